@@ -1,0 +1,149 @@
+// Package atomicfile writes every output whole or not at all.
+//
+// Content goes to a temporary file beside the target, which takes the target's
+// place only once it is safely on disk. A kill, a full disk or a second writer
+// therefore leaves the old file or a new one, never a mixture.
+package atomicfile
+
+import (
+	"bufio"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// A Content writes what a file is to hold. The writer is buffered and keeps its
+// first error, so a Content need not check each write.
+type Content func(io.Writer) error
+
+// Bytes returns the Content that is data.
+func Bytes(data []byte) Content {
+	return func(w io.Writer) error {
+		_, err := w.Write(data)
+		return err
+	}
+}
+
+// Write creates or replaces the file at path. An existing file keeps its mode, and
+// a symbolic link keeps pointing at it. A device or a pipe is simply written to.
+func Write(path string, content Content) error {
+	old, err := os.Stat(path)
+	if err == nil && !old.Mode().IsRegular() {
+		return describe(path, stream(path, content))
+	}
+	return describe(path, stage(resolve(path), old, content, os.Rename))
+}
+
+// Create is like Write, but fails with fs.ErrExist rather than replace a file.
+func Create(path string, content Content) error {
+	return describe(path, stage(path, nil, content, func(temp, path string) error {
+		err := os.Link(temp, path)
+		if _, missing := os.Lstat(path); err != nil && missing != nil {
+			return os.Rename(temp, path) // a file system without hard links
+		}
+		return err
+	}))
+}
+
+// Distinct returns an error if an output is the same file as an input or as
+// another output, under whatever name. Empty names are ignored.
+func Distinct(outputs, inputs []string) error {
+	for i, out := range outputs {
+		for _, in := range inputs {
+			if sameFile(out, in) {
+				return fmt.Errorf("%s: the output would overwrite the input %s; choose another name", out, in)
+			}
+		}
+		for _, other := range outputs[:i] {
+			if sameFile(out, other) {
+				return fmt.Errorf("%s: two outputs go to this file; give each its own", out)
+			}
+		}
+	}
+	return nil
+}
+
+func sameFile(a, b string) bool {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	if errA == nil && errB == nil {
+		return infoA.Mode().IsRegular() && os.SameFile(infoA, infoB)
+	}
+	absA, _ := filepath.Abs(resolve(a))
+	absB, _ := filepath.Abs(resolve(b))
+	return a != "" && b != "" && absA == absB
+}
+
+// resolve follows symbolic links, also to a file that does not exist yet.
+func resolve(path string) string {
+	const maxLinks = 40
+	for range maxLinks {
+		dir, name := filepath.Split(path)
+		if resolved, err := filepath.EvalSymlinks(dir); err == nil {
+			dir, path = resolved, filepath.Join(resolved, name)
+		}
+		target, err := os.Readlink(path)
+		if err != nil {
+			break
+		}
+		if path = target; !filepath.IsAbs(target) {
+			path = filepath.Join(dir, target)
+		}
+	}
+	return path
+}
+
+// stage writes content beside path, with the mode of old if there is one, and
+// has commit move it into place.
+func stage(path string, old fs.FileInfo, content Content, commit func(temp, path string) error) error {
+	temp := filepath.Join(filepath.Dir(path), ".pgogate-"+rand.Text()+".tmp")
+	f, err := os.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.Remove(temp) }()
+	err = fill(f, content)
+	if err == nil && old != nil {
+		err = f.Chmod(old.Mode().Perm())
+	}
+	if err == nil {
+		err = f.Sync()
+	}
+	if err = errors.Join(err, f.Close()); err != nil {
+		return err
+	}
+	return commit(temp, path)
+}
+
+func stream(path string, content Content) error {
+	f, err := os.OpenFile(path, os.O_WRONLY, 0)
+	if err != nil {
+		return err
+	}
+	return errors.Join(fill(f, content), f.Close())
+}
+
+func fill(f *os.File, content Content) error {
+	w := bufio.NewWriterSize(f, 64<<10)
+	if err := content(w); err != nil {
+		return err
+	}
+	return w.Flush()
+}
+
+// describe names the user's path in an error, in place of the temporary one.
+func describe(path string, err error) error {
+	if err == nil {
+		return nil
+	}
+	if e, ok := errors.AsType[*fs.PathError](err); ok {
+		err = e.Err
+	} else if e, ok := errors.AsType[*os.LinkError](err); ok {
+		err = e.Err
+	}
+	return fmt.Errorf("cannot write %s: %w", path, err)
+}

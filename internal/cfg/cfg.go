@@ -1,0 +1,114 @@
+// Package cfg decodes a binary's functions into compact instruction records, and
+// finds their blocks, landing pads and jump tables.
+//
+// A [Program] decodes a function when it is first asked for, and once only, so
+// the work follows the profiled code and not the size of the binary.
+package cfg
+
+import (
+	"slices"
+	"sync/atomic"
+
+	"github.com/pgogate/pgogate/internal/elfbin"
+	"github.com/pgogate/pgogate/internal/parallel"
+	"github.com/pgogate/pgogate/internal/x86"
+)
+
+// A Program is a binary with the functions decoded so far. It is safe for concurrent use.
+type Program struct {
+	*elfbin.File
+	decoded []atomic.Pointer[Func]
+}
+
+// New returns the program in a binary.
+func New(binary *elfbin.File) *Program {
+	return &Program{binary, make([]atomic.Pointer[Func], len(binary.Funcs))}
+}
+
+// Func returns function i of the binary's Funcs, decoded.
+func (p *Program) Func(i int) *Func {
+	if fn := p.decoded[i].Load(); fn != nil {
+		return fn
+	}
+	p.decoded[i].CompareAndSwap(nil, Decode(p.File, &p.Funcs[i]))
+	return p.decoded[i].Load()
+}
+
+// Preload decodes the functions with these indexes, on all cores.
+func (p *Program) Preload(indexes []int32) {
+	parallel.For(len(indexes), func(i int) { p.Func(int(indexes[i])) })
+}
+
+// InstAt decodes the one instruction at addr, whether or not its function decodes.
+// Nothing says that the program has an instruction start there.
+func (p *Program) InstAt(addr uint64) (x86.Inst, bool) {
+	if p.FuncAt(addr) < 0 {
+		return x86.Inst{}, false
+	}
+	return x86.Decode(p.From(addr), p.Mode)
+}
+
+// An Inst is an instruction at an offset from its function's start.
+type Inst struct {
+	x86.Inst
+	Off uint32
+}
+
+// End returns the offset after the instruction.
+func (in Inst) End() uint32 { return in.Off + uint32(in.Len) }
+
+// A Func is a decoded function.
+type Func struct {
+	*elfbin.Func
+	Code []byte
+	// Insts is a linear sweep over Code, less any zero bytes at its end. A lock
+	// prefix that a jump skips is an instruction of its own.
+	Insts []Inst
+	// CallSites holds the function's exception ranges, in order.
+	CallSites []elfbin.CallSite
+	// Err says why the function does not decode. It then has no Insts.
+	Err error
+
+	stops []int32 // the instructions that never fall through
+}
+
+// Address returns the address of instruction i.
+func (fn *Func) Address(i int) uint64 { return fn.Addr + uint64(fn.Insts[i].Off) }
+
+// Bytes returns the encoding of instruction i.
+func (fn *Func) Bytes(i int) []byte { return fn.Code[fn.Insts[i].Off:fn.Insts[i].End()] }
+
+// Target returns where instruction i goes, if it is a direct branch, or what it
+// refers to, if it is RIP-relative.
+func (fn *Func) Target(i int) uint64 {
+	return fn.Addr + uint64(fn.Insts[i].End()) + uint64(fn.Insts[i].Rel)
+}
+
+// Holding returns the index of the instruction that holds the byte at addr, or -1.
+func (fn *Func) Holding(addr uint64) int {
+	off, lo, n := addr-fn.Addr, 0, len(fn.Insts)
+	if n == 0 || off >= uint64(fn.Insts[n-1].End()) {
+		return -1
+	}
+	for ; n > 1; n -= n / 2 {
+		if fn.Insts[lo+n/2].Off <= uint32(off) {
+			lo += n / 2
+		}
+	}
+	return lo
+}
+
+// Find returns the index of the instruction that starts at addr, or -1.
+func (fn *Func) Find(addr uint64) int {
+	if i := fn.Holding(addr); i >= 0 && fn.Address(i) == addr {
+		return i
+	}
+	return -1
+}
+
+// Straight reports whether control can run from instruction first up to last with
+// no branch taken. Last may be len(Insts), which is off the end.
+func (fn *Func) Straight(first, last int) bool {
+	i, _ := slices.BinarySearch(fn.stops, int32(first))
+	return first <= last && (i == len(fn.stops) || int(fn.stops[i]) >= last)
+}

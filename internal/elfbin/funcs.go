@@ -1,0 +1,256 @@
+package elfbin
+
+import (
+	"cmp"
+	"debug/elf"
+	"slices"
+	"sort"
+	"strconv"
+	"strings"
+
+	"github.com/pgogate/pgogate/internal/parallel"
+	"github.com/pgogate/pgogate/internal/symbol"
+)
+
+// A Func is a contiguous piece of code: a function, a part split off from one,
+// or a whole PLT.
+type Func struct {
+	// Name is the best of the symbols at Addr, or "func_" and the address.
+	Name string
+	Addr uint64
+	Size uint32
+	// Root is the index of the function that a part such as "f.cold" belongs to.
+	// For any other, and for a part whose parent is gone, it is the Func's own.
+	Root int32
+	// Labels are the offsets of further symbols inside the code, in order.
+	Labels []uint32
+	Part   bool // split off from a function
+	PLT    bool
+}
+
+// End returns the address after the last byte.
+func (fn *Func) End() uint64 { return fn.Addr + uint64(fn.Size) }
+
+// A mark is evidence that something starts at an address.
+type mark struct {
+	addr   uint64
+	size   uint32 // 0 if unknown
+	symbol int32  // index in the symbol table, or -1
+	rank   rank
+}
+
+// A rank orders the marks at one address, best first.
+type rank uint8
+
+const (
+	globalFunc rank = iota
+	localFunc
+	label
+	frame
+	object
+)
+
+func byAddress(a, b mark) int {
+	if a.addr != b.addr {
+		return cmp.Compare(a.addr, b.addr)
+	}
+	return cmp.Or(cmp.Compare(a.rank, b.rank), cmp.Compare(a.symbol, b.symbol))
+}
+
+// findFuncs divides the code sections among symbols and unwind entries.
+func (f *File) findFuncs() error {
+	var marks []mark
+	err := parallel.Do(f.readFrames, func() error {
+		err := f.readSymbols()
+		marks = f.symbolMarks()
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	marks = withFrames(marks, f.Frames)
+
+	code := slices.DeleteFunc(slices.Clone(f.Sections), func(s Section) bool { return !s.IsCode() || s.Type == elf.SHT_NOBITS })
+	slices.SortStableFunc(code, func(a, b Section) int { return cmp.Compare(a.Addr, b.Addr) })
+	b := funcBuilder{File: f, stripped: f.Stripped(), symbolOf: make([]int32, 0, len(marks))}
+	f.Funcs = make([]Func, 0, len(marks))
+	for _, s := range code {
+		if s.Addr < b.covered {
+			return f.corrupt("two sections of code overlap at %#x", s.Addr)
+		}
+		from := sort.Search(len(marks), func(i int) bool { return marks[i].addr >= s.Addr })
+		to := sort.Search(len(marks), func(i int) bool { return marks[i].addr >= s.Addr+s.Size })
+		b.section(s, marks[from:to])
+	}
+	b.joinParts()
+	f.index = newFuncIndex(f.Funcs)
+	return nil
+}
+
+// symbolMarks returns a mark for each symbol in an executable segment, in order.
+func (f *File) symbolMarks() []mark {
+	low, high := ^uint64(0), uint64(0)
+	for _, s := range f.Sections {
+		if s.IsCode() {
+			low, high = min(low, s.Addr), max(high, s.Addr+s.Size)
+		}
+	}
+	marks := make([]mark, 0, f.symbols.Len())
+	for i := range f.symbols.Len() {
+		s := f.symbols.unnamed(i)
+		if !s.Defined() || s.Addr < low || s.Addr >= high {
+			continue
+		}
+		m := mark{addr: s.Addr, size: uint32(min(s.Size, maxCode)), symbol: int32(i)}
+		switch s.Type {
+		case elf.STT_FUNC, elf.STT_GNU_IFUNC:
+			if s.Bind == elf.STB_LOCAL {
+				m.rank = localFunc
+			}
+		case elf.STT_NOTYPE:
+			m.rank = label
+		case elf.STT_OBJECT:
+			m.rank = object
+		default:
+			continue
+		}
+		marks = append(marks, m)
+	}
+	slices.SortFunc(marks, byAddress)
+	return marks
+}
+
+// withFrames merges the frames into the marks, and leaves one mark an address:
+// the best, with the largest size.
+func withFrames(symbols []mark, frames []Frame) []mark {
+	marks := make([]mark, 0, max(len(symbols), len(frames)))
+	for len(symbols) > 0 || len(frames) > 0 {
+		var m mark
+		if len(frames) == 0 || len(symbols) > 0 && symbols[0].addr <= frames[0].Addr {
+			m, symbols = symbols[0], symbols[1:]
+		} else {
+			m, frames = mark{frames[0].Addr, uint32(min(frames[0].Size, maxCode)), -1, frame}, frames[1:]
+		}
+		if n := len(marks); n > 0 && marks[n-1].addr == m.addr {
+			marks[n-1].size = max(marks[n-1].size, m.size)
+		} else {
+			marks = append(marks, m)
+		}
+	}
+	return marks
+}
+
+type funcBuilder struct {
+	*File
+	stripped bool
+	covered  uint64  // the end of the last function or object
+	symbolOf []int32 // each function's symbol, or -1
+}
+
+func (b *funcBuilder) section(s Section, marks []mark) {
+	end := s.Addr + s.Size
+	b.covered = s.Addr
+	if s.Name == ".iplt" || s.Name == ".plt" || strings.HasPrefix(s.Name, ".plt.") {
+		b.add(Func{Name: s.Name, Addr: s.Addr, Size: uint32(s.Size), PLT: true}, -1)
+		return
+	}
+	var open *Func // the function, or nil for the object, that ends at b.covered
+	for i, m := range marks {
+		size := min(uint64(m.size), end-m.addr)
+		if m.addr < b.covered && m.addr+size <= b.covered {
+			if open != nil && m.rank < frame {
+				open.Labels = append(open.Labels, uint32(m.addr-open.Addr))
+			}
+			continue
+		}
+		if m.addr < b.covered && open != nil {
+			open.Size = uint32(m.addr - open.Addr) // of two that overlap, the later one wins
+		}
+		b.fillTo(m.addr)
+		if size == 0 {
+			size = nextStart(marks[i:], end) - m.addr
+		}
+		open, b.covered = nil, m.addr+size
+		if m.rank != object {
+			open = b.add(Func{Addr: m.addr, Size: uint32(size)}, m.symbol)
+		}
+	}
+	b.fillTo(end)
+}
+
+// nextStart returns where marks[0], whose size is unknown, ends. Labels belong to
+// the function before them.
+func nextStart(marks []mark, end uint64) uint64 {
+	for _, m := range marks[1:] {
+		if m.rank != label || m.size > 0 || marks[0].rank == object {
+			return m.addr
+		}
+	}
+	return end
+}
+
+func (b *funcBuilder) add(fn Func, sym int32) *Func {
+	if sym >= 0 {
+		fn.Name = b.symbols.name(int(sym))
+	}
+	if fn.Name == "" {
+		fn.Name = "func_" + strconv.FormatUint(fn.Addr, 16)
+	}
+	fn.Root, b.covered = int32(len(b.Funcs)), fn.End()
+	b.Funcs, b.symbolOf = append(b.Funcs, fn), append(b.symbolOf, sym)
+	return &b.Funcs[fn.Root]
+}
+
+// fillTo makes a function of code that nothing accounts for, such as the start-up
+// code of a stripped file. With symbols, a short gap is alignment and is not read.
+func (b *funcBuilder) fillTo(addr uint64) {
+	const longestAlignment = 64
+	if addr <= b.covered || addr-b.covered < longestAlignment && !b.stripped {
+		return
+	}
+	gap := b.Bytes(b.covered, addr-b.covered)
+	for len(gap) > 0 && (gap[0] == 0 || gap[0] == 0xcc) {
+		gap = gap[1:]
+	}
+	if len(gap) > 0 {
+		b.add(Func{Addr: addr - uint64(len(gap)), Size: uint32(len(gap))}, -1)
+	}
+}
+
+// joinParts points each split-off part at its parent. Where static functions
+// share a name, that is the one nearest in the symbol table, which keeps each
+// object file's local symbols together.
+func (b *funcBuilder) joinParts() {
+	parts := map[string][]int{}
+	for i := range b.Funcs {
+		if parent, ok := symbol.Parent(b.Funcs[i].Name); ok {
+			b.Funcs[i].Part, parts[parent] = true, append(parts[parent], i)
+		}
+	}
+	if len(parts) == 0 {
+		return
+	}
+	parents := map[string][]int{} // symbol indexes in order, aliases too
+	for i, s := range b.symbols.All() {
+		if s.Type == elf.STT_FUNC && s.Defined() && parts[s.Name] != nil {
+			parents[s.Name] = append(parents[s.Name], i)
+		}
+	}
+	for name, candidates := range parents {
+		for _, part := range parts[name] {
+			addr := b.symbols.unnamed(nearest(candidates, int(b.symbolOf[part]))).Addr
+			root, ok := slices.BinarySearchFunc(b.Funcs, addr, func(fn Func, addr uint64) int { return cmp.Compare(fn.Addr, addr) })
+			if ok && !b.Funcs[root].Part {
+				b.Funcs[part].Root = int32(root)
+			}
+		}
+	}
+}
+
+func nearest(sorted []int, x int) int {
+	i, _ := slices.BinarySearch(sorted, x)
+	if i == len(sorted) || i > 0 && x-sorted[i-1] < sorted[i]-x {
+		i--
+	}
+	return sorted[i]
+}

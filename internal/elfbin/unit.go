@@ -1,0 +1,179 @@
+package elfbin
+
+import (
+	"cmp"
+	"debug/dwarf"
+	"path"
+	"strings"
+	"sync"
+)
+
+// unitSource holds one compilation unit's line table and tree of inlined calls.
+type unitSource struct {
+	info      *debugInfo
+	dir       string
+	files     []*dwarf.LineFile
+	rows      []lineRow
+	rowSpans  []span
+	scopes    []scope
+	funcSpans []span // of the scopes that are real functions
+
+	mu    sync.Mutex
+	names map[dwarf.Offset]string
+}
+
+type lineRow struct {
+	file                        *dwarf.LineFile
+	line, column, discriminator int32
+}
+
+// A scope is a function's code, real or inlined.
+type scope struct {
+	entry   dwarf.Offset
+	call    lineRow // where it was inlined
+	inlined []span  // of the scopes directly inside it
+}
+
+func (info *debugInfo) readUnit(entry *dwarf.Entry) (u *unitSource) {
+	u = &unitSource{info: info, names: map[dwarf.Offset]string{}}
+	defer tolerate()
+	u.dir, _ = entry.Val(dwarf.AttrCompDir).(string)
+	u.readLines(entry)
+	u.readScopes(entry)
+	return u
+}
+
+func (u *unitSource) readLines(entry *dwarf.Entry) {
+	r, err := u.info.data.LineReader(entry)
+	if r == nil || err != nil {
+		return
+	}
+	var row dwarf.LineEntry
+	previous, discarded := dwarf.LineEntry{EndSequence: true}, false
+	for ; r.Next(&row) == nil; previous = row {
+		if previous.EndSequence {
+			discarded = row.Address <= 1
+		} else if row.Address > previous.Address && !discarded {
+			u.rowSpans = append(u.rowSpans, span{previous.Address, row.Address, len(u.rows)})
+			u.rows = append(u.rows, lineRow{previous.File, int32(previous.Line), int32(previous.Column), int32(previous.Discriminator)})
+		}
+	}
+	sortSpans(u.rowSpans)
+	u.files = r.Files()
+}
+
+func (u *unitSource) readScopes(entry *dwarf.Entry) {
+	r := u.info.data.Reader()
+	r.Seek(entry.Offset)
+	for open := []int{-1}; ; { // for each level of the tree, the scope that it lies in
+		e, err := r.Next()
+		if e == nil || err != nil {
+			break
+		}
+		if e.Tag == 0 {
+			open = open[:len(open)-1]
+		} else if inner := u.addScope(e, open[len(open)-1]); e.Children {
+			open = append(open, inner)
+		}
+		if len(open) <= 1 {
+			break
+		}
+	}
+	sortSpans(u.funcSpans)
+	for _, s := range u.scopes {
+		sortSpans(s.inlined)
+	}
+}
+
+// addScope records e if it is a function's code, and returns the scope of its children.
+func (u *unitSource) addScope(e *dwarf.Entry, outer int) int {
+	index, s := len(u.scopes), scope{entry: e.Offset}
+	switch {
+	case e.Tag == dwarf.TagSubprogram:
+		u.funcSpans = u.info.appendSpans(u.funcSpans, e, index)
+	case e.Tag == dwarf.TagInlinedSubroutine && outer >= 0:
+		u.scopes[outer].inlined = u.info.appendSpans(u.scopes[outer].inlined, e, index)
+		number := func(attr dwarf.Attr) int32 {
+			n, _ := e.Val(attr).(int64)
+			return int32(n)
+		}
+		s.call = lineRow{line: number(dwarf.AttrCallLine), column: number(dwarf.AttrCallColumn)}
+		if file := int(number(dwarf.AttrCallFile)); file >= 0 && file < len(u.files) {
+			s.call.file = u.files[file]
+		}
+	default:
+		return outer
+	}
+	u.scopes = append(u.scopes, s)
+	return index
+}
+
+func (u *unitSource) stack(addr uint64) []Location {
+	var row lineRow
+	if i := ownerAt(u.rowSpans, addr); i >= 0 {
+		row = u.rows[i]
+	}
+	var path []*scope // outermost first
+	for i := ownerAt(u.funcSpans, addr); i >= 0; i = ownerAt(u.scopes[i].inlined, addr) {
+		path = append(path, &u.scopes[i])
+	}
+	if len(path) == 0 {
+		return []Location{u.location("", row)}
+	}
+	stack := make([]Location, len(path))
+	for i := range stack {
+		s := path[len(path)-1-i]
+		stack[i], row = u.location(u.name(s.entry), row), s.call
+	}
+	return stack
+}
+
+func (u *unitSource) location(symbol string, row lineRow) Location {
+	at := Location{Symbol: symbol, Line: int(row.line), Column: int(row.column), Discriminator: int(row.discriminator)}
+	if row.file != nil {
+		at.File = row.file.Name
+		// In DWARF 5, debug/dwarf leaves a relative directory relative.
+		if !path.IsAbs(at.File) && !strings.HasPrefix(at.File, u.dir+"/") {
+			at.File = path.Join(u.dir, at.File)
+		}
+	}
+	return at
+}
+
+// name returns the name of the function that the entry at offset describes.
+func (u *unitSource) name(offset dwarf.Offset) string {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	name, ok := u.names[offset]
+	if !ok {
+		name = u.info.functionName(offset)
+		u.names[offset] = name
+	}
+	return name
+}
+
+// functionName follows an entry to its abstract origin and declaration, and
+// returns the linkage name or, failing that, the plain one.
+func (info *debugInfo) functionName(offset dwarf.Offset) (name string) {
+	const attrMIPSLinkageName, maxHops = dwarf.Attr(0x2007), 8
+	defer tolerate()
+	r := info.data.Reader()
+	for range maxHops {
+		r.Seek(offset)
+		e, err := r.Next()
+		if e == nil || err != nil {
+			break
+		}
+		if linkage, ok := cmp.Or(e.Val(dwarf.AttrLinkageName), e.Val(attrMIPSLinkageName)).(string); ok {
+			return linkage
+		}
+		if plain, ok := e.Val(dwarf.AttrName).(string); ok {
+			name = plain
+		}
+		var more bool
+		if offset, more = cmp.Or(e.Val(dwarf.AttrAbstractOrigin), e.Val(dwarf.AttrSpecification)).(dwarf.Offset); !more {
+			break
+		}
+	}
+	return name
+}

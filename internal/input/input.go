@@ -1,0 +1,158 @@
+// Package input opens every file that pgogate reads, so that the habits of real
+// files are dealt with once.
+//
+// [Open] takes a path or "-", undoes gzip, zstd and UTF-16, and recognises the
+// [Kind] of file by its content. A text format then reads [File.Lines], which
+// hides line endings, blank lines and comments. A binary format reads
+// [File.Bytes] through a [Cursor]. Both report faults as an [Error] that holds
+// the position.
+package input
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// Stdin is the path that stands for standard input.
+const Stdin = "-"
+
+// Limits on any one input. They lie far above real use.
+const (
+	// MaxLine is the length of the longest line of text, in bytes.
+	MaxLine = 16 << 20
+	// maxBuffered bounds a binary file that cannot be mapped: a pipe or a compressed one.
+	maxBuffered = 8 << 30
+	// headSize is how much of a file its kind is recognised by.
+	headSize = 64 << 10
+)
+
+// A File is an open input. It is read once, by either Lines or Bytes.
+type File struct {
+	Path string // as the user gave it
+	Kind Kind
+
+	head    []byte
+	content *bufio.Reader
+	plain   *os.File // set while content is exactly this regular file
+	size    int64    // of plain
+	closers []func()
+}
+
+// Open opens the file at path, or standard input for "-".
+func Open(path string) (*File, error) {
+	f := &File{Path: path}
+	source := os.Stdin
+	if path != Stdin {
+		var err error
+		if source, err = os.Open(path); err != nil {
+			return nil, f.failed(err)
+		}
+		f.closers = append(f.closers, func() { _ = source.Close() })
+		if info, err := source.Stat(); err == nil && info.Mode().IsRegular() {
+			f.plain, f.size = source, info.Size()
+		}
+	}
+	if err := f.start(source); err != nil {
+		f.Close()
+		return nil, err
+	}
+	return f, nil
+}
+
+// FromBytes returns a File that reads data and calls it path in errors.
+func FromBytes(path string, data []byte) (*File, error) {
+	f := &File{Path: path}
+	if err := f.start(bytes.NewReader(data)); err != nil {
+		f.Close()
+		return nil, err
+	}
+	return f, nil
+}
+
+// start peels off compression, then UTF-16, and recognises what is left.
+func (f *File) start(source io.Reader) error {
+	if err := f.readFrom(source); err != nil {
+		return err
+	}
+	if inflate := decompressor(f.head); inflate != nil {
+		r, err := inflate(f.content)
+		if err != nil {
+			return f.failed(err)
+		}
+		f.plain, f.closers = nil, append(f.closers, func() { _ = r.Close() })
+		if err := f.readFrom(r); err != nil {
+			return err
+		}
+	}
+	if bytes.HasPrefix(f.head, []byte{0xff, 0xfe}) || bytes.HasPrefix(f.head, []byte{0xfe, 0xff}) {
+		f.plain = nil
+		if err := f.readFrom(transform.NewReader(f.content, unicode.BOMOverride(transform.Nop))); err != nil {
+			return err
+		}
+	}
+	f.Kind = detect(f.head)
+	return nil
+}
+
+func (f *File) readFrom(r io.Reader) error {
+	f.content = bufio.NewReaderSize(r, headSize)
+	head, err := f.content.Peek(headSize)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return f.failed(err)
+	}
+	f.head = head
+	return nil
+}
+
+// Head returns the start of the content. It is valid until reading begins.
+func (f *File) Head() []byte { return f.head }
+
+// Bytes returns the whole content. A plain file is mapped, so the slice is
+// read-only and dies at Close.
+func (f *File) Bytes() ([]byte, error) {
+	if f.plain != nil && f.size > headSize {
+		if data, unmap, err := mapFile(f.plain, f.size); err == nil {
+			f.closers = append(f.closers, unmap)
+			return data, nil
+		}
+	}
+	data, err := io.ReadAll(io.LimitReader(f.content, maxBuffered+1))
+	if err != nil {
+		return nil, f.failed(err)
+	}
+	if int64(len(data)) > maxBuffered {
+		return nil, Errorf(f.Path, "more than %d GiB of data", maxBuffered>>30).
+			Hint("pass it as a plain, uncompressed file")
+	}
+	return data, nil
+}
+
+// Close releases the file and whatever Bytes returned.
+func (f *File) Close() {
+	for i := len(f.closers) - 1; i >= 0; i-- {
+		f.closers[i]()
+	}
+	f.closers = nil
+}
+
+// failed turns an error of the system or a decompressor into one about this file.
+func (f *File) failed(err error) *Error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	}
+	e := &Error{Path: f.Path, Message: err.Error(), cause: err}
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		e.Message, e.Remedy = "no such file", "check the path, and that the step which writes it has run"
+	case errors.Is(err, io.ErrUnexpectedEOF):
+		e.Message, e.Remedy = "the compressed data is cut off", "write or download the file again"
+	}
+	return e
+}

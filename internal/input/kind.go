@@ -1,0 +1,131 @@
+package input
+
+import (
+	"bytes"
+	"regexp"
+)
+
+// A Kind is a file format, recognised by content. Its value describes it in a message.
+type Kind string
+
+// The formats that pgogate reads.
+const (
+	ELF       Kind = "an ELF binary"
+	Pin       Kind = "a Pin trace"
+	Callgrind Kind = "callgrind output"
+	Preagg    Kind = "a pre-aggregated profile"
+	Fdata     Kind = "a BOLT fdata profile"
+	BoltYAML  Kind = "a BOLT YAML profile"
+	Profdata  Kind = "an LLVM profile (profdata)"
+	Golden    Kind = "a golden file"
+)
+
+// What else turns up where one of those is wanted.
+const (
+	Unknown Kind = "no known format"
+	Empty   Kind = "an empty file"
+
+	machO    Kind = "a Mach-O (macOS) binary"
+	pe       Kind = "a PE (Windows) binary"
+	archive  Kind = "a static library"
+	bitcode  Kind = "LLVM bitcode"
+	script   Kind = "a script"
+	lfs      Kind = "a Git LFS pointer"
+	perfData Kind = "perf.data"
+	gcov     Kind = "a GCC .gcda profile"
+	packed   Kind = "an xz, bzip2, zip or twice compressed file"
+)
+
+var magics = []struct {
+	kind     Kind
+	prefixes []string
+}{
+	{ELF, []string{"\x7fELF"}},
+	{Profdata, []string{
+		"\xfflprofi\x81", "\x81rforpl\xff", "\x81Rforpl\xff", "\xfflprofr\x81", "\xfflprofR\x81", // indexed and raw
+		"\x84\xe4\xd0\xb1\xf4\xc9\x94\xa8", "\xff\xe5\xd0\xb1\xf4\xc9\x94\xa8", // samples, as LEB128
+	}},
+	{machO, []string{"\xcf\xfa\xed\xfe", "\xce\xfa\xed\xfe", "\xca\xfe\xba\xbe"}},
+	{pe, []string{"MZ\x90\x00", "MZx\x00", "MZP\x00"}},
+	{archive, []string{"!<arch>\n", "!<thin>\n"}},
+	{bitcode, []string{"BC\xc0\xde"}},
+	{script, []string{"#!/"}},
+	{perfData, []string{"PERFILE2"}},
+	{gcov, []string{"adcg"}},
+	{packed, []string{"\xfd7zXZ\x00", "BZh9", "PK\x03\x04", "\x1f\x8b", "\x28\xb5\x2f\xfd"}},
+}
+
+// openings match the first lines of a text, once comments and indentation are gone.
+var openings = []struct {
+	kind    Kind
+	pattern string
+}{
+	{Preagg, `^([BTRFfrS][ \t]+([0-9A-Za-z]+:)?-?(0[xX])?[0-9A-Fa-f]+\b|E[ \t]+\S+\n)`},
+	{Pin, `^(Executable Address:|(0[xX])?[0-9A-Fa-f]+[ \t]+=>)`},
+	{Golden, `^pgogate[ \t]+golden\b`},
+	{Fdata, `^(no_lbr\b|boltedcollection\b|[0-5][ \t]+\S+[ \t]+\S)`},
+	{BoltYAML, `^(---|header:)`},
+	{lfs, `^version https://git-lfs`},
+	{Callgrind, `^(version|creator|positions|events):\s`},
+	{Profdata, `^(:[A-Za-z_]+\n|.*:\d+:\d+\n|.+\n(0[xX][0-9A-Fa-f]+|\d+)\n\d+\n)`},
+}
+
+func detect(head []byte) Kind {
+	for _, m := range magics {
+		for _, prefix := range m.prefixes {
+			if bytes.HasPrefix(head, []byte(prefix)) {
+				return m.kind
+			}
+		}
+	}
+	text := firstLines(head, 3)
+	if len(text) == 0 && len(head) < headSize {
+		return Empty
+	}
+	for _, o := range openings {
+		if regexp.MustCompile(o.pattern).Match(text) {
+			return o.kind
+		}
+	}
+	return Unknown
+}
+
+// firstLines returns up to n lines that mean something, each ending in a newline.
+func firstLines(head []byte, n int) []byte {
+	var text []byte
+	for line := range bytes.Lines(head) {
+		if line = bytes.TrimSpace(clean(line)); len(line) == 0 {
+			continue
+		}
+		text = append(append(text, line...), '\n')
+		if n--; n == 0 {
+			break
+		}
+	}
+	return text
+}
+
+// Unexpected returns the error for a file that is not what was wanted, such as
+// "an x86 ELF binary". Call it before reading.
+func (f *File) Unexpected(want string) *Error {
+	e := Errorf(f.Path, "found %s, want %s", f.Kind, want)
+	switch f.Kind {
+	case Unknown:
+		e.Message = "found no known format (it starts with " + Quote(bytes.TrimSpace(firstLines(f.head, 1))) + "), want " + want
+		return e.Hint("check that this is the right file")
+	case Empty:
+		return e.Hint("check that the run which writes it finished")
+	case lfs:
+		return e.Hint("fetch the real file with `git lfs pull`")
+	case perfData:
+		return e.Hint("turn it into fdata with `perf2bolt BINARY -p perf.data -o FILE`")
+	case packed:
+		return e.Hint("unpack it first; only gzip and zstd are read directly")
+	case script:
+		return e.Hint("if it is a wrapper, name the program that it runs")
+	case machO, pe, archive, bitcode, gcov:
+		return e.Hint("pgogate measures linked x86 ELF programs and shared objects")
+	default:
+		return e.Hint("check the order of the arguments, and which flag names which file")
+	}
+}
