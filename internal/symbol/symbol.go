@@ -9,6 +9,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/ianlancetaylor/demangle"
+
+	"github.com/pgogate/pgogate/internal/text"
 )
 
 // Demangle returns the source-level form of a C++ or Rust symbol, and any other
@@ -110,4 +112,13 @@ func Parent(name string) (parent string, ok bool) {
 		i += 1 + len(word)
 	}
 	return "", false
+}
+
+// List words the display names of the first few items, as in "a, b, c and 4 more".
+func List[T any](items []T, symbol func(T) string) string {
+	names := make([]string, len(items))
+	for i, item := range items[:min(len(items), text.Listed)] {
+		names[i] = Display(symbol(item))
+	}
+	return text.List(names)
 }

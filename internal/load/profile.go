@@ -1,0 +1,85 @@
+package load
+
+import (
+	"slices"
+
+	"github.com/pgogate/pgogate/internal/format/preagg"
+	"github.com/pgogate/pgogate/internal/input"
+	"github.com/pgogate/pgogate/internal/profile"
+	"github.com/pgogate/pgogate/internal/symbol"
+	"github.com/pgogate/pgogate/internal/text"
+)
+
+// leastMatched is the matched share under which a profile keyed by address is
+// another build's. Those measure about 0.01, and a damaged one well over 0.9.
+const leastMatched = 0.8
+
+// Profile reads branch profiles, adds them up and attaches them to the code.
+func (l Loader) Profile(paths []string) (*profile.Profile, error) {
+	sum := profileSum{Loader: l}
+	err := each(paths, func(f *input.File) error {
+		if f.Kind == input.Pin {
+			return f.Unexpected("a branch profile, which also has calls and other jumps").Hint("pass it as --trace")
+		}
+		return sum.add(f, "a branch profile (pre-aggregated, fdata or YAML)")
+	})
+	if err != nil {
+		return nil, err
+	}
+	return sum.attach()
+}
+
+// A profileSum adds up the files that hold branch records.
+type profileSum struct {
+	Loader
+	paths     []string
+	addressed preagg.Profile
+}
+
+// add reads a file. Want says what the caller would have taken.
+func (s *profileSum) add(f *input.File, want string) error {
+	s.paths = append(s.paths, f.Path)
+	if f.Kind != input.Preagg {
+		return f.Unexpected(want)
+	}
+	return s.addressed.Read(f, s.Code.BuildID)
+}
+
+func (s *profileSum) attach() (*profile.Profile, error) {
+	s.Base.apply(s.Code, &s.addressed)
+	records := profile.Records{Form: profile.Traces, Traces: s.addressed.Traces}
+	if len(records.Traces) == 0 {
+		records = profile.Records{Form: profile.Samples, Samples: s.addressed.Samples}
+	}
+	p := profile.Attach(s.Code, records)
+	if p.MatchedShare() < leastMatched {
+		return nil, s.refusal(p)
+	}
+	return p, nil
+}
+
+// refusal explains why too little of a profile keyed by address fits the binary.
+func (s *profileSum) refusal(p *profile.Profile) error {
+	path, binary, data := label(s.paths), s.Code.Path, &s.addressed
+	if p.Misfit == 0 && p.SetAside > 0 {
+		fn := s.Code.Func(s.Code.FuncAt(p.Undecodable[0].Addr))
+		return input.Errorf(path, "all of its counts lie in functions of %s that do not decode (in %s, %v)", binary, symbol.Display(fn.Name), fn.Err).
+			Hint("check that the binary is intact and not packed")
+	}
+	if base, ok := guessBase(s.Code, data.Traces); ok && s.Base == (Base{}) {
+		return input.Errorf(path, "found %s, want link-time addresses of %s", base.describe(s.Code), binary).Hint("add --base %s", base)
+	}
+	switch {
+	case p.Misfit > 0:
+		worst := p.Misfits[0]
+		return input.Errorf(path, "this is a profile of another build: %s of its counts fit the code of %s, want at least %s (for one, the record at %#x in %s)",
+			text.Percent(p.MatchedShare()), binary, text.Percent(leastMatched), worst.Addr, symbol.Display(worst.Symbol)).Hint(recordAgain)
+	case data.OtherBuildID != "":
+		return input.Errorf(path, "found records of build-id %s, and none of %s (build-id %x)", data.OtherBuildID, binary, s.Code.BuildID).Hint(recordAgain)
+	case len(data.Samples) > 0 || slices.ContainsFunc(data.Traces, func(t preagg.Trace) bool { return t.Count > 0 }):
+		low, high := s.Code.Span()
+		return input.Errorf(path, "found no address within %s, want some from %#x to %#x", binary, low, high).
+			Hint("%s, or give its load address with --base", recordAgain)
+	}
+	return input.Errorf(path, "the profile is empty: it has no count above zero").Hint("check that the profiled run did some work")
+}

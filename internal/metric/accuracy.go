@@ -1,0 +1,95 @@
+package metric
+
+// The names of the accuracy family. The first nine are the original script's statistics.
+const (
+	TotalBranches          = "accuracy.total_branches"
+	TotalUnique            = "accuracy.total_unique"
+	TotalUniqueEncountered = "accuracy.total_unique_encountered"
+	ProbDiffError          = "accuracy.prob_diff_error"
+	ProbDiffErrorUnique    = "accuracy.prob_diff_error_unique"
+	MatchTotal             = "accuracy.match_total"
+	MatchUnique            = "accuracy.match_unique"
+	MatchPercent           = "accuracy.match_percent"
+	MatchPercentUnique     = "accuracy.match_percent_unique"
+	TakenShare             = "accuracy.taken_share"
+	UnprofiledShare        = "accuracy.unprofiled_share"
+	WorstFunctionRise      = "accuracy.worst_function_rise"
+	ScoredShare            = "accuracy.scored_share"
+)
+
+var accuracyMetrics = []Def{
+	{
+		Name: ProbDiffError, Unit: Error, Worse: Higher, Slack: absolute(0.0005), Aging: absolute(0.01),
+		Meaning: "mean squared difference between the compiler's and the observed probability, over executed jumps",
+	},
+	{
+		Name: MatchPercent, Unit: Share, Worse: Lower, Slack: absolute(0.002), Aging: absolute(0.03),
+		Meaning: "share of executed jumps whose likelier direction the compiler got right",
+	},
+	{
+		Name: TakenShare, Unit: Share, Worse: Higher, Slack: percent(2), Aging: percent(10),
+		Meaning: "share of executed conditional jumps that were taken; good block placement keeps it low",
+	},
+	{
+		Name: UnprofiledShare, Unit: Share, Worse: Higher, Slack: absolute(0.0025), Aging: absolute(0.05),
+		Meaning: "share of executed jumps in functions that were compiled with an entry count of 0",
+	},
+	{
+		Name: WorstFunctionRise, Unit: Error, Worse: Higher, Slack: absolute(0.01), Aging: Unlimited, Differential: true,
+		Meaning: "largest rise in a hot function's own error since the golden",
+	},
+	{
+		Name: ScoredShare, Unit: Share, Worse: Lower, Slack: absolute(0.01), Watch: true,
+		Meaning: "share of executed jumps for which the compiler gave a probability",
+	},
+	{
+		Name: ProbDiffErrorUnique, Unit: Error, Worse: Higher, Slack: absolute(0.01), Watch: true,
+		Meaning: "mean absolute difference of the probabilities, with each jump that ran counted once",
+	},
+	{
+		Name: MatchPercentUnique, Unit: Share, Worse: Lower, Slack: absolute(0.02), Watch: true,
+		Meaning: "share of the jumps that ran, each counted once, whose direction the compiler got right",
+	},
+	{
+		Name: TotalBranches, Unit: Count, Worse: Higher, Slack: percent(2), Watch: true,
+		Meaning: "executions of jumps that have a probability",
+	},
+	{
+		Name: MatchTotal, Unit: Count, Worse: Lower, Slack: percent(2), Watch: true,
+		Meaning: "executions of jumps whose direction the compiler got right",
+	},
+	{
+		Name: TotalUnique, Unit: Count, Worse: Higher, Slack: percent(5), Watch: true,
+		Meaning: "jumps in the binary that have a probability",
+	},
+	{
+		Name: TotalUniqueEncountered, Unit: Count, Worse: Lower, Slack: percent(5), Watch: true,
+		Meaning: "jumps that have a probability and ran",
+	},
+	{
+		Name: MatchUnique, Unit: Count, Worse: Lower, Slack: percent(5), Watch: true,
+		Meaning: "jumps that ran and whose direction the compiler got right",
+	},
+}
+
+// The names of the sample family.
+const (
+	SampleProbDiffError = "sample.prob_diff_error"
+	SampleMatchPercent  = "sample.match_percent"
+	SampleCoveredShare  = "sample.covered_share"
+)
+
+var sampleMetrics = []Def{
+	{
+		Name: SampleProbDiffError, Unit: Error, Worse: Higher, Slack: absolute(0.002), Aging: absolute(0.01),
+		Meaning: "mean squared difference between the profile's and the trace's probability, over the jumps that both have",
+	},
+	{
+		Name: SampleMatchPercent, Unit: Share, Worse: Lower, Slack: absolute(0.03), Watch: true,
+		Meaning: "share of those executed jumps whose likelier direction the profile gets right",
+	},
+	{
+		Name: SampleCoveredShare, Unit: Share, Worse: Lower, Slack: absolute(0.01), Aging: absolute(0.05),
+		Meaning: "share of the trace's executed jumps that the profile saw at all",
+	},
+}

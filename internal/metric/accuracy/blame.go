@@ -1,0 +1,107 @@
+package accuracy
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/pgogate/pgogate/internal/metric"
+	"github.com/pgogate/pgogate/internal/profile"
+	"github.com/pgogate/pgogate/internal/text"
+)
+
+// A lens is one way in which a function can be bad.
+type lens struct {
+	column string // in the golden, and in a culprit's detail
+	format func(float64) string
+	ratio  func(*Func) float64
+	worst  func(*Func) uint64 // the jump that adds most to the ratio
+}
+
+var (
+	errorLens = lens{
+		"error", func(e float64) string { return fmt.Sprintf("%.4f", e) },
+		(*Func).MeanError,
+		worstScored(Jump.WeightedDiff),
+	}
+	mismatchLens = lens{
+		"mismatched", text.Percent,
+		func(fn *Func) float64 { return metric.Ratio(fn.Scored-fn.Matched, fn.Scored) },
+		worstScored(func(j Jump) float64 {
+			if j.Matches() {
+				return 0
+			}
+			return float64(j.Executed)
+		}),
+	}
+	takenLens = lens{
+		"taken", text.Percent,
+		func(fn *Func) float64 { return metric.Ratio(fn.Taken, fn.Executed) },
+		worstTraced(func(j profile.Jump) uint64 { return j.Taken }),
+	}
+	unprofiledLens = lens{
+		"unprofiled", text.Percent,
+		func(fn *Func) float64 { return metric.Ratio(fn.Unprofiled, fn.Executed) },
+		worstTraced(func(j profile.Jump) uint64 { return j.Executed }),
+	}
+	uncoveredLens = lens{
+		"unseen", text.Percent,
+		func(fn *Func) float64 { return 1 - metric.Ratio(fn.Scored, fn.Executed) },
+		unprofiledLens.worst,
+	}
+)
+
+func worstScored(badness func(Jump) float64) func(*Func) uint64 {
+	return func(fn *Func) uint64 {
+		if len(fn.Jumps) == 0 {
+			return 0
+		}
+		return slices.MaxFunc(fn.Jumps, func(a, b Jump) int { return cmp.Compare(badness(a), badness(b)) }).Addr
+	}
+}
+
+func worstTraced(badness func(profile.Jump) uint64) func(*Func) uint64 {
+	return func(fn *Func) uint64 {
+		return slices.MaxFunc(fn.traced, func(a, b profile.Jump) int { return cmp.Compare(badness(a), badness(b)) }).Addr
+	}
+}
+
+// blame ranks the functions by how much more they add to a total than in the
+// golden. Inlining shifts error onto innocent callers, so a function that has lost
+// its entry count goes first.
+func (c comparison) blame(l lens) func() []metric.Culprit {
+	return func() []metric.Culprit {
+		var lost, others []metric.Culprit
+		for _, fn := range c.Funcs {
+			old, known := c.rows[fn.Key]
+			share, was, now := c.share(fn), old.Values[l.column], l.ratio(fn)
+			if c.before.Ignores(fn.Symbol) || known && metric.Round(now) <= was && share < 2*old.Share {
+				continue // no worse in itself
+			}
+			change := l.format(now)
+			if known {
+				change = l.format(was) + " → " + change
+			}
+			culprit := metric.Culprit{
+				Symbol: fn.Symbol, Addr: l.worst(fn), Weight: metric.Round(share*now - old.Share*was),
+				Detail: fmt.Sprintf("%s %s, in %s of executed jumps", l.column, change, text.Percent(share)),
+			}
+			if c.lostEntryCount(fn) {
+				culprit.Detail += "; lost its entry count"
+				lost = append(lost, culprit)
+			} else {
+				others = append(others, culprit)
+			}
+		}
+		return significant(append(metric.Ranked(lost), metric.Ranked(others)...))
+	}
+}
+
+// significant drops the culprits that weigh next to nothing beside the heaviest.
+func significant(culprits []metric.Culprit) []metric.Culprit {
+	var heaviest float64
+	for _, c := range culprits {
+		heaviest = max(heaviest, c.Weight)
+	}
+	return slices.DeleteFunc(culprits, func(c metric.Culprit) bool { return c.Weight < heaviest/100 })
+}

@@ -1,0 +1,131 @@
+// Package metric declares every metric once, and defines how a family of metrics
+// reports to the gate.
+//
+// The [Catalogue] is what init, check, the reports and the reference page all
+// read. The packages below this one compute the families, as pure functions of
+// their inputs and a golden's [Baseline], and each returns a [Report].
+package metric
+
+import (
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Catalogue lists the metrics in the order in which they are shown.
+var Catalogue = slices.Concat(
+	accuracyMetrics,
+	flowMetrics,
+	sampleMetrics,
+)
+
+// A Def declares a metric.
+type Def struct {
+	Name  string // family.name
+	Unit  Unit
+	Worse Direction
+	// Slack lies between the noise and the smallest real regression seen. For a
+	// watched metric it is the usual noise, within which an update changes nothing.
+	Slack Amount
+	// Watch makes the metric shown but not gated by default.
+	Watch bool
+	// Aging is how far from the baseline the aging policy puts the limit that takes
+	// the slack's place. With the zero Amount the policy changes nothing.
+	Aging Amount
+	// Differential marks a metric that compares a run with the golden's hot
+	// functions. It has no value without a golden, and its baseline is always 0.
+	Differential bool
+	Meaning      string // one line, in lower case
+}
+
+// Family returns the part of a metric's name before the dot.
+func Family(name string) string {
+	family, _, _ := strings.Cut(name, ".")
+	return family
+}
+
+// Lookup finds a metric by name.
+func Lookup(name string) (Def, bool) {
+	i := slices.IndexFunc(Catalogue, func(d Def) bool { return d.Name == name })
+	if i < 0 {
+		return Def{}, false
+	}
+	return Catalogue[i], true
+}
+
+// A Unit is what a metric's value measures.
+type Unit string
+
+// The units.
+const (
+	Share Unit = "share" // a fraction of 1
+	Error Unit = "error" // a difference of probabilities, or its square
+	Count Unit = "count"
+	Bytes Unit = "bytes"
+	Pages Unit = "pages"
+)
+
+// A Direction is the way in which a metric gets worse.
+type Direction string
+
+// The directions.
+const (
+	Higher Direction = "higher"
+	Lower  Direction = "lower"
+)
+
+// Sign returns 1 if higher is worse, and otherwise -1.
+func (d Direction) Sign() float64 {
+	if d == Higher {
+		return 1
+	}
+	return -1
+}
+
+// An Amount is a distance from a baseline.
+type Amount struct {
+	Value    float64
+	Relative bool // Value is a percentage of the baseline
+}
+
+// Unlimited, as a metric's Aging, has the aging policy only watch it.
+var Unlimited = Amount{Value: math.Inf(1)}
+
+func absolute(value float64) Amount { return Amount{Value: value} }
+func percent(value float64) Amount  { return Amount{Value: value, Relative: true} }
+
+// Of returns the distance from a given baseline.
+func (a Amount) Of(baseline float64) float64 {
+	if a.Relative {
+		return a.Value / 100 * math.Abs(baseline)
+	}
+	return a.Value
+}
+
+func (a Amount) String() string {
+	if a.Relative {
+		return Format(a.Value) + "%"
+	}
+	return Format(a.Value)
+}
+
+// Format writes a value as a golden stores it: to six decimals at most.
+func Format(value float64) string { return strconv.FormatFloat(Round(value), 'f', -1, 64) }
+
+// Round returns a value as a golden stores it. Values are rounded before they are
+// compared, so that a run equals the golden made from it whatever the slack.
+func Round(value float64) float64 {
+	if math.Abs(value) >= 1e9 {
+		return math.Round(value)
+	}
+	return math.Round(value*1e6)/1e6 + 0 // adding 0 turns -0 into 0
+}
+
+// Ratio returns part/whole, or 0 for a whole of 0.
+func Ratio[N uint64 | float64](part, whole N) float64 {
+	if whole == 0 {
+		return 0
+	}
+	return float64(part) / float64(whole)
+}

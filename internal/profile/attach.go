@@ -1,0 +1,253 @@
+package profile
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/pgogate/pgogate/internal/cfg"
+	"github.com/pgogate/pgogate/internal/format/preagg"
+	"github.com/pgogate/pgogate/internal/parallel"
+	"github.com/pgogate/pgogate/internal/x86"
+)
+
+// Values of Place.Func for an address that is no decoded instruction.
+const (
+	outside  = -1 - iota // in another object
+	setAside             // in a function that does not decode
+	nowhere              // in this binary, but no instruction starts there
+)
+
+// Attach decodes the functions that the records touch, and sorts the records into
+// those that fit the code and those that do not.
+func Attach(code *cfg.Program, records Records) *Profile {
+	const chunk = 8192
+	parts := make([]attacher, len(records.Traces)/chunk+1)
+	parallel.For(len(parts), func(i int) {
+		traces := records.Traces[i*chunk : min((i+1)*chunk, len(records.Traces))]
+		parts[i] = newAttacher(code, records.Form, len(traces))
+		for k := range traces {
+			parts[i].trace(&traces[k])
+		}
+	})
+	all := newAttacher(code, records.Form, len(records.Traces))
+	for _, s := range records.Samples {
+		all.sample(s)
+	}
+	for _, loss := range records.Stale {
+		all.Misfit += float64(loss.Count)
+		all.misfits.add(loss)
+	}
+	for i := range parts {
+		all.merge(&parts[i])
+	}
+	all.Misfits, all.Undecodable = all.misfits.sorted(), all.undecodable.sorted()
+	return &all.Profile
+}
+
+type attacher struct {
+	Profile
+	misfits, undecodable losses
+}
+
+func newAttacher(code *cfg.Program, form Form, traces int) attacher {
+	return attacher{Profile{Code: code, Form: form, Branches: make([]Branch, 0, traces), Runs: make([]Run, 0, traces)}, losses{}, losses{}}
+}
+
+func (a *attacher) merge(part *attacher) {
+	a.Branches, a.Runs = append(a.Branches, part.Branches...), append(a.Runs, part.Runs...)
+	a.Tally = Tally{a.Fit + part.Fit, a.Misfit + part.Misfit, a.SetAside + part.SetAside, a.Landed + part.Landed, a.Ran + part.Ran}
+	for _, loss := range part.misfits {
+		a.misfits.add(loss)
+	}
+	for _, loss := range part.undecodable {
+		a.undecodable.add(loss)
+	}
+}
+
+// A point is an address and the instruction there, if any.
+type point struct {
+	Place
+	addr uint64
+	fn   *cfg.Func
+}
+
+func (p point) inst() cfg.Inst { return p.fn.Insts[p.Inst] }
+
+func (a *attacher) locate(addr uint64, foreign bool) point {
+	p := point{Place: Place{Func: outside}, addr: addr}
+	if foreign {
+		return p
+	}
+	i := a.Code.FuncAt(addr)
+	if i < 0 {
+		if a.Code.Contains(addr) && addr != 0 { // 0 is how some tools write "elsewhere"
+			p.Func = nowhere
+		}
+		return p
+	}
+	p.fn = a.Code.Func(i)
+	switch inst := p.fn.Find(addr); {
+	case p.fn.Err != nil:
+		p.Func = setAside
+	case inst < 0:
+		p.Func = nowhere
+	default:
+		p.Place = Place{int32(i), int32(inst)}
+	}
+	return p
+}
+
+// judge tallies a count that starts at p, and passes its verdict on.
+func (a *attacher) judge(fits bool, p point, count uint64) bool {
+	loss := Loss{Symbol: "(outside any function)", Addr: p.addr, Count: count}
+	if p.fn != nil {
+		loss.Symbol = p.fn.Name
+	}
+	switch {
+	case p.Func == setAside:
+		a.SetAside += float64(count)
+		a.undecodable.add(loss)
+		return false
+	case fits:
+		a.Fit += float64(count)
+	default:
+		a.Misfit += float64(count)
+		a.misfits.add(loss)
+	}
+	return fits
+}
+
+func (a *attacher) sample(s preagg.Sample) {
+	if at := a.locate(s.Addr, false); at.Func != outside && a.judge(at.Inside(), at, s.Count) {
+		a.Samples = append(a.Samples, Sample{at.Place, s.Count})
+	}
+}
+
+func (a *attacher) trace(t *preagg.Trace) {
+	if t.Count == 0 {
+		return
+	}
+	to := a.locate(t.To, t.Foreign&preagg.To != 0)
+	if t.HasBranch() {
+		a.branch(a.locate(t.From, t.Foreign&preagg.From != 0), to, t.Count)
+	}
+	if t.HasRun() && to.Func != outside {
+		end := a.locate(t.End, t.Foreign&preagg.End != 0)
+		if a.judge(a.run(to, end, t.Count), to, t.Count) {
+			a.Ran += float64(t.Count)
+		}
+	}
+}
+
+func (a *attacher) branch(from, to point, count uint64) {
+	b, judged := Branch{From: from.Place, To: to.Place, Count: count}, from
+	if from.Func == outside || from.Func == setAside && to.Inside() {
+		judged = to
+	}
+	if from.Inside() {
+		b.Kind = from.inst().Kind
+	}
+	if judged.Func == outside || !a.judge(canBranch(from, to), judged, count) {
+		return
+	}
+	a.Branches = append(a.Branches, b)
+	if to.Inside() {
+		a.Landed += float64(count)
+	}
+}
+
+// canBranch reports whether control can go from one point to the other. Nothing is
+// known about an end outside, so that end always fits.
+func canBranch(from, to point) bool {
+	if from.Func == nowhere || to.Func == nowhere {
+		return false
+	}
+	if !from.Inside() {
+		return true
+	}
+	switch kind := from.inst().Kind; {
+	case !to.Inside():
+		return kind.IsBranch()
+	case kind.IsDirect():
+		return from.fn.Target(int(from.Inst)) == to.addr
+	case kind == x86.Return:
+		return to.Inst > 0 && to.fn.Insts[to.Inst-1].Kind.IsCall()
+	default:
+		return kind.IsBranch()
+	}
+}
+
+// run records a straight run, if the code allows one.
+func (a *attacher) run(start, end point, count uint64) bool {
+	if !start.Inside() || !end.Inside() || a.Form == Traces && !end.inst().Kind.IsBranch() {
+		return false
+	}
+	if start.Func != end.Func {
+		return a.runAcross(start, end, count)
+	}
+	first := int(start.Inst)
+	if a.Form == Edges && start.inst().Kind.IsCall() {
+		first++ // the edge stands for the return too
+	}
+	if !start.fn.Straight(first, int(end.Inst)) {
+		return false
+	}
+	a.Runs = append(a.Runs, Run{start.Func, start.Inst, end.Inst, count})
+	return true
+}
+
+// runAcross records a run that falls off the end of one function into the next,
+// as hand-written code does.
+func (a *attacher) runAcross(start, end point, count uint64) bool {
+	const mostFuncs = 8
+	if end.Func < start.Func || end.Func-start.Func >= mostFuncs {
+		return false
+	}
+	var runs []Run
+	for i, first := start.Func, start.Inst; i < end.Func; i, first = i+1, 0 {
+		fn := a.Code.Func(int(i))
+		if len(fn.Insts) == 0 || !fn.Straight(int(first), len(fn.Insts)) || !a.fallsThrough(fn.End(), a.Code.Funcs[i+1].Addr) {
+			return false
+		}
+		runs = append(runs, Run{i, first, int32(len(fn.Insts) - 1), count})
+	}
+	if !end.fn.Straight(0, int(end.Inst)) {
+		return false
+	}
+	for _, r := range runs {
+		a.Branches = append(a.Branches, Branch{From: Place{r.Func, r.Last}, To: Place{Func: r.Func + 1}, Count: count})
+	}
+	a.Runs = append(append(a.Runs, runs...), Run{end.Func, 0, end.Inst, count})
+	return true
+}
+
+// fallsThrough reports whether the padding between two functions can be run through.
+func (a *attacher) fallsThrough(addr, end uint64) bool {
+	const longestPadding = 64
+	for addr < end && end-addr < longestPadding {
+		in, ok := x86.Decode(a.Code.From(addr), a.Code.Mode)
+		if !ok || in.Kind > x86.Nop {
+			break
+		}
+		addr += uint64(in.Len)
+	}
+	return addr == end
+}
+
+// losses sums losses by symbol. Of the examples it keeps the lowest address, so
+// that the records' order does not show.
+type losses map[string]Loss
+
+func (m losses) add(loss Loss) {
+	if old, ok := m[loss.Symbol]; ok {
+		loss.Count, loss.Addr = max(old.Count, old.Count+loss.Count), min(old.Addr, loss.Addr)
+	}
+	m[loss.Symbol] = loss
+}
+
+func (m losses) sorted() []Loss {
+	return slices.SortedFunc(maps.Values(m), func(a, b Loss) int {
+		return cmp.Or(cmp.Compare(b.Count, a.Count), cmp.Compare(a.Symbol, b.Symbol))
+	})
+}

@@ -1,0 +1,172 @@
+package profile
+
+import (
+	"github.com/pgogate/pgogate/internal/cfg"
+	"github.com/pgogate/pgogate/internal/parallel"
+	"github.com/pgogate/pgogate/internal/x86"
+)
+
+// A Flow holds the counts into and out of every block of the profiled functions.
+type Flow struct {
+	// Funcs and Blocks are in address order.
+	Funcs  []FuncFlow
+	Blocks []Block
+
+	slots []int32 // by function index: the position in Funcs, plus 1
+	scale float64 // of runs
+}
+
+// A FuncFlow is a profiled function and its blocks, which are part of Flow.Blocks.
+type FuncFlow struct {
+	*cfg.Func
+	Index  int32 // in the program's Funcs
+	Blocks []Block
+
+	first   int32   // the position of Blocks[0] in Flow.Blocks
+	blockOf []int32 // by instruction, in Blocks
+}
+
+// A Block is the instructions from First to Last.
+type Block struct {
+	First, Last int32
+	Start       cfg.Start
+	// Entered and Left count taken branches. In a profile of samples, Entered counts those.
+	Entered, Left uint64
+	// FellInto and FellOut count the runs that crossed the block's two boundaries.
+	FellInto, FellOut uint64
+}
+
+// In returns the flow into a block.
+func (f *Flow) In(b *Block) float64 { return float64(b.Entered) + f.scale*float64(b.FellInto) }
+
+// Out returns the flow out of a block.
+func (f *Flow) Out(b *Block) float64 { return float64(b.Left) + f.scale*float64(b.FellOut) }
+
+// Weight returns how often a block ran, as far as the profile tells.
+func (f *Flow) Weight(b *Block) float64 { return max(f.In(b), f.Out(b)) }
+
+// Func returns the function with that index in the program, or nil if it has no profile.
+func (f *Flow) Func(index int32) *FuncFlow {
+	if f.slots[index] == 0 {
+		return nil
+	}
+	return &f.Funcs[f.slots[index]-1]
+}
+
+// BlockAt returns the position in Blocks of the block that holds one of the profile's places.
+func (f *Flow) BlockAt(p Place) int32 {
+	fn := f.Func(p.Func)
+	return fn.first + fn.blockOf[p.Inst]
+}
+
+// Flow divides the profiled functions into blocks and adds up their counts.
+//
+// Blocks start at symbols, landing pads and direct or recorded targets, and after
+// each jump, call or return. Calls end blocks and returns are branches like any
+// other, so a throw, a longjmp or an exit leaves no gap. A profile of edges has no
+// returns, so there a call does not end its block.
+func (p *Profile) Flow() *Flow {
+	f := p.emptyFlow()
+	for _, b := range p.Branches {
+		if b.From.Inside() && (p.Form == Traces || !b.Kind.IsCall()) {
+			f.Blocks[f.BlockAt(b.From)].Left += b.Count
+		}
+		if b.To.Inside() {
+			f.Blocks[f.BlockAt(b.To)].Entered += b.Count
+		}
+	}
+	for _, s := range p.Samples {
+		f.Blocks[f.BlockAt(s.At)].Entered += s.Count
+	}
+	// FellOut first holds differences, so that a long run costs no more than a short one.
+	for _, r := range p.Runs {
+		f.Blocks[f.BlockAt(Place{r.Func, r.First})].FellOut += r.Count
+		f.Blocks[f.BlockAt(Place{r.Func, r.Last})].FellOut -= r.Count
+	}
+	var running uint64
+	for i := range f.Blocks {
+		b := &f.Blocks[i]
+		b.FellInto, running = running, running+b.FellOut
+		b.FellOut = running
+	}
+	return f
+}
+
+func (p *Profile) emptyFlow() *Flow {
+	f := &Flow{slots: make([]int32, len(p.Code.Funcs)), scale: p.runScale()}
+	p.eachPlace(func(at Place, _ bool) { f.slots[at.Func] = 1 })
+	for i, used := range f.slots {
+		if used != 0 {
+			f.Funcs = append(f.Funcs, FuncFlow{Func: p.Code.Func(i), Index: int32(i)})
+			f.slots[i] = int32(len(f.Funcs))
+		}
+	}
+
+	starts := make([][]cfg.Start, len(f.Funcs))
+	parallel.For(len(f.Funcs), func(i int) { starts[i] = f.Funcs[i].Starts() })
+	p.eachPlace(func(at Place, isTarget bool) {
+		if isTarget {
+			starts[f.slots[at.Func]-1][at.Inst] |= cfg.Targeted
+		}
+	})
+	var ignored cfg.Start
+	if p.Form != Traces {
+		ignored = cfg.AfterCall
+	}
+	parallel.For(len(f.Funcs), func(i int) { f.Funcs[i].number(starts[i], ignored) })
+
+	var total int32
+	for i := range f.Funcs {
+		fn := &f.Funcs[i]
+		fn.first, total = total, total+fn.blockCount()
+	}
+	f.Blocks = make([]Block, total)
+	parallel.For(len(f.Funcs), func(i int) { f.Funcs[i].cut(f.Blocks, starts[i]) })
+	return f
+}
+
+// eachPlace visits the places inside, and says of each whether a block must start there.
+func (p *Profile) eachPlace(visit func(at Place, isTarget bool)) {
+	for _, b := range p.Branches {
+		if b.From.Inside() {
+			visit(b.From, false)
+		}
+		if b.To.Inside() {
+			visit(b.To, true)
+		}
+	}
+	for _, r := range p.Runs {
+		visit(Place{r.Func, r.Last}, p.Form == Edges)
+	}
+	for _, s := range p.Samples {
+		visit(s.At, false)
+	}
+}
+
+func (fn *FuncFlow) number(starts []cfg.Start, ignored cfg.Start) {
+	fn.blockOf = make([]int32, len(starts))
+	block := int32(-1)
+	for i, why := range starts {
+		if why&^ignored != 0 {
+			block++
+		}
+		fn.blockOf[i] = block
+	}
+}
+
+func (fn *FuncFlow) blockCount() int32 { return fn.blockOf[len(fn.blockOf)-1] + 1 }
+
+// cut takes the function's share of all blocks and gives each its bounds.
+func (fn *FuncFlow) cut(all []Block, starts []cfg.Start) {
+	fn.Blocks = all[fn.first : fn.first+fn.blockCount()]
+	previous := int32(-1)
+	for i, block := range fn.blockOf {
+		if block != previous {
+			fn.Blocks[block].First, fn.Blocks[block].Start, previous = int32(i), starts[i], block
+		}
+		fn.Blocks[block].Last = int32(i)
+	}
+}
+
+// Ends returns the kind of a block's last instruction.
+func (fn *FuncFlow) Ends(b *Block) x86.Kind { return fn.Insts[b.Last].Kind }

@@ -1,0 +1,51 @@
+package profile
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/pgogate/pgogate/internal/x86"
+)
+
+// A Jump is a conditional jump's counts.
+type Jump struct {
+	Addr, Executed, Taken uint64
+}
+
+// Jumps holds conditional jumps that ran, once each, in address order.
+type Jumps []Jump
+
+// At returns the counts of the jump at addr, which are zero if it did not run.
+func (js Jumps) At(addr uint64) Jump {
+	if i, ok := slices.BinarySearchFunc(js, addr, func(j Jump, addr uint64) int { return cmp.Compare(j.Addr, addr) }); ok {
+		return js[i]
+	}
+	return Jump{Addr: addr}
+}
+
+// Jumps returns the counts of the conditional jumps. It is empty for a profile of samples.
+func (p *Profile) Jumps() Jumps {
+	flow := p.Flow()
+	// An exact profile lacks one run for each thread, which must not stretch the others.
+	if flow.scale < 1.001 {
+		flow.scale = 1
+	}
+	taken := make([]uint64, len(flow.Blocks))
+	for _, b := range p.Branches {
+		if b.Kind == x86.CondJump {
+			taken[flow.BlockAt(b.From)] += b.Count
+		}
+	}
+	var jumps Jumps
+	for _, fn := range flow.Funcs {
+		for i := range fn.Blocks {
+			b, taken := &fn.Blocks[i], taken[int(fn.first)+i]
+			executed := b.Left + b.FellOut + uint64(math.Round((flow.scale-1)*float64(b.FellOut)))
+			if fn.Ends(b) == x86.CondJump && executed > 0 {
+				jumps = append(jumps, Jump{fn.Address(int(b.Last)), executed, taken})
+			}
+		}
+	}
+	return jumps
+}

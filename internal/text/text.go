@@ -1,0 +1,79 @@
+// Package text words numbers for people, and keeps users' text harmless in a
+// terminal, a CI log and a shell command.
+package text
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// Printable returns s as one line that a terminal or a CI runner only shows.
+// Control characters and invalid bytes become escapes, and so does whatever
+// would start a workflow command.
+func Printable(s string) string {
+	var b strings.Builder
+	for len(s) > 0 {
+		r, size := utf8.DecodeRuneInString(s)
+		switch {
+		case r == utf8.RuneError && size == 1:
+			fmt.Fprintf(&b, `\x%02x`, s[0])
+		case unicode.IsGraphic(r):
+			b.WriteRune(r)
+		default:
+			b.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+		}
+		s = s[size:]
+	}
+	s = strings.ReplaceAll(b.String(), "##[", `##\x5b`)
+	if strings.HasPrefix(strings.TrimSpace(s), "::") {
+		s = strings.Replace(s, ":", `\x3a`, 1)
+	}
+	return s
+}
+
+// Shell returns the words as a command line for a POSIX shell.
+func Shell(words ...string) string {
+	special := func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_-+=./:,@%", r)
+	}
+	quoted := make([]string, len(words))
+	for i, word := range words {
+		if quoted[i] = word; word == "" || strings.ContainsFunc(word, special) {
+			quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		}
+	}
+	return strings.Join(quoted, " ")
+}
+
+// Percent words a share of 1, with more decimals the nearer it is to none or all.
+func Percent(share float64) string {
+	if edge := min(share, 1-share); edge > 0 && edge < 0.01 {
+		return fmt.Sprintf("%.2f%%", 100*share)
+	}
+	return strings.TrimSuffix(fmt.Sprintf("%.1f", 100*share), ".0") + "%"
+}
+
+// Plural words a count of things, as in "1 function" and "3 functions".
+func Plural[N int | uint64](n N, thing string) string {
+	if n == 1 {
+		return "1 " + thing
+	}
+	return fmt.Sprintf("%d %ss", n, thing)
+}
+
+// Listed is how many names List shows.
+const Listed = 5
+
+// List words the first few of some names, as in "a, b, c and 4 more".
+func List(names []string) string {
+	switch n := len(names); {
+	case n > Listed:
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:Listed], ", "), n-Listed)
+	case n > 1:
+		return strings.Join(names[:n-1], ", ") + " and " + names[n-1]
+	}
+	return strings.Join(names, "")
+}
