@@ -1,0 +1,86 @@
+package profdata
+
+import (
+	"slices"
+
+	"github.com/pgogate/pgogate/internal/input"
+)
+
+// A Profile is the sum of some files. The zero value is the sum of none.
+type Profile struct {
+	Header
+	// Records are in the order of first appearance.
+	Records []Record
+}
+
+// Load adds up the files at paths as `llvm-profdata merge` would: records of one
+// name and hash become one. Of a profile from two rounds of training it keeps the
+// first round, which has every function as the source does.
+func Load(paths []string) (*Profile, error) {
+	sum := adder{index: map[identity]int{}}
+	r := reader{visit: sum.add}
+	for i, path := range paths {
+		r.Header = new(Header)
+		if err := r.readPath(path); err != nil {
+			return nil, err
+		}
+		if r.Stored = nil; i > 0 && *r.Header != sum.Header {
+			return nil, mismatch(path, r.Header, paths[0], &sum.Header)
+		}
+		sum.Header = *r.Header
+	}
+	p := &sum.Profile
+	r.samples.each(func(rec *Record) { p.Records = append(p.Records, *rec) })
+	if slices.ContainsFunc(p.Records, func(rec Record) bool { return !p.ContextSensitive(&rec) }) {
+		p.Records = slices.DeleteFunc(p.Records, func(rec Record) bool { return p.ContextSensitive(&rec) })
+	}
+	return p, nil
+}
+
+func (r *reader) readPath(path string) error {
+	f, err := input.Open(path)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	return r.read(f)
+}
+
+func mismatch(path string, h *Header, firstPath string, first *Header) error {
+	found := string(h.Level)
+	if h.Level == first.Level {
+		found += " made with other options"
+	}
+	return input.Errorf(path, "found %s, which cannot be added to %s, %s", found, firstPath, first.Level).
+		Hint("pass only profiles of one instrumented build")
+}
+
+type adder struct {
+	Profile
+	index map[identity]int
+}
+
+type identity struct {
+	name     string
+	hash     uint64
+	counters int
+}
+
+func (a *adder) add(rec *Record) {
+	i, ok := a.index[identity{string(rec.Name), rec.Hash, len(rec.Counts)}]
+	if !ok {
+		a.index[identity{string(rec.Name), rec.Hash, len(rec.Counts)}] = len(a.Records)
+		a.Records = append(a.Records, Record{Name: slices.Clone(rec.Name), Hash: rec.Hash, Counts: slices.Clone(rec.Counts)})
+		return
+	}
+	// Real counts take the place of a mark.
+	switch sum := &a.Records[i]; {
+	case rec.Placeholder():
+	case sum.Placeholder():
+		copy(sum.Counts, rec.Counts)
+	default:
+		for j, n := range rec.Counts {
+			sum.Counts[j] = min(AddCounts(sum.Counts[j], n), firstMark-1)
+		}
+	}
+}

@@ -1,0 +1,171 @@
+package profdata
+
+import (
+	"bytes"
+	"crypto/md5"
+	"encoding/binary"
+	"math"
+	"slices"
+
+	"github.com/pgogate/pgogate/internal/input"
+)
+
+// readRaw reads what an instrumented program writes: a copy of its tables and
+// counters, and another for each instrumented library that shares the file.
+func (r *reader) readRaw(c *input.Cursor) {
+	z := newInflater(c)
+	for first := true; c.Left() > 0; first = false {
+		start := c.Offset()
+		if c.U8() == 0 {
+			continue // padding
+		}
+		c.Seek(start)
+		p := readRawProfile(c, z)
+		if !first && p.Header != *r.Header {
+			c.Fail("found %s after %s with other settings", p.Level, r.Level).Hint("give each build its own LLVM_PROFILE_FILE")
+		}
+		*r.Header = p.Header
+		for i := 0; i < len(p.records)/p.recordSize && c.Err() == nil; i++ {
+			if p.decode(c, i, &r.record); c.Err() == nil {
+				r.visit(&r.record)
+			}
+		}
+	}
+}
+
+// A rawProfile is one module's part of a raw file, up to its value profiles.
+type rawProfile struct {
+	Header
+	flags      uint64
+	pointer    int // the size of one
+	recordSize int
+	kinds      int // of value; a record has a number of sites for each
+	records    []byte
+	counters   []byte
+	// counterDelta is the distance in memory from the first record to the first counter.
+	counterDelta uint64
+	names        map[uint64][]byte // by hash
+	// budget is how many more bytes of counters the records may refer to. A few
+	// share theirs, but if all did, a small file would take very long.
+	budget int
+}
+
+func readRawProfile(c *input.Cursor, z *inflater) *rawProfile {
+	p := &rawProfile{pointer: 8, recordSize: 64, kinds: 2}
+	switch magic := c.Bytes(8); string(magic) {
+	case raw64Magic:
+	case raw32Magic:
+		p.pointer, p.recordSize = 4, 48
+	default:
+		c.Fail("found %s after a raw profile, want the end or another profile", input.Quote(magic)).
+			Hint("processes may have overwritten each other's output: put %%p or %%m in LLVM_PROFILE_FILE")
+	}
+	var version uint32
+	p.Header, version, p.flags = readVersion(c, "raw", 9, 10)
+	if p.flags&flagNamesInBinary != 0 {
+		c.Fail("found counters whose functions are described only in the binary").Hint(correlateIt)
+	}
+	buildIDs, records := c.U64(), c.U64()
+	beforeCounters, counters, afterCounters := c.U64(), c.U64(), c.U64()
+	bitmap, afterBitmap, names := c.U64(), c.U64(), c.U64()
+	p.counterDelta = c.U64()
+	c.Bytes(16) // where the bitmap and the names were in memory
+	var vtables, vtableNames uint64
+	if version >= 10 {
+		p.kinds, vtables, vtableNames = valueKinds, c.U64(), c.U64()
+	}
+	c.U64() // the last kind of value
+	if records == 0 && counters > 0 {
+		c.Fail("found %d counters and no functions", counters).Hint(correlateIt)
+	}
+
+	c.Bytes(buildIDs)
+	p.records = array(c, records, p.recordSize)
+	c.Bytes(beforeCounters)
+	p.counters = array(c, counters, p.counterSize())
+	p.budget = 16 * (len(p.counters) + len(p.records))
+	c.Bytes(afterCounters)
+	c.Bytes(bitmap)
+	c.Bytes(afterBitmap)
+	p.names = readRawNames(c, z, names, len(p.records)/p.recordSize)
+	c.Bytes(-names % 8)
+	array(c, vtables, 8+2*p.pointer) // a name's hash, an address and a size
+	c.Bytes(vtableNames)
+	c.Bytes(-vtableNames % 8)
+	return p
+}
+
+const correlateIt = "index it first, with `llvm-profdata merge --debug-info=BINARY` or `--binary-file=BINARY`"
+
+func (p *rawProfile) counterSize() int {
+	if p.flags&flagOneByteCounters != 0 {
+		return 1
+	}
+	return 8
+}
+
+// readRawNames reads size bytes of lists of names, a list for each object file.
+func readRawNames(c *input.Cursor, z *inflater, size uint64, expected int) map[uint64][]byte {
+	names := make(map[uint64][]byte, expected)
+	for end := c.Offset() + uint64(c.Count(size, 1)); c.Offset() < end && c.Err() == nil; {
+		plain := c.ULEB()
+		if plain == 0 {
+			continue // padding
+		}
+		var list []byte
+		if packed := c.ULEB(); packed > 0 {
+			list = z.next(c, plain, packed)
+		} else {
+			list = c.Bytes(plain)
+		}
+		for name := range bytes.SplitSeq(list, []byte{1}) {
+			sum := md5.Sum(name)
+			names[binary.LittleEndian.Uint64(sum[:])] = name
+		}
+	}
+	return names
+}
+
+// decode fills in rec from record i, and moves c past the record's value profiles.
+// A record is the hashes of the name and the control flow, four pointers, the
+// number of counters, and the number of sites for each kind of value.
+func (p *rawProfile) decode(c *input.Cursor, i int, rec *Record) {
+	le, record := binary.LittleEndian, p.records[i*p.recordSize:]
+	sizes := record[16+4*p.pointer:]
+	var known bool
+	if rec.Name, known = p.names[le.Uint64(record)]; !known {
+		c.Fail("function %d has no name in the list of names", i+1)
+	}
+	rec.Hash = le.Uint64(record[8:])
+
+	// The first pointer is the distance from the record to its counters.
+	start := le.Uint64(record[16:]) + uint64(i*p.recordSize) - p.counterDelta
+	if p.pointer == 4 {
+		start &= math.MaxUint32
+	}
+	size := uint64(le.Uint32(sizes)) * uint64(p.counterSize())
+	if p.flags&flagTimestampCounter != 0 && size > 8 {
+		start, size = start+8, size-8
+	}
+	have := uint64(len(p.counters))
+	if p.budget -= int(size); size == 0 || start > have || size > have-start || p.budget < 0 {
+		c.Fail("function %s claims %d bytes at offset %d of %d bytes of counters", input.Quote(rec.Name), size, start, have)
+		return
+	}
+	rec.Counts = p.decodeCounts(rec.Counts, p.counters[start:start+size])
+
+	if slices.Max(sizes[4:4+2*p.kinds]) > 0 {
+		skipValues(c)
+	}
+}
+
+func (p *rawProfile) decodeCounts(counts []uint64, data []byte) []uint64 {
+	if p.counterSize() == 8 {
+		return decodeCounts(counts, data)
+	}
+	counts = counts[:0]
+	for _, b := range data { // a block clears its byte when it runs
+		counts = append(counts, uint64(1-min(b, 1)))
+	}
+	return counts
+}

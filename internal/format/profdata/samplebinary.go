@@ -1,0 +1,175 @@
+package profdata
+
+import (
+	"strconv"
+
+	"github.com/pgogate/pgogate/internal/input"
+)
+
+// The sections of an extensible sample profile that are read.
+const (
+	summarySection  = 1
+	namesSection    = 2
+	contextsSection = 6
+	bodiesSection   = 32
+)
+
+// Their flags. The upper half depends on the section.
+const (
+	sectionCompressed = 1 << 0
+	namesHashed       = 1 << 32
+	namesFixedSize    = 1 << 33
+	summaryContexts   = 1 << 33
+	summaryVtables    = 1 << 37
+)
+
+// binarySamples decodes the parts of a binary sample profile. Numbers are LEB128
+// unless a comment says otherwise.
+type binarySamples struct {
+	*reader
+	flags uint64 // of the summary, which describe the whole profile
+	names [][]byte
+	// leaves holds the innermost function of each calling context.
+	leaves [][]byte
+}
+
+func (r *reader) readBinarySamples(c *input.Cursor) {
+	const version, extensible = 103, 4
+	r.Level = Samples
+	s := binarySamples{reader: r}
+	form := uint8(c.ULEB())
+	if found := c.ULEB(); found != version {
+		c.Fail("found version %d of the sample format, want %d", found, version).
+			Hint("convert it with `llvm-profdata merge --sample --text`, using the LLVM that wrote it")
+	}
+	if form == extensible {
+		s.readSections(c)
+		return
+	}
+	s.readSummary(c, 0)
+	s.readNames(c, 0)
+	s.readBodies(c, 0)
+}
+
+func (s *binarySamples) readSections(c *input.Cursor) {
+	type section struct{ flags, offset, size uint64 }
+	z, table := newInflater(c), map[uint64]section{}
+	for range c.Count(c.U64(), 32) {
+		kind := c.U64()
+		sec := section{c.U64(), c.U64(), c.U64()}
+		if _, again := table[kind]; again && kind == bodiesSection {
+			c.Fail("found a profile that is split in two layouts").Hint("write it again with `llvm-profdata merge --sample`")
+		}
+		table[kind] = sec
+	}
+	for _, sec := range table { // even a section that is not read shows that the file is cut off
+		if size := c.Offset() + uint64(c.Left()); sec.offset > size || sec.size > size-sec.offset {
+			c.Fail("the sections reach beyond the file's %d bytes", size)
+		}
+	}
+	read := func(kind uint64, name string, decode func(*input.Cursor, uint64)) {
+		sec := table[kind]
+		c.Seek(sec.offset)
+		size := sec.size
+		var data []byte
+		if sec.flags&sectionCompressed != 0 && size > 0 {
+			size = c.ULEB()
+			data = z.next(c, size, c.ULEB())
+		} else {
+			data = c.Bytes(size)
+		}
+		c.Within("section of "+name, data, func(part *input.Cursor) { decode(part, sec.flags) })
+	}
+	read(summarySection, "the summary", s.readSummary)
+	read(namesSection, "names", s.readNames)
+	if s.flags&summaryContexts != 0 {
+		read(contextsSection, "contexts", s.readContexts)
+	}
+	read(bodiesSection, "samples", s.readBodies)
+}
+
+func (s *binarySamples) readSummary(c *input.Cursor, flags uint64) {
+	stored := &Stored{Total: c.ULEB()}
+	c.ULEB() // the largest count
+	stored.MaxFunction, stored.Blocks, stored.Functions = c.ULEB(), c.ULEB(), c.ULEB()
+	for range c.Count(c.ULEB(), 3) {
+		stored.Cutoffs = append(stored.Cutoffs, Cutoff{c.ULEB(), c.ULEB(), c.ULEB()})
+	}
+	s.Stored, s.flags = stored, flags
+}
+
+func (s *binarySamples) readNames(c *input.Cursor, flags uint64) {
+	s.HashedNames = flags&(namesHashed|namesFixedSize) != 0
+	for n := c.Count(c.ULEB(), 1); n > 0 && c.Err() == nil; n-- {
+		switch {
+		case flags&namesFixedSize != 0:
+			s.names = append(s.names, strconv.AppendUint(nil, c.U64(), 10))
+		case s.HashedNames:
+			s.names = append(s.names, strconv.AppendUint(nil, c.ULEB(), 10))
+		default:
+			s.names = append(s.names, c.CString())
+		}
+	}
+}
+
+func (s *binarySamples) readContexts(c *input.Cursor, _ uint64) {
+	for range c.Count(c.ULEB(), 1) {
+		var leaf []byte
+		for range c.Count(c.ULEB(), 3) {
+			leaf = lookUp(c, s.names)
+			readSite(c, 0)
+		}
+		s.leaves = append(s.leaves, leaf)
+	}
+}
+
+func lookUp(c *input.Cursor, names [][]byte) []byte {
+	i := c.ULEB()
+	if i >= uint64(len(names)) {
+		c.Fail("found a reference to name %d of %d", i, len(names))
+		return nil
+	}
+	return names[i]
+}
+
+func readSite(c *input.Cursor, node int) site { return site{node, c.ULEB(), c.ULEB()} }
+
+func (s *binarySamples) readBodies(c *input.Cursor, _ uint64) {
+	names := s.names
+	if s.flags&summaryContexts != 0 {
+		names = s.leaves
+	}
+	for c.Left() > 0 {
+		head := c.ULEB()
+		node := s.samples.function(topLevel, lookUp(c, names))
+		s.samples.addHead(node, head)
+		s.readBody(c, node, names, 1)
+	}
+}
+
+func (s *binarySamples) readBody(c *input.Cursor, node int, names [][]byte, depth int) {
+	if depth > maxInlineDepth {
+		c.Fail("found more than %d levels of inlining", maxInlineDepth)
+	}
+	c.ULEB() // the total
+	for n := c.Count(c.ULEB(), 4); n > 0 && c.Err() == nil; n-- {
+		s.samples.addLine(readSite(c, node), c.ULEB())
+		skipTargets(c)
+	}
+	for n := c.Count(c.ULEB(), 6); n > 0 && c.Err() == nil; n-- {
+		s.readBody(c, s.samples.function(readSite(c, node), lookUp(c, names)), names, depth+1)
+	}
+	if s.flags&summaryVtables != 0 {
+		for range c.Count(c.ULEB(), 3) {
+			readSite(c, node)
+			skipTargets(c)
+		}
+	}
+}
+
+// skipTargets passes over a list of names with counts.
+func skipTargets(c *input.Cursor) {
+	for range 2 * c.Count(c.ULEB(), 2) {
+		c.ULEB()
+	}
+}

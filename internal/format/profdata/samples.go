@@ -1,0 +1,73 @@
+package profdata
+
+import "bytes"
+
+// maxInlineDepth bounds the nesting of a sample profile. Real ones stay under 100.
+const maxInlineDepth = 1000
+
+// A sampleTree adds up the samples of functions, and of the calls inlined into them.
+type sampleTree struct {
+	nodes  []sampleNode
+	byCall map[call]int
+	byLine map[site]int // the index in the node's Counts
+}
+
+type sampleNode struct {
+	Record
+	caller int
+	// copied is set on inlined samples that the function's own node holds as well.
+	copied bool
+}
+
+// A site is a place in a node's function: lines from its start, and a discriminator.
+type site struct {
+	node                int
+	line, discriminator uint64
+}
+
+// topLevel is where the functions that were not inlined are called from.
+var topLevel = site{node: -1}
+
+type call struct {
+	from site
+	name string
+}
+
+// function returns the node of the named function, as called from a site.
+func (t *sampleTree) function(from site, name []byte) int {
+	if t.byCall == nil {
+		t.byCall, t.byLine = map[call]int{}, map[site]int{}
+	}
+	node, ok := t.byCall[call{from, string(name)}]
+	if !ok {
+		node = len(t.nodes)
+		t.byCall[call{from, string(name)}] = node
+		record := Record{Name: bytes.Clone(name), Sampled: true, Inlined: from != topLevel}
+		t.nodes = append(t.nodes, sampleNode{Record: record, caller: from.node})
+	}
+	return node
+}
+
+func (t *sampleTree) addHead(node int, samples uint64) {
+	t.nodes[node].Head = AddCounts(t.nodes[node].Head, samples)
+}
+
+func (t *sampleTree) addLine(at site, samples uint64) {
+	n := &t.nodes[at.node]
+	if i, ok := t.byLine[at]; ok {
+		n.Counts[i] = AddCounts(n.Counts[i], samples)
+		return
+	}
+	t.byLine[at], n.Counts = len(n.Counts), append(n.Counts, samples)
+}
+
+// each visits the nodes that are not copies, callers first.
+func (t *sampleTree) each(visit func(*Record)) {
+	copies := make([]bool, len(t.nodes))
+	for i := range t.nodes {
+		n := &t.nodes[i]
+		if copies[i] = n.Inlined && (n.copied || copies[n.caller]); !copies[i] {
+			visit(&n.Record)
+		}
+	}
+}

@@ -1,0 +1,13 @@
+package input
+
+// Within calls read with a cursor over data, a named part of c's file that was
+// cut out or decompressed. An error there becomes c's. After an error it does nothing.
+func (c *Cursor) Within(part string, data []byte, read func(*Cursor)) {
+	if c.err != nil {
+		return
+	}
+	inner := NewCursor(c.path, part, data)
+	if read(inner); inner.err != nil {
+		c.err, c.pos = inner.err, len(c.data)
+	}
+}

@@ -1,0 +1,45 @@
+package summary
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+
+	"github.com/pgogate/pgogate/internal/format/profdata"
+)
+
+// Write prints the summary as `llvm-profdata show --detailed-summary` does. The
+// percentages are computed in 32 bits because LLVM's are, and it shows.
+func (s *Summary) Write(w io.Writer) error {
+	out := bufio.NewWriter(w)
+	if !s.legacy {
+		writeLevel(out, s.Header)
+	}
+	fmt.Fprintf(out, "Total functions: %d\nMaximum function count: %d\nMaximum internal block count: %d\n",
+		s.Functions, s.MaxFunction, s.MaxInternal)
+	totals := fmt.Sprintf("Total number of blocks: %d\nTotal count: %d\n", s.Blocks, s.Total)
+	if s.legacy {
+		fmt.Fprint(out, "Detailed summary:\n", totals)
+	} else {
+		fmt.Fprint(out, totals, "Detailed summary:\n")
+	}
+	for _, c := range s.Cutoffs {
+		percent := float32(c.Millionths) / 1e6 * 100
+		if s.legacy {
+			fmt.Fprintf(out, "%d blocks with count >= %d account for %.6g percentage of the total counts.\n", c.Blocks, c.MinCount, percent)
+			continue
+		}
+		share := 100 * float32(c.Blocks) / float32(max(s.Blocks, 1))
+		fmt.Fprintf(out, "%d blocks (%.2f%%) with count >= %d account for %.6g%% of the total counts.\n", c.Blocks, share, c.MinCount, percent)
+	}
+	return out.Flush()
+}
+
+func writeLevel(out io.Writer, h profdata.Header) {
+	digit := map[bool]int{true: 1}
+	if h.Level == profdata.FrontEnd {
+		fmt.Fprintln(out, "Instrumentation level: Front-end")
+	} else if h.Level == profdata.IR {
+		fmt.Fprintf(out, "Instrumentation level: IR  entry_first = %d  instrument_loop_entries = %d\n", digit[h.EntryFirst], digit[h.LoopEntries])
+	}
+}
