@@ -57,20 +57,22 @@ func mismatch(path string, h *Header, firstPath string, first *Header) error {
 
 type adder struct {
 	Profile
+	names nameTable
 	index map[identity]int
 }
 
 type identity struct {
-	name     string
+	name     int
 	hash     uint64
 	counters int
 }
 
 func (a *adder) add(rec *Record) {
-	i, ok := a.index[identity{string(rec.Name), rec.Hash, len(rec.Counts)}]
+	id := identity{a.names.number(rec.Name), rec.Hash, len(rec.Counts)}
+	i, ok := a.index[id]
 	if !ok {
-		a.index[identity{string(rec.Name), rec.Hash, len(rec.Counts)}] = len(a.Records)
-		a.Records = append(a.Records, Record{Name: slices.Clone(rec.Name), Hash: rec.Hash, Counts: slices.Clone(rec.Counts)})
+		a.index[id] = len(a.Records)
+		a.Records = append(a.Records, Record{Name: a.names.list[id.name], Hash: rec.Hash, Counts: slices.Clone(rec.Counts)})
 		return
 	}
 	// Real counts take the place of a mark.
@@ -83,4 +85,23 @@ func (a *adder) add(rec *Record) {
 			sum.Counts[j] = min(AddCounts(sum.Counts[j], n), firstMark-1)
 		}
 	}
+}
+
+// A nameTable keeps one copy of each name, however often a file refers to it.
+type nameTable struct {
+	list    [][]byte
+	numbers map[string]int
+}
+
+// number returns the name's index in the list.
+func (t *nameTable) number(name []byte) int {
+	if t.numbers == nil {
+		t.numbers = map[string]int{}
+	}
+	n, ok := t.numbers[string(name)]
+	if !ok {
+		n = len(t.list)
+		t.numbers[string(name)], t.list = n, append(t.list, slices.Clone(name))
+	}
+	return n
 }

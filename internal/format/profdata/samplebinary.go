@@ -28,9 +28,9 @@ const (
 type binarySamples struct {
 	*reader
 	flags uint64 // of the summary, which describe the whole profile
-	names [][]byte
+	names []int  // their numbers in the tree
 	// leaves holds the innermost function of each calling context.
-	leaves [][]byte
+	leaves []int
 }
 
 func (r *reader) readBinarySamples(c *input.Cursor) {
@@ -101,21 +101,26 @@ func (s *binarySamples) readSummary(c *input.Cursor, flags uint64) {
 func (s *binarySamples) readNames(c *input.Cursor, flags uint64) {
 	s.HashedNames = flags&(namesHashed|namesFixedSize) != 0
 	for n := c.Count(c.ULEB(), 1); n > 0 && c.Err() == nil; n-- {
+		var name []byte
 		switch {
 		case flags&namesFixedSize != 0:
-			s.names = append(s.names, strconv.AppendUint(nil, c.U64(), 10))
+			name = strconv.AppendUint(nil, c.U64(), 10)
 		case s.HashedNames:
-			s.names = append(s.names, strconv.AppendUint(nil, c.ULEB(), 10))
+			name = strconv.AppendUint(nil, c.ULEB(), 10)
 		default:
-			s.names = append(s.names, c.CString())
+			name = c.CString()
 		}
+		s.names = append(s.names, s.samples.names.number(name))
 	}
 }
 
 func (s *binarySamples) readContexts(c *input.Cursor, _ uint64) {
 	for range c.Count(c.ULEB(), 1) {
-		var leaf []byte
-		for range c.Count(c.ULEB(), 3) {
+		leaf, frames := 0, c.Count(c.ULEB(), 3)
+		if frames == 0 {
+			c.Fail("found a context without a function")
+		}
+		for range frames {
 			leaf = lookUp(c, s.names)
 			readSite(c, 0)
 		}
@@ -123,11 +128,11 @@ func (s *binarySamples) readContexts(c *input.Cursor, _ uint64) {
 	}
 }
 
-func lookUp(c *input.Cursor, names [][]byte) []byte {
+func lookUp(c *input.Cursor, names []int) int {
 	i := c.ULEB()
 	if i >= uint64(len(names)) {
 		c.Fail("found a reference to name %d of %d", i, len(names))
-		return nil
+		return 0
 	}
 	return names[i]
 }
@@ -140,14 +145,17 @@ func (s *binarySamples) readBodies(c *input.Cursor, _ uint64) {
 		names = s.leaves
 	}
 	for c.Left() > 0 {
-		head := c.ULEB()
-		node := s.samples.function(topLevel, lookUp(c, names))
+		head, name := c.ULEB(), lookUp(c, names)
+		if c.Err() != nil {
+			return
+		}
+		node := s.samples.function(topLevel, name)
 		s.samples.addHead(node, head)
 		s.readBody(c, node, names, 1)
 	}
 }
 
-func (s *binarySamples) readBody(c *input.Cursor, node int, names [][]byte, depth int) {
+func (s *binarySamples) readBody(c *input.Cursor, node int, names []int, depth int) {
 	if depth > maxInlineDepth {
 		c.Fail("found more than %d levels of inlining", maxInlineDepth)
 	}

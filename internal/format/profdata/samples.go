@@ -1,12 +1,11 @@
 package profdata
 
-import "bytes"
-
 // maxInlineDepth bounds the nesting of a sample profile. Real ones stay under 100.
 const maxInlineDepth = 1000
 
 // A sampleTree adds up the samples of functions, and of the calls inlined into them.
 type sampleTree struct {
+	names  nameTable
 	nodes  []sampleNode
 	byCall map[call]int
 	byLine map[site]int // the index in the node's Counts
@@ -30,19 +29,19 @@ var topLevel = site{node: -1}
 
 type call struct {
 	from site
-	name string
+	name int
 }
 
 // function returns the node of the named function, as called from a site.
-func (t *sampleTree) function(from site, name []byte) int {
+func (t *sampleTree) function(from site, name int) int {
 	if t.byCall == nil {
 		t.byCall, t.byLine = map[call]int{}, map[site]int{}
 	}
-	node, ok := t.byCall[call{from, string(name)}]
+	node, ok := t.byCall[call{from, name}]
 	if !ok {
 		node = len(t.nodes)
-		t.byCall[call{from, string(name)}] = node
-		record := Record{Name: bytes.Clone(name), Sampled: true, Inlined: from != topLevel}
+		t.byCall[call{from, name}] = node
+		record := Record{Name: t.names.list[name], Sampled: true, Inlined: from != topLevel}
 		t.nodes = append(t.nodes, sampleNode{Record: record, caller: from.node})
 	}
 	return node

@@ -56,7 +56,7 @@ func (t *sampleText) function(line []byte) {
 			name = name[i+len(" @ "):]
 		}
 	}
-	t.open = append(t.open[:0], t.tree.function(topLevel, name))
+	t.open = append(t.open[:0], t.tree.function(topLevel, t.tree.names.number(name)))
 	t.tree.addHead(t.open[0], t.Count(head, "the count of head samples"))
 }
 
@@ -88,6 +88,6 @@ func (t *sampleText) body(line []byte) {
 		t.tree.addLine(at, t.Count(first, "the count of samples"))
 	default:
 		t.Count(total, "the inlined call's total")
-		t.open = append(t.open, t.tree.function(at, name))
+		t.open = append(t.open, t.tree.function(at, t.tree.names.number(name)))
 	}
 }
