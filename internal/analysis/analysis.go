@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/pgogate/pgogate/internal/cfg"
+	"github.com/pgogate/pgogate/internal/format/profdata"
 	"github.com/pgogate/pgogate/internal/input"
 	"github.com/pgogate/pgogate/internal/load"
 	"github.com/pgogate/pgogate/internal/metric"
@@ -50,10 +51,11 @@ func (in Inputs) validate() error {
 
 // An Analysis holds loaded inputs. What is not among them is nil.
 type Analysis struct {
-	Inputs  Inputs
-	Code    *cfg.Program
-	Trace   profile.Jumps
-	Profile *profile.Profile
+	Inputs   Inputs
+	Code     *cfg.Program
+	Trace    profile.Jumps
+	Profile  *profile.Profile
+	Profdata *profdata.Profile
 
 	// These compute their result on first use. Accuracy needs the trace, and Flow the profile.
 	Accuracy func() (*accuracy.Result, error)
@@ -79,6 +81,7 @@ func Load(in Inputs, binaries *Binaries) (*Analysis, error) {
 	err = parallel.Do(
 		loading(in.Traces, &a.Trace, loader.Trace),
 		loading(in.Profiles, &a.Profile, loader.Profile),
+		loading(in.Profdata, &a.Profdata, loadProfdata),
 	)
 	if err != nil {
 		return nil, err
@@ -108,6 +111,8 @@ type family struct {
 var families = []family{
 	{"accuracy", []need{needTrace}, (*Analysis).reportAccuracy},
 	{"flow", []need{needProfile}, (*Analysis).reportFlow},
+	{"summary", []need{needProfdata}, (*Analysis).reportSummary},
+	{"match", []need{needProfdata}, (*Analysis).reportMatch},
 	{"sample", []need{needTrace, needProfile}, (*Analysis).reportSample},
 }
 

@@ -58,7 +58,7 @@ func SplitPath(name string) (path, rest string) {
 // functions can demangle alike. Several functions may share a key.
 func Key(name string) string {
 	_, name = SplitPath(name)
-	name = trimClone(name)
+	name = TrimClone(name)
 	if isRust(name) {
 		name = Demangle(name)
 	}
@@ -72,8 +72,8 @@ func Key(name string) string {
 
 var cloneMarks = []string{"llvm", "cold", "warm", "part", "isra", "constprop", "lto_priv", "localalias", "specialized", "__uniq", "__part"}
 
-// trimClone cuts name at the first suffix that a compiler or linker adds.
-func trimClone(name string) string {
+// TrimClone cuts name at the first suffix that a compiler or linker adds.
+func TrimClone(name string) string {
 	for i := 1; i < len(name); i++ {
 		// Rust's older mangling spells a path's "::" as "..".
 		if name[i] != '.' || name[i-1] == '.' {

@@ -1,0 +1,77 @@
+package metric
+
+import (
+	"slices"
+	"strconv"
+)
+
+// The names of the summary and match families.
+const (
+	CorruptCounters  = "summary.corrupt_counters"
+	TotalCount       = "summary.total_count"
+	FunctionsRun     = "summary.functions_run"
+	MaxFunctionCount = "summary.max_function_count"
+	MaxBlockCount    = "summary.max_block_count"
+
+	LostShare    = "match.lost_share"
+	MissingShare = "match.missing_share"
+)
+
+// Cutoffs are the shares of all counts, in millionths, at which the summary family
+// follows the working set. LLVM calls code hot by 990000 and cold by 999999.
+var Cutoffs = []uint64{800000, 900000, 950000, 990000, 999000, 999900, 999990, 999999}
+
+// CutoffNames returns the names of the two metrics of a cutoff.
+func CutoffNames(millionths uint64) (blocks, minCount string) {
+	n := strconv.FormatUint(millionths, 10)
+	return "summary.blocks_" + n, "summary.min_count_" + n
+}
+
+var summaryMetrics = slices.Concat([]Def{
+	{
+		Name: CorruptCounters, Unit: Count, Worse: Higher,
+		Meaning: "functions with a count above 2^56, which no run can reach",
+	},
+	{
+		Name: TotalCount, Unit: Count, Worse: Lower, Slack: percent(95),
+		Meaning: "the sum of all counters; only a collapse fails",
+	},
+	{
+		Name: FunctionsRun, Unit: Count, Worse: Lower, Slack: percent(30),
+		Meaning: "functions with any count; only a collapse fails",
+	},
+	{
+		Name: MaxFunctionCount, Unit: Count, Worse: Lower, Slack: percent(50), Watch: true,
+		Meaning: "the largest first counter of a function",
+	},
+	{
+		Name: MaxBlockCount, Unit: Count, Worse: Lower, Slack: percent(50), Watch: true,
+		Meaning: "the largest of the other counters",
+	},
+}, cutoffMetrics())
+
+func cutoffMetrics() (defs []Def) {
+	for _, millionths := range Cutoffs {
+		blocks, minCount := CutoffNames(millionths)
+		share := Format(float64(millionths)/1e4) + "%"
+		defs = append(defs, Def{
+			Name: blocks, Unit: Count, Worse: Lower, Slack: percent(20), Watch: true,
+			Meaning: "how many of the hottest counters make up " + share + " of all counts",
+		}, Def{
+			Name: minCount, Unit: Count, Worse: Lower, Slack: percent(50), Watch: true,
+			Meaning: "the smallest of the counters that make up " + share + " of all counts",
+		})
+	}
+	return defs
+}
+
+var matchMetrics = []Def{
+	{
+		Name: LostShare, Unit: Share, Worse: Higher, Slack: absolute(0.003), Differential: true,
+		Meaning: "share of the golden's counts in hot functions that are gone from the profile or went cold",
+	},
+	{
+		Name: MissingShare, Unit: Share, Worse: Higher, Slack: absolute(0.005), Aging: absolute(0.05),
+		Meaning: "share of the profile's counts in functions that the binary has neither as a symbol nor inlined",
+	},
+}
