@@ -38,7 +38,7 @@ func (info *debugInfo) readOrigin(unit *dwarf.Entry, o *Origin) {
 	if cmp.Or(unit.Val(dwarf.AttrDwoName), unit.Val(attrGNUDwoName)) != nil {
 		return
 	}
-	named := isC(unit)
+	mangled := 0
 	r := info.data.Reader()
 	r.Seek(unit.Offset)
 	for depth := 0; ; {
@@ -52,13 +52,15 @@ func (info *debugInfo) readOrigin(unit *dwarf.Entry, o *Origin) {
 			depth--
 		}
 		if depth <= 0 {
-			o.Complete = named
+			o.Complete = isC(unit) || 2*mangled >= len(o.Funcs) && mangled > 0
 			return
 		}
 		// A declaration has no code, and a copy of an inlined function has no name of its own.
 		if e.Tag == dwarf.TagSubprogram && e.Val(dwarf.AttrDeclaration) == nil && e.Val(dwarf.AttrAbstractOrigin) == nil {
 			name := info.functionName(e.Offset)
-			o.Funcs, named = append(o.Funcs, name), named || name != e.Val(dwarf.AttrName)
+			if o.Funcs = append(o.Funcs, name); name != e.Val(dwarf.AttrName) {
+				mangled++
+			}
 		}
 	}
 }

@@ -2,11 +2,13 @@ package match
 
 import (
 	"debug/elf"
+	"maps"
 	"path"
 	"slices"
 	"strings"
 
 	"github.com/pgogate/pgogate/internal/elfbin"
+	"github.com/pgogate/pgogate/internal/format/profdata"
 	"github.com/pgogate/pgogate/internal/symbol"
 )
 
@@ -62,11 +64,16 @@ func beforeSuffixes(name string) string {
 
 // has reports whether the compiler would have looked a function up under the name
 // that it has in the profile.
-func (inv inventory) has(profiled string) bool {
+func (inv inventory) has(profiled string, level profdata.Level) bool {
 	file, name := symbol.SplitPath(profiled)
 	c := inv[name]
-	return c != nil && (file == "" || len(c.origins) == 0 ||
-		slices.ContainsFunc(c.origins, func(o *elfbin.Origin) bool { return compiledAs(o, file) }))
+	if c == nil || file == "" || len(c.origins) == 0 {
+		return c != nil
+	}
+	return slices.ContainsFunc(c.origins, func(o *elfbin.Origin) bool {
+		// The front end leaves out the directory.
+		return compiledAs(o, file) || level == profdata.FrontEnd && path.Base(o.Name) == file
+	})
 }
 
 // compiledAs reports whether file, from a static function's name in the profile, is
@@ -101,32 +108,43 @@ func tidy(file string) string {
 }
 
 // showsInlining reports whether DWARF names the functions inlined into most of the
-// profiled code, or, where no symbol is in the profile, into any code.
+// profiled code. If the profile matches next to no symbol, its near misses tell.
 func (inv inventory) showsInlining(funcs []*function) bool {
-	var seen, unseen float64
-	for _, fn := range funcs {
-		_, name := symbol.SplitPath(fn.name)
-		if c := inv[name]; c != nil && c.seenInto {
-			seen += fn.count
-		} else if c != nil && c.symbol {
-			unseen += fn.count
-		}
+	const nextToNone = 0.01
+	seen, unseen := inv.weigh(funcs, func(name string) string { return name })
+	if seen+unseen < nextToNone {
+		symbols := inv.byKey(func(c *compiled) bool { return c.symbol })
+		seen, unseen = inv.weigh(funcs, func(name string) string { return symbols[symbol.Key(name)] })
 	}
-	if seen+unseen > 0 {
-		return seen > unseen
+	if seen+unseen == 0 { // another program's profile
+		return slices.ContainsFunc(slices.Collect(maps.Values(inv)), func(c *compiled) bool { return c.seenInto })
 	}
-	for _, c := range inv {
-		if c.seenInto {
-			return true
-		}
-	}
-	return false
+	return seen > unseen
 }
 
-// byKey returns the first name in order for each key.
-func (inv inventory) byKey() map[string]string {
-	first := make(map[string]string, len(inv))
-	for name := range inv {
+// weigh sums the shares of the functions whose symbol DWARF sees into, and does not.
+func (inv inventory) weigh(funcs []*function, symbolOf func(name string) string) (seen, unseen float64) {
+	for _, fn := range funcs {
+		if fn.count == 0 {
+			break
+		}
+		_, name := symbol.SplitPath(fn.name)
+		if c := inv[symbolOf(name)]; c != nil && c.seenInto {
+			seen += fn.share
+		} else if c != nil && c.symbol {
+			unseen += fn.share
+		}
+	}
+	return seen, unseen
+}
+
+// byKey returns, for each key, the first name in order among those to keep.
+func (inv inventory) byKey(keep func(*compiled) bool) map[string]string {
+	first := map[string]string{}
+	for name, c := range inv {
+		if !keep(c) {
+			continue
+		}
 		if key := symbol.Key(name); first[key] == "" || name < first[key] {
 			first[key] = name
 		}

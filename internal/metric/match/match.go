@@ -43,7 +43,7 @@ func Report(p *profdata.Profile, binary *elfbin.File, before metric.Baseline) me
 	case p.HashedNames:
 		report.Lack("the profile has hashes in place of names; write it without --use-md5", metric.MissingShare)
 	default:
-		reportMissing(&report, funcs, binary, before)
+		reportMissing(&report, funcs, p.Level, binary, before)
 	}
 	return report
 }

@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/pgogate/pgogate/internal/elfbin"
+	"github.com/pgogate/pgogate/internal/format/profdata"
 	"github.com/pgogate/pgogate/internal/metric"
 	"github.com/pgogate/pgogate/internal/symbol"
 	"github.com/pgogate/pgogate/internal/text"
@@ -38,7 +39,7 @@ type absence struct {
 	evidence string   // the two forms, for a near miss
 }
 
-func reportMissing(report *metric.Report, funcs []*function, binary *elfbin.File, before metric.Baseline) {
+func reportMissing(report *metric.Report, funcs []*function, level profdata.Level, binary *elfbin.File, before metric.Baseline) {
 	inv := takeInventory(binary)
 	if binary.Stripped() || !inv.showsInlining(funcs) {
 		report.Lack("without symbols and full DWARF, an inlined function cannot be told from a missing one; "+
@@ -48,7 +49,7 @@ func reportMissing(report *metric.Report, funcs []*function, binary *elfbin.File
 	var missing []*function
 	var share float64
 	for _, fn := range funcs {
-		if fn.count > 0 && !inv.has(fn.name) && !before.Ignores(fn.name) {
+		if fn.count > 0 && !inv.has(fn.name, level) && !before.Ignores(fn.name) {
 			missing, share = append(missing, fn), share+fn.share
 		}
 	}
@@ -79,7 +80,7 @@ func culprits(absences []absence, keep func(absence) bool) (list []metric.Culpri
 
 // explain looks for a near miss of each missing function.
 func (inv inventory) explain(missing []*function) []absence {
-	absences, byKey := make([]absence, len(missing)), inv.byKey()
+	absences, byKey := make([]absence, len(missing)), inv.byKey(func(*compiled) bool { return true })
 	for i, fn := range missing {
 		a := &absences[i]
 		file, name := symbol.SplitPath(fn.name)
@@ -134,7 +135,7 @@ func commonestMiss(absences []absence) (example absence, like []metric.Culprit) 
 func diagnoseMissing(absences []absence, rise float64) metric.Cause {
 	cause := metric.Cause{ID: "profile-mismatch", Explains: []string{metric.MissingShare, "accuracy"}}
 	if example, like := commonestMiss(absences); weight(like) > rise/2 {
-		cause.Summary = fmt.Sprintf("The profile no longer matches the binary, where the functions with %s of its counts have %s: %s.",
+		cause.Summary = fmt.Sprintf("The profile no longer matches the binary. Functions that hold %s of its counts now have %s: %s.",
 			text.Percent(weight(like)), example.miss.what, example.evidence)
 		cause.NextStep = example.miss.nextStep
 		return cause

@@ -43,8 +43,10 @@ func pair(rows map[string]metric.Row, funcs []*function) *pairing {
 			p.cold = append(p.cold, fn)
 		}
 	}
-	// Unchanged functions go first, so that an edited one cannot take their place.
-	p.by(func(key, hash string) string { return key + " " + hash }, stillWarm)
+	// The surest pairs go first, so that a lost function cannot take a namesake's place.
+	unedited := func(key, hash string) string { return key + " " + hash }
+	p.by(unedited, func(v *veteran, fn *function) bool { return distance(v, fn) < 2 })
+	p.by(unedited, stillWarm)
 	p.by(func(key, _ string) string { return key }, stillWarm)
 	return p
 }
