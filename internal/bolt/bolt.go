@@ -1,0 +1,149 @@
+// Package bolt attaches a profile to a binary as LLVM's BOLT does, so that the
+// packages below it can give BOLT's figures, and converts between BOLT's formats.
+//
+// The same records give BOLT different counts by different routes, and [Attach] keeps
+// those differences:
+//
+//	                                            by address  fdata           YAML
+//	calls from outside count as the callee's    no          yes             as stated
+//	a jump to the function's start is an edge   no          yes             as stated
+//	a landing pad counts arrivals               no          yes             as stated
+//	a record that does not fit the graph        is dropped  makes it stale  makes it stale
+//
+// [Convert] turns address records into fdata and YAML, and [Records] turns those back.
+package bolt
+
+import (
+	"slices"
+
+	"github.com/pgogate/pgogate/internal/bolt/graph"
+	"github.com/pgogate/pgogate/internal/cfg"
+	"github.com/pgogate/pgogate/internal/format/boltyaml"
+	"github.com/pgogate/pgogate/internal/format/fdata"
+	"github.com/pgogate/pgogate/internal/format/preagg"
+	"github.com/pgogate/pgogate/internal/parallel"
+)
+
+// Data is what profile files say. It holds branches or plain samples, not both.
+type Data struct {
+	Addressed *preagg.Profile // in link-time addresses
+	Fdata     *fdata.Profile
+	YAML      []*boltyaml.Profile
+}
+
+// Sampled reports whether the data has plain samples in place of branches.
+func (d Data) Sampled() bool {
+	return d.Addressed != nil && len(d.Addressed.Traces) == 0 && len(d.Addressed.Samples) > 0 ||
+		d.Fdata != nil && d.Fdata.Sampled ||
+		slices.ContainsFunc(d.YAML, func(p *boltyaml.Profile) bool { return p.Sampled })
+}
+
+// A Profile is BOLT's view of a binary with counts.
+type Profile struct {
+	Binary *graph.Binary
+	// Funcs holds, in address order, the functions that have a graph or a count.
+	Funcs []*Func
+	// Sampled says that the counts of edges are estimates from plain samples.
+	Sampled bool
+	// Unknown sums the counts of the names that the binary lacks.
+	Unknown map[string]uint64
+
+	byIndex []*Func  // by the binary's function; may be nil
+	events  []string // what was sampled
+}
+
+// Func returns the binary's function i, or nil if it is not in Funcs or i is graph.None.
+func (p *Profile) Func(i int32) *Func {
+	if i == graph.None {
+		return nil
+	}
+	return p.byIndex[i]
+}
+
+// Attach gives the counts that llvm-bolt holds when it reports on a profile's quality.
+func Attach(code *cfg.Program, data Data) (*Profile, error) {
+	p, err := attach(code, data, graph.Optimizer)
+	if err != nil {
+		return nil, err
+	}
+	parallel.For(len(p.Funcs), func(i int) {
+		switch f := p.Funcs[i]; {
+		case f.Graph == nil:
+		case p.Sampled:
+			f.estimateCounts(p.events)
+		case f.Simple:
+			f.deriveCounts()
+		}
+	})
+	return p, nil
+}
+
+// A route takes one kind of data to the functions.
+type route interface {
+	// mark sets the functions that the data mentions.
+	mark(wanted []bool)
+	// apply adds the counts, once those functions have their graphs.
+	apply(p *Profile)
+}
+
+// attach gives the counts that the data states, and derives none.
+func attach(code *cfg.Program, data Data, tool graph.Tool) (*Profile, error) {
+	binary, err := graph.New(code)
+	if err != nil {
+		return nil, err
+	}
+	var routes []route
+	if data.Addressed != nil {
+		routes = append(routes, newAddressRoute(binary, data.Addressed))
+	}
+	if data.Fdata != nil {
+		routes = append(routes, newFdataRoute(binary, data.Fdata))
+	}
+	if len(data.YAML) > 0 {
+		routes = append(routes, newYAMLRoute(binary, data.YAML))
+	}
+	p, err := emptyProfile(binary, tool, routes...)
+	if err != nil {
+		return nil, err
+	}
+	p.Sampled = data.Sampled()
+	for _, r := range routes {
+		r.apply(p)
+	}
+	return p, nil
+}
+
+func emptyProfile(binary *graph.Binary, tool graph.Tool, routes ...route) (*Profile, error) {
+	wanted := make([]bool, len(binary.Funcs))
+	for _, r := range routes {
+		r.mark(wanted)
+	}
+	graphs, err := binary.Build(wanted, tool)
+	if err != nil {
+		return nil, err
+	}
+	p := &Profile{Binary: binary, Unknown: map[string]uint64{}, byIndex: make([]*Func, len(graphs))}
+	for i, g := range graphs {
+		if g != nil || wanted[i] {
+			p.byIndex[i] = &Func{Graph: g, Index: int32(i), Addr: binary.Funcs[i].Addr}
+			p.Funcs = append(p.Funcs, p.byIndex[i])
+		}
+	}
+	parallel.For(len(p.Funcs), func(i int) {
+		if f := p.Funcs[i]; f.Graph != nil {
+			counts := make([]uint64, len(f.Blocks)+len(f.Succ))
+			f.BlockCounts, f.EdgeCounts = counts[:len(f.Blocks)], counts[len(f.Blocks):]
+		}
+	})
+	return p, nil
+}
+
+// Symbol returns a function's symbol, as the other reports name it.
+func (p *Profile) Symbol(f *Func) string {
+	return p.Binary.Program.Funcs[p.Binary.Funcs[f.Index].Source].Name
+}
+
+// Names returns BOLT's names of the functions in Funcs, by index in the binary.
+func (p *Profile) Names() []string {
+	return p.Binary.Names(func(fn int32) bool { return p.byIndex[fn] != nil })
+}

@@ -1,0 +1,164 @@
+package bolt
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/pgogate/pgogate/internal/bolt/graph"
+	"github.com/pgogate/pgogate/internal/cfg"
+	"github.com/pgogate/pgogate/internal/format/fdata"
+	"github.com/pgogate/pgogate/internal/format/preagg"
+	"github.com/pgogate/pgogate/internal/parallel"
+)
+
+// A Conversion is address records as perf2bolt sees them.
+type Conversion struct {
+	Fdata *fdata.Profile
+	// Total sums the counts of the straight runs, or of the samples where there are
+	// none. Mismatching ones do not fit the code, and OutOfRange ones have an end in no function.
+	Total, Mismatching, OutOfRange uint64
+
+	route   *addressRoute
+	profile *Profile // without counts until YAML needs them
+	names   []string // by function
+	byName  []*Func  // in the order of Fdata.Names
+	nameOf  []int32  // by function: the index in Fdata.Names
+}
+
+// Convert files address records under the names of functions. With keepOutside, an end
+// outside the binary keeps its address, as it did in the first versions of perf2bolt.
+func Convert(code *cfg.Program, data *preagg.Profile, keepOutside bool) (*Conversion, error) {
+	binary, err := graph.New(code)
+	if err != nil {
+		return nil, err
+	}
+	c := &Conversion{Fdata: &fdata.Profile{}, route: newAddressRoute(binary, data)}
+	if c.profile, err = emptyProfile(binary, graph.Converter, c.route); err != nil {
+		return nil, err
+	}
+	c.sortNames()
+	if c.profile.Sampled = len(c.route.samples()) > 0; c.profile.Sampled {
+		c.fileSamples()
+	} else {
+		c.fileBranches(keepOutside)
+	}
+	return c, nil
+}
+
+func (c *Conversion) sortNames() {
+	c.names, c.nameOf = c.profile.Names(), make([]int32, len(c.profile.byIndex))
+	c.byName = slices.Clone(c.profile.Funcs)
+	slices.SortFunc(c.byName, func(a, b *Func) int {
+		return cmp.Or(strings.Compare(c.names[a.Index], c.names[b.Index]), cmp.Compare(a.Index, b.Index))
+	})
+	for i, f := range c.byName {
+		c.Fdata.Names, c.nameOf[f.Index] = append(c.Fdata.Names, c.names[f.Index]), int32(i)
+	}
+}
+
+func (c *Conversion) fileSamples() {
+	c.Fdata.Sampled, c.Fdata.Events = true, c.route.data.Events
+	for _, s := range c.route.samples() {
+		c.Total += s.Count
+		if f := c.profile.Func(c.route.binary.FuncAt(s.Addr)); f == nil {
+			c.OutOfRange += s.Count
+		} else {
+			f.Profiled = true
+			c.Fdata.Samples = append(c.Fdata.Samples, fdata.Sample{At: fdata.Place{Name: c.nameOf[f.Index], Offset: s.Addr - f.Addr}, Count: s.Count})
+		}
+	}
+	slices.SortFunc(c.Fdata.Samples, func(a, b fdata.Sample) int { return comparePlaces(a.At, b.At) })
+}
+
+func (c *Conversion) fileBranches(keepOutside bool) {
+	name := func(at place) fdata.Place {
+		switch {
+		case at.fn != graph.None:
+			return fdata.Place{Name: c.nameOf[at.fn], Offset: at.off}
+		case keepOutside:
+			return fdata.Place{Name: fdata.Outside, Offset: at.off}
+		}
+		return fdata.Place{Name: fdata.Outside}
+	}
+	lines, mismatching := make([][]fdata.Branch, len(c.byName)), make([]uint64, len(c.byName))
+	parallel.For(len(c.byName), func(i int) {
+		f := c.byName[i]
+		own := make([]fdata.Branch, 0, 2*len(c.route.leaving.of(f.Index)))
+		mismatching[i] = c.route.walk(f, func(t transfer) {
+			if f.Profiled = true; t.from.fn == f.Index || t.from.fn == graph.None {
+				own = append(own, fdata.Branch{From: name(t.from), To: name(t.to), Count: t.count, Mispredicted: t.mispredicted})
+			}
+		})
+		lines[i] = sumLines(own)
+	})
+	c.Fdata.Branches = slices.Concat(lines...)
+	for _, count := range mismatching {
+		c.Mismatching += count
+	}
+	for i := range c.route.data.Traces {
+		if t := &c.route.data.Traces[i]; t.HasRun() {
+			if c.Total += t.Count; c.route.ends[i].to == graph.None || c.route.funcAt(t, preagg.End, t.End) == graph.None {
+				c.OutOfRange += t.Count
+			}
+		}
+	}
+}
+
+// sumLines sorts one function's lines, with those from outside last, and adds up equal ones.
+func sumLines(lines []fdata.Branch) []fdata.Branch {
+	slices.SortFunc(lines, func(a, b fdata.Branch) int {
+		if a.From.Name != b.From.Name {
+			return cmp.Compare(b.From.Name, a.From.Name)
+		}
+		if a.From.Offset != b.From.Offset {
+			return cmp.Compare(a.From.Offset, b.From.Offset)
+		}
+		return comparePlaces(a.To, b.To)
+	})
+	sums := lines[:0]
+	for _, line := range lines {
+		if n := len(sums) - 1; n >= 0 && sums[n].From == line.From && sums[n].To == line.To {
+			sums[n].Count += line.Count
+			sums[n].Mispredicted += line.Mispredicted
+		} else {
+			sums = append(sums, line)
+		}
+	}
+	return sums
+}
+
+func comparePlaces(a, b fdata.Place) int {
+	return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Offset, b.Offset))
+}
+
+// Lines returns the number of lines of data in the fdata.
+func (c *Conversion) Lines() int { return len(c.Fdata.Branches) + len(c.Fdata.Samples) }
+
+// Summarize writes perf2bolt's account of a conversion to the file at path.
+func (c *Conversion) Summarize(w io.Writer, path string) error {
+	share := func(part, whole uint64) string {
+		return fmt.Sprintf("(%.1f%%)", 100*float64(part)/float64(max(whole, 1)))
+	}
+	var out strings.Builder
+	if c.Fdata.Sampled {
+		fmt.Fprintln(&out, "PERF2BOLT: out of range samples recorded in unknown regions:", c.OutOfRange, share(c.OutOfRange, c.Total))
+	} else {
+		fmt.Fprintln(&out, "PERF2BOLT: traces mismatching disassembled function contents:", c.Mismatching, share(c.Mismatching, c.Total))
+		fmt.Fprintln(&out, "PERF2BOLT: out of range traces involving unknown regions:", c.OutOfRange, share(c.OutOfRange, c.Total))
+	}
+	fmt.Fprintln(&out, "PERF2BOLT: wrote", c.Lines(), "objects and 0 memory objects to", path)
+	var all, profiled uint64
+	for i, fn := range c.route.binary.Funcs {
+		if f := c.profile.Func(int32(i)); fn.Origin != graph.FromPLT {
+			if all++; f != nil && f.Profiled && f.Graph != nil && f.Simple {
+				profiled++
+			}
+		}
+	}
+	fmt.Fprintln(&out, "BOLT-INFO:", profiled, "out of", all, "functions in the binary", share(profiled, all), "have non-empty execution profile")
+	_, err := io.WriteString(w, out.String())
+	return err
+}

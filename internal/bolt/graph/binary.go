@@ -1,0 +1,202 @@
+// Package graph sees a binary as LLVM's BOLT does: its functions and their names,
+// which of them it can rewrite, and their blocks and edges.
+//
+// It is a view over package cfg and decodes nothing twice. [New] lists the
+// functions, and [Binary.Build] makes graphs for those that a profile mentions.
+// BOLT's blind spots are kept on purpose, so only what must equal BOLT belongs on top of it.
+package graph
+
+import (
+	"cmp"
+	"debug/elf"
+	"slices"
+	"sort"
+
+	"github.com/pgogate/pgogate/internal/cfg"
+	"github.com/pgogate/pgogate/internal/elfbin"
+	"github.com/pgogate/pgogate/internal/input"
+	"github.com/pgogate/pgogate/internal/x86"
+)
+
+// None stands for no function, block or edge.
+const None = -1
+
+// A Binary is a program with BOLT's list of its functions. It is safe for concurrent use.
+type Binary struct {
+	Program *cfg.Program
+	Funcs   []Func // in address order
+	// Optimized says that the binary is BOLT's own output.
+	Optimized bool
+
+	// movable is BOLT's relocation mode, in which it takes on split functions and
+	// those with several entries. Its own output was made that way.
+	movable   bool
+	index     []int32           // by the program's function: the one here, or None
+	fragments map[int32][]int32 // by parent
+	pltNames  map[int32]string
+}
+
+// An Origin says how BOLT knows of a function. It numbers functions in this order.
+type Origin uint8
+
+// The origins.
+const (
+	FromSymbol  Origin = iota
+	FromPLT            // a slot
+	FromPLTHead        // the code before a PLT's first slot
+	FromFrame          // an unwind entry alone
+)
+
+// A Func is one of BOLT's functions. A split-off fragment is one of its own.
+type Func struct {
+	Addr   uint64
+	Size   uint32
+	span   uint32 // with the padding after it
+	Source int32  // index in the program's Funcs
+	parent int32  // of a fragment; otherwise the function's own index
+	Origin Origin
+	// Fragment says that the name marks the function as split off from another.
+	Fragment bool
+	opaque   bool // BOLT does not disassemble it
+}
+
+// Contains reports whether addr lies in the function, without its padding.
+func (f *Func) Contains(addr uint64) bool { return addr-f.Addr < uint64(f.Size) }
+
+// InPLT reports whether the function is a part of a PLT.
+func (f *Func) InPLT() bool { return f.Origin == FromPLT || f.Origin == FromPLTHead }
+
+func (f *Func) end() uint64 { return f.Addr + uint64(f.Size) }
+
+// New lists the functions of a 64-bit program.
+func New(p *cfg.Program) (*Binary, error) {
+	if p.Mode != x86.Mode64 {
+		return nil, input.Errorf(p.Path, "found a 32-bit program, want x86-64, the only x86 that BOLT reads")
+	}
+	b := &Binary{
+		Program: p, Funcs: make([]Func, 0, len(p.Funcs)), index: make([]int32, len(p.Funcs)),
+		Optimized: p.Section(".note.bolt_info") != nil, fragments: map[int32][]int32{}, pltNames: map[int32]string{},
+	}
+	b.movable = b.Optimized || p.Section(".rela.text") != nil
+	slots, err := b.gotSlots()
+	if err != nil {
+		return nil, err
+	}
+	for i := range p.Funcs {
+		b.index[i] = None
+		if p.Funcs[i].PLT {
+			b.addPLT(int32(i), slots)
+		} else {
+			b.add(int32(i))
+		}
+	}
+	b.setSpans()
+	b.applySymbols()
+	b.joinFragments()
+	return b, nil
+}
+
+func (b *Binary) add(source int32) {
+	fn := &b.Program.Funcs[source]
+	f := Func{Addr: fn.Addr, Size: fn.Size, Source: source, parent: int32(len(b.Funcs))}
+	if fn.Unnamed() {
+		if _, ok := slices.BinarySearchFunc(b.Program.Frames, fn.Addr, func(f elfbin.Frame, addr uint64) int { return cmp.Compare(f.Addr, addr) }); !ok {
+			return
+		}
+		f.Origin = FromFrame
+	}
+	f.Fragment = fn.Part && IsFragment(fn.Name)
+	b.index[source], b.Funcs = f.parent, append(b.Funcs, f)
+}
+
+// setSpans gives each function the bytes up to the next one, or to its section's end.
+func (b *Binary) setSpans() {
+	var sectionEnd uint64
+	for i := range b.Funcs {
+		f := &b.Funcs[i]
+		if f.Addr >= sectionEnd {
+			sectionEnd = f.end()
+			if s := b.Program.SectionAt(f.Addr); s != nil {
+				sectionEnd = max(sectionEnd, s.Addr+s.Size)
+			}
+		}
+		end := sectionEnd
+		if i+1 < len(b.Funcs) {
+			end = min(end, b.Funcs[i+1].Addr)
+		}
+		f.span = uint32(end - f.Addr)
+	}
+}
+
+// applySymbols ends padding at data, and gives up on functions with a sized symbol inside.
+func (b *Binary) applySymbols() {
+	symbols := b.Program.Symbols()
+	labelled := slices.ContainsFunc(b.Program.Funcs, func(fn elfbin.Func) bool { return len(fn.Labels) > 0 })
+	for i := range symbols.Len() {
+		s := symbols.Unnamed(i)
+		if !s.Defined() || s.Type != elf.STT_OBJECT && (!labelled || s.Size == 0 || s.Type > elf.STT_FUNC) {
+			continue
+		}
+		switch at := b.FuncAt(s.Addr); {
+		case at == None || b.Funcs[at].Addr == s.Addr:
+		case !b.Funcs[at].Contains(s.Addr):
+			b.Funcs[at].span = uint32(s.Addr - b.Funcs[at].Addr)
+		case s.Size > 0:
+			b.Funcs[at].opaque = true
+		}
+	}
+}
+
+// joinFragments ties fragments to their parents. An orphan, which BOLT refuses, stands alone.
+func (b *Binary) joinFragments() {
+	for i := range b.Funcs {
+		f := &b.Funcs[i]
+		if !f.Fragment {
+			continue
+		}
+		if parent := b.index[b.Program.Funcs[f.Source].Root]; parent != None && parent != f.parent {
+			f.parent, b.fragments[parent] = parent, append(b.fragments[parent], int32(i))
+			if !b.movable {
+				f.opaque, b.Funcs[parent].opaque = true, true
+			}
+		}
+	}
+}
+
+// FuncAt returns the function that holds addr in its code or its padding, or None.
+func (b *Binary) FuncAt(addr uint64) int32 {
+	if i := b.Program.FuncAt(addr); i >= 0 && b.index[i] != None {
+		return b.index[i]
+	}
+	n := len(b.Funcs)
+	if n == 0 || addr < b.Funcs[0].Addr || addr >= b.Funcs[n-1].Addr+uint64(b.Funcs[n-1].span) {
+		return None
+	}
+	i := sort.Search(n, func(i int) bool { return b.Funcs[i].Addr > addr }) - 1
+	if addr-b.Funcs[i].Addr >= uint64(b.Funcs[i].span) {
+		return None
+	}
+	return int32(i)
+}
+
+// interior returns the function that holds addr past its first byte, or None.
+func (b *Binary) interior(addr uint64) int32 {
+	if i := b.FuncAt(addr); i != None && addr != b.Funcs[i].Addr && b.Funcs[i].Contains(addr) {
+		return i
+	}
+	return None
+}
+
+// Numbers returns the number by which BOLT's YAML refers to each function.
+func (b *Binary) Numbers() []uint32 {
+	numbers, next := make([]uint32, len(b.Funcs)), uint32(1)
+	for origin := range FromFrame + 1 {
+		for i := range b.Funcs {
+			if b.Funcs[i].Origin == origin {
+				numbers[i] = next
+				next++
+			}
+		}
+	}
+	return numbers
+}

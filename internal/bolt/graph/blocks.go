@@ -1,0 +1,200 @@
+package graph
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/pgogate/pgogate/internal/x86"
+)
+
+// A divider cuts one function into blocks. It keeps its scratch space for the next.
+type divider struct {
+	*survey
+	*Graph
+	strict bool
+	// blockAt holds, by offset, the number of the block that starts there plus one.
+	// Until blocks exist it is only set or not.
+	blockAt []int32
+	blocks  []Block
+	succ    []int32
+}
+
+var dividers = sync.Pool{New: func() any { return new(divider) }}
+
+// graph returns the graph of a surveyed function, or nil where BOLT builds none.
+func (m *builder) graph(s *survey) *Graph {
+	if len(s.entries) > 0 && !m.movable && m.tool == Optimizer {
+		return nil
+	}
+	if slices.ContainsFunc(s.entries, func(off uint32) bool { return s.Find(s.Addr+uint64(off)) < 0 }) {
+		return nil
+	}
+	d := dividers.Get().(*divider)
+	defer dividers.Put(d)
+	d.survey, d.Graph, d.strict = s, &Graph{Code: s.Func, Calls: s.calls}, m.strict
+	d.divide()
+	d.placeCalls()
+	d.Simple = d.classifyJumps() && !s.split
+	d.connect()
+	g := d.Graph
+	g.Blocks, g.Succ = slices.Clone(d.blocks), slices.Clone(d.succ)
+	d.survey, d.Graph = nil, nil
+	return g
+}
+
+// An exit is how an instruction ends a block, as BOLT sees it.
+type exit uint8
+
+const (
+	goesOn exit = iota // it does not
+	condJump
+	plainJump
+	condTailCall
+	tailCall
+	indirectJump
+	returns
+	traps
+)
+
+func (d *divider) exit(i int32) exit {
+	in := d.Insts[i]
+	switch in.Kind {
+	case x86.CondJump, x86.Jump:
+		target, conditional := d.Target(int(i)), in.Kind == x86.CondJump
+		switch inside := d.contains(target); {
+		case inside && conditional:
+			return condJump
+		case inside:
+			return plainJump
+		case d.voided(target):
+			return goesOn
+		case conditional:
+			return condTailCall
+		}
+		return tailCall
+	case x86.IndirectJump:
+		return indirectJump
+	case x86.Return:
+		return returns
+	case x86.Trap:
+		if d.Func.Code[in.Off] != 0xcc { // int3 goes on
+			return traps
+		}
+	}
+	return goesOn
+}
+
+// divide starts a block at each label and after each exit. A jump that nothing else
+// leads to stays with the conditional jump before it.
+func (d *divider) divide() {
+	d.blockAt = slices.Grow(d.blockAt[:0], int(d.Size))[:d.Size]
+	clear(d.blockAt)
+	for _, offsets := range [...][]uint32{{0}, d.labels, d.entries, d.referenced} {
+		for _, off := range offsets {
+			d.blockAt[off] = None
+		}
+	}
+	blocks, previous, code := d.blocks[:0], goesOn, d.Func.Code
+	for i, in := range d.Insts {
+		this := goesOn
+		if in.Kind >= x86.Trap {
+			this = d.exit(int32(i))
+		}
+		joins := previous == goesOn || this == plainJump && (previous == condJump || previous == tailCall || previous == traps)
+		if !joins || d.blockAt[in.Off] != 0 {
+			blocks = append(blocks, Block{Off: in.Off, First: int32(i)})
+			d.blockAt[in.Off] = int32(len(blocks))
+		}
+		b := &blocks[len(blocks)-1]
+		b.Last, previous = int32(i), this
+		if b.Insts++; in.OpAt > 0 {
+			b.Insts += splitPrefixes(code, in)
+		}
+	}
+	d.blocks, d.Own, d.starts = blocks, int32(len(blocks)), make([]uint32, len(blocks))
+	for i := range blocks {
+		d.starts[i] = blocks[i].Off
+	}
+	blocks[0].Entry = true
+	d.markEntries(d.entries)
+}
+
+// block returns the block that starts at an offset, or None.
+func (d *divider) block(off uint32) int32 { return max(d.blockAt[off]-1, None) }
+
+func (d *divider) markEntries(offsets []uint32) {
+	for _, off := range offsets {
+		if b := d.block(off); b != None {
+			d.blocks[b].Entry = true
+		}
+	}
+}
+
+// placeCalls gives each call its block and its landing pad.
+func (d *divider) placeCalls() {
+	block, sites := int32(0), d.CallSites
+	for i := range d.Calls {
+		c := &d.Calls[i]
+		for block+1 < d.Own && d.starts[block+1] <= c.Off {
+			block++
+		}
+		c.Block, c.Pad = block, None
+		addr := d.Addr + uint64(c.Off)
+		for len(sites) > 0 && sites[0].End <= addr {
+			sites = sites[1:]
+		}
+		if len(sites) == 0 || addr < sites[0].Start || c.Kind == Conditional || c.Kind == Dispatch || !d.contains(sites[0].Pad) {
+			continue
+		}
+		if c.Pad = d.block(d.offset(sites[0].Pad)); c.Pad != None {
+			d.blocks[c.Pad].Pad = true
+		}
+	}
+}
+
+// connect lists each block's successors: its stub, where it jumps, and what it falls into.
+func (d *divider) connect() {
+	d.succ = d.succ[:0]
+	jumps := d.jumps
+	for b := range d.Own {
+		first, last, start := d.blocks[b].First, d.blocks[b].Last, int32(len(d.succ))
+		how := d.exit(last)
+		switch how {
+		case condTailCall:
+			if d.Simple {
+				d.succ = append(d.succ, int32(len(d.blocks)))
+				d.blocks = append(d.blocks, Block{Off: d.Insts[last].Off, First: last, Last: last, Insts: 1, EndsInCall: true})
+				d.blocks[b].hasStub = true
+			}
+		case plainJump:
+			if last > first && d.exit(last-1) == condJump {
+				d.jumpTo(last - 1)
+			}
+			d.jumpTo(last)
+		case condJump:
+			d.jumpTo(last)
+		case indirectJump:
+			for _, off := range jumps[0].targets {
+				if target := d.block(off); target != None {
+					d.succ = append(d.succ, target)
+				}
+			}
+			if d.Calls[jumps[0].call].Kind == Indirect {
+				how = tailCall
+			}
+			jumps = jumps[1:]
+		}
+		if (how == goesOn || how == condJump || how == condTailCall) && b+1 < d.Own {
+			d.succ = append(d.succ, b+1)
+		}
+		block := &d.blocks[b]
+		block.edges, block.edgesEnd = start, int32(len(d.succ))
+		block.EndsInCall = how == tailCall || how == condTailCall || d.Insts[last].Kind.IsCall()
+	}
+}
+
+func (d *divider) jumpTo(inst int32) {
+	if target := d.block(d.offset(d.Target(int(inst)))); target != None {
+		d.succ = append(d.succ, target)
+	}
+}

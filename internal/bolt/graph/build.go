@@ -1,0 +1,77 @@
+package graph
+
+import (
+	"github.com/pgogate/pgogate/internal/parallel"
+)
+
+// A Tool is one of BOLT's two programs, which do not see quite the same graphs.
+type Tool uint8
+
+// The tools.
+const (
+	// Optimizer is llvm-bolt.
+	Optimizer Tool = iota
+	// Converter is perf2bolt. It keeps functions with several entries, and with
+	// relocations it trusts them to name every target of an indirect jump.
+	Converter
+)
+
+// A builder makes the graphs of one set of functions.
+type builder struct {
+	*Binary
+	tool    Tool
+	strict  bool      // relocations are trusted
+	surveys []*survey // by function; nil for one that gets no graph
+	chosen  []int32
+}
+
+// Build makes the graphs of the wanted functions. A fragment goes with its parent,
+// and the result is nil for a function that BOLT does not disassemble.
+func (b *Binary) Build(wanted []bool, tool Tool) ([]*Graph, error) {
+	m := builder{Binary: b, tool: tool, strict: tool == Converter && b.movable, surveys: make([]*survey, len(b.Funcs))}
+	for i := range b.Funcs {
+		if f := &b.Funcs[i]; !f.opaque && (wanted[f.parent] || wanted[i] && (m.strict || b.Optimized)) {
+			m.chosen = append(m.chosen, int32(i))
+		}
+	}
+	parallel.For(len(m.chosen), func(i int) { m.surveys[m.chosen[i]] = m.survey(m.chosen[i]) })
+
+	// Where blocks start also depends on other functions, and on data.
+	for _, fn := range m.chosen {
+		if s := m.surveys[fn]; s != nil {
+			m.addEntries(s.outward)
+		}
+	}
+	for _, targets := range m.scanOthers() {
+		m.addEntries(targets)
+	}
+	if err := m.applyRelocations(); err != nil {
+		return nil, err
+	}
+	m.readTables()
+
+	graphs := make([]*Graph, len(b.Funcs))
+	parallel.For(len(m.chosen), func(i int) {
+		if fn := m.chosen[i]; m.surveys[fn] != nil {
+			graphs[fn] = m.graph(m.surveys[fn])
+		}
+	})
+	return graphs, nil
+}
+
+// surveyAt returns the survey of the function that holds addr past its first byte, or nil.
+func (m *builder) surveyAt(addr uint64) *survey {
+	if fn := m.interior(addr); fn != None {
+		return m.surveys[fn]
+	}
+	return nil
+}
+
+// addEntries makes a secondary entry of each address that lies inside a function.
+func (m *builder) addEntries(addrs []uint64) {
+	for _, addr := range addrs {
+		if s := m.surveyAt(addr); s != nil {
+			s.entries = append(s.entries, s.offset(addr))
+		}
+	}
+}

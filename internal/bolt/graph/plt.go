@@ -1,0 +1,84 @@
+package graph
+
+import (
+	"debug/elf"
+
+	"github.com/pgogate/pgogate/internal/elfbin"
+	"github.com/pgogate/pgogate/internal/x86"
+)
+
+// gotSlots returns the name of what the loader puts in each word that a PLT can jump through.
+func (b *Binary) gotSlots() (map[uint64]string, error) {
+	p, slots := b.Program, map[uint64]string{}
+	for i := range p.Sections {
+		s := &p.Sections[i]
+		if s.Type != elf.SHT_RELA || s.Flags&elf.SHF_ALLOC == 0 {
+			continue
+		}
+		relocations, err := p.Relocations(s)
+		if err != nil {
+			return nil, err
+		}
+		var symbols elfbin.SymbolTable
+		if int(s.Link) < len(p.Sections) && p.Sections[s.Link].Type == elf.SHT_DYNSYM {
+			symbols, err = p.SymbolTable(&p.Sections[s.Link])
+		} else {
+			symbols, err = p.SymbolTable(nil)
+		}
+		if err != nil {
+			return nil, err
+		}
+		for r := range relocations {
+			switch {
+			case r.Type == elf.R_X86_64_IRELATIVE:
+				if resolver := p.FuncAt(uint64(r.Addend)); resolver >= 0 {
+					slots[r.Addr] = p.Funcs[resolver].Name
+				}
+			case (r.Type == elf.R_X86_64_JMP_SLOT || r.Type == elf.R_X86_64_GLOB_DAT) && r.Symbol < symbols.Len():
+				slots[r.Addr] = symbols.At(r.Symbol).Name
+			}
+		}
+	}
+	return slots, nil
+}
+
+// addPLT makes a function of each slot of a PLT, and of the code before the first.
+func (b *Binary) addPLT(source int32, slots map[uint64]string) {
+	plt := &b.Program.Funcs[source]
+	code, step := b.Program.Bytes(plt.Addr, uint64(plt.Size)), 16
+	switch endbr := len(code) > 0 && code[0] == 0xf3; {
+	case plt.Name == ".plt.got" || plt.Name == ".plt.sec":
+		if !endbr {
+			step = 8
+		}
+	case plt.Name != ".plt":
+		return
+	}
+	for off := 0; off < len(code); off += step {
+		addr, slot := plt.Addr+uint64(off), code[off:min(off+step, len(code))]
+		name, origin := "__BOLT_PSEUDO_"+plt.Name, FromPLTHead
+		if target := slots[jumpsThrough(slot, addr)]; target != "" {
+			name, origin = target+"@PLT", FromPLT
+		} else if off > 0 {
+			b.Funcs[len(b.Funcs)-1].Size += uint32(len(slot))
+			continue
+		}
+		i := int32(len(b.Funcs))
+		b.pltNames[i] = name
+		b.Funcs = append(b.Funcs, Func{Addr: addr, Size: uint32(len(slot)), Source: source, parent: i, Origin: origin, opaque: true})
+	}
+}
+
+// jumpsThrough returns the address of the word that the slot at addr jumps through, or 0.
+func jumpsThrough(slot []byte, addr uint64) uint64 {
+	for off := 0; off < len(slot); {
+		in, ok := x86.Decode(slot[off:], x86.Mode64)
+		if !ok {
+			break
+		}
+		if off += int(in.Len); in.Kind == x86.IndirectJump && in.RIPRelative() {
+			return addr + uint64(off) + uint64(in.Rel)
+		}
+	}
+	return 0
+}

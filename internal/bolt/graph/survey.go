@@ -1,0 +1,172 @@
+package graph
+
+import (
+	"bytes"
+	"debug/elf"
+	"slices"
+
+	"github.com/pgogate/pgogate/internal/cfg"
+	"github.com/pgogate/pgogate/internal/x86"
+)
+
+// A survey is what is known of a function before its blocks are.
+type survey struct {
+	*cfg.Func
+	index  int32
+	padded bool // bytes lie between it and the next function
+
+	calls   []Call // without blocks
+	jumps   []jump // the indirect ones, in order
+	tables  []*table
+	outward []uint64 // the addresses inside other functions that it refers to
+
+	labels     []uint32 // the targets of its own branches and tables, and landing pads
+	entries    []uint32 // the secondary ones
+	referenced []uint32 // offsets that data refers to
+	escapes    bool     // it takes an address inside itself
+	split      bool     // a table or a landing pad of its family crosses fragments
+}
+
+// A jump is an indirect jump.
+type jump struct {
+	cfg.Dispatch
+	inst   int32
+	call   int32  // index in calls
+	table  *table // or nil
+	tail   bool   // known to be a tail call before blocks exist
+	direct bool   // goes through a constant to Addr, inside the function
+
+	targets []uint32 // in order, once blocks exist
+}
+
+func (s *survey) offset(addr uint64) uint32 { return uint32(addr - s.Addr) }
+
+func (s *survey) contains(addr uint64) bool { return addr-s.Addr < uint64(s.Size) }
+
+// voided reports whether a direct branch goes to the padding just after the function.
+// Compilers emit that for unreachable code, and BOLT reads it as a nop.
+func (s *survey) voided(target uint64) bool { return target == s.End() && s.padded }
+
+// survey reads a function's instructions. It returns nil where BOLT gives up.
+func (m *builder) survey(fn int32) *survey {
+	f := &m.Funcs[fn]
+	s := &survey{Func: m.Program.Func(int(f.Source)), index: fn, padded: f.span > f.Size}
+	if len(s.Insts) == 0 || m.movable && !m.Optimized && !isPadding(m.Program.Bytes(f.end(), uint64(f.span-f.Size))) {
+		return nil
+	}
+	s.entries = slices.Clone(s.Labels)
+	s.calls, s.labels = make([]Call, 0, len(s.Insts)/8), make([]uint32, 0, len(s.Insts)/4)
+	dispatcher := s.Dispatcher()
+	for i, in := range s.Insts {
+		switch {
+		case in.Kind.IsDirect():
+			if op := s.Code[in.Off+uint32(in.OpAt)]; op&0xfc == 0xe0 { // loop and jrcxz have no long form
+				return nil
+			}
+			m.noteBranch(s, in, s.Target(i))
+			continue
+		case in.Kind == x86.IndirectCall:
+			s.calls = append(s.calls, Call{Off: in.Off, Callee: None, Kind: Indirect})
+		case in.Kind == x86.IndirectJump:
+			m.noteJump(s, jump{Dispatch: dispatcher.At(i), inst: int32(i), call: int32(len(s.calls))})
+		}
+		if in.RelAt != 0 {
+			m.noteReference(s, s.Target(i))
+		}
+	}
+	m.notePads(s)
+	return s
+}
+
+func (m *builder) noteBranch(s *survey, in cfg.Inst, target uint64) {
+	call := Call{Off: in.Off, Callee: None}
+	switch {
+	case s.voided(target):
+		return
+	case in.Kind == x86.Call && target == s.Addr:
+		call.Callee = s.index
+	case s.contains(target):
+		if s.labels = append(s.labels, s.offset(target)); in.Kind != x86.Call {
+			return
+		}
+	default:
+		if call.Callee = m.FuncAt(target); call.Callee != None && m.Funcs[call.Callee].Addr != target {
+			s.outward = append(s.outward, target)
+		}
+		if in.Kind == x86.CondJump {
+			call.Kind = Conditional
+		}
+	}
+	s.calls = append(s.calls, call)
+}
+
+// noteReference deals with an address that an instruction takes or reads from.
+func (m *builder) noteReference(s *survey, addr uint64) {
+	switch {
+	case s.contains(addr):
+		if addr != s.Addr {
+			s.entries, s.escapes = append(s.entries, s.offset(addr)), true
+		}
+	case m.interior(addr) != None:
+		s.outward = append(s.outward, addr)
+	case m.movable && m.isTable(s, cfg.OffsetTable, addr):
+		s.table(cfg.OffsetTable, addr)
+	}
+}
+
+func (m *builder) noteJump(s *survey, j jump) {
+	section := m.Program.SectionAt(j.Addr)
+	switch {
+	case j.Form == cfg.UnknownForm:
+	case section == nil || section.Type == elf.SHT_NOBITS:
+		j.tail = true
+	case j.Form == cfg.Pointer:
+		if section.Flags&elf.SHF_WRITE == 0 {
+			m.followPointer(s, &j)
+		}
+	case m.isTable(s, j.Form, j.Addr):
+		j.table = s.table(j.Form, j.Addr)
+	default:
+		j.tail = j.Form == cfg.AddressTable // an array of functions
+	}
+	s.jumps = append(s.jumps, j)
+	s.calls = append(s.calls, Call{Off: s.Insts[j.inst].Off, Callee: None, Kind: Dispatch})
+}
+
+func (m *builder) followPointer(s *survey, j *jump) {
+	for target := range m.Program.TableEntries(cfg.AddressTable, j.Addr, j.Addr+8) {
+		if j.direct = s.contains(target); j.direct {
+			j.Addr, s.labels = target, append(s.labels, s.offset(target))
+		} else {
+			j.tail, s.outward = true, append(s.outward, target)
+		}
+	}
+}
+
+// notePads starts a block at each landing pad, up to the first that lies in another fragment.
+func (m *builder) notePads(s *survey) {
+	for _, site := range s.CallSites {
+		if site.Pad == 0 {
+			continue
+		}
+		if !s.contains(site.Pad) {
+			s.split = true
+			return
+		}
+		s.labels = append(s.labels, s.offset(site.Pad))
+	}
+}
+
+// isPadding reports whether the bytes after a function are only filler, which may start with a jump over it.
+func isPadding(code []byte) bool {
+	for first := true; ; first = false {
+		if code = bytes.TrimLeft(code, "\x00\xcc"); len(code) == 0 {
+			return true
+		}
+		in, ok := x86.Decode(code, x86.Mode64)
+		if !ok || in.Kind != x86.Nop && (in.Kind != x86.Jump || !first) {
+			return false
+		}
+		code = code[in.Len:]
+	}
+}

@@ -1,0 +1,155 @@
+package bolt
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/pgogate/pgogate/internal/bolt/graph"
+	"github.com/pgogate/pgogate/internal/cfg"
+	"github.com/pgogate/pgogate/internal/format/fdata"
+	"github.com/pgogate/pgogate/internal/format/preagg"
+	"github.com/pgogate/pgogate/internal/profile"
+	"github.com/pgogate/pgogate/internal/x86"
+)
+
+// Records turns fdata and YAML into addresses. The counts of a function that the binary
+// lacks, or whose code they do not fit, become losses instead.
+func Records(code *cfg.Program, data Data) (profile.Records, error) {
+	p, err := attach(code, data, graph.Converter)
+	if err != nil {
+		return profile.Records{}, err
+	}
+	r := recorder{Profile: p, Records: profile.Records{Form: profile.Edges, Stale: p.Losses()}, called: map[uint64]uint64{}}
+	if p.Sampled {
+		r.Form = profile.Samples
+		r.samples(data)
+		return r.Records, nil
+	}
+	for _, f := range p.Funcs {
+		r.targets(f)
+		if f.Graph != nil && !f.Stale {
+			r.edges(f)
+		}
+	}
+	for _, f := range p.Funcs {
+		if !f.Stale {
+			r.arrivals(f)
+		}
+	}
+	return r.Records, nil
+}
+
+// Losses lists, largest first, the functions whose counts are of no use: the stale ones, and those that the binary lacks.
+func (p *Profile) Losses() []profile.Loss {
+	var losses []profile.Loss
+	for _, name := range slices.Sorted(maps.Keys(p.Unknown)) {
+		losses = append(losses, profile.Loss{Symbol: graph.Symbol(name), Count: p.Unknown[name]})
+	}
+	for _, f := range p.Funcs {
+		if f.Stale {
+			losses = append(losses, profile.Loss{Symbol: p.Symbol(f), Addr: f.Addr, Count: f.stated})
+		}
+	}
+	slices.SortStableFunc(losses, func(a, b profile.Loss) int { return cmp.Compare(b.Count, a.Count) })
+	return slices.DeleteFunc(losses, func(l profile.Loss) bool { return l.Count == 0 })
+}
+
+type recorder struct {
+	*Profile
+	profile.Records
+	called map[uint64]uint64 // by address: the arrivals whose source is known
+}
+
+func (r *recorder) branch(from, to, count uint64, foreign preagg.Ends) {
+	if count > 0 {
+		r.Traces = append(r.Traces, preagg.Trace{From: from, To: to, End: preagg.None, Count: count, Foreign: foreign})
+	}
+}
+
+func (r *recorder) fallThrough(from, to, count uint64) {
+	r.Traces = append(r.Traces, preagg.Trace{From: preagg.None, To: from, End: to, Count: count})
+}
+
+// samples takes those of fdata as they are, since they need no graph. YAML has them by block.
+func (r *recorder) samples(data Data) {
+	if data.Fdata != nil {
+		route := newFdataRoute(r.Binary, data.Fdata)
+		for _, s := range data.Fdata.Samples {
+			if at := route.place(s.At); s.At.Name != fdata.Outside && at.fn != graph.None {
+				r.Samples = append(r.Samples, preagg.Sample{Addr: r.Binary.Funcs[at.fn].Addr + at.off, Count: s.Count})
+			}
+		}
+		return
+	}
+	for _, f := range r.Funcs {
+		for b, count := range f.BlockCounts {
+			if count > 0 && !f.Stale {
+				r.Samples = append(r.Samples, preagg.Sample{Addr: f.Addr + uint64(f.Blocks[b].Off), Count: count})
+			}
+		}
+	}
+}
+
+// targets records a function's calls. A stale callee is as good as outside.
+func (r *recorder) targets(f *Func) {
+	for _, t := range f.Targets {
+		callee := r.Func(t.Callee)
+		if callee == f && t.To == 0 && t.Call == graph.None && f.Graph != nil {
+			continue // a jump to the start, which is an edge
+		}
+		to, foreign := uint64(0), preagg.To
+		if callee != nil && !callee.Stale {
+			to, foreign = callee.Addr+t.To, 0
+			r.called[to] += t.Count
+		}
+		if !f.Stale {
+			r.branch(f.Addr+t.From, to, t.Count, foreign)
+		}
+	}
+}
+
+func (r *recorder) edges(f *Func) {
+	for b := range f.Own {
+		for edge, end := f.OwnEdges(b); edge < end; edge++ {
+			if count := f.EdgeCounts[edge]; count > 0 {
+				r.edge(f, &f.Blocks[b], f.Addr+uint64(f.Blocks[f.Succ[edge]].Off), count)
+			}
+		}
+	}
+}
+
+// edge records an edge as what its block's last instructions make it. The block may end
+// in a conditional jump and a plain one, and the second then stands for a fall-through too.
+func (r *recorder) edge(f *Func, b *graph.Block, to, count uint64) {
+	code, last := f.Code, int(b.Last)
+	kind := code.Insts[last].Kind
+	switch paired := kind == x86.Jump && b.Last > b.First && code.Insts[last-1].Kind == x86.CondJump; {
+	case paired && code.Target(last-1) == to:
+		r.branch(code.Address(last-1), to, count, 0)
+	case paired:
+		r.fallThrough(code.Address(last-1), code.Address(last), count)
+		r.branch(code.Address(last), to, count, 0)
+	case kind == x86.IndirectJump || (kind == x86.Jump || kind == x86.CondJump) && code.Target(last) == to:
+		r.branch(code.Address(last), to, count, 0)
+	default:
+		r.fallThrough(code.Address(last), to, count)
+	}
+	if to == f.Addr {
+		r.called[to] += count
+	}
+}
+
+// arrivals records, as coming from outside, the arrivals that no known call accounts for.
+func (r *recorder) arrivals(f *Func) {
+	add := func(addr, count uint64) { r.branch(0, addr, count-min(count, r.called[addr]), preagg.From) }
+	if f.Graph == nil {
+		add(f.Addr, f.Exec)
+		return
+	}
+	for b, count := range f.BlockCounts {
+		if block := &f.Blocks[b]; count > 0 && (block.Entry || block.Pad) {
+			add(f.Addr+uint64(block.Off), count)
+		}
+	}
+}
