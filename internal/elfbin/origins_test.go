@@ -22,8 +22,8 @@ func TestOriginsNameInlinedFunctions(t *testing.T) {
 	origin := f.Origins()[f.OriginAt(f.Funcs[named("main")].Addr)]
 	assert.Equal(t, "fixtures/src/pack.c", origin.Name)
 	assert.True(t, origin.Complete)
-	assert.Contains(t, origin.Funcs, "put_word")
-	assert.Equal(t, -1, named("put_word"), "it has no symbol")
+	assert.Contains(t, origin.Funcs, "below")
+	assert.Equal(t, -1, named("below"), "it has no symbol")
 	assert.NotContains(t, origin.Funcs, "printf", "it is only declared")
 	assert.Equal(t, -1, f.OriginAt(f.Entry))
 }
