@@ -41,26 +41,50 @@ func (r *reader) readIndexed(c *input.Cursor) {
 	}
 }
 
+// readIndexedName reads the hash and size of a name, the size of its records, the name and the records.
 func (r *reader) readIndexedName(c *input.Cursor, version uint32) {
-	const firstWithBitmap = 11
-	rec := &r.record
-	c.U64() // the name's hash
-	nameSize, size := c.U64(), c.U64()
-	rec.Name = c.Bytes(nameSize)
-	end := c.Offset() + uint64(c.Count(size, 1))
-	for c.Offset() < end {
-		rec.Hash = c.U64()
-		rec.Counts = decodeCounts(rec.Counts, array(c, c.U64(), 8))
-		if version >= firstWithBitmap {
-			array(c, c.U64(), 8)
-		}
-		skipValues(c)
-		if len(rec.Counts) == 0 || c.Offset() > end {
-			c.Fail("the counters of %s do not fit its record", input.Quote(rec.Name))
-		}
-		if c.Err() != nil {
+	head := c.Bytes(24)
+	if head == nil {
+		return
+	}
+	r.record.Name = c.Bytes(binary.LittleEndian.Uint64(head[8:]))
+	for data := c.Bytes(binary.LittleEndian.Uint64(head[16:])); len(data) > 0; {
+		var ok bool
+		if data, ok = cutRecord(data, version, &r.record); !ok {
+			c.Fail("the counters of %s, before this, do not fit its record", input.Quote(r.record.Name))
 			return
 		}
-		r.visit(rec)
+		r.visit(&r.record)
 	}
+}
+
+// cutRecord decodes a hash and counters, and passes over the bitmap and the value
+// profiles. It works on the slice because a cursor would take twice as long.
+func cutRecord(data []byte, version uint32, rec *Record) (rest []byte, ok bool) {
+	const firstWithBitmap = 11
+	if len(data) < 8 {
+		return nil, false
+	}
+	counters, rest := cutWords(data[8:])
+	if version >= firstWithBitmap {
+		_, rest = cutWords(rest)
+	}
+	if len(counters) == 0 || len(rest) < 8 {
+		return nil, false
+	}
+	values := uint64(binary.LittleEndian.Uint32(rest))
+	if values < 8 || values > uint64(len(rest)) {
+		return nil, false
+	}
+	rec.Hash, rec.Counts = binary.LittleEndian.Uint64(data), decodeCounts(rec.Counts, counters)
+	return rest[values:], true
+}
+
+// cutWords splits off a count and that many 64-bit words. Nothing is left if they do not fit.
+func cutWords(data []byte) (words, rest []byte) {
+	if len(data) < 8 || binary.LittleEndian.Uint64(data) >= uint64(len(data)/8) {
+		return nil, nil
+	}
+	end := 8 + 8*binary.LittleEndian.Uint64(data)
+	return data[8:end], data[end:]
 }

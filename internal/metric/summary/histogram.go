@@ -15,7 +15,7 @@ type histogram struct {
 }
 
 // precision is the number of leading bits that the counts in a bucket share.
-const precision = 7
+const precision = 8
 
 type bucket struct {
 	blocks uint64
@@ -24,13 +24,14 @@ type bucket struct {
 }
 
 func (h *histogram) add(count uint64) {
-	shift := max(0, bits.Len64(count)-precision)
-	b := &h.buckets[shift<<(precision-1)+int(count>>shift)]
-	b.blocks++
-	b.sum = b.sum.plus(wide{0, count})
-	if shift > 0 {
-		b.counts = append(b.counts, count)
+	if count < 1<<precision {
+		h.buckets[count].blocks++
+		h.buckets[count].sum.low += count
+		return
 	}
+	shift := bits.Len64(count) - precision
+	b := &h.buckets[shift<<(precision-1)+int(count>>shift)]
+	b.blocks, b.sum, b.counts = b.blocks+1, b.sum.plus(wide{0, count}), append(b.counts, count)
 }
 
 func (h *histogram) totals() (blocks uint64, sum wide) {
