@@ -110,3 +110,18 @@ func (info *debugInfo) unitAt(addr uint64) *unit {
 	}
 	return nil
 }
+
+// Line returns the source line to show for the instruction at addr: that of the real
+// function, since an inlined callee is often a library's. Code that the compiler made
+// up has no line, and takes that of the nearest code before it.
+func (f *File) Line(addr uint64) (file string, line int) {
+	const lookBack = 256
+	i := f.FuncAt(addr)
+	for at := addr; i >= 0 && at >= f.Funcs[i].Addr && addr-at < lookBack; at-- {
+		stack := f.Source(at)
+		if outer := stack[len(stack)-1]; outer.Line > 0 {
+			return outer.File, outer.Line
+		}
+	}
+	return "", 0
+}

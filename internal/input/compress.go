@@ -1,7 +1,6 @@
 package input
 
 import (
-	"bytes"
 	"fmt"
 	"io"
 
@@ -21,32 +20,19 @@ const (
 // Formats that compress their own sections check a stated size against it.
 func MaxExpansion(n uint64) uint64 { return freeExpansion + maxRatio*n }
 
-type inflater func(io.Reader) (io.ReadCloser, error)
-
-// decompressor returns the inflater for a file that starts with head, or nil.
-func decompressor(head []byte) inflater {
-	switch {
-	case bytes.HasPrefix(head, []byte{0x1f, 0x8b}):
-		return bounded(func(r io.Reader) (io.ReadCloser, error) { return gzip.NewReader(r) })
-	case bytes.HasPrefix(head, []byte{0x28, 0xb5, 0x2f, 0xfd}):
-		return bounded(func(r io.Reader) (io.ReadCloser, error) {
-			d, err := zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow))
-			if err != nil {
-				return nil, err
-			}
-			return d.IOReadCloser(), nil
-		})
-	}
-	return nil
-}
-
-// bounded makes inflate fail once its output outgrows MaxExpansion of its input.
-func bounded(inflate inflater) inflater {
-	return func(r io.Reader) (io.ReadCloser, error) {
-		in := &countingReader{Reader: r}
-		out, err := inflate(in)
+// inflate decompresses r, which starts with the given magic number. Reading fails
+// once the output outgrows MaxExpansion of the input.
+func inflate(r io.Reader, magic string) (io.ReadCloser, error) {
+	in := &countingReader{Reader: r}
+	if magic == gzipMagic {
+		out, err := gzip.NewReader(in)
 		return &boundedReader{ReadCloser: out, in: in}, err
 	}
+	out, err := zstd.NewReader(in, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow))
+	if err != nil {
+		return nil, err
+	}
+	return &boundedReader{ReadCloser: out.IOReadCloser(), in: in}, nil
 }
 
 type countingReader struct {

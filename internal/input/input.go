@@ -35,8 +35,9 @@ const (
 
 // A File is an open input. It is read once, by either Lines or Bytes.
 type File struct {
-	Path string // as the user gave it
-	Kind Kind
+	Path     string // as the user gave it
+	Kind     Kind
+	Encoding Encoding
 
 	head    []byte
 	content *bufio.Reader
@@ -81,8 +82,8 @@ func (f *File) start(source io.Reader) error {
 	if err := f.readFrom(source); err != nil {
 		return err
 	}
-	if inflate := decompressor(f.head); inflate != nil {
-		r, err := inflate(f.content)
+	if f.Encoding.compression = startsWith(f.head, gzipMagic, zstdMagic); f.Encoding.compression != "" {
+		r, err := inflate(f.content, f.Encoding.compression)
 		if err != nil {
 			return f.failed(err)
 		}
@@ -91,7 +92,7 @@ func (f *File) start(source io.Reader) error {
 			return err
 		}
 	}
-	if bytes.HasPrefix(f.head, []byte{0xff, 0xfe}) || bytes.HasPrefix(f.head, []byte{0xfe, 0xff}) {
+	if f.Encoding.byteOrder = startsWith(f.head, littleEndian, bigEndian); f.Encoding.byteOrder != "" {
 		f.plain = nil
 		if err := f.readFrom(transform.NewReader(f.content, unicode.BOMOverride(transform.Nop))); err != nil {
 			return err

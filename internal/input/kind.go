@@ -52,7 +52,7 @@ var magics = []struct {
 	{script, []string{"#!/"}},
 	{perfData, []string{"PERFILE2"}},
 	{gcov, []string{"adcg"}},
-	{packed, []string{"\xfd7zXZ\x00", "BZh9", "PK\x03\x04", "\x1f\x8b", "\x28\xb5\x2f\xfd"}},
+	{packed, []string{"\xfd7zXZ\x00", "BZh9", "PK\x03\x04", gzipMagic, zstdMagic}},
 }
 
 // openings match the first lines of a text, once comments and indentation are gone.
@@ -72,10 +72,8 @@ var openings = []struct {
 
 func detect(head []byte) Kind {
 	for _, m := range magics {
-		for _, prefix := range m.prefixes {
-			if bytes.HasPrefix(head, []byte(prefix)) {
-				return m.kind
-			}
+		if startsWith(head, m.prefixes...) != "" {
+			return m.kind
 		}
 	}
 	text := firstLines(head, 3)

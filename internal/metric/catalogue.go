@@ -41,6 +41,14 @@ type Def struct {
 	Meaning      string // one line, in lower case
 }
 
+// DefaultSlack returns the slack that a new golden gets, as it spells it.
+func (d Def) DefaultSlack() string {
+	if d.Watch {
+		return "watch"
+	}
+	return d.Slack.String()
+}
+
 // Family returns the part of a metric's name before the dot.
 func Family(name string) string {
 	family, _, _ := strings.Cut(name, ".")

@@ -56,7 +56,7 @@ func (c comparison) diagnoseUnprofiled(unprofiled float64) []metric.Cause {
 	}
 	switch {
 	case executions(ran) > executions(missed):
-		stale.Summary = fmt.Sprintf("The profile no longer matches these functions: %s. Their callers' counts show that they ran in training, yet they were compiled with no count.", names(ran))
+		stale.Summary = fmt.Sprintf("The profile no longer matches these functions: %s. The callers' counts show that this code ran in training, yet it was compiled with no count.", names(ran))
 		return []metric.Cause{stale}
 	case unprofiled-c.before.Values[metric.UnprofiledShare] > 0.5 && counted <= 2:
 		stale.Summary = fmt.Sprintf("The profile no longer matches these functions: %s. It was applied, but to only %s.", names(c.unprofiledFuncs()), text.Plural(counted, "function"))
@@ -64,7 +64,7 @@ func (c comparison) diagnoseUnprofiled(unprofiled float64) []metric.Cause {
 	case len(missed) > 0:
 		return []metric.Cause{{
 			ID: "training-missed", Explains: wholeFamily,
-			Summary:  fmt.Sprintf("Training missed this code: %s. The profile applies to their callers, and says that they were never called.", names(missed)),
+			Summary:  fmt.Sprintf("Training missed this code: %s. The profile applies to its callers, and says that training never called it.", names(missed)),
 			NextStep: "Check that every training test still runs, and that the training workload does what the traced one does.",
 		}}
 	}

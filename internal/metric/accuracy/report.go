@@ -1,6 +1,7 @@
 package accuracy
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 
@@ -69,6 +70,7 @@ func (c comparison) addScored(report *metric.Report) {
 		worst = rises[0].Weight
 	}
 	report.Add(metric.WorstFunctionRise, worst, func() []metric.Culprit { return rises })
+	report.Reading(metric.WorstFunctionRise).Watch = c.code.Stripped()
 	if _, gated := c.before.Values[metric.WorstFunctionRise]; gated && len(c.rows) > 0 && !c.overlaps() {
 		report.Warnings = append(report.Warnings, "none of the golden's hot functions ran, so no function's own error could be compared; update the golden")
 	}
@@ -84,10 +86,7 @@ func (c comparison) excuseSpeedUp(report *metric.Report) {
 		return
 	}
 	was, slack := c.before.Values, c.before.Slacks
-	scored, ok := was[metric.TotalBranches]
-	if !ok {
-		scored = executed
-	}
+	scored := executed * cmp.Or(was[metric.ScoredShare], metric.Ratio(c.Scored, c.Executed))
 	// rose reports whether a sum outgrew the golden's ratio of the golden's total.
 	rose := func(name string, sum, ratio, total float64) bool {
 		_, named := was[name]

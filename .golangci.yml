@@ -1,0 +1,64 @@
+version: "2"
+
+linters:
+  default: standard
+  enable:
+    - copyloopvar
+    - depguard
+    - errorlint
+    - gocognit
+    - gocritic
+    - intrange
+    - misspell
+    - modernize
+    - nilerr
+    - nolintlint
+    - revive
+    - testifylint
+    - thelper
+    - unconvert
+    - unparam
+    - usestdlibvars
+    - usetesting
+    - wastedassign
+  settings:
+    depguard:
+      rules:
+        one-decoder:
+          files: ["!**/internal/x86/*.go"]
+          deny:
+            - pkg: golang.org/x/arch
+              desc: only internal/x86 decodes instructions
+        bolt-is-a-view:
+          files: ["**/internal/cfg/**", "**/internal/profile/**", "**/internal/metric/**"]
+          deny:
+            - pkg: github.com/pgogate/pgogate/internal/bolt
+              desc: the gate's own metrics must not inherit BOLT's blind spots
+        gate-without-testing:
+          files: ["**/gate/*.go", "**/golden/*.go", "!$test"]
+          deny:
+            - pkg: testing
+              desc: only gatetest may link the testing package
+    errcheck:
+      # Output goes to writers that keep their first error, which is checked once.
+      exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln]
+    gocognit:
+      min-complexity: 25
+    misspell:
+      mode: restricted
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+    testifylint:
+      # Exact figures are compared on purpose, and a failed assert need not stop a test.
+      disable: [float-compare, require-error]
+    thelper:
+      test: { begin: false }
+      benchmark: { begin: false }
+      tb: { begin: false, name: false }
+
+formatters:
+  enable: [gofmt, goimports]
+  settings:
+    goimports:
+      local-prefixes: [github.com/pgogate/pgogate]

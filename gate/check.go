@@ -1,0 +1,144 @@
+package gate
+
+import (
+	"bytes"
+	"cmp"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/pgogate/pgogate/internal/analysis"
+	"github.com/pgogate/pgogate/internal/atomicfile"
+	"github.com/pgogate/pgogate/internal/input"
+	"github.com/pgogate/pgogate/internal/text"
+)
+
+// CheckAll checks golden files, and every *.golden below folders. It returns a result
+// for each in that order, with the verdict [Error] for one that could not be judged.
+// Goldens that share a binary load it once.
+func CheckAll(paths []string, options Options) []*Result {
+	var files []string
+	var failed []*Result
+	seen := map[string]bool{}
+	for _, path := range paths {
+		found, err := find(path)
+		if err != nil {
+			failed = append(failed, &Result{Golden: path, Verdict: Error, Err: err})
+		}
+		for _, file := range found {
+			if clean := filepath.Clean(file); !seen[clean] {
+				seen[clean], files = true, append(files, file)
+			}
+		}
+	}
+	return append(checkFiles(files, options), failed...)
+}
+
+// find returns the goldens that a path stands for.
+func find(path string) (files []string, err error) {
+	if info, _ := os.Stat(path); info == nil || !info.IsDir() {
+		return []string{path}, nil
+	}
+	root := path + string(filepath.Separator) // so that a link to a folder is followed
+	err = filepath.WalkDir(root, func(file string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+		case entry.IsDir() && file != root && strings.HasPrefix(entry.Name(), "."):
+			return fs.SkipDir
+		case !entry.IsDir() && filepath.Ext(file) == ".golden":
+			files = append(files, file)
+		}
+		return err
+	})
+	if err == nil && len(files) == 0 {
+		err = input.Errorf(path, "found no *.golden file in this folder or below").Hint("write one with `pgogate init`")
+	}
+	return files, err
+}
+
+func checkFiles(paths []string, options Options) []*Result {
+	results, goldens := make([]*Result, len(paths)), make([]*goldenFile, len(paths))
+	var order []int
+	for i, path := range paths {
+		var err error
+		if goldens[i], err = openGolden(path, options.Override); err != nil {
+			results[i] = &Result{Golden: path, Verdict: Error, Err: err}
+		} else {
+			order = append(order, i)
+		}
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(goldens[a].inputs.Binary, goldens[b].inputs.Binary) })
+
+	var binaries analysis.Binaries
+	defer binaries.Close()
+	for done, i := range order {
+		if options.Progress != nil {
+			options.Progress(paths[i], done, len(order))
+		}
+		var err error
+		if results[i], err = goldens[i].check(options, &binaries); err != nil {
+			results[i] = &Result{Golden: paths[i], Inputs: goldens[i].inputs, Verdict: Error, Err: err}
+		}
+	}
+	return results
+}
+
+func (g *goldenFile) check(options Options, binaries *analysis.Binaries) (result *Result, err error) {
+	defer survive(&err)()
+	r, err := measure(g.inputs, binaries, g.baseline)
+	if err != nil {
+		return nil, err
+	}
+	if options.Accept != AcceptAll {
+		if err := g.comparable(r); err != nil {
+			return nil, err
+		}
+	}
+	result = r.result(Pass)
+	result.Golden = g.path
+	if result.Metrics, err = g.judge(r); err != nil {
+		return nil, err
+	}
+	if err := g.settle(r, result, options); err != nil {
+		return nil, err
+	}
+	for i, m := range result.Metrics {
+		if m.Status.Failed() {
+			result.Verdict, result.Metrics[i].Blame = Regression, r.blame(r.readings[m.Name])
+		}
+	}
+	result.Causes = r.causes(result.Failures())
+	return result, nil
+}
+
+// settle works out the update, and writes it if the options say so.
+func (g *goldenFile) settle(r *run, result *Result, options Options) error {
+	has := func(statuses ...Status) bool {
+		return slices.ContainsFunc(result.Metrics, func(m Metric) bool { return slices.Contains(statuses, m.Status) })
+	}
+	current := g.Bytes()
+	if result.Proposed = current; has(OverLimit) {
+		return nil
+	}
+	result.Proposed = g.updated(r, result.Metrics, options.Accept == AcceptImprovements).Bytes()
+	if options.Accept != AcceptNothing && !bytes.Equal(current, result.Proposed) {
+		if g.path == input.Stdin {
+			return input.Errorf(g.path, "cannot be updated in place").Hint("use --format golden to print the updated file")
+		}
+		if err := atomicfile.Write(g.path, atomicfile.Bytes(result.Proposed)); err != nil {
+			return err
+		}
+		result.Written = true
+		for i, m := range result.Metrics {
+			if m.Status == Improved || options.Accept == AcceptAll && (m.Status == Regressed || m.Status == Excused) {
+				result.Metrics[i].Status = Updated
+			}
+		}
+	}
+	if has(Regressed, Excused, Improved) {
+		result.Accept = text.Shell(slices.Concat([]string{"pgogate", "check", g.path, "--update"}, options.Override.flags())...)
+	}
+	return nil
+}

@@ -1,0 +1,104 @@
+// Package gate measures a profile-guided build and holds it against a golden file.
+// It is what the pgogate command and package gatetest are made of.
+//
+// [Measure] takes [Inputs] through every metric that they allow. [Init] does the
+// same and writes the figures to a new golden file, which names the inputs and
+// gives each metric a slack. From then on, [Check] measures again and returns a
+// [Result] with a [Verdict], the functions to blame and the likely cause, and
+// [Update] accepts a change by rewriting the golden. [CheckAll] does either for
+// many goldens.
+//
+// A regression is a result, not an error. An error means that the inputs could not
+// be judged; one for a missing file matches [io/fs.ErrNotExist].
+package gate
+
+import (
+	"fmt"
+	"runtime/debug"
+
+	"github.com/pgogate/pgogate/internal/analysis"
+	"github.com/pgogate/pgogate/internal/metric"
+)
+
+// Inputs names the files to measure. Formats are recognised by content, "-" is
+// standard input, and several files of one kind are added up.
+type Inputs struct {
+	// Binary is the x86 ELF program or shared object.
+	Binary string
+	// Traces are ground truth, by which predicted probabilities are judged.
+	Traces []string
+	// Profiles are branch data whose own soundness is judged.
+	Profiles []string
+	// Profdata are LLVM's instrumentation or sample profiles. They need no binary.
+	Profdata []string
+	// DebugFile holds the symbols and DWARF of a stripped Binary.
+	DebugFile string
+	// Base is for pre-aggregated files that do not hold link-time addresses: the
+	// hexadecimal address that Binary was loaded at, or "offsets" for file offsets.
+	Base string
+}
+
+// Options adjust a check. The zero value checks a golden as it stands.
+type Options struct {
+	// Override replaces each of the golden's inputs that it sets, for this run only.
+	Override Inputs
+	// Accept says which changes are written to the golden.
+	Accept Acceptance
+	// Progress, if set, is called before each golden is checked.
+	Progress func(golden string, done, total int)
+}
+
+// An Acceptance says which changes an update writes to a golden.
+type Acceptance int
+
+// The acceptances. Under any of them, a metric beyond its limit fails and nothing is written.
+const (
+	AcceptNothing      Acceptance = iota
+	AcceptImprovements            // regressions still fail
+	AcceptAll
+)
+
+// Measure computes every metric that the inputs allow, and gives no verdict.
+func Measure(in Inputs) (result *Result, err error) {
+	defer survive(&err)()
+	var binaries analysis.Binaries
+	defer binaries.Close()
+	r, err := measure(in, &binaries, metric.Baseline{})
+	if err != nil {
+		return nil, err
+	}
+	return r.measured(), nil
+}
+
+// Check measures the inputs that the golden file at path names, and judges them by it.
+func Check(path string, options Options) (*Result, error) {
+	result := checkFiles([]string{path}, options)[0]
+	if result.Err != nil {
+		return nil, result.Err
+	}
+	return result, nil
+}
+
+// Update is Check that accepts all changes, unless the options accept improvements only.
+//
+// It rewrites generated values and nothing else, and leaves a value alone while it is
+// within its slack, so that small steps add up to a failure. The file is replaced
+// atomically, and only if it changes.
+func Update(path string, options Options) (*Result, error) {
+	if options.Accept == AcceptNothing {
+		options.Accept = AcceptAll
+	}
+	return Check(path, options)
+}
+
+// survive turns a panic into an error. The usual source is a mapped input that
+// shrinks while it is read. Use it as: defer survive(&err)().
+func survive(err *error) func() {
+	old := debug.SetPanicOnFault(true)
+	return func() {
+		debug.SetPanicOnFault(old)
+		if r := recover(); r != nil {
+			*err = fmt.Errorf("could not finish: %v; if no input was being rewritten meanwhile, please report this as a bug", r)
+		}
+	}
+}

@@ -1,0 +1,75 @@
+package gatetest
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/pgogate/pgogate/gate"
+	"github.com/pgogate/pgogate/golden"
+	"github.com/pgogate/pgogate/internal/analysis"
+)
+
+// The go command reuses a passed test's result while the files that the test process
+// looked at are unchanged. It misses files that only a subprocess reads, and ignores
+// paths that do not start with the module's folder, which is where build output
+// usually lies. Either would pass a gate that should fail. So this process looks at
+// every input itself, by a path that starts in the package's folder and leaves it
+// through "..".
+
+// packageDir is where go test started the process.
+var packageDir, _ = os.Getwd()
+
+// watch ties the test's cached result to a file or folder, and to the inputs of any golden there.
+func watch(path string) {
+	if info, err := os.Stat(path); err != nil || !info.IsDir() {
+		watchGolden(path)
+		return
+	}
+	_ = filepath.WalkDir(path+string(filepath.Separator), func(file string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			notice(file) // its time changes when a golden is added
+		} else if filepath.Ext(file) == ".golden" {
+			watchGolden(file)
+		}
+		return nil
+	})
+}
+
+func watchGolden(path string) {
+	if info := notice(path); info == nil || !info.Mode().IsRegular() {
+		return
+	}
+	file, err := golden.Read(path)
+	if err != nil {
+		return
+	}
+	dir, _ := filepath.EvalSymlinks(filepath.Dir(path))
+	for _, s := range file.Settings {
+		if filepath.IsAbs(s.Value) {
+			notice(s.Value)
+		} else {
+			notice(filepath.Join(dir, s.Value))
+		}
+	}
+}
+
+func watchInputs(in gate.Inputs) {
+	for _, path := range analysis.Inputs(in).Files() {
+		notice(path)
+	}
+}
+
+// notice looks at a file, by its own name and by that of whatever it links to.
+func notice(path string) fs.FileInfo {
+	base, _ := filepath.EvalSymlinks(packageDir)
+	absolute, _ := filepath.Abs(path)
+	target, _ := filepath.EvalSymlinks(absolute)
+	for _, name := range []string{absolute, target} {
+		if relative, err := filepath.Rel(base, name); err == nil {
+			_, _ = os.Stat(packageDir + string(filepath.Separator) + relative) // Join would clean the ".." away
+		}
+	}
+	info, _ := os.Stat(path)
+	return info
+}

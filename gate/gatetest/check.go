@@ -1,0 +1,123 @@
+package gatetest
+
+import (
+	"errors"
+	"flag"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/pgogate/pgogate/gate"
+	"github.com/pgogate/pgogate/internal/metric"
+	"github.com/pgogate/pgogate/internal/render"
+	"github.com/pgogate/pgogate/internal/text"
+)
+
+// An Option adjusts [Check].
+type Option func(*settings)
+
+type settings struct {
+	gate.Options
+	skipMissing bool
+}
+
+// SkipMissing skips a golden whose inputs have not been built, as on a laptop.
+// In CI a missing input still fails.
+func SkipMissing() Option { return func(s *settings) { s.skipMissing = true } }
+
+// WithInputs replaces those of the golden's inputs that in sets, such as a trace
+// that the test has just recorded.
+func WithInputs(in gate.Inputs) Option { return func(s *settings) { s.Override = in } }
+
+// Check fails the test if a metric got worse than the golden file at path allows, or
+// if it cannot be judged. A folder stands for every *.golden below it, each a subtest.
+func Check(t *testing.T, path string, options ...Option) {
+	t.Helper()
+	s := settings{Options: gate.Options{Accept: acceptance()}}
+	for _, option := range options {
+		option(&s)
+	}
+	watch(path)
+	watchInputs(s.Override)
+	results := gate.CheckAll([]string{path}, s.Options)
+	for _, r := range results {
+		if r.Accept != "" {
+			test, _, _ := strings.Cut(t.Name(), "/")
+			r.Accept = "PGOGATE_UPDATE=1 " + text.Shell("go", "test", "./...", "-run", "^"+regexp.QuoteMeta(test)+"$")
+		}
+	}
+	for _, r := range results {
+		if r.Golden == path {
+			s.report(t, r)
+			continue
+		}
+		name, _ := filepath.Rel(path, r.Golden)
+		t.Run(filepath.ToSlash(name), func(t *testing.T) {
+			t.Helper()
+			s.report(t, r)
+		})
+	}
+}
+
+func (s settings) report(t *testing.T, r *gate.Result) {
+	t.Helper()
+	if s.skips(r) {
+		t.Skip(text.Printable(r.Err.Error()))
+	}
+	if r.Err != nil {
+		t.Error(text.Printable(r.Err.Error()))
+		return
+	}
+	for _, m := range r.Metrics {
+		t.Run(m.Name, func(t *testing.T) {
+			t.Helper()
+			switch {
+			case m.Status.Failed():
+				t.Error("\n" + render.Failure(r, m))
+			case m.Status == gate.Unavailable:
+				t.Skip(text.Printable(m.Reason))
+			default:
+				t.Logf("%s: %s, baseline %s", m.Status, metric.Format(m.Value), metric.Format(m.Baseline))
+			}
+		})
+	}
+	warnings, _ := render.Notes(r)
+	for _, warning := range warnings {
+		t.Log("warning: " + text.Printable(warning))
+	}
+	// The verdict also fails the parent, so that -run cannot filter a regression away.
+	if advice := render.Advice(r); r.Verdict == gate.Regression {
+		t.Errorf("%s got worse in %s\n%s", text.Plural(len(r.Failures()), "metric"), text.Printable(r.Golden), advice)
+	} else if advice != "" {
+		t.Log(advice)
+	}
+}
+
+// skips reports whether the golden is there, an input is not, and that is allowed.
+func (s settings) skips(r *gate.Result) bool {
+	_, noGolden := os.Stat(r.Golden)
+	return s.skipMissing && errors.Is(r.Err, fs.ErrNotExist) && noGolden == nil && !inCI()
+}
+
+func inCI() bool {
+	return slices.ContainsFunc([]string{"CI", "GITHUB_ACTIONS", "GITLAB_CI", "JENKINS_URL", "TEAMCITY_VERSION", "TF_BUILD"}, func(name string) bool {
+		value := os.Getenv(name)
+		return value != "" && value != "false" && value != "0"
+	})
+}
+
+// acceptance looks the update flag up while the test runs. Defining it here would
+// clash with the test's own.
+func acceptance() gate.Acceptance {
+	switch f, variable := flag.Lookup("update"), os.Getenv("PGOGATE_UPDATE"); {
+	case variable == "improved":
+		return gate.AcceptImprovements
+	case variable == "1" || variable == "true" || f != nil && f.Value.String() == "true":
+		return gate.AcceptAll
+	}
+	return gate.AcceptNothing
+}

@@ -1,0 +1,45 @@
+// Package gatetest runs pgogate from go test.
+//
+// [Check] holds a build against its golden files, with a subtest for each metric:
+//
+//	func TestProfile(t *testing.T) { gatetest.Check(t, "testdata/server.golden") }
+//
+// [Scripts] runs scenarios, and [Setup] adds their commands to a testscript of your own:
+//
+//	func TestScenarios(t *testing.T) { gatetest.Scripts(t, "testdata") }
+//
+// # Updating goldens
+//
+// PGOGATE_UPDATE=1 accepts all changes, and PGOGATE_UPDATE=improved only improvements.
+// Both work across ./... . So does -update, in a package whose tests declare it:
+//
+//	var _ = flag.Bool("update", false, "rewrite goldens")
+//
+// # Scenarios
+//
+// A scenario is a *.txtar file for [testscript], which brings commands such as cp,
+// cmp, stdout and stderr. These are added:
+//
+//	fixture NAME...
+//		Copy files of package fixtures into the current folder.
+//	[!] pgogate ARGS...
+//		Run any pgogate command, and expect exit status 0. With !, expect a
+//		regression (status 1): an error does not satisfy it.
+//	regresses METRIC[,METRIC...] GOLDEN [FLAGS...]
+//		Run pgogate check, and expect a regression in each of the metrics.
+//	refuses ARGS...
+//		Run any pgogate command, and expect an error (status 2).
+//	exits STATUS ARGS...
+//		Run any pgogate command, and expect that status.
+//	metric NAME OP NUMBER INPUT-FLAGS...
+//		Run pgogate measure, and compare a metric, rounded to six decimals, with
+//		a number. OP is ==, !=, <, <=, > or >=.
+//
+// $TESTDATA is the folder that holds the scenario, for files that are not in its archive.
+//
+// An update rewrites a golden at the first step "pgogate check GOLDEN|DIR..." that
+// names it, has no flags and expects a pass. The golden must be a file outside the work
+// folder, or a member of the archive that the scenario has not changed. So a
+// regression that a scenario expects is never accepted. An update also rewrites the
+// members that cmp compares with. PGOGATE_UPDATE does not reach the commands.
+package gatetest

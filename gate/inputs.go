@@ -1,0 +1,115 @@
+package gate
+
+import (
+	"path/filepath"
+	"strings"
+
+	"github.com/pgogate/pgogate/golden"
+	"github.com/pgogate/pgogate/internal/input"
+)
+
+// settings returns the inputs as a golden's lines. A key is also the name of its flag.
+func (in Inputs) settings() (settings []golden.Setting) {
+	add := func(key golden.Key, values ...string) {
+		for _, value := range values {
+			if value != "" {
+				settings = append(settings, golden.Setting{Key: key, Value: value})
+			}
+		}
+	}
+	add(golden.Binary, in.Binary)
+	add(golden.DebugFile, in.DebugFile)
+	add(golden.Base, in.Base)
+	add(golden.Trace, in.Traces...)
+	add(golden.Profile, in.Profiles...)
+	add(golden.Profdata, in.Profdata...)
+	return settings
+}
+
+func (in *Inputs) set(key golden.Key, value string) {
+	switch key {
+	case golden.Binary:
+		in.Binary = value
+	case golden.DebugFile:
+		in.DebugFile = value
+	case golden.Base:
+		in.Base = value
+	case golden.Trace:
+		in.Traces = append(in.Traces, value)
+	case golden.Profile:
+		in.Profiles = append(in.Profiles, value)
+	case golden.Profdata:
+		in.Profdata = append(in.Profdata, value)
+	}
+}
+
+func (in Inputs) flags() (words []string) {
+	for _, s := range in.settings() {
+		words = append(words, "--"+string(s.Key), s.Value)
+	}
+	return words
+}
+
+// inputsOf returns the inputs that the golden at path names, less those that override replaces.
+func inputsOf(path string, settings []golden.Setting, override Inputs) Inputs {
+	var in Inputs
+	replaced := map[golden.Key]bool{}
+	for _, s := range override.settings() {
+		replaced[s.Key] = true
+		in.set(s.Key, s.Value)
+	}
+	for _, s := range settings {
+		if isPath(s) && !filepath.IsAbs(s.Value) {
+			s.Value = join(filepath.Dir(path), filepath.FromSlash(s.Value))
+		}
+		if !replaced[s.Key] {
+			in.set(s.Key, s.Value)
+		}
+	}
+	return in
+}
+
+func isPath(s golden.Setting) bool {
+	return s.Key != golden.Base && s.Key != golden.Ignore && s.Value != input.Stdin
+}
+
+// join is filepath.Join, but ".." leaves the real folder even if dir is a link to it.
+func join(dir, path string) string {
+	if resolved, err := filepath.EvalSymlinks(dir); err == nil && strings.HasPrefix(filepath.Clean(path), "..") {
+		dir = resolved
+	}
+	return filepath.Join(dir, path)
+}
+
+// relativeTo returns the inputs as the lines of a golden at path.
+func (in Inputs) relativeTo(path string) []golden.Setting {
+	settings := in.settings()
+	for i, s := range settings {
+		if !isPath(s) {
+			continue
+		}
+		value := filepath.Join(folderOf(s.Value), filepath.Base(s.Value))
+		if relative, err := filepath.Rel(folderOf(path), value); err == nil {
+			value = relative
+		}
+		settings[i].Value = filepath.ToSlash(value)
+	}
+	return settings
+}
+
+// folderOf returns the absolute folder of a file. The links that lead to the working
+// directory are resolved, and those within path are kept: a link such as
+// build/latest is meant to be followed anew on each run.
+func folderOf(path string) string {
+	wd, _ := filepath.Abs(".")
+	if inside, err := filepath.Rel(wd, path); err == nil && filepath.IsLocal(inside) {
+		path = inside
+	}
+	if filepath.IsAbs(path) {
+		return filepath.Dir(path)
+	}
+	if resolved, err := filepath.EvalSymlinks(wd); err == nil {
+		wd = resolved
+	}
+	return filepath.Join(wd, filepath.Dir(path))
+}

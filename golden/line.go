@@ -1,0 +1,86 @@
+package golden
+
+import (
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// A line is a line of the file as it was read.
+type line struct {
+	text, ending string
+	spans        []span   // of its words in text
+	said         []string // its entry's words when it was read; nil if it holds no entry
+}
+
+type span struct{ start, end int }
+
+const blanks = " \t"
+
+// split finds the words of a line, up to its comment.
+func split(text string) (spans []span) {
+	for end := 0; ; {
+		rest := strings.TrimLeft(text[end:], blanks)
+		if rest == "" || rest[0] == '#' {
+			return spans
+		}
+		start, n := len(text)-len(rest), 0
+		if quoted, err := strconv.QuotedPrefix(rest); err == nil && rest[0] == '"' {
+			n = len(quoted)
+		}
+		if i := strings.IndexAny(rest[n:], blanks); i >= 0 {
+			end = start + n + i
+		} else {
+			end = len(text)
+		}
+		spans = append(spans, span{start, end})
+	}
+}
+
+func (l *line) word(i int) string { return l.text[l.spans[i].start:l.spans[i].end] }
+
+// phrase returns the words from i on, with the blanks between them.
+func (l *line) phrase(i int) string { return l.text[l.spans[i].start:l.spans[len(l.spans)-1].end] }
+
+// edit returns the line's text saying words. Words that are unchanged keep their
+// spelling, and those after a changed one keep their column where they can.
+func (l *line) edit(words []string) string {
+	if len(words) != len(l.said) {
+		return l.text[:l.spans[0].start] + strings.Join(words, " ") + l.text[l.spans[len(l.spans)-1].end:]
+	}
+	text := l.text
+	for i := len(words) - 1; i >= 0; i-- {
+		if words[i] == l.said[i] {
+			continue
+		}
+		s := l.spans[i]
+		if i == len(words)-1 {
+			s.end = l.spans[len(l.spans)-1].end
+		}
+		rest := strings.TrimLeft(text[s.end:], " ")
+		gap := len(text) - s.end - len(rest)
+		if gap > 1 {
+			gap = max(2, gap+s.end-s.start-len(words[i]))
+		}
+		text = text[:s.start] + words[i] + strings.Repeat(" ", gap) + rest
+	}
+	return text
+}
+
+// quotePhrase spells a value that ends its line.
+func quotePhrase(s string) string {
+	plain := s != "" && utf8.ValidString(s) && strings.Trim(s, " ") == s && !strings.Contains(" "+s, " #") &&
+		!strings.ContainsFunc(s, func(r rune) bool { return r == '"' || !unicode.IsPrint(r) })
+	if plain {
+		return s
+	}
+	return strconv.Quote(s)
+}
+
+func quoteWord(s string) string {
+	if strings.ContainsAny(s, " =") {
+		return strconv.Quote(s)
+	}
+	return quotePhrase(s)
+}

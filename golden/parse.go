@@ -1,0 +1,223 @@
+package golden
+
+import (
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/pgogate/pgogate/internal/input"
+)
+
+// version is the newest format, and the one that new files get.
+const version = 1
+
+// maxSize bounds a golden. A real one has a few hundred lines.
+const maxSize = 16 << 20
+
+// Read parses the golden file at path. Its errors are of type *[Error].
+func Read(path string) (*File, error) {
+	source, err := input.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer source.Close()
+	return parse(source)
+}
+
+// Parse parses the content of a golden file, which errors call name.
+func Parse(name string, data []byte) (*File, error) {
+	source, err := input.FromBytes(name, data)
+	if err != nil {
+		return nil, err
+	}
+	defer source.Close()
+	return parse(source)
+}
+
+type parser struct {
+	*File
+	path   string
+	number int            // of the current line
+	seen   map[string]int // the line of each entry that may stand once
+	err    *Error
+}
+
+func parse(source *input.File) (*File, error) {
+	if source.Kind != input.Golden && source.Kind != input.Unknown {
+		return nil, source.Unexpected("a golden file")
+	}
+	data, err := source.Bytes()
+	if err != nil {
+		return nil, err
+	}
+	if len(data) > maxSize {
+		return nil, input.Errorf(source.Path, "found %d bytes, want a golden file of at most %d MiB", len(data), maxSize>>20).Hint("check that this is the right file")
+	}
+	p := parser{File: &File{encoding: source.Encoding}, path: source.Path, seen: map[string]int{}}
+	content, marked := strings.CutPrefix(string(data), "\ufeff")
+	if marked {
+		p.bom = "\ufeff"
+	}
+	for raw := range strings.Lines(content) {
+		text := strings.TrimRight(raw, "\r\n")
+		l := line{text: text, ending: raw[len(text):], spans: split(text)}
+		if p.number++; len(l.spans) > 0 {
+			p.parseLine(&l)
+		}
+		if p.lines = append(p.lines, l); p.err != nil {
+			return nil, p.err
+		}
+	}
+	if p.seen[headerName] == 0 {
+		return nil, source.Unexpected("a golden file")
+	}
+	return p.File, nil
+}
+
+// fail records the first error. Its result is for adding the remedy.
+func (p *parser) fail(format string, args ...any) *Error {
+	e := input.Errorf(p.path, format, args...)
+	if e.Line = p.number; p.err == nil {
+		p.err = e
+	}
+	return e
+}
+
+func (p *parser) malformed(l *line, want string) {
+	p.fail("found %s, want %s", input.Quote(l.text), want).Hint("mend the line, or restore the file from version control")
+}
+
+// once fails if what has been seen before.
+func (p *parser) once(what string) {
+	if first, ok := p.seen[what]; ok {
+		p.fail("found %s again, after line %d", what, first).Hint("keep one of the two lines")
+	}
+	p.seen[what] = p.number
+}
+
+const headerName = "the header"
+
+var conflictMarker = regexp.MustCompile(`^(<{7}|={7}|>{7}|\|{7})`)
+
+func (p *parser) parseLine(l *line) {
+	var e entry
+	switch first := l.word(0); {
+	case conflictMarker.MatchString(first):
+		p.fail("found the merge-conflict marker %s", input.Quote(l.text)).Hint("keep either side, then run `pgogate check --update` to measure again")
+	case first == "pgogate" || p.seen[headerName] == 0:
+		p.header(l)
+	case first == "fact":
+		e = p.fact(l)
+	case first == "function":
+		e = p.function(l)
+	case strings.Contains(first, "."):
+		e = p.rule(l)
+	default:
+		e = p.setting(l)
+	}
+	if e != nil {
+		l.said = e.words()
+	}
+}
+
+func (p *parser) header(l *line) {
+	p.once(headerName)
+	n := 0
+	if len(l.spans) == 3 && l.word(0) == "pgogate" && l.word(1) == "golden" && l.word(2)[0] == 'v' {
+		n, _ = strconv.Atoi(l.word(2)[1:])
+	}
+	if n < 1 {
+		p.fail("found %s, want %q first", input.Quote(l.text), header).Hint("if this is no golden file of pgogate's, write one with `pgogate init`")
+	} else if n > version {
+		p.fail("found golden format v%d, want v%d at most", n, version).Hint("a newer pgogate wrote this file: upgrade")
+	}
+}
+
+func (p *parser) setting(l *line) entry {
+	key := Key(l.word(0))
+	switch key {
+	case Binary, DebugFile, Base:
+		p.once(string(key))
+	case Trace, Profile, Profdata, Ignore:
+	default:
+		p.malformed(l, "a metric, or a line that starts with binary, debug-file, base, trace, profile, profdata, ignore, fact or function")
+	}
+	if len(l.spans) < 2 {
+		p.malformed(l, "a value after "+string(key))
+		return nil
+	}
+	s := Setting{key, p.unquote(l.phrase(1)), p.number}
+	p.Settings = append(p.Settings, s)
+	return s
+}
+
+func (p *parser) rule(l *line) entry {
+	if n := len(l.spans); n != 3 && n != 4 {
+		p.malformed(l, `"METRIC BASELINE SLACK [LIMIT]"`)
+		return nil
+	}
+	r := Rule{Metric: l.word(0), Baseline: p.amount(l.word(1), "baseline", "a number"), Line: p.number}
+	p.once(input.Quote(r.Metric))
+	slack, percent := strings.CutSuffix(l.word(2), "%")
+	if r.Slack.Watch = l.word(2) == "watch"; !r.Slack.Watch {
+		r.Slack = Slack{Amount: p.amount(slack, "slack", "a number, a percentage or watch"), Percent: percent}
+	}
+	if len(l.spans) == 4 {
+		r.Limit = new(p.amount(l.word(3), "limit", "a number"))
+	}
+	p.Rules = append(p.Rules, r)
+	return r
+}
+
+func (p *parser) amount(word, what, want string) float64 {
+	n, err := strconv.ParseFloat(word, 64)
+	if err != nil || n < 0 || math.IsNaN(n) || math.IsInf(n, 0) {
+		p.fail("the %s is %s, want %s", what, input.Quote(word), want).Hint("write it with a decimal point and no sign, as in 0.005")
+	}
+	return n
+}
+
+func (p *parser) fact(l *line) entry {
+	if len(l.spans) < 3 {
+		p.malformed(l, `"fact NAME VALUE"`)
+		return nil
+	}
+	f := Fact{p.unquote(l.word(1)), p.unquote(l.phrase(2)), p.number}
+	p.once("fact " + input.Quote(f.Name))
+	p.Facts = append(p.Facts, f)
+	return f
+}
+
+var fieldPattern = regexp.MustCompile(`^(\w+)=(\S+)$`)
+
+func (p *parser) function(l *line) entry {
+	const shape = `"function FAMILY FIELD=VALUE... NAME"`
+	last := len(l.spans) - 1
+	if last < 2 || fieldPattern.MatchString(l.word(last)) {
+		p.malformed(l, shape)
+		return nil
+	}
+	fn := Function{Family: p.unquote(l.word(1)), Name: p.unquote(l.word(last)), Line: p.number}
+	p.once("function " + strconv.Quote(fn.Name) + " of " + strconv.Quote(fn.Family))
+	for i := 2; i < last; i++ {
+		if m := fieldPattern.FindStringSubmatch(l.word(i)); m != nil {
+			fn.Fields = append(fn.Fields, Field{m[1], m[2]})
+		} else {
+			p.malformed(l, shape)
+		}
+	}
+	p.Functions = append(p.Functions, fn)
+	return fn
+}
+
+func (p *parser) unquote(word string) string {
+	if word[0] != '"' {
+		return word
+	}
+	s, err := strconv.Unquote(word)
+	if err != nil || s == "" {
+		p.fail("found %s, want text in closed quotes", input.Quote(word)).Hint("write paths with forward slashes; blanks need no quotes")
+	}
+	return s
+}

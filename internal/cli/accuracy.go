@@ -1,0 +1,108 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pgogate/pgogate/gate"
+	"github.com/pgogate/pgogate/internal/analysis"
+	"github.com/pgogate/pgogate/internal/atomicfile"
+	"github.com/pgogate/pgogate/internal/input"
+	"github.com/pgogate/pgogate/internal/metric"
+	"github.com/pgogate/pgogate/internal/metric/accuracy"
+	"github.com/pgogate/pgogate/internal/render"
+)
+
+type accuracyFlags struct {
+	in                 gate.Inputs
+	csvName, stat, isa string
+	noSave             bool
+}
+
+func (a *app) accuracyCommand() *cobra.Command {
+	c := &cobra.Command{
+		Use:   "accuracy BINARY TRACE",
+		Short: "Compare the compiler's branch probabilities with a trace",
+		Long: `Accuracy prints the nine statistics of LLVM's proposed branch_accuracy_data.py, and
+writes its CSV of every jump to the working directory.`,
+		Example: `  pgogate accuracy server server.pin
+  pgogate accuracy server server.pin --no-save --single-stat prob_diff_error`,
+		Args: operands("BINARY", "TRACE"),
+	}
+	var f accuracyFlags
+	c.Flags().StringVar(&f.csvName, "csv-name", "", "the CSV `FILE` (default: the binary's name with .branch_data.csv)")
+	c.Flags().BoolVar(&f.noSave, "no-save", false, "write no CSV")
+	c.Flags().StringVar(&f.stat, "single-stat", "", "print only this `STATISTIC`: "+strings.Join(statNames(), ", "))
+	c.Flags().StringVar(&f.isa, "isa", "", "fail unless the binary is for this `ISA`: x86_64 or x86_32")
+	c.Flags().String("objdump", "", "accepted for the original's sake; no `PROGRAM` is needed")
+	binaryFlags(c, &f.in)
+	completeWith(c, "single-stat", statNames()...)
+	completeWith(c, "isa", "x86_64", "x86_32")
+	c.RunE = func(c *cobra.Command, args []string) error {
+		if f.stat != "" && !slices.Contains(statNames(), f.stat) {
+			return usageError(c, "the statistic is %q, want one of %s", f.stat, strings.Join(statNames(), ", "))
+		}
+		f.in.Binary, f.in.Traces = args[0], args[1:]
+		return a.accuracy(f)
+	}
+	return c
+}
+
+func statNames() (names []string) {
+	for _, s := range accuracy.Statistics {
+		names = append(names, strings.TrimPrefix(s.Metric, "accuracy."))
+	}
+	return names
+}
+
+func (a *app) accuracy(f accuracyFlags) error {
+	var binaries analysis.Binaries
+	defer binaries.Close()
+	loaded, err := analysis.Load(analysis.Inputs(f.in), &binaries)
+	if err != nil {
+		return err
+	}
+	if isa := fmt.Sprint("x86_", loaded.Code.Mode); f.isa != "" && f.isa != isa {
+		return input.Errorf(f.in.Binary, "found a binary for %s, want %s as --isa says", isa, input.Quote(f.isa)).Hint("leave the flag out: the file tells")
+	}
+	result, err := loaded.Accuracy()
+	if err != nil {
+		return err
+	}
+	if result.Missing != nil {
+		return input.Errorf(f.in.Binary, "%v", result.Missing)
+	}
+	if !f.noSave {
+		name := filepath.Base(f.in.Binary)
+		name = cmp.Or(f.csvName, strings.TrimSuffix(name, filepath.Ext(name))+".branch_data.csv")
+		if err := atomicfile.Distinct([]string{name}, loaded.Inputs.Files()); err != nil {
+			return err
+		}
+		if err := atomicfile.Write(name, func(w io.Writer) error { return render.JumpsCSV(w, loaded.Code, result.Jumps) }); err != nil {
+			return err
+		}
+	}
+	a.printStatistics(&result.Score, f.stat)
+	return nil
+}
+
+func (a *app) printStatistics(score *accuracy.Score, only string) {
+	for i, s := range accuracy.Statistics {
+		value := render.PythonFloat(s.Value(score))
+		if def, _ := metric.Lookup(s.Metric); def.Unit == metric.Count {
+			value = metric.Format(s.Value(score))
+		}
+		switch only {
+		case "":
+			fmt.Fprintf(a.stdout, "%s = %s\n", s.Label, value)
+		case statNames()[i]:
+			fmt.Fprintln(a.stdout, value)
+		}
+	}
+}

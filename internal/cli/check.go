@@ -1,0 +1,57 @@
+package cli
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pgogate/pgogate/gate"
+)
+
+var acceptances = map[string]gate.Acceptance{
+	"": gate.AcceptNothing, "false": gate.AcceptNothing,
+	"all": gate.AcceptAll, "true": gate.AcceptAll,
+	"improved": gate.AcceptImprovements,
+}
+
+func (a *app) checkCommand() *cobra.Command {
+	c := &cobra.Command{
+		Use:   "check GOLDEN|DIR...",
+		Short: "Measure again, and fail if a metric got worse",
+		Long: `Check measures the inputs that each golden names and compares them with its
+baselines. A folder stands for every *.golden below it. An input flag replaces
+that input of the golden for this run.
+
+An update rewrites only the values that have left their slack, and nothing at all
+when a metric is beyond its limit.`,
+		Example: `  pgogate check server.golden
+  pgogate check testdata --update
+  pgogate check server.golden --binary new/server --trace new/server.pin`,
+	}
+	var options gate.Options
+	update := c.Flags().String("update", "", "accept changes into the golden: `all` of them, or only those that are improved")
+	c.Flags().Lookup("update").NoOptDefVal = "all"
+	completeWith(c, "update", "all", "improved")
+	inputFlags(c, &options.Override)
+	reporter := a.reporter(c)
+
+	c.RunE = func(c *cobra.Command, paths []string) error {
+		var ok bool
+		if options.Accept, ok = acceptances[*update]; !ok {
+			return usageError(c, "found --update=%s, want --update or --update=improved", *update)
+		}
+		if len(paths) == 0 {
+			return usageError(c, "found no argument, want a golden file or a folder of them")
+		}
+		// "--update improved" would accept everything, and then miss a golden of that name.
+		if *update == "all" && slices.Contains(paths, "improved") {
+			return usageError(c, "found --update improved, want --update=improved")
+		}
+		options.Progress = func(golden string, done, total int) {
+			a.progress.set(fmt.Sprintf("checking %d of %d: %s", done+1, total, golden))
+		}
+		return reporter.report(func() []*gate.Result { return gate.CheckAll(paths, options) })
+	}
+	return c
+}

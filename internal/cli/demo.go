@@ -1,0 +1,102 @@
+package cli
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pgogate/pgogate/fixtures"
+	"github.com/pgogate/pgogate/gate"
+	"github.com/pgogate/pgogate/internal/render"
+)
+
+var demoFiles = []string{"pack.golden", "pack", "pack.pin", "pack-stale", "pack-stale.pin"}
+
+var demoSteps = []struct {
+	story    string
+	flags    string
+	override gate.Inputs
+	want     gate.Verdict
+}{
+	{
+		story: "pack is a compressor built with clang's PGO, and pack.pin holds the jumps of one run.\npack.golden remembers how well the compiler predicted them.",
+		want:  gate.Pass,
+	},
+	{
+		story:    "Now a hot function has been edited, and built with the old profile. The program still\nworks and the build still succeeds.",
+		flags:    " --binary pack-stale --trace pack-stale.pin",
+		override: gate.Inputs{Binary: "pack-stale", Traces: []string{"pack-stale.pin"}},
+		want:     gate.Regression,
+	},
+}
+
+func (a *app) demoCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "demo [DIR]",
+		Short: "Check a healthy example build, then a regressed one",
+		Long: `Demo unpacks a small example and runs the gate on it. With DIR, the files stay there
+to be played with.`,
+		Example: "  pgogate demo\n  pgogate demo example",
+		Args:    cobra.MaximumNArgs(1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			if len(args) == 1 {
+				return a.demo(args[0])
+			}
+			dir, err := os.MkdirTemp("", "pgogate-demo")
+			if err != nil {
+				return err
+			}
+			defer func() { _ = os.RemoveAll(dir) }()
+			if err := a.demo(dir); err != nil {
+				return err
+			}
+			fmt.Fprintln(a.stdout, "To keep these files and try the commands yourself, run `pgogate demo DIR`.")
+			return nil
+		},
+	}
+}
+
+func (a *app) demo(dir string) error {
+	if err := unpackDemo(dir); err != nil {
+		return err
+	}
+	// From inside the folder, the report shows the paths that a user would type.
+	home, err := os.Getwd()
+	if err = errors.Join(err, os.Chdir(dir)); err != nil {
+		return err
+	}
+	defer func() { _ = os.Chdir(home) }()
+
+	for _, step := range demoSteps {
+		fmt.Fprintf(a.stdout, "%s\n\n$ pgogate check %s%s\n", step.story, demoFiles[0], step.flags)
+		result, err := gate.Check(demoFiles[0], gate.Options{Override: step.override})
+		if err != nil {
+			return err
+		}
+		if err := render.Text(a.stdout, []*gate.Result{result}); err != nil {
+			return err
+		}
+		if result.Verdict != step.want {
+			return fmt.Errorf("the example's verdict is %s, want %s; please report this as a bug", result.Verdict, step.want)
+		}
+		fmt.Fprintln(a.stdout)
+	}
+	fmt.Fprintln(a.stdout, "The first check exits with 0 and the second with 1, which fails a CI job.")
+	return nil
+}
+
+// unpackDemo never replaces a file that holds something else.
+func unpackDemo(dir string) error {
+	for _, name := range demoFiles {
+		ours, _ := fs.ReadFile(fixtures.FS, name)
+		if theirs, err := os.ReadFile(filepath.Join(dir, name)); err == nil && !bytes.Equal(ours, theirs) {
+			return fmt.Errorf("%s exists and differs from the example's; choose a new folder", filepath.Join(dir, name))
+		}
+	}
+	return fixtures.Unpack(dir, demoFiles...)
+}

@@ -1,0 +1,65 @@
+package cli
+
+import (
+	"errors"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pgogate/pgogate/gate"
+)
+
+// inputFlags adds the flags that name the files to measure.
+func inputFlags(c *cobra.Command, in *gate.Inputs) {
+	flags := c.Flags()
+	flags.SortFlags = false
+	flags.Var(onePath{&in.Binary}, "binary", "the x86 ELF `FILE` to measure")
+	flags.Var(paths{&in.Traces}, "trace", "a `FILE` of exact jump counts to judge predictions by; repeat to add files up")
+	flags.Var(paths{&in.Profiles}, "profile", "a branch profile `FILE` whose soundness is judged; may be repeated")
+	flags.Var(paths{&in.Profdata}, "profdata", "an LLVM instrumentation or sample profile `FILE`; may be repeated")
+	binaryFlags(c, in)
+}
+
+// binaryFlags adds the flags that help to read a binary and its profile.
+func binaryFlags(c *cobra.Command, in *gate.Inputs) {
+	c.Flags().Var(onePath{&in.DebugFile}, "debug-file", "the `FILE` with a stripped binary's symbols and DWARF")
+	c.Flags().StringVar(&in.Base, "base", "", "the load `ADDRESS` in a profile of run-time addresses, or \"offsets\" for file offsets")
+}
+
+// An empty path is an unset variable in a script. Taking it for no flag would
+// quietly check the golden's own file instead.
+var errEmptyPath = errors.New("want the name of a file")
+
+type onePath struct{ path *string }
+
+func (f onePath) String() string { return *f.path }
+func (onePath) Type() string     { return "file" }
+
+func (f onePath) Set(path string) error {
+	if path == "" {
+		return errEmptyPath
+	}
+	if *f.path != "" {
+		return errors.New("it may be given only once")
+	}
+	*f.path = path
+	return nil
+}
+
+type paths struct{ list *[]string }
+
+func (f paths) String() string { return strings.Join(*f.list, " ") }
+func (paths) Type() string     { return "file" }
+
+func (f paths) Set(path string) error {
+	if path == "" {
+		return errEmptyPath
+	}
+	*f.list = append(*f.list, path)
+	return nil
+}
+
+// completeWith has the shell offer these values for a flag.
+func completeWith(c *cobra.Command, flag string, values ...string) {
+	_ = c.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp)) // fails only for an unknown flag
+}

@@ -1,0 +1,46 @@
+package cli
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pgogate/pgogate/gate"
+	"github.com/pgogate/pgogate/internal/render"
+	"github.com/pgogate/pgogate/internal/text"
+)
+
+func (a *app) initCommand() *cobra.Command {
+	c := &cobra.Command{
+		Use:   "init GOLDEN",
+		Short: "Measure a build and write a new golden file",
+		Long: `Init writes a golden file with every metric that the inputs allow, and never
+replaces one.
+
+The strict policy suits a build that retrains its profile. The aging policy suits a
+checked-in profile that is refreshed now and then: it writes limits in place of
+slacks, so that only the loss summed over many changes fails.`,
+		Example: `  pgogate init server.golden --binary server --trace server.pin
+  pgogate init server.golden --profdata server.profdata --policy aging`,
+		Args: operands("GOLDEN"),
+	}
+	var in gate.Inputs
+	inputFlags(c, &in)
+	policy := c.Flags().String("policy", string(gate.Strict), "the `POLICY` for slacks and limits: strict or aging")
+	completeWith(c, "policy", string(gate.Strict), string(gate.Aging))
+	c.RunE = func(_ *cobra.Command, args []string) error {
+		a.progress.set("measuring")
+		result, err := gate.Init(args[0], in, gate.Policy(*policy))
+		if err != nil {
+			return err
+		}
+		if err := render.Text(a.stdout, []*gate.Result{result}); err != nil {
+			return err
+		}
+		a.remark(result, false)
+		fmt.Fprintf(a.stdout, "\nWrote %s. Commit it, and gate each build with:\n  %s\n",
+			text.Printable(args[0]), text.Printable(text.Shell("pgogate", "check", args[0])))
+		return nil
+	}
+	return c
+}

@@ -1,0 +1,31 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/pgogate/pgogate/gate"
+)
+
+func (a *app) measureCommand() *cobra.Command {
+	c := &cobra.Command{
+		Use:   "measure",
+		Short: "Print every metric that the inputs allow, with no verdict",
+		Example: `  pgogate measure --binary server --trace server.pin --profile server.preagg
+  pgogate measure --profdata server.profdata --format json`,
+		Args: operands(),
+	}
+	var in gate.Inputs
+	inputFlags(c, &in)
+	reporter := a.reporter(c)
+	c.RunE = func(*cobra.Command, []string) error {
+		return reporter.report(func() []*gate.Result {
+			a.progress.set("measuring")
+			result, err := gate.Measure(in)
+			if err != nil {
+				result = &gate.Result{Inputs: in, Verdict: gate.Error, Err: err}
+			}
+			return []*gate.Result{result}
+		})
+	}
+	return c
+}

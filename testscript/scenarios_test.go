@@ -1,0 +1,16 @@
+// Package testscript_test runs the scenarios, which cover all that a user of pgogate sees.
+package testscript_test
+
+import (
+	"flag"
+	"testing"
+
+	"github.com/pgogate/pgogate/gate/gatetest"
+)
+
+var _ = flag.Bool("update", false, "rewrite goldens")
+
+func TestScenarios(t *testing.T) { gatetest.Scripts(t, "testdata") }
+
+// The fixtures' goldens pin the engine's figures on real programs.
+func TestFixtureGoldens(t *testing.T) { gatetest.Check(t, "../fixtures/data") }
