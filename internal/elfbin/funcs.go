@@ -238,7 +238,7 @@ func (b *funcBuilder) joinParts() {
 	}
 	for name, candidates := range parents {
 		for _, part := range parts[name] {
-			addr := b.symbols.unnamed(nearest(candidates, int(b.symbolOf[part]))).Addr
+			addr := b.symbols.unnamed(Nearest(candidates, int(b.symbolOf[part]))).Addr
 			root, ok := slices.BinarySearchFunc(b.Funcs, addr, func(fn Func, addr uint64) int { return cmp.Compare(fn.Addr, addr) })
 			if ok && !b.Funcs[root].Part {
 				b.Funcs[part].Root = int32(root)
@@ -247,7 +247,8 @@ func (b *funcBuilder) joinParts() {
 	}
 }
 
-func nearest(sorted []int, x int) int {
+// Nearest returns the member of a sorted list, which is not empty, that is closest to x.
+func Nearest(sorted []int, x int) int {
 	i, _ := slices.BinarySearch(sorted, x)
 	if i == len(sorted) || i > 0 && x-sorted[i-1] < sorted[i]-x {
 		i--

@@ -28,12 +28,13 @@ type Binary struct {
 	// Optimized says that the binary is BOLT's own output.
 	Optimized bool
 
+	static bool // linked without a dynamic section
 	// movable is BOLT's relocation mode, in which it takes on split functions and
 	// those with several entries. Its own output was made that way.
-	movable   bool
-	index     []int32           // by the program's function: the one here, or None
-	fragments map[int32][]int32 // by parent
-	pltNames  map[int32]string
+	movable  bool
+	index    []int32           // by the program's function: the one here, or None
+	parents  map[int32][]int32 // by fragment
+	pltNames map[int32]string
 }
 
 // An Origin says how BOLT knows of a function. It numbers functions in this order.
@@ -53,7 +54,8 @@ type Func struct {
 	Size   uint32
 	span   uint32 // with the padding after it
 	Source int32  // index in the program's Funcs
-	parent int32  // of a fragment; otherwise the function's own index
+	// family is the same for a function and its fragments, and None for one that has none.
+	family int32
 	Origin Origin
 	// Fragment says that the name marks the function as split off from another.
 	Fragment bool
@@ -75,9 +77,9 @@ func New(p *cfg.Program) (*Binary, error) {
 	}
 	b := &Binary{
 		Program: p, Funcs: make([]Func, 0, len(p.Funcs)), index: make([]int32, len(p.Funcs)),
-		Optimized: p.Section(".note.bolt_info") != nil, fragments: map[int32][]int32{}, pltNames: map[int32]string{},
+		Optimized: p.Section(".note.bolt_info") != nil, parents: map[int32][]int32{}, pltNames: map[int32]string{},
 	}
-	b.movable = b.Optimized || p.Section(".rela.text") != nil
+	b.static, b.movable = p.Section(".dynamic") == nil, b.Optimized || p.Section(".rela.text") != nil
 	slots, err := b.gotSlots()
 	if err != nil {
 		return nil, err
@@ -92,21 +94,21 @@ func New(p *cfg.Program) (*Binary, error) {
 	}
 	b.setSpans()
 	b.applySymbols()
+	b.checkFrames()
 	b.joinFragments()
 	return b, nil
 }
 
 func (b *Binary) add(source int32) {
 	fn := &b.Program.Funcs[source]
-	f := Func{Addr: fn.Addr, Size: fn.Size, Source: source, parent: int32(len(b.Funcs))}
+	f := Func{Addr: fn.Addr, Size: fn.Size, Source: source, family: None, opaque: b.static && fn.Name == "_init"}
 	if fn.Unnamed() {
 		if _, ok := slices.BinarySearchFunc(b.Program.Frames, fn.Addr, func(f elfbin.Frame, addr uint64) int { return cmp.Compare(f.Addr, addr) }); !ok {
 			return
 		}
 		f.Origin = FromFrame
 	}
-	f.Fragment = fn.Part && IsFragment(fn.Name)
-	b.index[source], b.Funcs = f.parent, append(b.Funcs, f)
+	b.index[source], b.Funcs = int32(len(b.Funcs)), append(b.Funcs, f)
 }
 
 // setSpans gives each function the bytes up to the next one, or to its section's end.
@@ -147,19 +149,16 @@ func (b *Binary) applySymbols() {
 	}
 }
 
-// joinFragments ties fragments to their parents. An orphan, which BOLT refuses, stands alone.
-func (b *Binary) joinFragments() {
+// checkFrames gives up on each function that starts inside another's unwind entry.
+func (b *Binary) checkFrames() {
+	frames := b.Program.Frames
 	for i := range b.Funcs {
 		f := &b.Funcs[i]
-		if !f.Fragment {
-			continue
+		for len(frames) > 1 && frames[1].Addr <= f.Addr {
+			frames = frames[1:]
 		}
-		if parent := b.index[b.Program.Funcs[f.Source].Root]; parent != None && parent != f.parent {
-			f.parent, b.fragments[parent] = parent, append(b.fragments[parent], int32(i))
-			if !b.movable {
-				f.opaque, b.Funcs[parent].opaque = true, true
-			}
-		}
+		inside := len(frames) > 0 && frames[0].Addr < f.Addr && f.Addr-frames[0].Addr < frames[0].Size
+		f.opaque = f.opaque || inside || f.Origin == FromFrame && len(b.Program.Funcs[f.Source].Labels) > 0
 	}
 }
 

@@ -34,7 +34,7 @@ func (m *builder) graph(s *survey) *Graph {
 	d.survey, d.Graph, d.strict = s, &Graph{Code: s.Func, Calls: s.calls}, m.strict
 	d.divide()
 	d.placeCalls()
-	d.Simple = d.classifyJumps() && !s.split
+	d.Simple = d.classifyJumps() && (!s.split || m.tool == Converter)
 	d.connect()
 	g := d.Graph
 	g.Blocks, g.Succ = slices.Clone(d.blocks), slices.Clone(d.succ)

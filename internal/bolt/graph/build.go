@@ -1,6 +1,8 @@
 package graph
 
 import (
+	"slices"
+
 	"github.com/pgogate/pgogate/internal/parallel"
 )
 
@@ -30,7 +32,11 @@ type builder struct {
 func (b *Binary) Build(wanted []bool, tool Tool) ([]*Graph, error) {
 	m := builder{Binary: b, tool: tool, strict: tool == Converter && b.movable, surveys: make([]*survey, len(b.Funcs))}
 	for i := range b.Funcs {
-		if f := &b.Funcs[i]; !f.opaque && (wanted[f.parent] || wanted[i] && (m.strict || b.Optimized)) {
+		needed := wanted[i]
+		if b.Funcs[i].Fragment && len(b.parents[int32(i)]) > 0 {
+			needed = needed && (m.strict || b.Optimized) || slices.ContainsFunc(b.parents[int32(i)], func(p int32) bool { return wanted[p] })
+		}
+		if needed && !b.Funcs[i].opaque {
 			m.chosen = append(m.chosen, int32(i))
 		}
 	}

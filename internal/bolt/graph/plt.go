@@ -10,6 +10,9 @@ import (
 // gotSlots returns the name of what the loader puts in each word that a PLT can jump through.
 func (b *Binary) gotSlots() (map[uint64]string, error) {
 	p, slots := b.Program, map[uint64]string{}
+	if b.static {
+		return slots, nil
+	}
 	for i := range p.Sections {
 		s := &p.Sections[i]
 		if s.Type != elf.SHT_RELA || s.Flags&elf.SHF_ALLOC == 0 {
@@ -65,7 +68,7 @@ func (b *Binary) addPLT(source int32, slots map[uint64]string) {
 		}
 		i := int32(len(b.Funcs))
 		b.pltNames[i] = name
-		b.Funcs = append(b.Funcs, Func{Addr: addr, Size: uint32(len(slot)), Source: source, parent: i, Origin: origin, opaque: true})
+		b.Funcs = append(b.Funcs, Func{Addr: addr, Size: uint32(len(slot)), Source: source, family: None, Origin: origin, opaque: true})
 	}
 }
 

@@ -109,11 +109,9 @@ func (m *builder) applyRelocations() error {
 		switch {
 		case s.Flags&elf.SHF_ALLOC != 0:
 			apply = m.applyDynamic
-		case !m.movable || m.Optimized || int(s.Info) >= len(p.Sections):
-			continue
+		case !m.movable || m.Optimized || p.PIC || int(s.Info) >= len(p.Sections):
+			continue // where the loader fills an address in, BOLT goes by the loader's relocation
 		case p.Sections[s.Info].Flags&elf.SHF_ALLOC == 0 || p.Sections[s.Info].Name == ".eh_frame":
-			continue
-		case p.Sections[s.Info].IsCode() && p.PIC: // such code holds no absolute address
 			continue
 		default:
 			apply = m.applyStatic

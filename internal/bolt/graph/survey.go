@@ -115,9 +115,10 @@ func (m *builder) noteReference(s *survey, addr uint64) {
 }
 
 func (m *builder) noteJump(s *survey, j jump) {
+	const notrack = 0x3e // which LLVM reads as a segment for the jump's operand
 	section := m.Program.SectionAt(j.Addr)
 	switch {
-	case j.Form == cfg.UnknownForm:
+	case j.Form == cfg.UnknownForm, j.First == int(j.inst) && s.Code[s.Insts[j.inst].Off] == notrack:
 	case section == nil || section.Type == elf.SHT_NOBITS:
 		j.tail = true
 	case j.Form == cfg.Pointer:

@@ -30,11 +30,11 @@ func (m *builder) related(s *survey, addr uint64) int32 {
 	if s.contains(addr) {
 		return s.index
 	}
-	parent := m.Funcs[s.index].parent
-	if len(m.fragments[parent]) == 0 {
+	family := m.Funcs[s.index].family
+	if family == None {
 		return None
 	}
-	if fn := m.FuncAt(addr); fn != None && m.Funcs[fn].parent == parent && m.Funcs[fn].Contains(addr) {
+	if fn := m.FuncAt(addr); fn != None && m.Funcs[fn].family == family && m.Funcs[fn].Contains(addr) {
 		return fn
 	}
 	return None
@@ -143,13 +143,13 @@ func (m *builder) readTable(uses []*table, limit uint64) {
 func (m *builder) spreadSplits() {
 	families := map[int32]bool{}
 	for _, fn := range m.chosen {
-		if s := m.surveys[fn]; s != nil && s.split {
-			families[m.Funcs[fn].parent] = true
+		if s := m.surveys[fn]; s != nil && s.split && m.Funcs[fn].family != None {
+			families[m.Funcs[fn].family] = true
 		}
 	}
 	for _, fn := range m.chosen {
 		if s := m.surveys[fn]; s != nil {
-			s.split = families[m.Funcs[fn].parent]
+			s.split = s.split || families[m.Funcs[fn].family]
 		}
 	}
 }
