@@ -34,13 +34,18 @@ func (f *File) buildID() []byte {
 // Bolted reports whether llvm-bolt wrote the file.
 func (f *File) Bolted() bool { return f.Section(".note.bolt_info") != nil }
 
-// Compilers names the compilers whose objects were linked, as in "GCC 12.2.0, clang 22.1.8".
+// Compilers names the compilers whose objects were linked, as in "clang 22.1.8". GCC
+// builds every system's start-up code, so it is named only if it is alone.
 func (f *File) Compilers() string {
 	comment, _ := f.Data(f.Section(".comment")) // a damaged comment just names none
-	pattern := regexp.MustCompile(`(clang|rustc) version (\d[\d.]*)|(GCC): \([^\x00]*?\) (\d[\d.]*)`)
 	var names []string
-	for _, m := range pattern.FindAllStringSubmatch(string(comment), -1) {
-		names = append(names, m[1]+m[3]+" "+m[2]+m[4])
+	for _, pattern := range []string{`(clang|rustc) version (\d[\d.]*)`, `(GCC): \([^\x00]*?\) (\d[\d.]*)`} {
+		for _, m := range regexp.MustCompile(pattern).FindAllStringSubmatch(string(comment), -1) {
+			names = append(names, m[1]+" "+m[2])
+		}
+		if names != nil {
+			break
+		}
 	}
 	slices.Sort(names)
 	return strings.Join(slices.Compact(names), ", ")

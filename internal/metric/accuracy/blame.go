@@ -75,15 +75,20 @@ func (c comparison) blame(l lens) func() []metric.Culprit {
 		for _, fn := range c.Funcs {
 			old, known := c.rows[fn.Key]
 			share, was, now := c.share(fn), old.Values[l.column], l.ratio(fn)
-			if c.before.Ignores(fn.Symbol) || known && metric.Round(now) <= was && share < 2*old.Share {
-				continue // no worse in itself
+			// A function's share also grows when others shrink, which is not its fault.
+			weight := share * (now - was)
+			if share > 2*old.Share {
+				weight = share*now - old.Share*was
+			}
+			if metric.Round(weight) <= 0 || c.before.Ignores(fn.Symbol) {
+				continue
 			}
 			change := l.format(now)
 			if known {
 				change = l.format(was) + " → " + change
 			}
 			culprit := metric.Culprit{
-				Symbol: fn.Symbol, Addr: l.worst(fn), Weight: metric.Round(share*now - old.Share*was),
+				Symbol: fn.Symbol, Addr: l.worst(fn), Weight: weight,
 				Detail: fmt.Sprintf("%s %s, in %s of executed jumps", l.column, change, text.Percent(share)),
 			}
 			if c.lostEntryCount(fn) {

@@ -87,21 +87,23 @@ func (c comparison) excuseSpeedUp(report *metric.Report) {
 	}
 	was, slack := c.before.Values, c.before.Slacks
 	scored := executed * cmp.Or(was[metric.ScoredShare], metric.Ratio(c.Scored, c.Executed))
-	// rose reports whether a sum outgrew the golden's ratio of the golden's total.
-	rose := func(name string, sum, ratio, total float64) bool {
+	held := func(name string, sum, ratio, total float64) bool {
 		_, named := was[name]
-		return named && sum > (ratio+slack[name])*total
+		return !named || sum <= (ratio+slack[name])*total
 	}
-	if rose(metric.ProbDiffError, c.WeightedDiff, was[metric.ProbDiffError], scored) ||
-		rose(metric.MatchPercent, float64(c.Scored-c.Matched), 1-was[metric.MatchPercent], scored) {
+	ok := held(metric.ProbDiffError, c.WeightedDiff, was[metric.ProbDiffError], scored) &&
+		held(metric.MatchPercent, float64(c.Scored-c.Matched), 1-was[metric.MatchPercent], scored)
+	evidence := "neither the summed error nor the mismatched executions rose"
+	if _, vouched := was[metric.ProbDiffError]; !vouched || c.Missing != nil {
+		// Without probabilities, the taken jumps are the only sum to go by.
+		ok = ok && held(metric.TakenShare, float64(c.Taken), was[metric.TakenShare], executed)
+		evidence = "no more of them were taken"
+	}
+	if !ok {
 		return
 	}
-	excused := []string{metric.ProbDiffError, metric.MatchPercent, metric.WorstFunctionRise}
-	if !rose(metric.TakenShare, float64(c.Taken), was[metric.TakenShare], executed) {
-		excused = append(excused, metric.TakenShare)
-	}
-	for _, name := range excused {
-		report.Reading(name).Excuse = fmt.Sprintf("this looks like a speed-up: %s fewer jumps ran, and the sum behind this ratio did not rise", text.Percent(fell))
+	for _, name := range []string{metric.ProbDiffError, metric.MatchPercent, metric.TakenShare, metric.WorstFunctionRise} {
+		report.Reading(name).Excuse = fmt.Sprintf("this looks like a speed-up: %s fewer jumps ran, and %s", text.Percent(fell), evidence)
 	}
 }
 
