@@ -63,6 +63,8 @@ func (p Policy) rule(def metric.Def, reading metric.Reading) golden.Rule {
 	rule := golden.Rule{Metric: def.Name, Baseline: metric.Round(reading.Value), Slack: golden.Slack{Watch: true}}
 	switch aging := p == Aging && def.Aging.Value != 0; {
 	case def.Watch || reading.Watch || aging && def.Aging == metric.Unlimited:
+	case def.Never:
+		rule.Slack, rule.Limit = golden.Slack{}, new(0.0)
 	case aging:
 		rule.Limit = new(max(0, metric.Round(rule.Baseline+def.Worse.Sign()*def.Aging.Of(rule.Baseline))))
 	default:

@@ -108,6 +108,7 @@ Exit status: 0 passed or done, 1 regression, 2 bad usage or input.`,
 	)
 	addGroup(root, "tools", "In place of LLVM's tools:",
 		a.accuracyCommand(),
+		a.summaryCommand(),
 	)
 	return root
 }

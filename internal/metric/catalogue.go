@@ -35,6 +35,8 @@ type Def struct {
 	// Aging is how far from the baseline the aging policy puts the limit that takes
 	// the slack's place. With the zero Amount the policy changes nothing.
 	Aging Amount
+	// Never marks a count of faults that no golden should accept: its limit is 0.
+	Never bool
 	// Differential marks a metric that compares a run with the golden's hot
 	// functions. It has no value without a golden, and its baseline is always 0.
 	Differential bool

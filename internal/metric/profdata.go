@@ -29,7 +29,7 @@ func CutoffNames(millionths uint64) (blocks, minCount string) {
 
 var summaryMetrics = slices.Concat([]Def{
 	{
-		Name: CorruptCounters, Unit: Count, Worse: Higher,
+		Name: CorruptCounters, Unit: Count, Worse: Higher, Never: true,
 		Meaning: "functions with a count above 2^56, which no run can reach",
 	},
 	{

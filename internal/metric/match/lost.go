@@ -29,9 +29,7 @@ func reportLost(report *metric.Report, funcs []*function, before metric.Baseline
 		}
 	}
 	report.Add(metric.LostShare, weight(all), func() []metric.Culprit { return all })
-	if _, gated := before.Values[metric.LostShare]; gated && len(before.Rows["match"]) == 0 {
-		report.Warnings = append(report.Warnings, "the golden lists no hot functions, so none can be found lost; update it")
-	}
+	report.Reading(metric.LostShare).Watch = !slices.ContainsFunc(report.Table.Rows, func(r metric.Row) bool { return r.Share >= hotShare })
 
 	explains := []string{metric.LostShare, metric.FunctionsRun, metric.TotalCount}
 	switch {

@@ -28,7 +28,7 @@ func printed(t testing.TB, path string, opts Options) string {
 	s, err := Read(f, opts)
 	require.NoError(t, err)
 	var out strings.Builder
-	require.NoError(t, s.Write(&out))
+	s.Write(&out)
 	return out.String()
 }
 

@@ -1,7 +1,6 @@
 package summary
 
 import (
-	"bufio"
 	"fmt"
 	"io"
 
@@ -10,8 +9,7 @@ import (
 
 // Write prints the summary as `llvm-profdata show --detailed-summary` does. The
 // percentages are computed in 32 bits because LLVM's are, and it shows.
-func (s *Summary) Write(w io.Writer) error {
-	out := bufio.NewWriter(w)
+func (s *Summary) Write(out io.Writer) {
 	if !s.legacy {
 		writeLevel(out, s.Header)
 	}
@@ -32,7 +30,6 @@ func (s *Summary) Write(w io.Writer) error {
 		share := 100 * float32(c.Blocks) / float32(max(s.Blocks, 1))
 		fmt.Fprintf(out, "%d blocks (%.2f%%) with count >= %d account for %.6g%% of the total counts.\n", c.Blocks, share, c.MinCount, percent)
 	}
-	return out.Flush()
 }
 
 func writeLevel(out io.Writer, h profdata.Header) {

@@ -1,0 +1,79 @@
+package cli
+
+import (
+	"math"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pgogate/pgogate/gate"
+	"github.com/pgogate/pgogate/internal/analysis"
+	"github.com/pgogate/pgogate/internal/input"
+	"github.com/pgogate/pgogate/internal/metric/summary"
+)
+
+func (a *app) summaryCommand() *cobra.Command {
+	c := &cobra.Command{
+		Use:   "summary FILE",
+		Short: "Print how a profile's counts are distributed",
+		Long: `Summary prints what "llvm-profdata show --detailed-summary" prints. It reads text,
+indexed and raw instrumentation profiles and sample profiles, and with --binary a
+branch profile.`,
+		Example: `  pgogate summary server.profdata
+  pgogate summary server.profraw --detailed-summary-cutoffs=990000,999999
+  pgogate summary server.preagg --binary server`,
+		Args: operands("FILE"),
+	}
+	var (
+		in      gate.Inputs
+		opts    summary.Options
+		cutoffs []uint
+	)
+	c.Flags().UintSliceVar(&cutoffs, "detailed-summary-cutoffs", nil, "a `LIST` of shares of all counts, in millionths")
+	c.Flags().Lookup("detailed-summary-cutoffs").DefValue = ""
+	c.Flags().BoolVar(&opts.ContextSensitive, "showcs", false, "summarise the context-sensitive records")
+	c.Flags().BoolVar(&opts.Legacy, "legacy", false, "print LLVM's summary of 2016, which leaves out each function's first counter")
+	c.Flags().Bool("detailed-summary", false, "accepted for llvm-profdata's sake; the summary is always detailed")
+	c.Flags().Bool("sample", false, "accepted for llvm-profdata's sake; the content tells the format")
+	c.Flags().Var(onePath{&in.Binary}, "binary", "the x86 ELF `FILE` that a branch profile was recorded from")
+	binaryFlags(c, &in)
+	c.RunE = func(c *cobra.Command, args []string) error {
+		for _, cutoff := range cutoffs {
+			if cutoff > math.MaxUint32 {
+				return usageError(c, "a cutoff is %d, want millionths, such as 990000 for 99%%", cutoff)
+			}
+			opts.Cutoffs = append(opts.Cutoffs, uint64(cutoff))
+		}
+		s, err := summarise(args[0], in, opts)
+		if err != nil {
+			return err
+		}
+		s.Write(a.stdout)
+		for _, warning := range s.Warnings() {
+			a.say("warning", warning)
+		}
+		return nil
+	}
+	return c
+}
+
+func summarise(path string, in gate.Inputs, opts summary.Options) (*summary.Summary, error) {
+	if in.Binary != "" {
+		var binaries analysis.Binaries
+		defer binaries.Close()
+		in.Profiles = []string{path}
+		loaded, err := analysis.Load(analysis.Inputs(in), &binaries)
+		if err != nil {
+			return nil, err
+		}
+		return summary.OfBranches(loaded.Profile, opts), nil
+	}
+	f, err := input.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	if f.Kind == input.Preagg || f.Kind == input.Fdata || f.Kind == input.BoltYAML {
+		return nil, input.Errorf(path, "found %s, whose blocks only its binary can tell", f.Kind).Hint("give --binary")
+	}
+	return summary.Read(f, opts)
+}
