@@ -100,6 +100,7 @@ Exit status: 0 passed or done, 1 regression, 2 bad usage or input.`,
 	root.SetFlagErrorFunc(func(c *cobra.Command, err error) error { return usageError(c, "%v", err) })
 	root.SuggestionsMinimumDistance = 2
 	addGroup(root, "gate", "The gate:",
+		a.traceCommand(),
 		a.initCommand(),
 		a.checkCommand(),
 		a.measureCommand(),

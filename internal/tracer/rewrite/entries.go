@@ -1,0 +1,171 @@
+package rewrite
+
+import (
+	"debug/elf"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/pgogate/pgogate/internal/x86"
+)
+
+// findEntries notes the addresses that the binary itself declares to be code.
+func (p *Plan) findEntries() error {
+	p.entries = make(bitset, p.TextSize/64+1)
+	if p.bin.Entry != 0 && !p.Library() {
+		p.addEntry(p.bin.Entry)
+	}
+	for _, s := range p.bin.Symbols().All() {
+		if s.Defined() && (s.Type == elf.STT_FUNC || s.Type == elf.STT_GNU_IFUNC) {
+			p.addEntry(s.Addr)
+		}
+	}
+	var framed uint64
+	text := p.bin.Section(".text")
+	for _, frame := range p.bin.Frames {
+		p.addEntry(frame.Addr)
+		if text != nil && text.Contains(frame.Addr) {
+			framed += frame.Size
+		}
+	}
+	p.bare = p.bin.Stripped() && text != nil && framed < text.Size/10
+	p.findInitialisers()
+
+	exported, err := p.bin.SymbolTable(p.bin.Section(".dynsym"))
+	for _, s := range exported.All() {
+		if at, ok := p.offsetOf(s.Addr); ok && s.Defined() && s.Type == elf.STT_NOTYPE {
+			p.untyped = append(p.untyped, at)
+		}
+	}
+	return err
+}
+
+func (p *Plan) addEntry(addr uint64) {
+	if at, ok := p.offsetOf(addr); ok {
+		p.entries.add(at)
+	}
+}
+
+// findInitialisers notes what the loader calls. In a stripped file nothing else names it.
+func (p *Plan) findInitialisers() {
+	for _, tag := range []elf.DynTag{elf.DT_INIT, elf.DT_FINI} {
+		if addr, ok := p.dynamic(tag); ok {
+			p.addEntry(addr)
+		}
+	}
+	for _, s := range p.bin.Sections {
+		if s.Type != elf.SHT_INIT_ARRAY && s.Type != elf.SHT_FINI_ARRAY && s.Type != elf.SHT_PREINIT_ARRAY {
+			continue
+		}
+		for data := p.loaded(&s); len(data) >= 8; data = data[8:] {
+			p.addEntry(le.Uint64(data))
+		}
+		for data := p.loaded(p.bin.Section(".rela.dyn")); len(data) >= 24; data = data[24:] {
+			if s.Contains(le.Uint64(data)) && le.Uint64(data[8:]) == uint64(elf.R_X86_64_RELATIVE) {
+				p.addEntry(le.Uint64(data[16:]))
+			}
+		}
+	}
+}
+
+// declared reports whether addr lies in a function that has a symbol or an unwind entry.
+func (p *Plan) declared(addr uint64) bool {
+	i := p.bin.FuncAt(addr)
+	if i < 0 {
+		return false
+	}
+	at, ok := p.offsetOf(p.bin.Funcs[i].Addr)
+	return ok && p.entries.has(at)
+}
+
+// pointer returns the address that an instruction puts in a register or in memory, or 0.
+func (p *Plan) pointer(in *inst) uint64 {
+	switch op := in.opcode(); {
+	case op[0] == 0x8d && in.RIPRelative(): // lea
+		return in.target()
+	case !p.bin.PIC && (op[0]&0xf8 == 0xb8 && len(op) == 5 || op[0] == 0xc7 && len(op) >= 6): // mov
+		return uint64(le.Uint32(op[len(op)-4:]))
+	}
+	return 0
+}
+
+// notePointer deals with an instruction that takes an address in the text where no
+// function is known to start. Another object may call that address, which then needs
+// a breakpoint, or it may be read, which a breakpoint would spoil. So it gets one
+// only on good evidence, and is otherwise kept for [Code.Warnings].
+func (c *Code) notePointer(in *inst) {
+	addr := c.pointer(in)
+	at, ok := c.offsetOf(addr)
+	if !ok || c.entries.has(at) {
+		return
+	}
+	isMain := in.addr-c.bin.Entry < 64 && !c.Library()
+	if (c.bare || isMain) && !c.declared(addr) && c.looksLikeCode(addr) {
+		c.expect(at)
+		return
+	}
+	c.keepClear(at)
+	c.unsure[at] = true
+}
+
+// looksLikeCode follows the bytes at addr to the first call or return, and reports
+// whether a compiler could have written them.
+func (p *Plan) looksLikeCode(addr uint64) bool {
+	// add %al, adc and sbb of bytes, port I/O, far transfers, interrupts and the like.
+	const odd = "\x00\x10\x12\x18\x1a\x6c\x6d\x6e\x6f\x9b\x9e\xa0\xa1\xa2\xa3\xc2\xc8\xca\xcb\xcc\xcd\xcf\xd7" +
+		"\xe0\xe1\xe4\xe5\xe6\xe7\xec\xed\xee\xef\xf1\xfa\xfb"
+	for range 64 {
+		in, ok := p.decode(addr)
+		if _, inCode := p.offsetOf(addr); !ok || !inCode || strings.IndexByte(odd, in.opcode()[0]) >= 0 {
+			return false
+		}
+		if _, inCode := p.offsetOf(in.target()); in.Kind.IsDirect() && !inCode {
+			return false
+		}
+		switch {
+		case in.Kind == x86.Jump:
+			addr = in.target()
+		case in.Kind.FallsThrough():
+			addr = in.end()
+		default:
+			return true
+		}
+	}
+	return true
+}
+
+// Warnings names the code that ran, or may have run, without being counted.
+func (c *Code) Warnings() (warnings []string) {
+	if c.bare {
+		warnings = append(warnings, "the binary has neither symbols nor unwind tables, so calls into it from "+
+			"other objects may be missing; trace it before it is stripped")
+	}
+	if len(c.unchanged) > 0 {
+		warnings = append(warnings, "instructions that the tracer cannot copy ran unchanged, and branches after them may be missing: "+
+			c.list(c.unchanged))
+	}
+	unsure := maps.Clone(c.unsure)
+	maps.DeleteFunc(unsure, func(at offset, _ bool) bool {
+		// A label inside a function is for a computed goto, unless a signal handler can jump there.
+		label := c.declared(c.address(at)) && !c.faulted
+		return label || c.state[at]&overwritten != 0 || c.bin.FuncAt(c.address(at)) < 0 || !c.looksLikeCode(c.address(at))
+	})
+	if len(unsure) > 0 {
+		warnings = append(warnings, "bytes that may be code or data were left unchanged, and are not counted if another object calls them: "+
+			c.list(unsure)+"; give a function a symbol of type @function")
+	}
+	return warnings
+}
+
+func (c *Code) list(set map[offset]bool) string {
+	const most = 3
+	var names []string
+	for _, at := range slices.Sorted(maps.Keys(set))[:min(most, len(set))] {
+		names = append(names, fmt.Sprintf("%#x", c.address(at)))
+	}
+	if len(set) > most {
+		names = append(names, fmt.Sprintf("and %d more", len(set)-most))
+	}
+	return strings.Join(names, ", ")
+}

@@ -1,0 +1,252 @@
+package supervise
+
+import (
+	"cmp"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/pgogate/pgogate/internal/elfbin"
+	"github.com/pgogate/pgogate/internal/tracer/ptrace"
+	"github.com/pgogate/pgogate/internal/tracer/rewrite"
+)
+
+var le = binary.LittleEndian
+
+// A process is what a thread shares with its siblings, until an exec.
+type process struct {
+	pid       int
+	site      uint64         // a page of ours that starts with a syscall instruction
+	anchor    uint64         // where the start of the counters is mapped, or 0
+	slabs     map[int]uint64 // where those are that its threads have used
+	loads     []load
+	hasFilter bool
+	onTrap    action // what the program wants done on SIGTRAP
+	unready   error  // why it could not be set up, should it load the binary
+}
+
+// A load is the binary at one address in a process.
+type load struct {
+	*sharedCode
+	bias uint64 // what is added to a link-time address
+}
+
+func (p *process) fork(pid int) *process {
+	child := *p
+	child.pid, child.slabs, child.loads = pid, map[int]uint64{}, slices.Clone(p.loads)
+	return &child
+}
+
+func (p *process) proc(name string) string { return fmt.Sprintf("/proc/%d/%s", p.pid, name) }
+
+// loadAt returns the load that an address belongs to, or nil.
+func (p *process) loadAt(addr uint64) *load {
+	for i := len(p.loads) - 1; i >= 0; i-- {
+		if l := &p.loads[i]; l.Holds(addr - l.bias) {
+			return l
+		}
+	}
+	return nil
+}
+
+// setUp prepares a new program that is the binary or may load it.
+func (s *session) setUp(t *thread) error {
+	isBinary, err := s.is(t.proc("exe"))
+	if err != nil || !isBinary && !s.plan.Library() {
+		return err
+	}
+	const longMode = 0x33 // the code segment of 64-bit programs
+	c := s.Borrow(t.Thread, 0)
+	if c.Regs.Cs != longMode {
+		return c.Return()
+	}
+	if t.unready = s.prepare(c, t); !isBinary {
+		return c.Return()
+	}
+	return errors.Join(s.loadProgram(c, t), c.Return())
+}
+
+// prepare gives a process what it needs before it can run the copy.
+func (s *session) prepare(c *ptrace.Caller, t *thread) (err error) {
+	if t.site, err = makeSite(c); err != nil {
+		return fmt.Errorf("writing to its process: %w", err)
+	}
+	if !t.hasFilter {
+		err := installFilter(c, s.plan.Library())
+		if t.hasFilter = err == nil; err != nil && s.plan.Library() {
+			s.check(refuse("a seccomp filter is needed to see a library being loaded: %w", err))
+		}
+	}
+	err = withFile(c, s.counters.file, unix.O_RDWR, func(fd uint64) (err error) {
+		t.anchor, err = c.Call(unix.SYS_MMAP, 0, rewrite.PageSize, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED, fd)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	_, _ = c.Call(unix.SYS_MADVISE, t.anchor, rewrite.PageSize, unix.MADV_DONTDUMP) // or a core file is only larger
+	return s.giveSlab(c, t)
+}
+
+const (
+	executable = unix.PROT_READ | unix.PROT_EXEC
+	anonymous  = unix.MAP_PRIVATE | unix.MAP_ANONYMOUS
+	noFile     = ^uint64(0)
+)
+
+// makeSite maps a page to make system calls from. The one call that this takes is
+// made from the program's first instruction.
+func makeSite(c *ptrace.Caller) (uint64, error) {
+	instruction, original := []byte(ptrace.SyscallInstruction), make([]byte, len(ptrace.SyscallInstruction))
+	c.Site = c.Regs.Rip
+	if err := cmp.Or(c.Thread.Read(c.Site, original), c.Thread.Write(c.Site, instruction)); err != nil {
+		return 0, err
+	}
+	site, err := c.Call(unix.SYS_MMAP, 0, rewrite.PageSize, executable, anonymous, noFile)
+	if err = cmp.Or(err, c.Thread.Write(c.Site, original)); err != nil {
+		return 0, err
+	}
+	c.Site = site
+	return site, c.Thread.Write(site, instruction)
+}
+
+// argument copies data into the process, for the next system call to read.
+func argument(c *ptrace.Caller, data []byte) (addr uint64, err error) {
+	return c.Site + argumentOffset, c.Thread.Write(c.Site+argumentOffset, data)
+}
+
+const argumentOffset = 64
+
+// withFile opens one of our files in the process, for as long as use takes.
+func withFile(c *ptrace.Caller, file *os.File, mode uint64, use func(fd uint64) error) error {
+	path, err := argument(c, fmt.Appendf(nil, "/proc/%d/fd/%d\x00", os.Getpid(), file.Fd()))
+	if err != nil {
+		return err
+	}
+	cwd := int64(unix.AT_FDCWD)
+	fd, err := c.Call(unix.SYS_OPENAT, uint64(cwd), path, mode|unix.O_CLOEXEC)
+	if err != nil {
+		return refuse("its process cannot open pgogate's memory through /proc, as if it ran as another user or in a container: %w", err)
+	}
+	err = use(fd)
+	_, closeErr := c.Call(unix.SYS_CLOSE, fd)
+	return cmp.Or(err, closeErr)
+}
+
+// loadProgram swaps the code of the program that the kernel has just loaded.
+func (s *session) loadProgram(c *ptrace.Caller, t *thread) error {
+	const atEntry = 9
+	vector, err := os.ReadFile(t.proc("auxv"))
+	for ; err == nil && len(vector) >= 16; vector = vector[16:] {
+		if le.Uint64(vector) == atEntry {
+			return s.swap(c, t, le.Uint64(vector[8:])-s.bin.Entry, s.plan.Segments)
+		}
+	}
+	return unix.ESRCH // only a process that is gone has no entry point
+}
+
+// swap maps the rewritten text over some of a process's segments, and the copy nearby.
+func (s *session) swap(c *ptrace.Caller, t *thread, bias uint64, segments []elfbin.Segment) error {
+	if t.unready != nil {
+		return t.unready
+	}
+	i := slices.IndexFunc(t.loads, func(l load) bool { return l.bias == bias })
+	if i < 0 {
+		code, err := s.reserve(c, bias)
+		if err != nil {
+			return err
+		}
+		i, t.loads = len(t.loads), append(t.loads, load{code, bias})
+	}
+	code := t.loads[i]
+	return withFile(c, code.file, unix.O_RDONLY, func(fd uint64) error {
+		// A private mapping follows changes to its file until the process writes to it.
+		const flags = unix.MAP_PRIVATE | unix.MAP_FIXED
+		_, err := c.Call(unix.SYS_MMAP, bias+code.Place, code.CopySize, executable, flags, fd, code.TextSize)
+		for _, segment := range segments {
+			if low, high := pages(segment); err == nil {
+				_, err = c.Call(unix.SYS_MMAP, bias+low, high-low, executable, flags, fd, low-code.Low)
+			}
+		}
+		if err != nil {
+			return refuse("cannot map the copy of its code: %w", err)
+		}
+		return nil
+	})
+}
+
+func pages(s elfbin.Segment) (low, high uint64) {
+	return rewrite.PageDown(s.Vaddr), rewrite.PageUp(s.Vaddr + s.Filesz)
+}
+
+// reserve finds room for the copy in a process.
+func (s *session) reserve(c *ptrace.Caller, bias uint64) (*sharedCode, error) {
+	for place := range s.plan.Places() {
+		addr, err := c.Call(unix.SYS_MMAP, bias+place, s.plan.CopySize, unix.PROT_NONE, anonymous, noFile)
+		if err == nil && addr == bias+place {
+			return s.codeAt(place)
+		}
+		if err == nil {
+			_, err = c.Call(unix.SYS_MUNMAP, addr, s.plan.CopySize)
+		}
+		if err != nil {
+			return nil, refuse("cannot map the copy of its code: %w", err)
+		}
+	}
+	return nil, refuse("there is no room within 2 GiB of it for the copy of its code")
+}
+
+// audit checks, as a thread ends, that the program did nothing which makes counts wrong.
+func (s *session) audit(t *thread) error {
+	if len(t.loads) == 0 {
+		return nil
+	}
+	regs, err := t.Regs()
+	if err != nil {
+		return err
+	}
+	if regs.Gs_base != t.base {
+		return refuse("the program sets the GS register, which the tracer needs")
+	}
+	if t.pid == int(t.Thread) && slices.ContainsFunc(t.loads, t.wroteTo) {
+		return refuse("the program changes its own code")
+	}
+	return nil
+}
+
+// wroteTo reports whether the process has its own version of a page of the text.
+func (p *process) wroteTo(l load) bool {
+	const present, ofFile = 1 << 63, 1 << 61
+	pagemap, err := os.Open(p.proc("pagemap"))
+	if err != nil {
+		return false
+	}
+	defer pagemap.Close()
+	for _, segment := range l.Segments {
+		low, high := pages(segment)
+		entries := make([]byte, (high-low)/rewrite.PageSize*8)
+		n, _ := pagemap.ReadAt(entries, int64((l.bias+low)/rewrite.PageSize*8))
+		for entry := range slices.Chunk(entries[:n], 8) {
+			if le.Uint64(entry)&(present|ofFile) == present {
+				return p.maps(l.bias+low, l.file) // or a library has been unloaded, and the place used again
+			}
+		}
+	}
+	return false
+}
+
+// maps reports whether a mapping of the file starts at addr.
+func (p *process) maps(addr uint64, file *os.File) bool {
+	table, _ := os.ReadFile(p.proc("maps"))
+	for line := range strings.Lines(string(table)) {
+		if strings.HasPrefix(line, fmt.Sprintf("%08x-", addr)) {
+			return strings.Contains(line, "/memfd:"+file.Name())
+		}
+	}
+	return false
+}

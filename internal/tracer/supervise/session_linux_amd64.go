@@ -1,0 +1,251 @@
+package supervise
+
+import (
+	"errors"
+	"fmt"
+	"os/exec"
+	"runtime"
+	"sync"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/pgogate/pgogate/internal/tracer/ptrace"
+)
+
+// A session is one run of a command.
+type session struct {
+	ptrace.Tracer
+	*target
+	run     Run
+	root    ptrace.Thread
+	threads map[ptrace.Thread]*thread
+	early   map[ptrace.Thread]ptrace.Stop // threads that stopped before their parents told of them
+	family  family
+	killed  map[unix.Signal]int // how many of the binary's processes each signal ended
+	err     error
+}
+
+// A thread is a traced thread of a process.
+type thread struct {
+	ptrace.Thread
+	*process
+	slab    int    // that it owns, or -1
+	base    uint64 // what its GS register should hold
+	newborn bool   // its first stop is still to come
+	detour  detour
+}
+
+// Command runs a command that has not been started, until all its processes are gone.
+func Command(cmd *exec.Cmd, options Options) (*Run, error) {
+	target, err := openTarget(options.Binary)
+	if err != nil {
+		return nil, err
+	}
+	defer target.close()
+	s := &session{
+		target: target, threads: map[ptrace.Thread]*thread{},
+		early: map[ptrace.Thread]ptrace.Stop{}, killed: map[unix.Signal]int{},
+	}
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	if s.root, err = s.Start(cmd); errors.Is(err, unix.EPERM) || errors.Is(err, unix.ENOSYS) {
+		return nil, refuse("ptrace is forbidden here, or pgogate is itself being traced (%w)", err)
+	} else if err != nil {
+		return nil, err
+	}
+	s.family.start(int(s.root))
+	done := make(chan struct{})
+	var watcher sync.WaitGroup
+	watcher.Go(func() { s.family.watch(options.Signals, done) })
+	s.follow()
+	close(done)
+	watcher.Wait()
+	_ = cmd.Wait() // only to finish copying its streams: the process has been waited for
+	return s.finish()
+}
+
+// follow handles stops until no thread is left.
+func (s *session) follow() {
+	s.check(s.executed(s.root))
+	for {
+		stop, err := s.Wait()
+		if err != nil {
+			return
+		}
+		s.check(s.handle(stop))
+	}
+}
+
+// check ends the run at the first error. A thread that has just been killed is none.
+func (s *session) check(err error) {
+	if err != nil && !errors.Is(err, unix.ESRCH) && s.err == nil {
+		s.err = err
+		s.family.kill()
+	}
+}
+
+func (s *session) handle(stop ptrace.Stop) error {
+	t := s.threads[stop.Thread]
+	switch {
+	case !stop.Stopped():
+		s.ended(stop, t)
+		return nil
+	case s.err != nil || t == nil && stop.Event() == unix.PTRACE_EVENT_EXIT:
+		s.family.add(int(stop.Thread))
+		return stop.Thread.Continue(0)
+	case t == nil:
+		s.family.add(int(stop.Thread))
+		s.early[stop.Thread] = stop
+		return nil
+	}
+	switch stop.Event() {
+	case 0:
+		return s.signalled(t, stop.StopSignal())
+	case unix.PTRACE_EVENT_STOP:
+		return s.paused(t, stop.StopSignal())
+	case unix.PTRACE_EVENT_EXEC:
+		return s.replaced(t)
+	case unix.PTRACE_EVENT_SECCOMP:
+		return resume(t, s.filtered(t))
+	case unix.PTRACE_EVENT_EXIT:
+		s.check(s.audit(t))
+		return t.Continue(0)
+	default:
+		return resume(t, s.spawned(t, stop.Event()))
+	}
+}
+
+func resume(t *thread, err error) error {
+	if err != nil {
+		return err
+	}
+	return t.Continue(0)
+}
+
+// spawned takes note of a thread's new sibling or child.
+func (s *session) spawned(parent *thread, event int) error {
+	id, err := parent.Other()
+	if err != nil {
+		return err
+	}
+	t := &thread{Thread: id, process: parent.process, slab: -1, base: parent.base, detour: parent.detour}
+	// The parent of a vfork waits, so the child can count in its slab.
+	t.newborn = event != unix.PTRACE_EVENT_VFORK
+	if unix.Tgkill(parent.pid, int(id), 0) != nil {
+		t.process = parent.fork(int(id))
+	}
+	s.threads[id] = t
+	s.family.add(int(id))
+	if stop, ok := s.early[id]; ok {
+		delete(s.early, id)
+		s.PutBack(stop)
+	}
+	return nil
+}
+
+// paused handles a new thread's first stop, and the start and end of a stop by job control.
+func (s *session) paused(t *thread, signal unix.Signal) error {
+	if t.newborn && t.anchor != 0 {
+		t.newborn = false
+		c := s.Borrow(t.Thread, t.site)
+		if err := errors.Join(s.giveSlab(c, t), c.Return()); err != nil {
+			return err
+		}
+		if signal != unix.SIGTRAP {
+			return errors.Join(unix.Kill(t.pid, unix.SIGSTOP), t.Continue(0))
+		}
+	}
+	if signal != unix.SIGTRAP {
+		return t.Listen()
+	}
+	return t.Continue(0)
+}
+
+// replaced handles an exec. Whichever thread made it has the process's ID now.
+func (s *session) replaced(t *thread) error {
+	former, err := t.Other()
+	if err != nil {
+		return err
+	}
+	if former != t.Thread {
+		s.forget(former)
+	}
+	if err := s.FinishSyscall(t.Thread); err != nil {
+		return err
+	}
+	return s.executed(t.Thread)
+}
+
+// executed sets up a process that is about to run its first instruction, and lets it go.
+func (s *session) executed(id ptrace.Thread) error {
+	t := &thread{Thread: id, process: &process{pid: int(id), slabs: map[int]uint64{}}, slab: -1}
+	if old := s.threads[id]; old != nil {
+		t.hasFilter = old.hasFilter
+		s.counters.release(old.slab)
+	}
+	s.threads[id] = t
+	return resume(t, s.setUp(t))
+}
+
+func (s *session) ended(stop ptrace.Stop, t *thread) {
+	switch {
+	case stop.Thread == s.root && stop.Signaled():
+		s.run.Signal = stop.Signal()
+	case stop.Thread == s.root:
+		s.run.Status = stop.ExitStatus()
+	case t != nil && t.pid == int(t.Thread) && len(t.loads) > 0 && stop.Signaled():
+		s.killed[stop.Signal()]++
+	}
+	if stop.Thread == s.root {
+		s.root = 0 // its ID may be used again
+	}
+	s.forget(stop.Thread)
+}
+
+func (s *session) forget(id ptrace.Thread) {
+	if t := s.threads[id]; t != nil {
+		s.counters.release(t.slab)
+	}
+	delete(s.threads, id)
+	delete(s.early, id)
+	s.family.remove(int(id))
+}
+
+func (s *session) finish() (*Run, error) {
+	if s.err != nil {
+		return nil, s.err
+	}
+	if len(s.copies) == 0 {
+		return nil, fmt.Errorf("no process ran or loaded it; check that the command uses this very file, and not a copy")
+	}
+	run := &s.run
+	run.Low, run.High = s.bin.Span()
+	run.High, run.PIC, run.Warnings = run.High-1, s.bin.PIC, s.warnings()
+	s.plan.ReadSpilled(&run.Counts)
+	return run, s.counters.read(func(start uint64, data []byte) { s.plan.Read(&run.Counts, start, data) })
+}
+
+func (s *session) warnings() (warnings []string) {
+	const cutShort = "; the counts cover the run up to then"
+	if signal := s.run.Signal; signal != 0 {
+		warnings = append(warnings, "the command was killed by "+signalName(signal)+cutShort)
+	} else if signal := s.family.interrupt; signal != 0 {
+		warnings = append(warnings, "the run was interrupted by "+signalName(signal)+cutShort)
+	}
+	for signal := range unix.Signal(lastSignal + 1) {
+		if n := s.killed[signal]; n > 0 {
+			warnings = append(warnings, fmt.Sprintf("%s killed %d of the binary's processes%s", signalName(signal), n, cutShort))
+		}
+	}
+	if s.family.stragglers {
+		warnings = append(warnings, fmt.Sprintf("processes that still ran %v after the command ended were killed%s", grace, cutShort))
+	}
+	return append(warnings, s.target.warnings()...)
+}
+
+func signalName(signal unix.Signal) string {
+	if name := unix.SignalName(signal); name != "" {
+		return name
+	}
+	return signal.String()
+}

@@ -1,0 +1,141 @@
+package supervise
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/pgogate/pgogate/internal/elfbin"
+	"github.com/pgogate/pgogate/internal/tracer/rewrite"
+)
+
+// A target is the binary that is traced.
+type target struct {
+	path     string
+	file     os.FileInfo
+	bin      *elfbin.File
+	plan     *rewrite.Plan
+	copies   map[uint64]*sharedCode // by place; most runs need one
+	counters counters
+}
+
+// A sharedCode is a file that holds the rewritten text and then the copy.
+type sharedCode struct {
+	*rewrite.Code
+	file   *os.File
+	memory []byte
+}
+
+func openTarget(path string) (*target, error) {
+	t := &target{copies: map[uint64]*sharedCode{}}
+	var err error
+	if t.path, err = filepath.Abs(path); err != nil {
+		return nil, err
+	}
+	if err = t.read(path); err != nil {
+		return nil, err
+	}
+	if t.counters.file, err = memoryFile("pgogate counters", rewrite.PageSize); err != nil {
+		t.bin.Close()
+		return nil, err
+	}
+	return t, nil
+}
+
+func (t *target) read(path string) error {
+	bin, err := elfbin.Open(path, "")
+	if err != nil {
+		return err
+	}
+	plan, err := rewrite.NewPlan(bin)
+	if err != nil {
+		bin.Close()
+		return &Refusal{err}
+	}
+	if t.bin != nil {
+		t.bin.Close()
+	}
+	t.bin, t.plan, t.counters.size = bin, plan, plan.SlabSize
+	t.file, err = os.Stat(path)
+	return err
+}
+
+func (t *target) close() {
+	for _, code := range t.copies {
+		_ = unix.Munmap(code.memory)
+		_ = code.file.Close()
+	}
+	_ = t.counters.file.Close()
+	t.bin.Close()
+}
+
+// is reports whether a link in /proc leads to the binary. The command may build the
+// binary anew, but not after it has run: the counts would be of two programs.
+func (t *target) is(link string) (bool, error) {
+	file, err := os.Stat(link)
+	if err != nil {
+		return false, nil //nolint:nilerr // The binary is readable, so this is another file.
+	}
+	if os.SameFile(file, t.file) && file.ModTime().Equal(t.file.ModTime()) && file.Size() == t.file.Size() {
+		return true, nil
+	}
+	if now, err := os.Stat(t.path); err != nil || !os.SameFile(file, now) {
+		return false, nil //nolint:nilerr // Nothing is at the binary's path just now.
+	}
+	if len(t.copies) > 0 || t.counters.count > 0 {
+		return false, errors.New("it was changed during the run; build it first, and trace only the command that runs it")
+	}
+	return true, t.read(t.path)
+}
+
+// codeAt returns the code whose copy is at a place.
+func (t *target) codeAt(place uint64) (*sharedCode, error) {
+	if code := t.copies[place]; code != nil {
+		return code, nil
+	}
+	const longestName = 240
+	size := t.plan.TextSize + t.plan.CopySize
+	file, err := memoryFile(t.path[max(0, len(t.path)-longestName):], size)
+	if err != nil {
+		return nil, err
+	}
+	code := &sharedCode{file: file}
+	if code.memory, err = unix.Mmap(int(file.Fd()), 0, int(size), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED); err != nil {
+		_ = file.Close()
+		return nil, fmt.Errorf("mapping the copy of its code: %w", err)
+	}
+	t.copies[place] = code
+	if code.Code, err = t.plan.NewCode(code.memory[:t.plan.TextSize], code.memory[t.plan.TextSize:], place); err != nil {
+		return nil, &Refusal{err}
+	}
+	return code, nil
+}
+
+func (t *target) warnings() (warnings []string) {
+	for _, place := range slices.Sorted(maps.Keys(t.copies)) {
+		for _, w := range t.copies[place].Warnings() {
+			if !slices.Contains(warnings, w) {
+				warnings = append(warnings, w)
+			}
+		}
+	}
+	return warnings
+}
+
+func memoryFile(name string, size uint64) (*os.File, error) {
+	fd, err := unix.MemfdCreate(name, unix.MFD_CLOEXEC)
+	if err != nil {
+		return nil, refuse("cannot create a file in memory: %w", err)
+	}
+	file := os.NewFile(uintptr(fd), name)
+	if err := file.Truncate(int64(size)); err != nil {
+		_ = file.Close()
+		return nil, err
+	}
+	return file, nil
+}

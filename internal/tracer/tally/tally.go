@@ -1,0 +1,169 @@
+// Package tally turns the counts of a run's edges into the records of a trace and a profile.
+package tally
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/pgogate/pgogate/internal/format/pin"
+	"github.com/pgogate/pgogate/internal/format/preagg"
+)
+
+// Outside stands for any address in another object.
+const Outside = ^uint64(0)
+
+// A Kind says how control leaves a branch.
+type Kind uint8
+
+// The kinds.
+const (
+	Always   Kind = iota // a jump, call or return with no condition, or an arrival from outside
+	Taken                // a conditional jump, to its target
+	NotTaken             // a conditional jump, to the next instruction
+)
+
+// An Edge is one way out of a branch. Its addresses are link-time ones.
+type Edge struct {
+	From, To uint64
+	Kind     Kind
+}
+
+type counted struct {
+	Edge
+	n uint64
+}
+
+// Counts holds how often each edge was followed. The zero value is empty.
+type Counts struct {
+	edges  []counted
+	merged int // how many of them are in order and distinct
+}
+
+// Add adds n to an edge's count.
+func (c *Counts) Add(e Edge, n uint64) {
+	if c.edges = append(c.edges, counted{e, n}); len(c.edges) > 2*c.merged+1<<20 {
+		c.merge()
+	}
+}
+
+// merge orders the edges by source, and adds up the equal ones.
+func (c *Counts) merge() []counted {
+	if c.merged == len(c.edges) {
+		return c.edges
+	}
+	slices.SortFunc(c.edges, func(a, b counted) int {
+		if a.From != b.From {
+			return cmp.Compare(a.From, b.From)
+		}
+		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.To, b.To))
+	})
+	distinct := c.edges[:0]
+	for _, e := range c.edges {
+		if last := len(distinct) - 1; last >= 0 && distinct[last].Edge == e.Edge {
+			distinct[last].n += e.n
+		} else {
+			distinct = append(distinct, e)
+		}
+	}
+	c.edges, c.merged = distinct, len(distinct)
+	return c.edges
+}
+
+// Jumps returns the conditional jumps in order, with offsets from base.
+func (c *Counts) Jumps(base uint64) (jumps []pin.Jump) {
+	for _, e := range c.merge() {
+		if e.Kind == Always {
+			continue
+		}
+		if len(jumps) == 0 || jumps[len(jumps)-1].Offset != e.From-base {
+			jumps = append(jumps, pin.Jump{Offset: e.From - base})
+		}
+		j := &jumps[len(jumps)-1]
+		if j.Executed += e.n; e.Kind == Taken {
+			j.Taken += e.n
+		}
+	}
+	return jumps
+}
+
+// Traces returns each taken branch with the straight run after it, in the order of
+// the runs' ends.
+//
+// Where several branches lead into one stretch of code and several lead out, edge
+// counts do not say which arrival left by which exit. The latest arrival is paired
+// with the earliest exit. Every branch and every fall-through still adds up to its
+// true count. An arrival that never left, because its thread ended, has no run.
+func (c *Counts) Traces() []preagg.Trace {
+	edges := c.merge()
+	arrivals := slices.DeleteFunc(slices.Clone(edges), func(e counted) bool { return e.Kind == NotTaken })
+	slices.SortFunc(arrivals, func(a, b counted) int {
+		if a.To != b.To {
+			return cmp.Compare(a.To, b.To)
+		}
+		return cmp.Compare(a.From, b.From)
+	})
+	p := pairing{traces: make([]preagg.Trace, 0, len(edges))}
+	for len(edges) > 0 && edges[0].From != Outside {
+		branch := edges[0].From
+		for ; len(arrivals) > 0 && arrivals[0].To <= branch; arrivals = arrivals[1:] {
+			p.open, p.total = append(p.open, arrivals[0]), p.total+arrivals[0].n
+		}
+		var left, stayed uint64
+		for ; len(edges) > 0 && edges[0].From == branch; edges = edges[1:] {
+			if edges[0].Kind == NotTaken {
+				stayed += edges[0].n
+			} else {
+				left += edges[0].n
+			}
+		}
+		p.leave(branch, left)
+		p.keep(stayed)
+	}
+	p.keep(0)
+	for _, e := range arrivals {
+		p.record(e.Edge, preagg.None, e.n)
+	}
+	return p.traces
+}
+
+// A pairing walks through the code in address order.
+type pairing struct {
+	open   []counted // the arrivals that are still running straight on, earliest first
+	total  uint64    // of their counts
+	traces []preagg.Trace
+}
+
+// leave ends the latest n runs at a branch.
+func (p *pairing) leave(branch, n uint64) {
+	for n > 0 && len(p.open) > 0 {
+		last := &p.open[len(p.open)-1]
+		some := min(n, last.n)
+		p.record(last.Edge, branch, some)
+		if n, p.total, last.n = n-some, p.total-some, last.n-some; last.n == 0 {
+			p.open = p.open[:len(p.open)-1]
+		}
+	}
+}
+
+// keep gives up on all but the latest n runs.
+func (p *pairing) keep(n uint64) {
+	for p.total > n {
+		first := &p.open[0]
+		some := min(p.total-n, first.n)
+		p.record(first.Edge, preagg.None, some)
+		if p.total, first.n = p.total-some, first.n-some; first.n == 0 {
+			p.open = p.open[1:]
+		}
+	}
+}
+
+func (p *pairing) record(e Edge, end, n uint64) {
+	t := preagg.Trace{From: e.From, To: e.To, End: end, Count: n}
+	if e.From == Outside {
+		t.From, t.Foreign = 0, preagg.From
+	}
+	if e.To == Outside {
+		t.To, t.Foreign = 0, preagg.To
+	}
+	p.traces = append(p.traces, t)
+}
