@@ -90,7 +90,7 @@ func (b Base) apply(code *cfg.Program, p *preagg.Profile) {
 // guessBase looks for the base under which the hottest branches are direct
 // branches of the program, targets and all. Chance gets almost none of them right.
 func guessBase(code *cfg.Program, traces []preagg.Trace) (Base, bool) {
-	const tried, pageSize = 64, 4096
+	const tried = 64
 	hot := slices.DeleteFunc(slices.Clone(traces), func(t preagg.Trace) bool { return !t.HasBranch() || t.Foreign != 0 })
 	slices.SortFunc(hot, func(a, b preagg.Trace) int { return cmp.Or(cmp.Compare(b.Count, a.Count), preagg.Compare(a, b)) })
 	hot = hot[:min(len(hot), tried)]

@@ -18,7 +18,7 @@ const leastMatched = 0.8
 func (l Loader) Profile(paths []string) (*profile.Profile, error) {
 	sum := profileSum{Loader: l}
 	err := each(paths, func(f *input.File) error {
-		if f.Kind == input.Pin {
+		if f.Kind == input.Pin || f.Kind == input.Callgrind {
 			return f.Unexpected("a branch profile, which also has calls and other jumps").Hint("pass it as --trace")
 		}
 		return sum.add(f, "a branch profile (pre-aggregated, fdata or YAML)")

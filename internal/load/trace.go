@@ -18,10 +18,11 @@ import (
 func (l Loader) Trace(paths []string) (profile.Jumps, error) {
 	sum, profiles := jumpSum{at: map[uint64]profile.Jump{}}, profileSum{Loader: l}
 	err := each(paths, func(f *input.File) error {
-		if f.Kind != input.Pin {
+		read := map[input.Kind]func(*input.File) (profile.Jumps, error){input.Pin: l.pin, input.Callgrind: l.callgrind}[f.Kind]
+		if read == nil {
 			return profiles.add(f, "a trace (Pin, callgrind, pre-aggregated, fdata or YAML)")
 		}
-		jumps, err := l.pin(f)
+		jumps, err := read(f)
 		return cmp.Or(err, sum.add(f.Path, jumps))
 	})
 	if err == nil && len(profiles.paths) > 0 {

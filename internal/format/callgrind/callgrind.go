@@ -4,7 +4,6 @@
 // A file is a header of "key: value" lines, then a body:
 //
 //	ob=(1) /srv/server   the object; (1) defines a number that can stand for the name later
-//	fn=(4) main          the function
 //	0x1130 12 40         a cost line: the address, the source line, and the times it ran
 //	+3 * 40              positions may be relative to those of the cost line before
 //	jcnd=7/40 -3 *       a conditional jump was taken 7 times, to this position
@@ -48,8 +47,7 @@ type Inst struct {
 	// Targets holds the taken jumps and the calls. A jump to a function's start counts as
 	// a call, and an instruction with a rep prefix as a jump to itself.
 	Targets []Target
-	Func    string // may end in a mark of recursion, such as '2
-	Line    int    // where the file first names it
+	Line    int // where the file first names it
 }
 
 // A Target is where an instruction went.
@@ -60,17 +58,9 @@ type Target struct {
 	Conditional bool
 }
 
-// Taken returns how often the instruction went to any of its targets.
-func (in *Inst) Taken() (n uint64) {
-	for _, t := range in.Targets {
-		n += t.Count
-	}
-	return n
-}
-
 // Read returns a file's objects in the order of their paths. The sum of all counts fits 64 bits.
 func Read(f *input.File) ([]*Object, error) {
-	r := reader{Lines: f.Lines(), objects: map[string]*Object{}, targets: map[edge]int{}, names: map[name]string{}}
+	r := reader{Lines: f.Lines(), objects: map[string]*Object{}, targets: map[edge]int{}, names: map[string]string{}}
 	for r.Scan() {
 		r.read(bytes.TrimSpace(r.Line()))
 	}

@@ -11,25 +11,19 @@ import (
 type reader struct {
 	*input.Lines
 	objects map[string]*Object
-	targets map[edge]int // positions in Targets
-	names   map[name]string
+	targets map[edge]int      // positions in Targets
+	names   map[string]string // of objects, by number
 
 	positions int // how many columns come before the costs
 	irColumn  int // which of the costs is the number of executions, from 1
 
-	object, function string
-	callee           string // the object of the next call, if it is another
-	addr             uint64 // of the last cost line
-	pending          *Target
+	object  string
+	callee  string // the object of the next call, if it is another
+	addr    uint64 // of the last cost line
+	pending *Target
 
 	total              uint64
 	hasJumps, complete bool
-}
-
-// A name is a number in the table of objects (o) or of functions (f).
-type name struct {
-	table  byte
-	number string
 }
 
 type edge struct {
@@ -75,28 +69,24 @@ func (r *reader) header(key string, words [][]byte) {
 func (r *reader) directive(key string, value []byte) {
 	switch key {
 	case "ob":
-		r.object = r.name('o', value)
+		r.object = r.name(value)
 	case "cob":
-		r.callee = r.name('o', value)
-	case "fn":
-		r.function = r.name('f', value)
-	case "cfn", "jfn":
-		r.name('f', value)
+		r.callee = r.name(value)
 	case "jcnd", "jump", "calls":
 		r.transfer(key, bytes.Fields(value))
-	case "fl", "fi", "fe", "cfi", "cfl", "jfi", "frfn", "rec":
+	case "fn", "cfn", "jfn", "fl", "fi", "fe", "cfi", "cfl", "jfi", "frfn", "rec":
 	default:
 		r.Fail("found the key %s, want one that callgrind writes", input.Quote(key)).Hint("%s", Remedy)
 	}
 }
 
 // name resolves "name", "(number) name" or "(number)".
-func (r *reader) name(table byte, value []byte) string {
+func (r *reader) name(value []byte) string {
 	number, rest, closed := bytes.Cut(value, []byte(")"))
 	if _, numbered := input.ParseCount(bytes.TrimPrefix(number, []byte("("))); !closed || !numbered {
 		return string(value)
 	}
-	key := name{table, string(number)}
+	key := string(number)
 	if rest = bytes.TrimSpace(rest); len(rest) > 0 {
 		r.names[key] = string(rest)
 	}
@@ -171,7 +161,7 @@ func (r *reader) inst() *Inst {
 		r.objects[r.object] = o
 	}
 	if o.Insts[r.addr] == nil {
-		o.Insts[r.addr] = &Inst{Func: r.function, Line: r.Number()}
+		o.Insts[r.addr] = &Inst{Line: r.Number()}
 	}
 	return o.Insts[r.addr]
 }
