@@ -6,12 +6,13 @@ import (
 	"path"
 	"strings"
 	"sync"
+
+	"github.com/pgogate/pgogate/internal/parallel"
 )
 
 // unitSource holds one compilation unit's line table and tree of inlined calls.
 type unitSource struct {
 	info      *debugInfo
-	dir       string
 	files     []*dwarf.LineFile
 	rows      []lineRow
 	rowSpans  []span
@@ -30,16 +31,16 @@ type lineRow struct {
 // A scope is a function's code, real or inlined.
 type scope struct {
 	entry   dwarf.Offset
-	call    lineRow // where it was inlined
+	call    lineRow // where it was inlined, but for the file
+	file    int32   // of call, as an index in the unit's files
 	inlined []span  // of the scopes directly inside it
 }
 
 func (info *debugInfo) readUnit(entry *dwarf.Entry) (u *unitSource) {
 	u = &unitSource{info: info, names: map[dwarf.Offset]string{}}
 	defer tolerate()
-	u.dir, _ = entry.Val(dwarf.AttrCompDir).(string)
-	u.readLines(entry)
-	u.readScopes(entry)
+	halves := []func(*dwarf.Entry){u.readLines, u.readScopes}
+	parallel.For(len(halves), func(i int) { halves[i](entry) })
 	return u
 }
 
@@ -60,6 +61,23 @@ func (u *unitSource) readLines(entry *dwarf.Entry) {
 	}
 	sortSpans(u.rowSpans)
 	u.files = r.Files()
+	mendPaths(u.files, entry)
+}
+
+// mendPaths completes the file names of DWARF 5, where debug/dwarf leaves a relative
+// folder relative, and puts the unit's folder before its absolute name.
+func mendPaths(files []*dwarf.LineFile, unit *dwarf.Entry) {
+	dir, _ := unit.Val(dwarf.AttrCompDir).(string)
+	name, _ := unit.Val(dwarf.AttrName).(string)
+	for _, f := range files {
+		switch {
+		case f == nil:
+		case path.IsAbs(name) && f.Name == path.Join(dir, name):
+			f.Name = path.Clean(name)
+		case !path.IsAbs(f.Name) && !strings.HasPrefix(f.Name, dir+"/"):
+			f.Name = path.Join(dir, f.Name)
+		}
+	}
 }
 
 func (u *unitSource) readScopes(entry *dwarf.Entry) {
@@ -98,9 +116,7 @@ func (u *unitSource) addScope(e *dwarf.Entry, outer int) int {
 			return int32(n)
 		}
 		s.call = lineRow{line: number(dwarf.AttrCallLine), column: number(dwarf.AttrCallColumn)}
-		if file := int(number(dwarf.AttrCallFile)); file >= 0 && file < len(u.files) {
-			s.call.file = u.files[file]
-		}
+		s.file = number(dwarf.AttrCallFile)
 	default:
 		return outer
 	}
@@ -124,6 +140,9 @@ func (u *unitSource) stack(addr uint64) []Location {
 	for i := range stack {
 		s := path[len(path)-1-i]
 		stack[i], row = u.location(u.name(s.entry), row), s.call
+		if s.file >= 0 && int(s.file) < len(u.files) {
+			row.file = u.files[s.file]
+		}
 	}
 	return stack
 }
@@ -132,10 +151,6 @@ func (u *unitSource) location(symbol string, row lineRow) Location {
 	at := Location{Symbol: symbol, Line: int(row.line), Column: int(row.column), Discriminator: int(row.discriminator)}
 	if row.file != nil {
 		at.File = row.file.Name
-		// In DWARF 5, debug/dwarf leaves a relative directory relative.
-		if !path.IsAbs(at.File) && !strings.HasPrefix(at.File, u.dir+"/") {
-			at.File = path.Join(u.dir, at.File)
-		}
 	}
 	return at
 }

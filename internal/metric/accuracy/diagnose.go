@@ -105,8 +105,20 @@ func (c comparison) unprofiledCause() *metric.Cause {
 		return staleCause(c.unprofiledFuncs(), "It was applied, but to only "+text.Plural(counted, "function")+".")
 	case len(missed) > 0:
 		return missedCause(missed, "The profile applies to its callers, and says that training never called it.")
+	case len(ran) == 0 && c.misledFuncs() >= 2:
+		return missedCause(c.unprofiledFuncs(), "It has no count, and the functions that do have one behave otherwise than they did in training.")
 	}
 	return nil
+}
+
+// misledFuncs counts the hot functions that have a profile and whose error has clearly risen.
+func (c comparison) misledFuncs() (n int) {
+	for _, rise := range c.rises() {
+		if rise.Weight > c.riseSlack() && !c.training.lacks(rise.Addr) {
+			n++
+		}
+	}
+	return n
 }
 
 // unprofiledFuncs returns the functions that run without an entry count, and did not in the golden.

@@ -33,16 +33,20 @@ func (c comparison) table() *metric.Table {
 
 // drift follows the two columns that are judged. The others only serve to blame.
 func (c comparison) drift(old, now metric.Row) int {
-	def, _ := metric.Lookup(metric.WorstFunctionRise)
-	slack, ok := c.before.Slacks[def.Name]
-	if !ok {
-		slack = def.Slack.Value
-	}
 	moved := func(l lens, noise float64) int {
 		change := metric.Round(now.Values[l.column]) - old.Values[l.column]
 		return cmp.Compare(change, min(max(change, -noise), noise))
 	}
-	return cmp.Or(moved(unprofiledLens, 0.5), moved(errorLens, slack))
+	return cmp.Or(moved(unprofiledLens, 0.5), moved(errorLens, c.riseSlack()))
+}
+
+// riseSlack returns how far a function's own error may rise.
+func (c comparison) riseSlack() float64 {
+	if slack, ok := c.before.Slacks[metric.WorstFunctionRise]; ok {
+		return slack
+	}
+	def, _ := metric.Lookup(metric.WorstFunctionRise)
+	return def.Slack.Value
 }
 
 // overlaps reports whether any of the golden's hot functions ran.
