@@ -5,10 +5,15 @@ package main
 
 import (
 	"os"
+	"runtime/debug"
 
 	"github.com/pgogate/pgogate/internal/cli"
 )
 
 func main() {
+	// A run is short and keeps most of what it allocates, so collecting often only costs time.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(400)
+	}
 	os.Exit(cli.Run(os.Args[1:], os.Stdout, os.Stderr))
 }

@@ -6,7 +6,6 @@
 package cfg
 
 import (
-	"slices"
 	"sync/atomic"
 
 	"github.com/pgogate/pgogate/internal/elfbin"
@@ -69,7 +68,8 @@ type Func struct {
 	// Err says why the function does not decode. It then has no Insts.
 	Err error
 
-	stops []int32 // the instructions that never fall through
+	chunks  []chunk
+	decoded uint32 // the offset after the last instruction
 }
 
 // Address returns the address of instruction i.
@@ -82,33 +82,4 @@ func (fn *Func) Bytes(i int) []byte { return fn.Code[fn.Insts[i].Off:fn.Insts[i]
 // refers to, if it is RIP-relative.
 func (fn *Func) Target(i int) uint64 {
 	return fn.Addr + uint64(fn.Insts[i].End()) + uint64(fn.Insts[i].Rel)
-}
-
-// Holding returns the index of the instruction that holds the byte at addr, or -1.
-func (fn *Func) Holding(addr uint64) int {
-	off, lo, n := addr-fn.Addr, 0, len(fn.Insts)
-	if n == 0 || off >= uint64(fn.Insts[n-1].End()) {
-		return -1
-	}
-	for ; n > 1; n -= n / 2 {
-		if fn.Insts[lo+n/2].Off <= uint32(off) {
-			lo += n / 2
-		}
-	}
-	return lo
-}
-
-// Find returns the index of the instruction that starts at addr, or -1.
-func (fn *Func) Find(addr uint64) int {
-	if i := fn.Holding(addr); i >= 0 && fn.Address(i) == addr {
-		return i
-	}
-	return -1
-}
-
-// Straight reports whether control can run from instruction first up to last with
-// no branch taken. Last may be len(Insts), which is off the end.
-func (fn *Func) Straight(first, last int) bool {
-	i, _ := slices.BinarySearch(fn.stops, int32(first))
-	return first <= last && (i == len(fn.stops) || int(fn.stops[i]) >= last)
 }

@@ -10,89 +10,78 @@ import (
 	"github.com/pgogate/pgogate/internal/x86"
 )
 
-// A sweeper holds the scratch space of a sweep, so that a Func keeps exactly what it needs.
-type sweeper struct {
-	insts  []Inst
-	starts []bool // by offset
-}
-
-var sweepers = sync.Pool{New: func() any { return new(sweeper) }}
-
 // Decode decodes a range of the binary's code, which need not be one of its Funcs.
 func Decode(binary *elfbin.File, extent *elfbin.Func) *Func {
 	fn := &Func{Func: extent, Code: binary.Bytes(extent.Addr, uint64(extent.Size))}
-	s := sweepers.Get().(*sweeper)
-	defer sweepers.Put(s)
-	if fn.Err = s.sweep(fn, binary.From(extent.Addr), binary.Mode); fn.Err == nil {
-		fn.Err = s.checkTargets(fn)
+	if fn.Err = fn.sweep(binary.From(extent.Addr), binary.Mode); fn.Err == nil {
+		fn.index()
+		fn.Err = fn.checkTargets()
 	}
 	if fn.Err == nil {
 		fn.CallSites, fn.Err = binary.CallSites(extent.Addr, extent.End())
 	}
 	if fn.Err != nil {
-		fn.Insts = nil
-		return fn
-	}
-	for i, in := range fn.Insts {
-		// Position-independent 32-bit code calls the next instruction to learn its
-		// address, and processors do not record that as a branch.
-		if !in.Kind.FallsThrough() && (in.Kind != x86.Call || in.Rel != 0) {
-			fn.stops = append(fn.stops, int32(i))
-		}
+		return &Func{Func: extent, Code: fn.Code, Err: fn.Err}
 	}
 	return fn
 }
 
+// scratch holds the buffers that sweeps grow, so that a Func keeps exactly what it needs.
+var scratch = sync.Pool{New: func() any { return new([]Inst) }}
+
 // sweep decodes fn.Code, which is the start of code. It never skips a byte to get
 // back in step, since that invents branches.
-func (s *sweeper) sweep(fn *Func, code []byte, mode x86.Mode) error {
-	size, used := len(fn.Code), len(bytes.TrimRight(fn.Code, "\x00"))
-	s.insts, s.starts = s.insts[:0], slices.Grow(s.starts[:0], size)[:size]
-	clear(s.starts)
-	for off := 0; off < used; {
+func (fn *Func) sweep(code []byte, mode x86.Mode) error {
+	buffer := scratch.Get().(*[]Inst)
+	defer scratch.Put(buffer)
+	insts, size := (*buffer)[:0], len(fn.Code)
+	for off, used := 0, len(bytes.TrimRight(fn.Code, "\x00")); off < used; {
 		in, ok := x86.Decode(code[off:], mode)
 		if !ok || off+int(in.Len) > size {
 			return fmt.Errorf("the bytes % x at %#x are no instruction", fn.Code[off:min(off+4, size)], fn.Addr+uint64(off))
 		}
-		s.insts, s.starts[off] = append(s.insts, Inst{in, uint32(off)}), true
+		insts = append(insts, Inst{in, uint32(off)})
 		off += int(in.Len)
 	}
-	fn.Insts = slices.Clone(s.insts)
+	*buffer, fn.Insts = insts, slices.Clone(insts)
 	return nil
 }
 
 // checkTargets makes sure that branches within the function land on instructions.
 // One that does not shows that the sweep took data for code. The exception is
 // glibc's jump over a lock prefix, which is made an instruction of its own.
-func (s *sweeper) checkTargets(fn *Func) error {
+func (fn *Func) checkTargets() error {
 	const lock = 0xf0
-	split := false
+	skipped := map[int]bool{}
 	for i, in := range fn.Insts {
 		if !in.Kind.IsDirect() {
 			continue
 		}
-		off := fn.Target(i) - fn.Addr
-		if off >= uint64(fn.Insts[len(fn.Insts)-1].End()) || s.starts[off] {
+		hit, starts := fn.locate(fn.Target(i))
+		if hit < 0 || starts {
 			continue
 		}
-		if !s.starts[off-1] || fn.Code[off-1] != lock {
+		if fn.Target(i) != fn.Address(hit)+1 || fn.Bytes(hit)[0] != lock {
 			return fmt.Errorf("the branch at %#x goes into the middle of an instruction", fn.Address(i))
 		}
-		s.starts[off], split = true, true
+		skipped[hit] = true
 	}
-	if split {
-		fn.Insts = s.splitLocks()
+	if len(skipped) > 0 {
+		fn.splitPrefixes(skipped)
 	}
 	return nil
 }
 
-func (s *sweeper) splitLocks() (insts []Inst) {
-	for _, in := range s.insts {
-		if in.Len > 1 && s.starts[in.Off+1] {
+// splitPrefixes makes the first byte of each chosen instruction one of its own.
+func (fn *Func) splitPrefixes(chosen map[int]bool) {
+	insts := make([]Inst, 0, len(fn.Insts)+len(chosen))
+	for i, in := range fn.Insts {
+		if chosen[i] {
 			insts = append(insts, Inst{x86.Inst{Len: 1}, in.Off})
 			in.Off, in.Len, in.OpAt, in.RelAt = in.Off+1, in.Len-1, in.OpAt-1, max(in.RelAt, 1)-1
 		}
 		insts = append(insts, in)
 	}
-	return insts
+	fn.Insts = insts
+	fn.index()
 }

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"sort"
 	"sync"
+
+	"github.com/pgogate/pgogate/internal/input"
 )
 
 // A Location is a place in the source.
@@ -73,7 +75,8 @@ func (f *File) readDWARF() (info *debugInfo) {
 		data, _ := f.Data(f.Section(".debug_" + name))
 		return data
 	}
-	data, err := dwarf.New(section("abbrev"), nil, nil, section("info"), section("line"), nil, section("ranges"), section("str"))
+	entries := section("info")
+	data, err := dwarf.New(section("abbrev"), nil, nil, entries, section("line"), nil, section("ranges"), section("str"))
 	if err != nil {
 		return info
 	}
@@ -81,7 +84,11 @@ func (f *File) readDWARF() (info *debugInfo) {
 		_ = data.AddSection(".debug_"+name, section(name)) // fails for none of these
 	}
 	info.data = data
-	for r := data.Reader(); ; r.SkipChildren() {
+	r := data.Reader()
+	for i := range countUnits(entries) {
+		if i > 0 {
+			r.SkipChildren() // a seek, but after the last unit it would be a walk
+		}
 		entry, err := r.Next()
 		if entry == nil || err != nil {
 			break
@@ -91,6 +98,18 @@ func (f *File) readDWARF() (info *debugInfo) {
 	}
 	sortSpans(info.spans)
 	return info
+}
+
+// countUnits follows the lengths that head the units of .debug_info.
+func countUnits(entries []byte) (n int) {
+	for c := input.NewCursor("", "", entries); c.Left() > 0; n++ {
+		size := uint64(c.U32())
+		if size == 0xffffffff {
+			size = c.U64()
+		}
+		c.Bytes(size)
+	}
+	return n
 }
 
 // appendSpans adds the code that an entry covers. The linker leaves discarded code at address 0 or 1.

@@ -112,6 +112,9 @@ func (f *File) readFrom(r io.Reader) error {
 	return nil
 }
 
+// Size returns the number of bytes stored, or 0 for a pipe.
+func (f *File) Size() int64 { return f.size }
+
 // Head returns the start of the content. It is valid until reading begins.
 func (f *File) Head() []byte { return f.head }
 

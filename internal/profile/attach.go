@@ -186,11 +186,11 @@ func (a *attacher) run(start, end point, count uint64) bool {
 	if start.Func != end.Func {
 		return a.runAcross(start, end, count)
 	}
-	first := int(start.Inst)
+	from := start.addr
 	if a.Form == Edges && start.inst().Kind.IsCall() {
-		first++ // the edge stands for the return too
+		from += uint64(start.inst().Len) // the edge stands for the return too
 	}
-	if !start.fn.Straight(first, int(end.Inst)) {
+	if !start.fn.Straight(from, end.addr) {
 		return false
 	}
 	a.Runs = append(a.Runs, Run{start.Func, start.Inst, end.Inst, count})
@@ -207,12 +207,12 @@ func (a *attacher) runAcross(start, end point, count uint64) bool {
 	var runs []Run
 	for i, first := start.Func, start.Inst; i < end.Func; i, first = i+1, 0 {
 		fn := a.Code.Func(int(i))
-		if len(fn.Insts) == 0 || !fn.Straight(int(first), len(fn.Insts)) || !a.fallsThrough(fn.End(), a.Code.Funcs[i+1].Addr) {
+		if len(fn.Insts) == 0 || !fn.Straight(fn.Address(int(first)), fn.End()) || !a.fallsThrough(fn.End(), a.Code.Funcs[i+1].Addr) {
 			return false
 		}
 		runs = append(runs, Run{i, first, int32(len(fn.Insts) - 1), count})
 	}
-	if !end.fn.Straight(0, int(end.Inst)) {
+	if !end.fn.Straight(end.fn.Addr, end.addr) {
 		return false
 	}
 	for _, r := range runs {

@@ -1,27 +1,46 @@
 package render
 
 import (
+	"bytes"
 	"encoding/csv"
 	"fmt"
 	"io"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/pgogate/pgogate/internal/cfg"
 	"github.com/pgogate/pgogate/internal/metric/accuracy"
+	"github.com/pgogate/pgogate/internal/parallel"
 	"github.com/pgogate/pgogate/internal/symbol"
 	"github.com/pgogate/pgogate/internal/text"
 	"github.com/pgogate/pgogate/internal/x86"
 )
 
+const jumpColumns = "pc,asm,probability,proc,file,line,col,discriminator,inlined," +
+	"total,taken,predicted,taken_percent,prob_diff,prob_diff_weighted,direction_match,is_ambiguous"
+
 // JumpsCSV writes a row for each predicted jump, with the original script's columns.
 func JumpsCSV(w io.Writer, code *cfg.Program, jumps []accuracy.Jump) error {
-	out := csv.NewWriter(w)
-	_ = out.Write([]string{ // Error reports a failed write
-		"pc", "asm", "probability", "proc", "file", "line", "col", "discriminator", "inlined",
-		"total", "taken", "predicted", "taken_percent", "prob_diff", "prob_diff_weighted", "direction_match", "is_ambiguous",
-	})
+	const rowsPerPart, partsPerBatch = 512, 32
+	_, err := fmt.Fprintln(w, jumpColumns)
+	for batch := range slices.Chunk(jumps, rowsPerPart*partsPerBatch) {
+		parts := slices.Collect(slices.Chunk(batch, rowsPerPart))
+		rows := make([][]byte, len(parts))
+		parallel.For(len(parts), func(i int) { rows[i] = jumpRows(code, parts[i]) })
+		for _, part := range rows {
+			if err == nil {
+				_, err = w.Write(part)
+			}
+		}
+	}
+	return err
+}
+
+func jumpRows(code *cfg.Program, jumps []accuracy.Jump) []byte {
+	var b bytes.Buffer
+	out := csv.NewWriter(&b)
 	count := func(n uint64) string { return strconv.FormatUint(n, 10) }
 	truth := map[bool]string{true: "True", false: "False"}
 	names := map[string]string{}
@@ -31,7 +50,7 @@ func JumpsCSV(w io.Writer, code *cfg.Program, jumps []accuracy.Jump) error {
 		if _, ok := names[at.Symbol]; !ok {
 			names[at.Symbol] = cell(symbol.Demangle(at.Symbol))
 		}
-		_ = out.Write([]string{
+		_ = out.Write([]string{ // into memory
 			count(j.Addr), cell(listing(code, j.Addr)), PythonFloat(j.Probability.Float()),
 			names[at.Symbol], cell(at.File), strconv.Itoa(at.Line), strconv.Itoa(at.Column), strconv.Itoa(at.Discriminator), truth[len(stack) > 1],
 			count(j.Executed), count(j.Taken), count(j.Predicted()),
@@ -39,14 +58,14 @@ func JumpsCSV(w io.Writer, code *cfg.Program, jumps []accuracy.Jump) error {
 		})
 	}
 	out.Flush()
-	return out.Error()
+	return b.Bytes()
 }
 
 // listing returns a jump as a disassembler lists it: address, bytes, instruction and target.
 func listing(code *cfg.Program, addr uint64) string {
 	in, _ := code.InstAt(addr)
-	bytes := code.Bytes(addr, uint64(in.Len))
-	line := fmt.Sprintf("%x: % x  %s", addr, bytes, x86.Disassemble(bytes, addr, code.Mode))
+	encoding := code.Bytes(addr, uint64(in.Len))
+	line := fmt.Sprintf("%x: % x  %s", addr, encoding, x86.Disassemble(encoding, addr, code.Mode))
 	target := addr + uint64(in.Len) + uint64(in.Rel)
 	switch i := code.FuncAt(target); {
 	case i < 0:

@@ -14,6 +14,17 @@ import (
 // Control characters and invalid bytes become escapes, and so does whatever
 // would start a workflow command.
 func Printable(s string) string {
+	if strings.ContainsFunc(s, func(r rune) bool { return r < ' ' || r > '~' }) {
+		s = escape(s)
+	}
+	s = strings.ReplaceAll(s, "##[", `##\x5b`)
+	if strings.HasPrefix(strings.TrimSpace(s), "::") {
+		s = strings.Replace(s, ":", `\x3a`, 1)
+	}
+	return s
+}
+
+func escape(s string) string {
 	var b strings.Builder
 	for len(s) > 0 {
 		r, size := utf8.DecodeRuneInString(s)
@@ -27,11 +38,7 @@ func Printable(s string) string {
 		}
 		s = s[size:]
 	}
-	s = strings.ReplaceAll(b.String(), "##[", `##\x5b`)
-	if strings.HasPrefix(strings.TrimSpace(s), "::") {
-		s = strings.Replace(s, ":", `\x3a`, 1)
-	}
-	return s
+	return b.String()
 }
 
 // Shell returns the words as a command line for a POSIX shell.

@@ -10,7 +10,7 @@ type traceIndex []uint32
 // empty one that is to.
 func (x *traceIndex) slot(traces []Trace, t *Trace) *uint32 {
 	if 2*len(traces) >= len(*x) {
-		*x = make(traceIndex, 4<<bits.Len(uint(len(traces)+256)))
+		*x = make(traceIndex, 2<<bits.Len(uint(cap(traces)+256)))
 		for i := range traces {
 			*x.probe(traces, &traces[i]) = uint32(i + 1)
 		}
