@@ -51,41 +51,44 @@ func (r *reader) readBinarySamples(c *input.Cursor) {
 	s.readBodies(c, 0)
 }
 
+// A section is an entry in the table of an extensible profile: four 64-bit numbers.
+type section struct{ kind, flags, offset, size uint64 }
+
 func (s *binarySamples) readSections(c *input.Cursor) {
-	type section struct{ flags, offset, size uint64 }
-	z, table := newInflater(c), map[uint64]section{}
-	for range c.Count(c.U64(), 32) {
-		kind := c.U64()
-		sec := section{c.U64(), c.U64(), c.U64()}
-		if _, again := table[kind]; again && kind == bodiesSection {
-			c.Fail("found a profile that is split in two layouts").Hint("write it again with `llvm-profdata merge --sample`")
-		}
-		table[kind] = sec
+	const mostSections = 64 // LLVM writes up to 8
+	z, fileSize := newInflater(c), c.Offset()+uint64(c.Left())
+	n := c.U64()
+	if n > mostSections {
+		c.Fail("found %d sections, want at most %d", n, mostSections)
+		return
 	}
-	for _, sec := range table { // even a section that is not read shows that the file is cut off
-		if size := c.Offset() + uint64(c.Left()); sec.offset > size || sec.size > size-sec.offset {
-			c.Fail("the sections reach beyond the file's %d bytes", size)
+	table := make([]section, n)
+	for i := range table {
+		sec := section{c.U64(), c.U64(), c.U64(), c.U64()}
+		// Even a section that is not read shows that the file is cut off.
+		if table[i] = sec; sec.offset > fileSize || sec.size > fileSize-sec.offset {
+			c.Fail("found a section of %d bytes at offset %#x, in a file of %d", sec.size, sec.offset, fileSize)
 		}
 	}
 	read := func(kind uint64, name string, decode func(*input.Cursor, uint64)) {
-		sec := table[kind]
-		c.Seek(sec.offset)
-		size := sec.size
-		var data []byte
-		if sec.flags&sectionCompressed != 0 && size > 0 {
-			size = c.ULEB()
-			data = z.next(c, size, c.ULEB())
-		} else {
-			data = c.Bytes(size)
+		for _, sec := range table {
+			if sec.kind == kind {
+				c.Within("section of "+name, sec.content(c, z), func(part *input.Cursor) { decode(part, sec.flags) })
+			}
 		}
-		c.Within("section of "+name, data, func(part *input.Cursor) { decode(part, sec.flags) })
 	}
 	read(summarySection, "the summary", s.readSummary)
 	read(namesSection, "names", s.readNames)
-	if s.flags&summaryContexts != 0 {
-		read(contextsSection, "contexts", s.readContexts)
-	}
+	read(contextsSection, "contexts", s.readContexts)
 	read(bodiesSection, "samples", s.readBodies)
+}
+
+func (sec section) content(c *input.Cursor, z *inflater) []byte {
+	c.Seek(sec.offset)
+	if sec.flags&sectionCompressed == 0 || sec.size == 0 {
+		return c.Bytes(sec.size)
+	}
+	return z.next(c, c.ULEB(), c.ULEB())
 }
 
 func (s *binarySamples) readSummary(c *input.Cursor, flags uint64) {
@@ -115,6 +118,9 @@ func (s *binarySamples) readNames(c *input.Cursor, flags uint64) {
 }
 
 func (s *binarySamples) readContexts(c *input.Cursor, _ uint64) {
+	if s.flags&summaryContexts == 0 {
+		return
+	}
 	for range c.Count(c.ULEB(), 1) {
 		leaf, frames := 0, c.Count(c.ULEB(), 3)
 		if frames == 0 {
@@ -151,11 +157,11 @@ func (s *binarySamples) readBodies(c *input.Cursor, _ uint64) {
 		}
 		node := s.samples.function(topLevel, name)
 		s.samples.addHead(node, head)
-		s.readBody(c, node, names, 1)
+		s.readBody(c, node, 1)
 	}
 }
 
-func (s *binarySamples) readBody(c *input.Cursor, node int, names []int, depth int) {
+func (s *binarySamples) readBody(c *input.Cursor, node int, depth int) {
 	if depth > maxInlineDepth {
 		c.Fail("found more than %d levels of inlining", maxInlineDepth)
 	}
@@ -165,7 +171,9 @@ func (s *binarySamples) readBody(c *input.Cursor, node int, names []int, depth i
 		skipTargets(c)
 	}
 	for n := c.Count(c.ULEB(), 6); n > 0 && c.Err() == nil; n-- {
-		s.readBody(c, s.samples.function(readSite(c, node), lookUp(c, names)), names, depth+1)
+		if from, name := readSite(c, node), lookUp(c, s.names); c.Err() == nil {
+			s.readBody(c, s.samples.function(from, name), depth+1)
+		}
 	}
 	if s.flags&summaryVtables != 0 {
 		for range c.Count(c.ULEB(), 3) {

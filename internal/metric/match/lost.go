@@ -11,6 +11,9 @@ import (
 // handful is the most hot functions that one edit is believed to have moved into others.
 const handful = 5
 
+// branchless is the hash that IR instrumentation gives every function of one block.
+const branchless = "a4d0ad3efffffff"
+
 // A loss is a veteran without a successor.
 type loss struct {
 	*veteran
@@ -33,6 +36,12 @@ func reportLost(report *metric.Report, funcs []*function, before metric.Baseline
 
 	explains := []string{metric.LostShare, metric.FunctionsRun, metric.TotalCount}
 	switch {
+	case len(losses) > 0 && !slices.ContainsFunc(losses, func(l loss) bool { return l.hash != branchless }):
+		report.Causes = append(report.Causes, metric.Cause{
+			ID: "branchless-lost", Explains: []string{metric.LostShare},
+			Summary:  fmt.Sprintf("Only code without branches lost its counts: %s. Such code leaves no trace when it is inlined before instrumentation.", names(all)),
+			NextStep: "If it was made inline, accept the change. If not, check that training still runs it.",
+		})
 	case weight(cold) > weight(gone):
 		report.Causes = append(report.Causes, metric.Cause{
 			ID: "training-lost", Explains: explains,

@@ -45,6 +45,8 @@ samples() { llvm-profdata-22 merge --sample "${@:2}" -o "$1.afdo"; }
 samples samples samples.txt
 samples plain --binary samples.txt
 samples packed --compress-all-sections --use-md5 samples.txt
+samples split --split-layout samples.txt
+samples vtables --extbinary-write-vtable-type-prof samples.txt
 samples contexts contexts.txt
 samples nested --convert-sample-profile-layout=nest --generate-merged-base-profiles contexts.txt
 llvm-profdata-22 merge --sample --text nested.afdo -o nested.txt
