@@ -69,6 +69,9 @@ func checkFiles(paths []string, options Options) []*Result {
 			order = append(order, i)
 		}
 	}
+	if err := options.approve(paths, goldens); err != nil {
+		return []*Result{{Verdict: Error, Err: err}}
+	}
 	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(goldens[a].inputs.Binary, goldens[b].inputs.Binary) })
 
 	var binaries analysis.Binaries
@@ -110,6 +113,7 @@ func (g *goldenFile) check(options Options, binaries *analysis.Binaries) (result
 		}
 	}
 	result.Causes = r.causes(result.Failures())
+	r.addExtras(result, options.Extras, g.baseline)
 	return result, nil
 }
 

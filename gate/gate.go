@@ -46,6 +46,8 @@ type Options struct {
 	Accept Acceptance
 	// Progress, if set, is called before each golden is checked.
 	Progress func(golden string, done, total int)
+	// Extras serves the pgogate command. What it holds may change with any release.
+	Extras analysis.Extras
 }
 
 // An Acceptance says which changes an update writes to a golden.
@@ -59,7 +61,8 @@ const (
 )
 
 // Measure computes every metric that the inputs allow, and gives no verdict.
-func Measure(in Inputs) (result *Result, err error) {
+// Options that concern a golden have no effect.
+func Measure(in Inputs, options Options) (result *Result, err error) {
 	defer survive(&err)()
 	var binaries analysis.Binaries
 	defer binaries.Close()
@@ -67,7 +70,9 @@ func Measure(in Inputs) (result *Result, err error) {
 	if err != nil {
 		return nil, err
 	}
-	return r.measured(), nil
+	result = r.measured()
+	r.addExtras(result, options.Extras, metric.Baseline{})
+	return result, nil
 }
 
 // Check measures the inputs that the golden file at path names, and judges them by it.

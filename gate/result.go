@@ -1,6 +1,10 @@
 package gate
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/pgogate/pgogate/internal/chart"
+)
 
 // A Verdict is the outcome of a run.
 type Verdict string
@@ -32,6 +36,8 @@ type Result struct {
 	Written bool `json:"written"`
 	// Proposed is the golden's content as an update leaves it.
 	Proposed []byte `json:"-"`
+	// Charts serves the pgogate command. What it holds may change with any release.
+	Charts *chart.Data `json:"-"`
 }
 
 // Metric returns the metric of that name, and whether the result holds a value for it.

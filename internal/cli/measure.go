@@ -20,7 +20,7 @@ func (a *app) measureCommand() *cobra.Command {
 	c.RunE = func(*cobra.Command, []string) error {
 		return reporter.report(func() []*gate.Result {
 			a.progress.set("measuring")
-			result, err := gate.Measure(in)
+			result, err := gate.Measure(in, gate.Options{})
 			if err != nil {
 				result = &gate.Result{Inputs: in, Verdict: gate.Error, Err: err}
 			}
