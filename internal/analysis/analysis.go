@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/pgogate/pgogate/internal/bolt"
 	"github.com/pgogate/pgogate/internal/cfg"
 	"github.com/pgogate/pgogate/internal/format/profdata"
 	"github.com/pgogate/pgogate/internal/input"
@@ -60,32 +61,38 @@ type Analysis struct {
 	// These compute their result on first use. Accuracy needs the trace, and Flow the profile.
 	Accuracy func() (*accuracy.Result, error)
 	Flow     func() *flow.Result
+	bolt     func() (*bolt.Profile, error)
+}
+
+// NewLoader checks the inputs and opens their binary, if there is one.
+func NewLoader(in Inputs, binaries *Binaries) (loader load.Loader, err error) {
+	if err = in.validate(); err == nil {
+		loader.Base, err = load.ParseBase(in.Base)
+	}
+	if err == nil && in.Binary != "" {
+		loader.Code, err = binaries.Open(in.Binary, in.DebugFile)
+	}
+	return loader, err
 }
 
 // Load reads the inputs. The analysis lives as long as binaries keeps its binary open.
 func Load(in Inputs, binaries *Binaries) (*Analysis, error) {
-	if err := in.validate(); err != nil {
-		return nil, err
-	}
-	base, err := load.ParseBase(in.Base)
+	loader, err := NewLoader(in, binaries)
 	if err != nil {
 		return nil, err
 	}
-	a := &Analysis{Inputs: in}
-	if in.Binary != "" {
-		if a.Code, err = binaries.Open(in.Binary, in.DebugFile); err != nil {
-			return nil, err
-		}
-	}
-	loader := load.Loader{Code: a.Code, Base: base}
+	a := &Analysis{Inputs: in, Code: loader.Code}
+	var recording load.Recording
 	err = parallel.Do(
 		loading(in.Traces, &a.Trace, loader.Trace),
-		loading(in.Profiles, &a.Profile, loader.Profile),
+		loading(in.Profiles, &recording, loader.Profile),
 		loading(in.Profdata, &a.Profdata, loadProfdata),
 	)
 	if err != nil {
 		return nil, err
 	}
+	a.Profile = recording.Profile
+	a.bolt = sync.OnceValues(func() (*bolt.Profile, error) { return bolt.Attach(a.Code, recording.Data) })
 	a.Accuracy = sync.OnceValues(a.measureAccuracy)
 	a.Flow = sync.OnceValue(func() *flow.Result { return flow.Measure(a.Profile) })
 	return a, nil
@@ -111,6 +118,8 @@ type family struct {
 var families = []family{
 	{"accuracy", []need{needTrace}, (*Analysis).reportAccuracy},
 	{"flow", []need{needProfile}, (*Analysis).reportFlow},
+	{"bolt", []need{needProfile}, (*Analysis).reportBolt},
+	{"layout", []need{needProfile}, (*Analysis).reportLayout},
 	{"summary", []need{needProfdata}, (*Analysis).reportSummary},
 	{"match", []need{needProfdata}, (*Analysis).reportMatch},
 	{"sample", []need{needTrace, needProfile}, (*Analysis).reportSample},

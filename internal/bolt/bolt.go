@@ -14,6 +14,8 @@
 package bolt
 
 import (
+	"errors"
+	"math/bits"
 	"slices"
 
 	"github.com/pgogate/pgogate/internal/bolt/graph"
@@ -36,6 +38,30 @@ func (d Data) Sampled() bool {
 	return d.Addressed != nil && len(d.Addressed.Traces) == 0 && len(d.Addressed.Samples) > 0 ||
 		d.Fdata != nil && d.Fdata.Sampled ||
 		slices.ContainsFunc(d.YAML, func(p *boltyaml.Profile) bool { return p.Sampled })
+}
+
+// Check makes sure that fdata and YAML can be added up.
+func (d Data) Check() error {
+	var total, carry uint64
+	sampled, branches := false, false
+	add := func(isSampled bool, sum uint64) {
+		var c uint64
+		total, c = bits.Add64(total, sum, 0)
+		carry, sampled, branches = carry|c, sampled || isSampled, branches || !isSampled
+	}
+	if d.Fdata != nil {
+		add(d.Fdata.Sampled, d.Fdata.Total)
+	}
+	for _, p := range d.YAML {
+		add(p.Sampled, p.Total)
+	}
+	switch {
+	case sampled && branches:
+		return errors.New("found both branches and plain samples, want one kind; measure the samples by themselves")
+	case carry != 0:
+		return errors.New("the counts add up to more than 2^64-1; a counter is corrupt: record the profile again")
+	}
+	return nil
 }
 
 // A Profile is BOLT's view of a binary with counts.

@@ -109,6 +109,9 @@ Exit status: 0 passed or done, 1 regression, 2 bad usage or input.`,
 	)
 	addGroup(root, "tools", "In place of LLVM's tools:",
 		a.accuracyCommand(),
+		a.qualityCommand(),
+		a.layoutCommand(),
+		a.convertCommand(),
 		a.summaryCommand(),
 	)
 	return root

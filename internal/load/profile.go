@@ -3,6 +3,7 @@ package load
 import (
 	"slices"
 
+	"github.com/pgogate/pgogate/internal/bolt"
 	"github.com/pgogate/pgogate/internal/format/preagg"
 	"github.com/pgogate/pgogate/internal/input"
 	"github.com/pgogate/pgogate/internal/profile"
@@ -14,19 +15,31 @@ import (
 // another build's. Those measure about 0.01, and a damaged one well over 0.9.
 const leastMatched = 0.8
 
+// A Recording is a profile attached to the code, and the files' own data, which BOLT reads its own way.
+type Recording struct {
+	*profile.Profile
+	Data bolt.Data
+}
+
 // Profile reads branch profiles, adds them up and attaches them to the code.
-func (l Loader) Profile(paths []string) (*profile.Profile, error) {
-	sum := profileSum{Loader: l}
+func (l Loader) Profile(paths []string) (Recording, error) {
+	sum, err := l.readProfiles(paths)
+	if err != nil {
+		return Recording{}, err
+	}
+	p, err := sum.attach()
+	return Recording{p, sum.data()}, err
+}
+
+func (l Loader) readProfiles(paths []string) (*profileSum, error) {
+	sum := &profileSum{Loader: l}
 	err := each(paths, func(f *input.File) error {
 		if f.Kind == input.Pin || f.Kind == input.Callgrind {
 			return f.Unexpected("a branch profile, which also has calls and other jumps").Hint("pass it as --trace")
 		}
 		return sum.add(f, "a branch profile (pre-aggregated, fdata or YAML)")
 	})
-	if err != nil {
-		return nil, err
-	}
-	return sum.attach()
+	return sum, err
 }
 
 // A profileSum adds up the files that hold branch records.
@@ -34,28 +47,41 @@ type profileSum struct {
 	Loader
 	paths     []string
 	addressed preagg.Profile
+	named     bolt.Data
 }
 
 // add reads a file. Want says what the caller would have taken.
 func (s *profileSum) add(f *input.File, want string) error {
 	s.paths = append(s.paths, f.Path)
-	if f.Kind != input.Preagg {
+	switch named := f.Kind == input.Fdata || f.Kind == input.BoltYAML; {
+	case !named && f.Kind != input.Preagg:
 		return f.Unexpected(want)
+	case len(s.paths) > 1 && named != s.isNamed():
+		return input.Errorf(f.Path, "found %s, want the same kind as %s: counts by address and by name do not add up", f.Kind, s.paths[0]).
+			Hint("turn the pre-aggregated files into fdata with `pgogate convert`")
+	case named:
+		return s.addNamed(f)
 	}
 	return s.addressed.Read(f, s.Code.BuildID)
 }
 
 func (s *profileSum) attach() (*profile.Profile, error) {
-	s.Base.apply(s.Code, &s.addressed)
-	records := profile.Records{Form: profile.Traces, Traces: s.addressed.Traces}
-	if len(records.Traces) == 0 {
-		records = profile.Records{Form: profile.Samples, Samples: s.addressed.Samples}
+	if s.isNamed() {
+		return s.attachNamed()
 	}
-	p := profile.Attach(s.Code, records)
+	s.Base.apply(s.Code, &s.addressed)
+	p := profile.Attach(s.Code, addressRecords(&s.addressed))
 	if p.MatchedShare() < leastMatched {
 		return nil, s.refusal(p)
 	}
 	return p, nil
+}
+
+func addressRecords(p *preagg.Profile) profile.Records {
+	if len(p.Traces) == 0 {
+		return profile.Records{Form: profile.Samples, Samples: p.Samples}
+	}
+	return profile.Records{Form: profile.Traces, Traces: p.Traces}
 }
 
 // refusal explains why too little of a profile keyed by address fits the binary.
@@ -81,5 +107,9 @@ func (s *profileSum) refusal(p *profile.Profile) error {
 		return input.Errorf(path, "found no address within %s, want some from %#x to %#x", binary, low, high).
 			Hint("%s, or give its load address with --base", recordAgain)
 	}
+	return emptyProfile(path)
+}
+
+func emptyProfile(path string) error {
 	return input.Errorf(path, "the profile is empty: it has no count above zero").Hint("check that the profiled run did some work")
 }

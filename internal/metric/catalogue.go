@@ -17,6 +17,8 @@ import (
 var Catalogue = slices.Concat(
 	accuracyMetrics,
 	flowMetrics,
+	boltMetrics,
+	layoutMetrics,
 	summaryMetrics,
 	matchMetrics,
 	sampleMetrics,

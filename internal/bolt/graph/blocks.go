@@ -32,6 +32,7 @@ func (m *builder) graph(s *survey) *Graph {
 	d := dividers.Get().(*divider)
 	defer dividers.Put(d)
 	d.survey, d.Graph, d.strict = s, &Graph{Code: s.Func, Calls: s.calls}, m.strict
+	d.NeedsRelocations = len(s.entries) > 0 || m.Funcs[s.index].family != None
 	d.divide()
 	d.placeCalls()
 	d.Simple = d.classifyJumps() && (!s.split || m.tool == Converter)

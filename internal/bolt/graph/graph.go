@@ -19,6 +19,9 @@ type Graph struct {
 	Calls  []Call  // in address order
 	// Simple says that BOLT understands all of the function's control flow.
 	Simple bool
+	// NeedsRelocations says that the function is split or has several entries. BOLT
+	// builds no graph for it when it leaves functions where they are.
+	NeedsRelocations bool
 
 	starts []uint32 // of the own blocks, for searching
 }
@@ -55,6 +58,7 @@ type Call struct {
 	Callee int32 // the function, for a fixed address; or None
 	Pad    int32 // the block in which an exception lands, or None
 	Kind   CallKind
+	Tail   bool // a jump
 }
 
 // Edges returns the range of edges that leave a block.

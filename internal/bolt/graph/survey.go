@@ -79,7 +79,7 @@ func (m *builder) survey(fn int32) *survey {
 }
 
 func (m *builder) noteBranch(s *survey, in cfg.Inst, target uint64) {
-	call := Call{Off: in.Off, Callee: None}
+	call := Call{Off: in.Off, Callee: None, Tail: in.Kind != x86.Call}
 	switch {
 	case s.voided(target):
 		return
@@ -131,7 +131,7 @@ func (m *builder) noteJump(s *survey, j jump) {
 		j.tail = j.Form == cfg.AddressTable // an array of functions
 	}
 	s.jumps = append(s.jumps, j)
-	s.calls = append(s.calls, Call{Off: s.Insts[j.inst].Off, Callee: None, Kind: Dispatch})
+	s.calls = append(s.calls, Call{Off: s.Insts[j.inst].Off, Callee: None, Kind: Dispatch, Tail: true})
 }
 
 func (m *builder) followPointer(s *survey, j *jump) {

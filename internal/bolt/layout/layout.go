@@ -2,7 +2,6 @@
 package layout
 
 import (
-	"math"
 	"strings"
 
 	"github.com/pgogate/pgogate/internal/bolt"
@@ -27,8 +26,10 @@ type Result struct {
 	// All and Hot reach from the first of those blocks to the last.
 	All, Hot Span
 
-	// Calls sums the entries into functions, and Misses the i-TLB misses that they are expected to cause.
-	Calls, Misses float64
+	// TLB covers all functions, and InPlaceTLB those that llvm-bolt can judge without moving them.
+	TLB, InPlaceTLB TLB
+	// LeftOut is the number of functions by which the two differ.
+	LeftOut int
 	// Edges sums the counts of edges between different blocks, and FallThroughs those to the very next byte.
 	Edges, FallThroughs uint64
 
@@ -38,7 +39,6 @@ type Result struct {
 // A part is one function's part in the sums.
 type part struct {
 	hot      bool
-	misses   float64
 	jumps    uint64 // the edges that are no fall-throughs
 	worst    uint64 // the largest of them
 	worstOff uint32 // and its source
@@ -74,6 +74,9 @@ func Measure(p *bolt.Profile) *Result {
 		if f.Graph == nil {
 			continue
 		}
+		if f.NeedsRelocations && !p.Binary.Optimized {
+			r.LeftOut++
+		}
 		r.Blocks += len(f.Blocks)
 		r.All.extend(f.Addr, f.Code.End())
 		if r.parts[i].hot = isHot(f.Index); r.parts[i].hot {
@@ -82,7 +85,10 @@ func Measure(p *bolt.Profile) *Result {
 		}
 		r.addEdges(f, &r.parts[i])
 	}
-	r.addCalls()
+	r.TLB = estimateTLB(p, func(*bolt.Func) bool { return true })
+	if r.InPlaceTLB = r.TLB; r.LeftOut > 0 {
+		r.InPlaceTLB = estimateTLB(p, func(f *bolt.Func) bool { return !f.NeedsRelocations })
+	}
 	return r
 }
 
@@ -128,39 +134,6 @@ func (r *Result) addEdges(f *bolt.Func, own *part) {
 					own.worst, own.worstOff = count, f.LastOffset(b)
 				}
 			}
-		}
-	}
-}
-
-// addCalls estimates the i-TLB misses. A call within a page always hits. Any other misses
-// if none of the last few calls, taken to come in random order, went to the callee's page.
-func (r *Result) addCalls() {
-	p := r.Profile
-	calls, near := make([]float64, len(p.Binary.Funcs)), make([]float64, len(p.Binary.Funcs))
-	for _, f := range p.Funcs {
-		if f.Graph == nil {
-			continue
-		}
-		for _, c := range f.Calls {
-			if callee := p.Func(c.Callee); callee != nil && callee != f && callee.Graph != nil {
-				count := float64(f.BlockCounts[f.CallingBlock(c)])
-				if calls[c.Callee] += count; callee.Addr/pageSize == f.Addr/pageSize {
-					near[c.Callee] += count
-				}
-			}
-		}
-	}
-	pages := map[uint64]float64{}
-	for _, f := range p.Funcs {
-		calls[f.Index] = max(calls[f.Index], float64(f.Exec))
-		if r.Calls += calls[f.Index]; f.Graph != nil {
-			pages[f.Addr/pageSize] += calls[f.Index]
-		}
-	}
-	for i, f := range p.Funcs {
-		if f.Graph != nil && calls[f.Index] > 0 {
-			r.parts[i].misses = (calls[f.Index] - near[f.Index]) * math.Pow(1-pages[f.Addr/pageSize]/r.Calls, tlbEntries)
-			r.Misses += r.parts[i].misses
 		}
 	}
 }

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"io"
 	"strings"
+
+	"github.com/pgogate/pgogate/internal/text"
 )
 
 // Write writes the metrics in llvm-bolt's words, and then says what made code hot.
@@ -14,9 +16,13 @@ func (r *Result) Write(w io.Writer) error {
 	fmt.Fprintf(&out, "  There are %d basic blocks; %d (%s) are in the hot section\n", r.Blocks, r.HotBlocks, percent(r.HotBlocks, r.Blocks))
 	fmt.Fprintf(&out, "  Hot code takes %s of binary (%d bytes out of %d, %.2f huge pages)\n",
 		percent(r.Hot.Size(), r.All.Size()), r.Hot.Size(), r.All.Size(), float64(r.Hot.Size())/hugePage)
-	fmt.Fprintf(&out, "  Expected i-TLB cache hit ratio: %s\n", percent(r.Calls-r.Misses, r.Calls))
+	fmt.Fprintf(&out, "  Expected i-TLB cache hit ratio: %s\n", r.InPlaceTLB)
 	fmt.Fprintf(&out, "  TSP score: %s (%d out of %d)\n", percent(r.FallThroughs, r.Edges), r.FallThroughs, r.Edges)
 	fmt.Fprintf(&out, "  Hot code is %s\n", r.hotMeaning())
+	if r.LeftOut > 0 {
+		fmt.Fprintf(&out, "  With the %s that BOLT leaves out, as split or with several entries, the i-TLB figure is %s\n",
+			text.Plural(r.LeftOut, "function"), r.TLB)
+	}
 	_, err := io.WriteString(w, out.String())
 	return err
 }

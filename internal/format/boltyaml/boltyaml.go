@@ -32,7 +32,7 @@ import (
 	"unicode/utf8"
 )
 
-// A Profile is one file. The sum of all counts that were read fits 64 bits.
+// A Profile is one file.
 type Profile struct {
 	Binary, BuildID, Events string
 	// Sampled says that blocks have Samples, and no calls or successors.
@@ -40,6 +40,8 @@ type Profile struct {
 	// DepthFirst says that blocks are numbered in depth-first order, not by address.
 	DepthFirst bool
 	Funcs      []Func
+	// Total sums all counts that were read, mispredictions too.
+	Total uint64
 }
 
 // A Func is a function's counts.

@@ -56,6 +56,7 @@ func (r *reader) profile() *Profile {
 			r.sequence(func() { p.Funcs = append(p.Funcs, r.function()) })
 		}
 	})
+	p.Total, r.total = r.total, 0
 	return p
 }
 

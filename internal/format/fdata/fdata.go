@@ -39,7 +39,6 @@ type Sample struct {
 }
 
 // A Profile holds the lines of one or more files, with repeated lines added up.
-// The sum of all counts that were read fits 64 bits.
 type Profile struct {
 	Names    []string
 	Branches []Branch
@@ -49,8 +48,9 @@ type Profile struct {
 	Events  []string // what was sampled
 	// Translated says that the profile was recorded on BOLT's output and mapped back to its input.
 	Translated bool
+	// Total sums all counts that were read, mispredictions too.
+	Total uint64
 
-	total uint64
 	names map[string]int32
 	lines map[[2]Place]int32 // indexes in Branches or Samples
 }

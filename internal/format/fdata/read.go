@@ -95,7 +95,7 @@ func (r *reader) startSamples(events [][]byte) {
 
 func (r *reader) count(field []byte) uint64 {
 	n := r.Count(field, "count")
-	r.profile.total = r.Add(r.profile.total, n)
+	r.profile.Total = r.Add(r.profile.Total, n)
 	return n
 }
 

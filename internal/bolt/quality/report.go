@@ -1,0 +1,49 @@
+package quality
+
+import (
+	"fmt"
+
+	"github.com/pgogate/pgogate/internal/metric"
+	"github.com/pgogate/pgogate/internal/text"
+)
+
+// NoScore says why a result has no scores, and what to do.
+const NoScore = "no function that BOLT can rewrite has a valid profile; linking with -Wl,--emit-relocs lets it rewrite more"
+
+var metrics = []struct {
+	name   string
+	figure figure[float64]
+	detail string
+}{
+	{metric.BoltDiscontinuity, discontinuity, "%s of its blocks' counts are out of reach"},
+	{metric.BoltCallGap, callGap, "its calls and the flow out of its entry differ by %s"},
+	{metric.BoltWeightedGap, weightedGap, "its blocks' flow in and out differs by %s on average"},
+	{metric.BoltWorstGap, worstGap, "its worst block's flow in and out differs by %s"},
+	{metric.BoltPadShare, padShare, "its landing pads have %s of its blocks' counts"},
+	{metric.BoltThrowShare, throwShare, "%s of its calls that can throw end in a landing pad"},
+}
+
+// Report returns the bolt family's readings, which are those of llvm-bolt with its defaults.
+func (r *Result) Report() (report metric.Report) {
+	scores := r.hottest(Defaults.Top)
+	for _, m := range metrics {
+		if len(scores) == 0 {
+			report.Lack(NoScore, m.name)
+			continue
+		}
+		value := m.figure.percentile(scores, Defaults.Percentile)
+		report.Add(m.name, value, func() []metric.Culprit {
+			var culprits []metric.Culprit
+			for i := range scores {
+				// Only the functions from the percentile up make the figure.
+				if s, own := &scores[i], m.figure(&scores[i]); own >= value {
+					culprits = append(culprits, metric.Culprit{
+						Symbol: r.Profile.Symbol(s.Func), Addr: s.Addr, Weight: own, Detail: fmt.Sprintf(m.detail, text.Percent(own)),
+					})
+				}
+			}
+			return metric.Ranked(culprits)
+		})
+	}
+	return report
+}

@@ -1,0 +1,47 @@
+package cli
+
+import (
+	"fmt"
+
+	"github.com/pgogate/pgogate/gate"
+	"github.com/pgogate/pgogate/internal/analysis"
+	"github.com/pgogate/pgogate/internal/bolt"
+	"github.com/pgogate/pgogate/internal/cfg"
+	"github.com/pgogate/pgogate/internal/profile"
+	"github.com/pgogate/pgogate/internal/symbol"
+	"github.com/pgogate/pgogate/internal/text"
+)
+
+// withBoltData reads the inputs of one of BOLT's commands, and calls use while they are open.
+func (a *app) withBoltData(in gate.Inputs, use func(*cfg.Program, bolt.Data) error) error {
+	var binaries analysis.Binaries
+	defer binaries.Close()
+	loader, err := analysis.NewLoader(analysis.Inputs(in), &binaries)
+	if err != nil {
+		return err
+	}
+	data, doubt, err := loader.Data(in.Profiles)
+	if err != nil {
+		return err
+	}
+	if doubt != nil {
+		a.say("warning", doubt.Error())
+	}
+	return use(loader.Code, data)
+}
+
+// withBoltProfile is withBoltData for the profile as llvm-bolt attaches it. It names the
+// functions whose counts go unused, which BOLT's figures give no sign of.
+func (a *app) withBoltProfile(in gate.Inputs, use func(*bolt.Profile) error) error {
+	return a.withBoltData(in, func(code *cfg.Program, data bolt.Data) error {
+		p, err := bolt.Attach(code, data)
+		if err != nil {
+			return err
+		}
+		if losses := p.Losses(); len(losses) > 0 {
+			a.say("warning", fmt.Sprintf("the profile is stale for %s, which the figures leave out: %s",
+				text.Plural(len(losses), "function"), symbol.List(losses, func(l profile.Loss) string { return l.Symbol })))
+		}
+		return use(p)
+	})
+}

@@ -1,0 +1,70 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/pgogate/pgogate/gate"
+	"github.com/pgogate/pgogate/internal/analysis"
+	"github.com/pgogate/pgogate/internal/atomicfile"
+	"github.com/pgogate/pgogate/internal/bolt"
+	"github.com/pgogate/pgogate/internal/cfg"
+	"github.com/pgogate/pgogate/internal/input"
+	"github.com/pgogate/pgogate/internal/text"
+)
+
+type convertFlags struct {
+	in          gate.Inputs
+	fdata, yaml string
+	external    bool
+}
+
+func (a *app) convertCommand() *cobra.Command {
+	c := &cobra.Command{
+		Use:   "convert BINARY PREAGG -o FDATA",
+		Short: "Turn a pre-aggregated profile into BOLT's fdata and YAML",
+		Long: `Convert does what perf2bolt --pa does. A profile of S records alone becomes no_lbr fdata.
+llvm-bolt reads the fdata as it is, and the YAML with --profile-ignore-hash.`,
+		Example: `  pgogate convert server server.preagg -o server.fdata
+  pgogate convert server server.preagg -o server.fdata -w server.yaml`,
+		Args: operands("BINARY", "PREAGG"),
+	}
+	var f convertFlags
+	c.Flags().VarP(onePath{&f.fdata}, "output", "o", "write fdata to `FILE`")
+	c.Flags().VarP(onePath{&f.yaml}, "yaml", "w", "write YAML to `FILE`")
+	c.Flags().BoolVar(&f.external, "external-addresses", false, "keep the real addresses in [unknown] lines")
+	binaryFlags(c, &f.in)
+	c.RunE = func(c *cobra.Command, args []string) error {
+		if f.fdata == "" {
+			return usageError(c, "no output is named, want -o FILE")
+		}
+		f.in.Binary, f.in.Profiles = args[0], args[1:]
+		if err := atomicfile.Distinct([]string{f.fdata, f.yaml}, analysis.Inputs(f.in).Files()); err != nil {
+			return err
+		}
+		return a.withBoltData(f.in, func(code *cfg.Program, data bolt.Data) error { return a.convert(f, code, data) })
+	}
+	return c
+}
+
+func (a *app) convert(f convertFlags, code *cfg.Program, data bolt.Data) error {
+	if data.Addressed == nil {
+		return input.Errorf(f.in.Profiles[0], "found a profile keyed by name, want %s", input.Preagg).Hint("llvm-bolt reads this one as it is")
+	}
+	conversion, err := bolt.Convert(code, data.Addressed, f.external)
+	if err != nil {
+		return err
+	}
+	if conversion.Lines() == 0 {
+		return input.Errorf(f.in.Profiles[0], "found nothing that fdata can hold, want a jump, a call or a sample in a function of %s", code.Path).
+			Hint("check that the profiled run did some work")
+	}
+	if err := atomicfile.Write(f.fdata, conversion.Fdata.Write); err != nil {
+		return err
+	}
+	if f.yaml != "" {
+		if err := atomicfile.Write(f.yaml, conversion.YAML().Write); err != nil {
+			return err
+		}
+	}
+	return conversion.Summarize(a.stdout, text.Printable(f.fdata))
+}
