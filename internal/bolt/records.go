@@ -20,7 +20,8 @@ func Records(code *cfg.Program, data Data) (profile.Records, error) {
 	if err != nil {
 		return profile.Records{}, err
 	}
-	r := recorder{Profile: p, Records: profile.Records{Form: profile.Edges, Stale: p.Losses()}, called: map[uint64]uint64{}}
+	r := recorder{Profile: p, called: map[uint64]uint64{}}
+	r.Form, r.Stale = profile.Edges, p.losses(func(*Func) bool { return true })
 	if p.Sampled {
 		r.Form = profile.Samples
 		r.samples(data)
@@ -40,14 +41,19 @@ func Records(code *cfg.Program, data Data) (profile.Records, error) {
 	return r.Records, nil
 }
 
-// Losses lists, largest first, the functions whose counts are of no use: the stale ones, and those that the binary lacks.
+// Losses lists, largest first, the functions that BOLT would have used but for a stale
+// profile: those that the binary lacks, and the simple ones whose code has changed.
 func (p *Profile) Losses() []profile.Loss {
+	return p.losses(func(f *Func) bool { return f.Graph != nil && f.Simple })
+}
+
+func (p *Profile) losses(counts func(*Func) bool) []profile.Loss {
 	var losses []profile.Loss
 	for _, name := range slices.Sorted(maps.Keys(p.Unknown)) {
 		losses = append(losses, profile.Loss{Symbol: graph.Symbol(name), Count: p.Unknown[name]})
 	}
 	for _, f := range p.Funcs {
-		if f.Stale {
+		if f.Stale && counts(f) {
 			losses = append(losses, profile.Loss{Symbol: p.Symbol(f), Addr: f.Addr, Count: f.stated})
 		}
 	}

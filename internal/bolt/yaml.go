@@ -77,7 +77,7 @@ func (a *yamlAttacher) function(f *Func, data *boltyaml.Func) {
 		return
 	}
 	order := f.Numbering(a.file.DepthFirst)
-	fits := int(data.NumBlocks) == len(order)
+	fits := data.NumBlocks == uint32(f.Own)
 	for i := range data.Blocks {
 		fits = a.block(f, order, &data.Blocks[i]) && fits
 	}

@@ -13,27 +13,27 @@ const (
 // A percentile over functions jumps when one rarely sampled function comes or goes, so none is gated by default.
 var boltMetrics = []Def{
 	{
-		Name: BoltDiscontinuity, Unit: Share, Worse: Higher, Slack: absolute(0.1), Watch: true,
+		Name: BoltDiscontinuity, Unit: Share, Worse: Higher, Slack: absolute(0.01), Watch: true,
 		Meaning: "BOLT's CFG discontinuity: share of a function's block counts that no counted path reaches from an entry",
 	},
 	{
-		Name: BoltCallGap, Unit: Share, Worse: Higher, Slack: absolute(0.1), Watch: true,
+		Name: BoltCallGap, Unit: Share, Worse: Higher, Slack: absolute(0.15), Watch: true,
 		Meaning: "BOLT's call graph gap: how far a function's calls and the flow out of its entry differ",
 	},
 	{
-		Name: BoltWeightedGap, Unit: Share, Worse: Higher, Slack: absolute(0.1), Watch: true,
+		Name: BoltWeightedGap, Unit: Share, Worse: Higher, Slack: absolute(0.3), Watch: true,
 		Meaning: "BOLT's weighted CFG gap: how far flow into and out of a function's blocks differs on average",
 	},
 	{
-		Name: BoltWorstGap, Unit: Share, Worse: Higher, Slack: absolute(0.1), Watch: true,
+		Name: BoltWorstGap, Unit: Share, Worse: Higher, Slack: absolute(0.015), Watch: true,
 		Meaning: "BOLT's worst CFG gap: the largest such difference in a block that ran more than 500 times",
 	},
 	{
-		Name: BoltPadShare, Unit: Share, Worse: Higher, Slack: absolute(0.1), Watch: true,
+		Name: BoltPadShare, Unit: Share, Worse: Higher, Slack: absolute(0.01), Watch: true,
 		Meaning: "BOLT's exception usage: landing pads' share of a function's block counts",
 	},
 	{
-		Name: BoltThrowShare, Unit: Share, Worse: Higher, Slack: absolute(0.1), Watch: true,
+		Name: BoltThrowShare, Unit: Share, Worse: Higher, Slack: absolute(0.01), Watch: true,
 		Meaning: "BOLT's exception usage: landing pads' counts over those of the calls that can throw to them",
 	},
 }
@@ -46,21 +46,22 @@ const (
 	HotPages     = "layout.hot_pages"
 )
 
+// Sampling hardly moves the TSP score, but a speed-up that removes easy jumps lowers it, so its slack is wide.
 var layoutMetrics = []Def{
 	{
-		Name: TSPScore, Unit: Share, Worse: Lower, Slack: absolute(0.02), Aging: absolute(0.05),
+		Name: TSPScore, Unit: Share, Worse: Lower, Slack: absolute(0.1), Aging: absolute(0.15),
 		Meaning: "BOLT's TSP score: share of the flow between blocks that falls through",
 	},
 	{
-		Name: ITLBHitRatio, Unit: Share, Worse: Lower, Slack: absolute(0.02), Watch: true,
+		Name: ITLBHitRatio, Unit: Share, Worse: Lower, Slack: absolute(0.005), Watch: true,
 		Meaning: "BOLT's estimate of the share of calls that hit in a 16-entry instruction TLB",
 	},
 	{
-		Name: HotBytes, Unit: Bytes, Worse: Higher, Slack: percent(10), Watch: true,
+		Name: HotBytes, Unit: Bytes, Worse: Higher, Slack: percent(25), Watch: true,
 		Meaning: "distance from the first byte of hot code to the last",
 	},
 	{
-		Name: HotPages, Unit: Pages, Worse: Higher, Slack: percent(10), Watch: true,
+		Name: HotPages, Unit: Pages, Worse: Higher, Slack: percent(25), Watch: true,
 		Meaning: "the same distance in huge pages of 2 MiB",
 	},
 }

@@ -30,8 +30,8 @@ func (r *Result) Report() (report metric.Report) {
 	return report
 }
 
-// fewEdges is the count under which sampling alone moves the TSP score by its slack.
-const fewEdges = 100_000
+// fewEdges is the count under which a few samples decide the TSP score.
+const fewEdges = 10_000
 
 // blame ranks the functions by the weight that judge gives each, from its index in the profile's Funcs.
 func (r *Result) blame(judge func(i int) metric.Culprit) []metric.Culprit {
