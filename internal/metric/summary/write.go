@@ -34,9 +34,10 @@ func (s *Summary) Write(out io.Writer) {
 
 func writeLevel(out io.Writer, h profdata.Header) {
 	digit := map[bool]int{true: 1}
-	if h.Level == profdata.FrontEnd {
+	switch h.Level {
+	case profdata.FrontEnd:
 		fmt.Fprintln(out, "Instrumentation level: Front-end")
-	} else if h.Level == profdata.IR {
+	case profdata.IR:
 		fmt.Fprintf(out, "Instrumentation level: IR  entry_first = %d  instrument_loop_entries = %d\n", digit[h.EntryFirst], digit[h.LoopEntries])
 	}
 }
