@@ -1,0 +1,23 @@
+package parallel
+
+import (
+	"errors"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+)
+
+func TestForVisitsEachIndexOnce(t *testing.T) {
+	visits := make([]int, 5)
+	For(len(visits), func(i int) { visits[i]++ })
+	assert.Equal(t, []int{1, 1, 1, 1, 1}, visits)
+}
+
+func TestForRaisesAPanicInTheCaller(t *testing.T) {
+	assert.PanicsWithValue(t, "boom", func() { For(3, func(int) { panic("boom") }) })
+}
+
+func TestDoReturnsTheFirstErrorInOrder(t *testing.T) {
+	fail := func(s string) func() error { return func() error { return errors.New(s) } }
+	assert.EqualError(t, Do(func() error { return nil }, fail("a"), fail("b")), "a")
+}
