@@ -41,7 +41,14 @@ linters:
               desc: only gatetest may link the testing package
     errcheck:
       # Output goes to writers that keep their first error, which is checked once.
-      exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln]
+      # Readers keep theirs too, and return it from Fail only so that a hint can be added.
+      exclude-functions:
+        - fmt.Fprint
+        - fmt.Fprintf
+        - fmt.Fprintln
+        - (*github.com/pgogate/pgogate/internal/input.Cursor).Fail
+        - (*github.com/pgogate/pgogate/internal/input.Lines).Fail
+        - (*github.com/pgogate/pgogate/internal/input.Error).Hint
     gocognit:
       min-complexity: 25
     misspell:

@@ -111,15 +111,15 @@ func TestLandingPadsLieInTheSameFunction(t *testing.T) {
 func TestSource(t *testing.T) {
 	for _, name := range []string{"pack", "pack-32", "pack-gcc"} {
 		f := openFixture(t, name)
-		fn, deepest := funcNamed(t, f, "main"), 0
+		fn, innermost := funcNamed(t, f, "unpack_block"), map[string]bool{}
 		for addr := fn.Addr; addr < fn.End(); addr++ {
 			stack := f.Source(addr)
-			assert.Equal(t, "main", stack[len(stack)-1].Symbol)
-			deepest = max(deepest, len(stack))
+			require.Equal(t, fn.Name, stack[len(stack)-1].Symbol)
+			innermost[stack[0].Symbol] = true
 		}
-		assert.Greater(t, deepest, 1, "%s inlines something into main", name)
+		assert.Contains(t, innermost, "get_bit", name)
 
-		file, line := f.Line(fn.Addr)
+		file, line := f.Line(funcNamed(t, f, "main").Addr)
 		require.Equal(t, "fixtures/src/pack.c", file, name)
 		source := strings.Split(string(fixturetest.Bytes(t, "../src/pack.c")), "\n")
 		assert.Contains(t, source[line-1], "int main(", name)

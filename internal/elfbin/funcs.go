@@ -68,11 +68,15 @@ func (f *File) findFuncs() error {
 	if err != nil {
 		return err
 	}
-	marks = withFrames(marks, f.Frames)
+	frames, goNames := f.goFuncs()
+	if frames == nil {
+		frames = f.Frames
+	}
+	marks = withFrames(marks, frames)
 
 	code := slices.DeleteFunc(slices.Clone(f.Sections), func(s Section) bool { return !s.IsCode() || s.Type == elf.SHT_NOBITS })
 	slices.SortStableFunc(code, func(a, b Section) int { return cmp.Compare(a.Addr, b.Addr) })
-	b := funcBuilder{File: f, stripped: f.Stripped(), symbolOf: make([]int32, 0, len(marks))}
+	b := funcBuilder{File: f, stripped: f.Stripped(), goNames: goNames, symbolOf: make([]int32, 0, len(marks))}
 	f.Funcs = make([]Func, 0, len(marks))
 	for _, s := range code {
 		if s.Addr < b.covered {
@@ -143,6 +147,7 @@ func withFrames(symbols []mark, frames []Frame) []mark {
 type funcBuilder struct {
 	*File
 	stripped bool
+	goNames  map[uint64]string
 	covered  uint64  // the end of the last function or object
 	symbolOf []int32 // each function's symbol, or -1
 }
@@ -192,6 +197,8 @@ func nextStart(marks []mark, end uint64) uint64 {
 func (b *funcBuilder) add(fn Func, sym int32) *Func {
 	if sym >= 0 {
 		fn.Name = b.symbols.name(int(sym))
+	} else if !fn.PLT {
+		fn.Name = b.goNames[fn.Addr]
 	}
 	if fn.Name == "" {
 		fn.Name = "func_" + strconv.FormatUint(fn.Addr, 16)

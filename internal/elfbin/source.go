@@ -65,7 +65,7 @@ type unit struct {
 	load  func() *unitSource
 }
 
-// tolerate is deferred around debug/dwarf, which may panic on malformed data.
+// tolerate is deferred around the standard library's readers, which may panic on malformed data.
 func tolerate() { _ = recover() }
 
 func (f *File) readDWARF() (info *debugInfo) {

@@ -57,7 +57,12 @@ func Shell(words ...string) string {
 
 // Percent words a share of 1, with more decimals the nearer it is to none or all.
 func Percent(share float64) string {
-	if edge := min(share, 1-share); edge > 0 && edge < 0.01 {
+	switch edge := min(share, 1-share); {
+	case edge > 0 && edge < 0.00005 && share < 0.5:
+		return "under 0.01%"
+	case edge > 0 && edge < 0.00005:
+		return "over 99.99%"
+	case edge > 0 && edge < 0.01:
 		return fmt.Sprintf("%.2f%%", 100*share)
 	}
 	return strings.TrimSuffix(fmt.Sprintf("%.1f", 100*share), ".0") + "%"
