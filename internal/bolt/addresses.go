@@ -1,6 +1,8 @@
 package bolt
 
 import (
+	"slices"
+
 	"github.com/pgogate/pgogate/internal/bolt/graph"
 	"github.com/pgogate/pgogate/internal/format/preagg"
 	"github.com/pgogate/pgogate/internal/parallel"
@@ -30,21 +32,29 @@ func newAddressRoute(binary *graph.Binary, data *preagg.Profile) *addressRoute {
 			declared[t.From] = true
 		}
 	}
-	const batch = 4096
+	const batch = 1024
 	parallel.For(len(r.ends)/batch+1, func(n int) {
-		for i := n * batch; i < min((n+1)*batch, len(r.ends)); i++ {
-			t := &data.Traces[i]
-			e := ends{r.funcAt(t, preagg.From, t.From), r.funcAt(t, preagg.To, t.To), t.From == preagg.FromReturn || declared[t.From]}
-			if e.from != graph.None && !e.isReturn {
-				in, ok := x86.Decode(binary.Program.From(t.From), x86.Mode64)
-				e.isReturn = ok && in.Kind == x86.Return
-			}
-			r.ends[i] = e
-		}
+		first, end := n*batch, min((n+1)*batch, len(r.ends))
+		r.locate(data.Traces[first:end], r.ends[first:end], declared)
 	})
 	r.leaving = newBuckets(len(binary.Funcs), len(r.ends), func(i int) int32 { return r.ends[i].from })
 	r.starting = newBuckets(len(binary.Funcs), len(r.ends), func(i int) int32 { return r.ends[i].to })
 	return r
+}
+
+// locate finds the ends of traces. Declared holds the sources that an R record calls returns.
+func (r *addressRoute) locate(traces []preagg.Trace, found []ends, declared map[uint64]bool) {
+	for i := range traces {
+		t := &traces[i]
+		found[i] = ends{r.funcAt(t, preagg.From, t.From), r.funcAt(t, preagg.To, t.To), t.From == preagg.FromReturn || declared[t.From]}
+	}
+	// In a loop of its own, the processor can wait for the code of many traces at once.
+	for i := range traces {
+		if e := &found[i]; e.from != graph.None && !e.isReturn {
+			in, _ := x86.Decode(r.binary.Program.From(traces[i].From), x86.Mode64)
+			e.isReturn = in.Kind == x86.Return
+		}
+	}
 }
 
 func (r *addressRoute) funcAt(t *preagg.Trace, end preagg.Ends, addr uint64) int32 {
@@ -82,9 +92,17 @@ func (r *addressRoute) mark(wanted []bool) {
 
 func (r *addressRoute) apply(p *Profile) {
 	p.events = append(p.events, r.data.Events...)
-	parallel.For(len(p.Funcs), func(i int) {
+	parallel.ForWith(len(p.Funcs), func(i int, w *walker) {
 		f := p.Funcs[i]
-		r.walk(f, func(t transfer) { f.addDirectly(t) })
+		f.Targets = w.targets[:0]
+		for _, t := range w.branches(r, f) {
+			f.addDirectly(t)
+		}
+		w.targets, f.Targets = f.Targets, slices.Clone(f.Targets)
+		for b, count := range w.fallThroughs() {
+			f.Profiled, f.Valid = true, true
+			f.EdgeCounts[f.Edge(b, b+1)] += count
+		}
 	})
 	for _, s := range r.samples() {
 		if f := p.Func(r.binary.FuncAt(s.Addr)); f != nil {
@@ -105,103 +123,5 @@ func (f *Func) addDirectly(t transfer) {
 	}
 	if t.to.fn == f.Index {
 		f.addArrival(t.to.off, t.count, false)
-	}
-}
-
-// walk visits, once each, the transfers that have an end in a function. Returns are
-// left out. It returns the sum of the runs that start there and do not fit.
-func (r *addressRoute) walk(f *Func, visit func(transfer)) (mismatching uint64) {
-	branch := func(i int32) {
-		if t, e := &r.data.Traces[i], r.ends[i]; t.HasBranch() && !e.isReturn {
-			visit(transfer{r.place(e.from, t.From), r.place(e.to, t.To), t.Count, t.Mispredicted})
-		}
-	}
-	for _, i := range r.leaving.of(f.Index) {
-		branch(i)
-	}
-	runs := newRuns(f)
-	isPLT := r.binary.Funcs[f.Index].InPLT()
-	for _, i := range r.starting.of(f.Index) {
-		t, e := &r.data.Traces[i], r.ends[i]
-		if e.from != f.Index {
-			branch(i)
-		}
-		if !t.HasRun() {
-			continue
-		}
-		switch end := r.funcAt(t, preagg.End, t.End); {
-		case end == graph.None:
-		case end != f.Index || t.To > t.End:
-			mismatching += t.Count
-		case !isPLT && !runs.add(t, e):
-			mismatching += t.Count
-		}
-	}
-	runs.each(visit)
-	return mismatching
-}
-
-// runs sums a function's straight runs, in time that does not depend on their length.
-type runs struct {
-	*Func
-	steps []step // by block
-}
-
-// A step is the way from a block to the next.
-type step struct {
-	reach int32 // the last block that steps lead to from here
-	// count and runs are differences from the block before.
-	runs  int32
-	count uint64
-}
-
-func newRuns(f *Func) runs {
-	if f.Graph == nil {
-		return runs{}
-	}
-	steps := make([]step, f.Own)
-	for b := f.Own - 1; b >= 0; b-- {
-		if steps[b].reach = b; b+1 < f.Own && f.Edge(b, b+1) != graph.None {
-			steps[b].reach = steps[b+1].reach
-		}
-	}
-	return runs{f, steps}
-}
-
-// add counts a trace's run, if every step of it is an edge.
-func (r runs) add(t *preagg.Trace, e ends) bool {
-	if r.Func == nil {
-		return false
-	}
-	first, last := r.Holding(t.To-r.Addr), r.Holding(t.End-r.Addr)
-	if first == graph.None || last == graph.None || last > r.steps[first].reach {
-		return false
-	}
-	if r.continuesCall(t, e, first) {
-		first--
-	}
-	r.steps[first].runs++
-	r.steps[last].runs--
-	r.steps[first].count += t.Count
-	r.steps[last].count -= t.Count
-	return true
-}
-
-// continuesCall reports whether a run starts where a call in the block before comes
-// back. The run then stands for the step from that block too.
-func (r runs) continuesCall(t *preagg.Trace, e ends, first int32) bool {
-	b := &r.Blocks[first]
-	fromElsewhere := t.From != preagg.None && (e.from != r.Index || t.From-r.Addr >= uint64(r.Code.Size))
-	return fromElsewhere && first > 0 && uint64(b.Off) == t.To-r.Addr && (e.isReturn || !b.Entry && !b.Pad) &&
-		r.Blocks[first-1].EndsInCall && r.steps[first-1].reach >= first
-}
-
-func (r runs) each(visit func(transfer)) {
-	var sum step
-	for b, s := range r.steps {
-		if sum.runs, sum.count = sum.runs+s.runs, sum.count+s.count; sum.runs > 0 {
-			from, to := r.LastOffset(int32(b)), r.Blocks[b+1].Off
-			visit(transfer{from: place{r.Index, uint64(from)}, to: place{r.Index, uint64(to)}, count: sum.count})
-		}
 	}
 }

@@ -92,13 +92,13 @@ func Attach(code *cfg.Program, data Data) (*Profile, error) {
 	if err != nil {
 		return nil, err
 	}
-	parallel.For(len(p.Funcs), func(i int) {
+	parallel.ForWith(len(p.Funcs), func(i int, scratch *[]uint64) {
 		switch f := p.Funcs[i]; {
 		case f.Graph == nil:
 		case p.Sampled:
 			f.estimateCounts(p.events)
 		case f.Simple:
-			f.deriveCounts()
+			f.deriveCounts(scratch)
 		}
 	})
 	return p, nil

@@ -83,27 +83,30 @@ func (c *Conversion) fileBranches(keepOutside bool) {
 		}
 		return fdata.Place{Name: fdata.Outside}
 	}
-	lines, mismatching := make([][]fdata.Branch, len(c.byName)), make([]uint64, len(c.byName))
-	parallel.For(len(c.byName), func(i int) {
-		f := c.byName[i]
-		own := make([]fdata.Branch, 0, 2*len(c.route.leaving.of(f.Index)))
-		mismatching[i] = c.route.walk(f, func(t transfer) {
+	lines, tallies := make([][]fdata.Branch, len(c.byName)), make([]runTally, len(c.byName))
+	parallel.ForWith(len(c.byName), func(i int, w *walker) {
+		f, own := c.byName[i], w.lines[:0]
+		for _, t := range w.branches(c.route, f) {
 			if f.Profiled = true; t.from.fn == f.Index || t.from.fn == graph.None {
 				own = append(own, fdata.Branch{From: name(t.from), To: name(t.to), Count: t.count, Mispredicted: t.mispredicted})
 			}
-		})
-		lines[i] = sumLines(own)
+		}
+		for b, count := range w.fallThroughs() {
+			from, to := place{f.Index, uint64(f.Blocks[b].LastOff)}, place{f.Index, uint64(f.Blocks[b+1].Off)}
+			f.Profiled, own = true, append(own, fdata.Branch{From: name(from), To: name(to), Count: count})
+		}
+		w.lines, lines[i], tallies[i] = own, slices.Clone(sumLines(own)), w.tally
 	})
 	c.Fdata.Branches = slices.Concat(lines...)
-	for _, count := range mismatching {
-		c.Mismatching += count
-	}
+	// A run that starts in no function is out of range too.
 	for i := range c.route.data.Traces {
 		if t := &c.route.data.Traces[i]; t.HasRun() {
-			if c.Total += t.Count; c.route.ends[i].to == graph.None || c.route.funcAt(t, preagg.End, t.End) == graph.None {
-				c.OutOfRange += t.Count
-			}
+			c.Total += t.Count
 		}
+	}
+	c.OutOfRange = c.Total
+	for _, t := range tallies {
+		c.Mismatching, c.OutOfRange = c.Mismatching+t.mismatching, c.OutOfRange-t.inRange
 	}
 }
 

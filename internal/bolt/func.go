@@ -2,7 +2,7 @@ package bolt
 
 import (
 	"github.com/pgogate/pgogate/internal/bolt/graph"
-	"github.com/pgogate/pgogate/internal/x86"
+	"github.com/pgogate/pgogate/internal/parallel"
 )
 
 // A Func is a function with its counts.
@@ -100,13 +100,13 @@ func (f *Func) addArrival(off, count uint64, padsCount bool) {
 }
 
 // deriveCounts gives every block of a simple function a count, from its edges and calls.
-func (f *Func) deriveCounts() {
+func (f *Func) deriveCounts(scratch *[]uint64) {
 	if !f.Valid {
 		clear(f.BlockCounts)
 		clear(f.EdgeCounts)
 		return
 	}
-	direct := make([]uint64, len(f.Calls))
+	direct := parallel.Zeroed(scratch, len(f.Calls))
 	for _, t := range f.Targets {
 		if t.Call == graph.None {
 			continue
@@ -141,7 +141,7 @@ func (f *Func) raise(block int32, count uint64) {
 // fallThroughNops passes on the count of each block that is a single nop and has no count out.
 func (f *Func) fallThroughNops() {
 	for b := range f.Own {
-		if block := &f.Blocks[b]; f.BlockCounts[b] == 0 || block.First != block.Last || f.Code.Insts[block.First].Kind != x86.Nop {
+		if !f.Blocks[b].SoleNop {
 			continue
 		}
 		if edge, end := f.Edges(b); end-edge == 1 && f.EdgeCounts[edge] == 0 {

@@ -5,22 +5,24 @@ import "math/bits"
 // A funcIndex finds the function at an address. It cuts the code's span into
 // about as many equal buckets as there are functions, so that a search looks at few.
 type funcIndex struct {
-	starts []uint64
-	low    uint64
-	shift  int
-	before []int32 // for each bucket, how many functions start below it
+	extents []extent // a compact copy, since a search waits for memory
+	low     uint64
+	shift   int
+	before  []int32 // for each bucket, how many functions start below it
 }
+
+type extent struct{ start, end uint64 }
 
 func newFuncIndex(funcs []Func) funcIndex {
 	if len(funcs) == 0 {
 		return funcIndex{}
 	}
-	x := funcIndex{starts: make([]uint64, len(funcs)), low: funcs[0].Addr}
+	x := funcIndex{extents: make([]extent, len(funcs)), low: funcs[0].Addr}
 	span := funcs[len(funcs)-1].End() - x.low
 	x.shift = min(63, bits.Len64(span/uint64(len(funcs))))
 	x.before = make([]int32, span>>x.shift+2)
 	for i := range funcs {
-		x.starts[i] = funcs[i].Addr
+		x.extents[i] = extent{funcs[i].Addr, funcs[i].End()}
 		x.before[(funcs[i].Addr-x.low)>>x.shift+1]++
 	}
 	for i := 1; i < len(x.before); i++ {
@@ -38,13 +40,13 @@ func (f *File) FuncAt(addr uint64) int {
 	}
 	lo, hi := int(x.before[bucket]), int(x.before[bucket+1])
 	for lo < hi {
-		if mid := (lo + hi) / 2; x.starts[mid] <= addr {
+		if mid := (lo + hi) / 2; x.extents[mid].start <= addr {
 			lo = mid + 1
 		} else {
 			hi = mid
 		}
 	}
-	if addr >= f.Funcs[lo-1].End() {
+	if addr >= x.extents[lo-1].end {
 		return -1
 	}
 	return lo - 1

@@ -11,15 +11,25 @@ const (
 // Decode decodes the instruction at the start of code. It fails for bytes that
 // are no instruction, and for one that code holds only in part.
 func Decode(code []byte, mode Mode) (in Inst, ok bool) {
-	d := decoder{long: mode == Mode64}
-	if len(code) >= window {
-		d.code = (*[window]byte)(code)
-	} else {
+	if len(code) < window {
 		var padded [window]byte
 		copy(padded[:], code)
-		d.code = &padded
+		if in, ok = Decode(padded[:], mode); int(in.Len) > len(code) {
+			return Inst{}, false
+		}
+		return in, ok
 	}
-	if !d.operands(d.opcode()) || int(d.in.Len) > min(len(code), maxLen) {
+	if mode == Mode64 {
+		if in, ok = decodeQuickly((*[window]byte)(code)); ok {
+			return in, true
+		}
+	}
+	return decodeFully((*[window]byte)(code), mode == Mode64)
+}
+
+func decodeFully(code *[window]byte, long bool) (Inst, bool) {
+	d := decoder{code: code, long: long}
+	if !d.operands(d.opcode()) || d.in.Len > maxLen {
 		return Inst{}, false
 	}
 	return d.in, true

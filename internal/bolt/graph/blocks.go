@@ -2,8 +2,8 @@ package graph
 
 import (
 	"slices"
-	"sync"
 
+	"github.com/pgogate/pgogate/internal/parallel"
 	"github.com/pgogate/pgogate/internal/x86"
 )
 
@@ -19,28 +19,22 @@ type divider struct {
 	succ    []int32
 }
 
-var dividers = sync.Pool{New: func() any { return new(divider) }}
-
 // graph returns the graph of a surveyed function, or nil where BOLT builds none.
-func (m *builder) graph(s *survey) *Graph {
+func (m *builder) graph(s *survey, d *divider) *Graph {
 	if len(s.entries) > 0 && !m.movable && m.tool == Optimizer {
 		return nil
 	}
 	if slices.ContainsFunc(s.entries, func(off uint32) bool { return s.Find(s.Addr+uint64(off)) < 0 }) {
 		return nil
 	}
-	d := dividers.Get().(*divider)
-	defer dividers.Put(d)
 	d.survey, d.Graph, d.strict = s, &Graph{Code: s.Func, Calls: s.calls}, m.strict
 	d.NeedsRelocations = len(s.entries) > 0 || m.Funcs[s.index].family != None
 	d.divide()
 	d.placeCalls()
 	d.Simple = d.classifyJumps() && (!s.split || m.tool == Converter)
 	d.connect()
-	g := d.Graph
-	g.Blocks, g.Succ = slices.Clone(d.blocks), slices.Clone(d.succ)
-	d.survey, d.Graph = nil, nil
-	return g
+	d.Blocks, d.Succ = slices.Clone(d.blocks), slices.Clone(d.succ)
+	return d.Graph
 }
 
 // An exit is how an instruction ends a block, as BOLT sees it.
@@ -88,8 +82,7 @@ func (d *divider) exit(i int32) exit {
 // divide starts a block at each label and after each exit. A jump that nothing else
 // leads to stays with the conditional jump before it.
 func (d *divider) divide() {
-	d.blockAt = slices.Grow(d.blockAt[:0], int(d.Size))[:d.Size]
-	clear(d.blockAt)
+	parallel.Zeroed(&d.blockAt, int(d.Size))
 	for _, offsets := range [...][]uint32{{0}, d.labels, d.entries, d.referenced} {
 		for _, off := range offsets {
 			d.blockAt[off] = None
@@ -164,7 +157,7 @@ func (d *divider) connect() {
 		case condTailCall:
 			if d.Simple {
 				d.succ = append(d.succ, int32(len(d.blocks)))
-				d.blocks = append(d.blocks, Block{Off: d.Insts[last].Off, First: last, Last: last, Insts: 1, EndsInCall: true})
+				d.blocks = append(d.blocks, Block{Off: d.Insts[last].Off, LastOff: d.Insts[last].Off, First: last, Last: last, Insts: 1, EndsInCall: true})
 				d.blocks[b].hasStub = true
 			}
 		case plainJump:
@@ -190,6 +183,7 @@ func (d *divider) connect() {
 		}
 		block := &d.blocks[b]
 		block.edges, block.edgesEnd = start, int32(len(d.succ))
+		block.LastOff, block.SoleNop = d.opcodeOffset(last), first == last && d.Insts[last].Kind == x86.Nop
 		block.EndsInCall = how == tailCall || how == condTailCall || d.Insts[last].Kind.IsCall()
 	}
 }

@@ -40,7 +40,7 @@ func (b *Binary) Build(wanted []bool, tool Tool) ([]*Graph, error) {
 			m.chosen = append(m.chosen, int32(i))
 		}
 	}
-	parallel.For(len(m.chosen), func(i int) { m.surveys[m.chosen[i]] = m.survey(m.chosen[i]) })
+	parallel.ForWith(len(m.chosen), func(i int, scratch *survey) { m.surveys[m.chosen[i]] = m.survey(m.chosen[i], scratch) })
 
 	// Where blocks start also depends on other functions, and on data.
 	for _, fn := range m.chosen {
@@ -57,9 +57,9 @@ func (b *Binary) Build(wanted []bool, tool Tool) ([]*Graph, error) {
 	m.readTables()
 
 	graphs := make([]*Graph, len(b.Funcs))
-	parallel.For(len(m.chosen), func(i int) {
+	parallel.ForWith(len(m.chosen), func(i int, d *divider) {
 		if fn := m.chosen[i]; m.surveys[fn] != nil {
-			graphs[fn] = m.graph(m.surveys[fn])
+			graphs[fn] = m.graph(m.surveys[fn], d)
 		}
 	})
 	return graphs, nil

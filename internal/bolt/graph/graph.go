@@ -28,15 +28,18 @@ type Graph struct {
 
 // A Block is a basic block. Calls do not end one.
 type Block struct {
-	Off         uint32
-	First, Last int32 // indexes in Code.Insts
-	Insts       int32 // as LLVM counts them, with some prefixes as instructions
-	edges       int32 // the first
-	edgesEnd    int32
-	Entry       bool
-	Pad         bool // an exception can land here
+	// Off is where it starts, and LastOff where its last instruction does, which
+	// is how fdata names the source of a fall-through.
+	Off, LastOff uint32
+	First, Last  int32 // indexes in Code.Insts
+	Insts        int32 // as LLVM counts them, with some prefixes as instructions
+	edges        int32 // the first
+	edgesEnd     int32
+	Entry        bool
+	Pad          bool // an exception can land here
 	// EndsInCall says that the last instruction is a call or a tail call.
 	EndsInCall bool
+	SoleNop    bool // it is one nop
 	hasStub    bool
 }
 
@@ -134,10 +137,6 @@ func (g *Graph) CallAt(off uint64) int32 {
 	}
 	return int32(i)
 }
-
-// LastOffset returns where a block's last instruction starts, which is how fdata
-// names the source of a fall-through.
-func (g *Graph) LastOffset(block int32) uint32 { return g.opcodeOffset(g.Blocks[block].Last) }
 
 // opcodeOffset returns the offset of instruction i, past a prefix that LLVM takes for one of its own.
 func (g *Graph) opcodeOffset(i int32) uint32 {

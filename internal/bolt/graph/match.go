@@ -79,7 +79,7 @@ func (g *Graph) voidedJump(from, to uint64) bool {
 // branch, a nop, a prefix, or the last real instruction before another block.
 func (g *Graph) canBranch(block int32, off uint64) bool {
 	b := &g.Blocks[block]
-	if off == uint64(g.LastOffset(block)) && block+1 < g.Own {
+	if off == uint64(b.LastOff) && block+1 < g.Own {
 		return true
 	}
 	i := int32(g.Code.Holding(g.Code.Addr + off))

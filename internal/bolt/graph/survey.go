@@ -48,14 +48,14 @@ func (s *survey) contains(addr uint64) bool { return addr-s.Addr < uint64(s.Size
 func (s *survey) voided(target uint64) bool { return target == s.End() && s.padded }
 
 // survey reads a function's instructions. It returns nil where BOLT gives up.
-func (m *builder) survey(fn int32) *survey {
+func (m *builder) survey(fn int32, scratch *survey) *survey {
 	f := &m.Funcs[fn]
 	s := &survey{Func: m.Program.Func(int(f.Source)), index: fn, padded: f.span > f.Size}
 	if len(s.Insts) == 0 || m.movable && !m.Optimized && !isPadding(m.Program.Bytes(f.end(), uint64(f.span-f.Size))) {
 		return nil
 	}
 	s.entries = slices.Clone(s.Labels)
-	s.calls, s.labels = make([]Call, 0, len(s.Insts)/8), make([]uint32, 0, len(s.Insts)/4)
+	s.calls, s.labels = scratch.calls[:0], scratch.labels[:0]
 	dispatcher := s.Dispatcher()
 	for i, in := range s.Insts {
 		switch {
@@ -75,6 +75,8 @@ func (m *builder) survey(fn int32) *survey {
 		}
 	}
 	m.notePads(s)
+	scratch.calls, scratch.labels = s.calls, s.labels
+	s.calls, s.labels = slices.Clone(s.calls), slices.Clone(s.labels)
 	return s
 }
 

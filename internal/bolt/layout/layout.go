@@ -131,7 +131,7 @@ func (r *Result) addEdges(f *bolt.Func, own *part) {
 			default:
 				r.Edges, own.jumps = r.Edges+count, own.jumps+count
 				if count > own.worst {
-					own.worst, own.worstOff = count, f.LastOffset(b)
+					own.worst, own.worstOff = count, f.Blocks[b].LastOff
 				}
 			}
 		}

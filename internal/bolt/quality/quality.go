@@ -56,13 +56,13 @@ type Score struct {
 
 // Measure scores a profile.
 func Measure(p *bolt.Profile) *Result {
-	r := &Result{Profile: p}
+	r := &Result{Profile: p, Scores: make([]Score, 0, len(p.Funcs))}
 	for _, f := range p.Funcs {
 		if f.Graph != nil && f.Simple && f.Valid {
 			r.Scores = append(r.Scores, Score{Func: f})
 		}
 	}
-	parallel.For(len(r.Scores), func(i int) { r.Scores[i].measure() })
+	parallel.ForWith(len(r.Scores), func(i int, w *scratch) { r.Scores[i].measure(w) })
 	called := callsInto(p)
 	for i := range r.Scores {
 		if s := &r.Scores[i]; s.hasOutflow {
@@ -113,13 +113,25 @@ type balance struct {
 	exempt      bool
 }
 
-func (s *Score) measure() {
+// An indirect call with a profile counts for its known callees, and not at all if it has none.
+type indirectCall struct {
+	count           uint64
+	profiled, known bool
+}
+
+type scratch struct {
+	balances []balance      // by block
+	reached  []bool         // by block
+	indirect []indirectCall // by call
+}
+
+func (s *Score) measure(w *scratch) {
 	s.measurePads()
 	if len(s.Blocks) < 2 {
 		return
 	}
-	s.measureContinuity()
-	balances := s.balances()
+	s.measureContinuity(w)
+	balances := s.balances(w)
 	var in, out uint64
 	for b := range s.Own {
 		if first, end := s.Edges(b); s.Blocks[b].Entry && first < end {
@@ -130,8 +142,8 @@ func (s *Score) measure() {
 	s.measureGaps(balances)
 }
 
-func (s *Score) measureContinuity() {
-	reached, pending := make([]bool, len(s.Blocks)), make([]int32, 0, 32)
+func (s *Score) measureContinuity(w *scratch) {
+	reached, pending := parallel.Zeroed(&w.reached, len(s.Blocks)), make([]int32, 0, 32)
 	for b := range s.Own {
 		if s.Blocks[b].Entry && s.BlockCounts[b] > 0 {
 			reached[b], pending = true, append(pending, b)
@@ -154,8 +166,8 @@ func (s *Score) measureContinuity() {
 	s.Discontinuity = metric.Ratio(s.UnreachedCount, total)
 }
 
-func (s *Score) balances() []balance {
-	balances := make([]balance, len(s.Blocks))
+func (s *Score) balances(w *scratch) []balance {
+	balances := parallel.Zeroed(&w.balances, len(s.Blocks))
 	for b := range s.Own {
 		for edge, end := s.Edges(b); edge < end; edge++ {
 			balances[b].out += s.EdgeCounts[edge]
@@ -166,12 +178,7 @@ func (s *Score) balances() []balance {
 		b := &balances[i]
 		b.least, b.most = min(b.in, b.out), max(b.in, b.out)
 	}
-	// An indirect call with a profile counts for its known callees, and not at all if it has none.
-	type callees struct {
-		count           uint64
-		profiled, known bool
-	}
-	indirect := make([]callees, len(s.Calls))
+	indirect := parallel.Zeroed(&w.indirect, len(s.Calls))
 	for _, t := range s.Targets {
 		if !isIndirect(s.Func, t) {
 			continue
@@ -190,7 +197,7 @@ func (s *Score) balances() []balance {
 			b.least, b.most = min(b.least, count), max(b.most, count)
 		}
 		// Control does not come back from a call that threw, and BOLT cannot see it come back from a recursive one.
-		b.exempt = b.exempt || c.Pad != graph.None && s.BlockCounts[c.Pad] > 0 || c.Callee == s.Index && c.Off == s.LastOffset(block)
+		b.exempt = b.exempt || c.Pad != graph.None && s.BlockCounts[c.Pad] > 0 || c.Callee == s.Index && c.Off == s.Blocks[block].LastOff
 	}
 	return balances
 }
@@ -201,7 +208,7 @@ func (s *Score) measureGaps(balances []balance) {
 		block, count, flow := &s.Blocks[b], s.BlockCounts[b], balances[b]
 		first, end := s.Edges(b)
 		insts := block.Insts
-		if end-first == 1 && s.Code.Insts[block.Last].Kind == x86.CondJump && b+1 == s.Own {
+		if b+1 == s.Own && end-first == 1 && s.Code.Insts[block.Last].Kind == x86.CondJump {
 			insts-- // BOLT has dropped the jump, which would fall out of the function
 		}
 		if count == 0 || insts == 0 || first == end || block.Entry || block.Pad || flow.exempt {

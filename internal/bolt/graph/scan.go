@@ -1,0 +1,139 @@
+package graph
+
+import (
+	"encoding/binary"
+	"math/bits"
+
+	"github.com/pgogate/pgogate/internal/parallel"
+	"github.com/pgogate/pgogate/internal/x86"
+)
+
+// A branch into a function makes a secondary entry, even from code that never ran.
+// Decoding all such code would cost more than the rest of the work together. So a
+// function is decoded only if some of its bytes, read as a branch, would make one.
+type scanner struct {
+	*builder
+	insides *addressFilter // of the surveyed functions, less their first bytes
+}
+
+// scanOthers returns where the functions without a survey branch to, as far as it may matter.
+func (m *builder) scanOthers() [][]uint64 {
+	s := scanner{m, new(addressFilter)}
+	for _, fn := range m.chosen {
+		if m.surveys[fn] != nil {
+			s.insides.add(m.Funcs[fn].Addr+1, m.Funcs[fn].end())
+		}
+	}
+	const batch = 512
+	found := make([][]uint64, (len(m.Funcs)+batch-1)/batch)
+	parallel.For(len(found), func(n int) {
+		for fn := n * batch; fn < min((n+1)*batch, len(m.Funcs)); fn++ {
+			if f := &m.Funcs[fn]; m.surveys[fn] == nil && !f.InPLT() {
+				if code := m.Program.From(f.Addr); s.mayBranchNear(f, code) || s.mayBranchFar(f, code) {
+					found[n] = branchesOut(found[n], f, code)
+				}
+			}
+		}
+	})
+	return found
+}
+
+// An addressFilter is a set of addresses that fits the processor's cache, at the price of
+// holding some that were not added. Of each 16 bytes it tells the first, where functions start, from the rest.
+type addressFilter [1 << 17]uint64
+
+func (f *addressFilter) bit(addr uint64) (word *uint64, mask uint64) {
+	n := addr>>4 + (addr+15)>>4
+	return &f[n/64%uint64(len(f))], 1 << (n % 64)
+}
+
+func (f *addressFilter) add(start, end uint64) {
+	for addr := start; addr < end; addr = max(addr+1, (addr+15)&^15) {
+		word, mask := f.bit(addr)
+		*word |= mask
+	}
+}
+
+func (f *addressFilter) mayHold(addr uint64) bool {
+	word, mask := f.bit(addr)
+	return *word&mask != 0
+}
+
+// enters reports whether a branch to target would make a secondary entry.
+func (s scanner) enters(target uint64) bool {
+	inside := s.surveyAt(target)
+	return inside != nil && inside.Find(target) >= 0
+}
+
+// mayBranchNear looks for jumps with an 8-bit distance, which leave a function only near its ends.
+func (s scanner) mayBranchNear(f *Func, code []byte) bool {
+	const reach = 128
+	size := int(f.Size)
+	look := func(start, end int, towards uint64) bool {
+		near := false
+		for off := uint64(0); off <= reach && !near; off += 8 {
+			near = s.insides.mayHold(towards + off | 1)
+		}
+		for i := start; near && i+1 < end; i++ {
+			target := f.Addr + uint64(i+2) + uint64(int8(code[i+1]))
+			if (code[i]&0xf0 == 0x70 || code[i] == 0xeb) && !f.Contains(target) && s.insides.mayHold(target) && s.enters(target) {
+				return true
+			}
+		}
+		return false
+	}
+	return look(0, min(reach, size), f.Addr-reach) || look(max(0, size-reach-2), size, f.end())
+}
+
+// mayBranchFar looks for branches with a 32-bit distance. Code is f's and what follows it.
+func (s scanner) mayBranchFar(f *Func, code []byte) bool {
+	const step, window = 64, 80
+	for i := 0; i < int(f.Size); i += step {
+		if len(code)-i < window {
+			return true
+		}
+		chunk := (*[window]byte)(code[i:])
+		hits := farOpcodes((*[step + 1]byte)(chunk[:]))
+		if left := int(f.Size) - i; left < step {
+			hits &= 1<<left - 1
+		}
+		for ; hits != 0; hits &= hits - 1 {
+			at := bits.TrailingZeros64(hits) % step
+			at += 1 + int(^chunk[at]>>7) // 0f has a second byte
+			target := f.Addr + uint64(i+at+4) + uint64(int32(binary.LittleEndian.Uint32(chunk[at:])))
+			if s.insides.mayHold(target) && s.enters(target) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// farOpcodes returns a bit for each of 64 bytes that is e8 or e9, or 0f before 8x, and for a few others.
+func farOpcodes(code *[65]byte) (hits uint64) {
+	const ones, high, gather = 0x0101010101010101, 0x8080808080808080, 0x0002040810204081
+	for i := 0; i < 64; i += 8 {
+		this, next := binary.LittleEndian.Uint64(code[i:]), binary.LittleEndian.Uint64(code[i+1:])
+		call := this&(0xfe*ones) ^ 0xe8*ones
+		cond := (this ^ 0x0f*ones) | (next&(0xf0*ones) ^ 0x80*ones)
+		// Subtracting one sets the high bit of a zero byte, and multiplying gathers those bits in the top byte.
+		zeros := ((call-ones)&^call | (cond-ones)&^cond) & high
+		hits = hits>>8 | zeros*gather&(0xff<<56)
+	}
+	return hits
+}
+
+// branchesOut appends the targets of the direct branches that leave f, as far as it decodes.
+func branchesOut(targets []uint64, f *Func, code []byte) []uint64 {
+	for off := 0; off < int(f.Size); {
+		in, ok := x86.Decode(code[off:], x86.Mode64)
+		if !ok {
+			break
+		}
+		off += int(in.Len)
+		if target := f.Addr + uint64(off) + uint64(in.Rel); in.Kind.IsDirect() && !f.Contains(target) {
+			targets = append(targets, target)
+		}
+	}
+	return targets
+}
