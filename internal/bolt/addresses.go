@@ -51,7 +51,8 @@ func (r *addressRoute) locate(traces []preagg.Trace, found []ends, declared map[
 	// In a loop of its own, the processor can wait for the code of many traces at once.
 	for i := range traces {
 		if e := &found[i]; e.from != graph.None && !e.isReturn {
-			in, _ := x86.Decode(r.binary.Program.From(traces[i].From), x86.Mode64)
+			var in x86.Inst
+			in.Decode(r.binary.Program.From(traces[i].From), x86.Mode64)
 			e.isReturn = in.Kind == x86.Return
 		}
 	}

@@ -36,12 +36,13 @@ func (fn *Func) sweep(code []byte, mode x86.Mode) error {
 	defer scratch.Put(buffer)
 	insts, size := (*buffer)[:0], len(fn.Code)
 	for off, used := 0, len(bytes.TrimRight(fn.Code, "\x00")); off < used; {
-		in, ok := x86.Decode(code[off:], mode)
-		if !ok || off+int(in.Len) > size {
+		insts = append(insts, Inst{})
+		in := &insts[len(insts)-1]
+		n := in.Decode(code[off:], mode)
+		if n == 0 || off+n > size {
 			return fmt.Errorf("the bytes % x at %#x are no instruction", fn.Code[off:min(off+4, size)], fn.Addr+uint64(off))
 		}
-		insts = append(insts, Inst{in, uint32(off)})
-		off += int(in.Len)
+		in.Off, off = uint32(off), off+n
 	}
 	*buffer, fn.Insts = insts, slices.Clone(insts)
 	return nil

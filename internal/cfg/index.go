@@ -16,17 +16,30 @@ type chunk struct {
 
 const chunkSize = 32
 
+// stopKinds has a bit for each kind that does not fall through. Testing the kind would mispredict.
+var stopKinds = func() (kinds uint32) {
+	for k := range x86.Return + 1 {
+		if !k.FallsThrough() {
+			kinds |= 1 << k
+		}
+	}
+	return kinds
+}()
+
 func (fn *Func) index() {
 	fn.chunks, fn.decoded = make([]chunk, len(fn.Code)/chunkSize+1), 0
-	for _, in := range fn.Insts {
-		c, bit := &fn.chunks[in.Off/chunkSize], uint32(1)<<(in.Off%chunkSize)
-		c.starts |= bit
+	for i := range fn.Insts {
+		in := &fn.Insts[i]
+		c := &fn.chunks[in.Off/chunkSize]
+		c.starts |= 1 << (in.Off % chunkSize)
 		// Position-independent 32-bit code calls the next instruction to learn its
 		// address, and processors do not record that as a branch.
-		if !in.Kind.FallsThrough() && (in.Kind != x86.Call || in.Rel != 0) {
-			c.stops |= bit
+		if uint32(in.Kind^x86.Call)|uint32(in.Rel) != 0 {
+			c.stops |= stopKinds >> (in.Kind % 32) & 1 << (in.Off % chunkSize)
 		}
-		fn.decoded = in.End()
+	}
+	if n := len(fn.Insts); n > 0 {
+		fn.decoded = fn.Insts[n-1].End()
 	}
 	for i, c := range fn.chunks[:len(fn.chunks)-1] {
 		fn.chunks[i+1].startsBefore = fn.chunks[i].startsBefore + int32(bits.OnesCount32(c.starts))

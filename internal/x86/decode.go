@@ -11,20 +11,31 @@ const (
 // Decode decodes the instruction at the start of code. It fails for bytes that
 // are no instruction, and for one that code holds only in part.
 func Decode(code []byte, mode Mode) (in Inst, ok bool) {
+	ok = in.Decode(code, mode) > 0
+	return in, ok
+}
+
+// Decode is the function [Decode] for a sweep, to which copying each Inst would cost as
+// much as decoding it. It returns the length, or 0 on failure.
+func (in *Inst) Decode(code []byte, mode Mode) int {
 	if len(code) < window {
-		var padded [window]byte
-		copy(padded[:], code)
-		if in, ok = Decode(padded[:], mode); int(in.Len) > len(code) {
-			return Inst{}, false
-		}
-		return in, ok
+		return in.decodeShort(code, mode)
 	}
 	if mode == Mode64 {
-		if in, ok = decodeQuickly((*[window]byte)(code)); ok {
-			return in, true
+		if n := in.decodeQuickly((*[window]byte)(code)); n > 0 {
+			return n
 		}
 	}
-	return decodeFully((*[window]byte)(code), mode == Mode64)
+	*in, _ = decodeFully((*[window]byte)(code), mode == Mode64)
+	return int(in.Len)
+}
+
+func (in *Inst) decodeShort(code []byte, mode Mode) int {
+	var padded [window]byte
+	if copy(padded[:], code); in.Decode(padded[:], mode) > len(code) {
+		*in = Inst{}
+	}
+	return int(in.Len)
 }
 
 func decodeFully(code *[window]byte, long bool) (Inst, bool) {

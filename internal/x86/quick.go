@@ -58,8 +58,8 @@ func bit(b bool) uint8 {
 	return 0
 }
 
-// decodeQuickly decodes a common 64-bit instruction, and fails for any other.
-func decodeQuickly(code *[window]byte) (Inst, bool) {
+// decodeQuickly decodes a common 64-bit instruction and returns its length, or 0 for any other.
+func (in *Inst) decodeQuickly(code *[window]byte) int {
 	word := binary.LittleEndian.Uint64(code[:])
 	rex := bit(word&0xf0 == 0x40)
 	word >>= 8 * rex & 63
@@ -69,7 +69,7 @@ func decodeQuickly(code *[window]byte) (Inst, bool) {
 	r := &recipes[(uint(escaped)<<11|uint(op)<<3|uint(modRM>>3&7))%uint(len(recipes))]
 	// REX changes the length of a move of an immediate, and makes a nop an exchange.
 	if bit(r.length == 0)|rex&^escaped&(bit(op&0xf8 == 0xb8)&(code[0]>>3)|bit(op == 0x90)) != 0 {
-		return Inst{}, false
+		return 0
 	}
 	at := rex + escaped
 	withoutBase := bit(modRM&0xc7 == 4) & bit(sib&7 == 5)
@@ -77,9 +77,8 @@ func decodeQuickly(code *[window]byte) (Inst, bool) {
 	hasRel := bit(r.rel != 0) | ripRelative
 	relAt := (at + 1 + ripRelative) & -hasRel
 	short := 24 * bit(r.rel == 1) & 31
-	return Inst{
-		Rel:  int32(binary.LittleEndian.Uint32(code[relAt&7:])) << short >> short & -int32(hasRel),
-		Len:  at + r.length + (addressing[modRM]+4*withoutBase)&r.modRM,
-		Kind: r.kind, OpAt: rex, RelAt: relAt,
-	}, true
+	length := at + r.length + (addressing[modRM]+4*withoutBase)&r.modRM
+	in.Rel = int32(binary.LittleEndian.Uint32(code[relAt&7:])) << short >> short & -int32(hasRel)
+	in.Len, in.Kind, in.OpAt, in.RelAt = length, r.kind, rex, relAt
+	return int(length)
 }

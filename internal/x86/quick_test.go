@@ -12,8 +12,8 @@ func TestQuickDecoderEqualsTheFullOne(t *testing.T) {
 		for n := range 1 << 17 {
 			var code [window]byte
 			copy(code[:], prefix+string([]byte{byte(n), byte(n >> 8), 0xa4 + byte(n>>16), 0x81, 0x92, 0xf3, 0x74}))
-			got, ok := decodeQuickly(&code)
-			if !ok {
+			var got Inst
+			if got.decodeQuickly(&code) == 0 {
 				continue
 			}
 			quick++

@@ -52,7 +52,7 @@ const (
 )
 
 func (d *divider) exit(i int32) exit {
-	in := d.Insts[i]
+	in := &d.Insts[i]
 	switch in.Kind {
 	case x86.CondJump, x86.Jump:
 		target, conditional := d.Target(int(i)), in.Kind == x86.CondJump
@@ -79,8 +79,19 @@ func (d *divider) exit(i int32) exit {
 	return goesOn
 }
 
-// divide starts a block at each label and after each exit. A jump that nothing else
-// leads to stays with the conditional jump before it.
+// endsBlock reports whether a block ends at instruction i, though no label follows. A
+// plain jump stays with a conditional jump before it, and also with a tail call or a trap.
+func (d *divider) endsBlock(i int32) bool {
+	switch d.exit(i) {
+	case goesOn:
+		return false
+	case condJump, tailCall, traps:
+		return d.Insts[i+1].Kind != x86.Jump || d.exit(i+1) != plainJump
+	}
+	return true
+}
+
+// divide starts a block at each label and after each exit.
 func (d *divider) divide() {
 	parallel.Zeroed(&d.blockAt, int(d.Size))
 	for _, offsets := range [...][]uint32{{0}, d.labels, d.entries, d.referenced} {
@@ -88,22 +99,20 @@ func (d *divider) divide() {
 			d.blockAt[off] = None
 		}
 	}
-	blocks, previous, code := d.blocks[:0], goesOn, d.Func.Code
-	for i, in := range d.Insts {
-		this := goesOn
-		if in.Kind >= x86.Trap {
-			this = d.exit(int32(i))
+	blocks, insts, labels := d.blocks[:0], d.Insts, d.blockAt
+	for i := 0; i < len(insts); i++ {
+		first, prefixes := i, int32(0)
+		for ; ; i++ {
+			in := &insts[i]
+			if d.Func.Code[in.Off] >= 0xf0 {
+				prefixes += splitPrefixes(d.Func.Code, *in)
+			}
+			if i+1 == len(insts) || labels[insts[i+1].Off] != 0 || in.Kind >= x86.Trap && d.endsBlock(int32(i)) {
+				break
+			}
 		}
-		joins := previous == goesOn || this == plainJump && (previous == condJump || previous == tailCall || previous == traps)
-		if !joins || d.blockAt[in.Off] != 0 {
-			blocks = append(blocks, Block{Off: in.Off, First: int32(i)})
-			d.blockAt[in.Off] = int32(len(blocks))
-		}
-		b := &blocks[len(blocks)-1]
-		b.Last, previous = int32(i), this
-		if b.Insts++; in.OpAt > 0 {
-			b.Insts += splitPrefixes(code, in)
-		}
+		blocks = append(blocks, Block{Off: insts[first].Off, First: int32(first), Last: int32(i), Insts: int32(i-first+1) + prefixes})
+		labels[insts[first].Off] = int32(len(blocks))
 	}
 	d.blocks, d.Own, d.starts = blocks, int32(len(blocks)), make([]uint32, len(blocks))
 	for i := range blocks {

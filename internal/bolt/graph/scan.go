@@ -126,11 +126,12 @@ func farOpcodes(code *[65]byte) (hits uint64) {
 // branchesOut appends the targets of the direct branches that leave f, as far as it decodes.
 func branchesOut(targets []uint64, f *Func, code []byte) []uint64 {
 	for off := 0; off < int(f.Size); {
-		in, ok := x86.Decode(code[off:], x86.Mode64)
-		if !ok {
+		var in x86.Inst
+		n := in.Decode(code[off:], x86.Mode64)
+		if n == 0 {
 			break
 		}
-		off += int(in.Len)
+		off += n
 		if target := f.Addr + uint64(off) + uint64(in.Rel); in.Kind.IsDirect() && !f.Contains(target) {
 			targets = append(targets, target)
 		}

@@ -57,8 +57,11 @@ func (m *builder) survey(fn int32, scratch *survey) *survey {
 	s.entries = slices.Clone(s.Labels)
 	s.calls, s.labels = scratch.calls[:0], scratch.labels[:0]
 	dispatcher := s.Dispatcher()
-	for i, in := range s.Insts {
+	for i := range s.Insts {
+		in := &s.Insts[i]
 		switch {
+		case in.RelAt|uint8(in.Kind&^x86.Nop) == 0: // most
+			continue
 		case in.Kind.IsDirect():
 			if op := s.Code[in.Off+uint32(in.OpAt)]; op&0xfc == 0xe0 { // loop and jrcxz have no long form
 				return nil
@@ -80,7 +83,7 @@ func (m *builder) survey(fn int32, scratch *survey) *survey {
 	return s
 }
 
-func (m *builder) noteBranch(s *survey, in cfg.Inst, target uint64) {
+func (m *builder) noteBranch(s *survey, in *cfg.Inst, target uint64) {
 	call := Call{Off: in.Off, Callee: None, Tail: in.Kind != x86.Call}
 	switch {
 	case s.voided(target):
