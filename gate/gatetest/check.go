@@ -35,6 +35,9 @@ func WithInputs(in gate.Inputs) Option { return func(s *settings) { s.Override =
 
 // Check fails the test if a metric got worse than the golden file at path allows, or
 // if it cannot be judged. A folder stands for every *.golden below it, each a subtest.
+//
+// In GitHub Actions it also writes annotations and the step's summary, unless
+// PGOGATE_PUBLISH is 0.
 func Check(t *testing.T, path string, options ...Option) {
 	t.Helper()
 	s := settings{Options: gate.Options{Accept: acceptance()}}
@@ -50,6 +53,7 @@ func Check(t *testing.T, path string, options ...Option) {
 			r.Accept = "PGOGATE_UPDATE=1 " + text.Shell("go", "test", "./...", "-run", "^"+regexp.QuoteMeta(test)+"$")
 		}
 	}
+	publish(t, results)
 	for _, r := range results {
 		if r.Golden == path {
 			s.report(t, r)

@@ -42,7 +42,7 @@ func Scripts(t *testing.T, dir string) {
 		t.Fatalf("found no *.txtar scenario in %s", dir)
 	}
 	Setup(&params)
-	testscript.Run(t, params)
+	testscript.RunT(scriptT{t}, params)
 }
 
 // Setup adds the scenario commands to params, whose Dir or Files must be set already.
@@ -66,6 +66,7 @@ func Setup(params *testscript.Params) {
 		}
 		env.Values[scenarioKey{}] = s
 		env.Setenv("TESTDATA", filepath.Dir(s.file))
+		defer isolate(env)
 		if theirs != nil {
 			return theirs(env)
 		}

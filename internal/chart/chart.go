@@ -76,11 +76,11 @@ func predictionsOf(a *analysis.Analysis, before metric.Baseline) *Predictions {
 	return nil
 }
 
-// A Gap is a function's part in a profile's flow. All three figures are shares of 1.
+// A Gap is a function's part in a profile's flow. All figures are shares of 1.
 type Gap struct {
 	Place
-	Share       float64 // of all flow
-	Body, Entry float64 // its own gaps, as flow.cfg_gap and flow.call_gap count them
+	Share, Blame float64 // of all flow, and of all gaps
+	Body, Entry  float64 // its own gaps, as flow.cfg_gap and flow.call_gap count them
 }
 
 // gapsOf returns the functions with the largest gaps and, after them, the hottest.
@@ -94,7 +94,8 @@ func gapsOf(a *analysis.Analysis) []Gap {
 	for _, fn := range funcs[:min(len(funcs), Rows)] {
 		if weight := fn.Unreached.Weight; weight > 0 {
 			gaps = append(gaps, Gap{
-				placeOf(a.Code, fn.Symbol, cmp.Or(fn.Body.WorstAt, fn.Entry.WorstAt)), weight / r.Unreached.Weight,
+				placeOf(a.Code, fn.Symbol, cmp.Or(fn.Body.WorstAt, fn.Entry.WorstAt)),
+				weight / r.Unreached.Weight, metric.Ratio(fn.Body.Sum+fn.Entry.Sum, r.Body.Sum+r.Entry.Sum),
 				metric.Ratio(fn.Body.Sum, fn.Body.Weight), metric.Ratio(fn.Entry.Sum, fn.Entry.Weight),
 			})
 		}

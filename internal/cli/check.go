@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pgogate/pgogate/gate"
+	"github.com/pgogate/pgogate/internal/analysis"
 )
 
 var acceptances = map[string]gate.Acceptance{
@@ -51,7 +52,10 @@ when a metric is beyond its limit.`,
 		options.Progress = func(golden string, done, total int) {
 			a.progress.set(fmt.Sprintf("checking %d of %d: %s", done+1, total, golden))
 		}
-		return reporter.report(func() []*gate.Result { return gate.CheckAll(paths, options) })
+		return reporter.report(func(extras analysis.Extras) []*gate.Result {
+			options.Extras = extras
+			return gate.CheckAll(paths, options)
+		})
 	}
 	return c
 }

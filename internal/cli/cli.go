@@ -33,13 +33,14 @@ type app struct {
 	stdout   *bufio.Writer
 	stderr   io.Writer
 	progress *progress
+	color    bool // of text on stdout
 }
 
 // Run runs pgogate with these arguments, and returns its exit status.
 func Run(args []string, stdout, stderr io.Writer) int {
 	p := newProgress(stderr)
 	defer p.stop()
-	a := &app{stdout: bufio.NewWriter(p.before(stdout)), stderr: p.before(stderr), progress: p}
+	a := &app{stdout: bufio.NewWriter(p.before(stdout)), stderr: p.before(stderr), progress: p, color: wantsColor(stdout)}
 	err := a.execute(args)
 	if failed := a.stdout.Flush(); failed != nil {
 		err = fmt.Errorf("cannot write to standard output: %w", failed)
@@ -104,6 +105,7 @@ Exit status: 0 passed or done, 1 regression, 2 bad usage or input.`,
 		a.initCommand(),
 		a.checkCommand(),
 		a.measureCommand(),
+		a.explainCommand(),
 		a.metricsCommand(),
 		a.demoCommand(),
 	)

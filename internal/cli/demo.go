@@ -12,7 +12,6 @@ import (
 
 	"github.com/pgogate/pgogate/fixtures"
 	"github.com/pgogate/pgogate/gate"
-	"github.com/pgogate/pgogate/internal/render"
 )
 
 var demoFiles = []string{"pack.golden", "pack", "pack.pin", "pack-stale", "pack-stale.pin"}
@@ -78,7 +77,7 @@ func (a *app) demo(dir string) error {
 		if err != nil {
 			return err
 		}
-		if err := render.Text(a.stdout, []*gate.Result{result}); err != nil {
+		if err := a.text()(a.stdout, []*gate.Result{result}); err != nil {
 			return err
 		}
 		if result.Verdict != step.want {

@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pgogate/pgogate/gate"
+	"github.com/pgogate/pgogate/internal/analysis"
 )
 
 func (a *app) measureCommand() *cobra.Command {
@@ -18,9 +19,12 @@ func (a *app) measureCommand() *cobra.Command {
 	inputFlags(c, &in)
 	reporter := a.reporter(c)
 	c.RunE = func(*cobra.Command, []string) error {
-		return reporter.report(func() []*gate.Result {
+		return reporter.report(func(extras analysis.Extras) []*gate.Result {
+			if extras.Approve(analysis.Inputs(in).Files()) != nil {
+				return nil
+			}
 			a.progress.set("measuring")
-			result, err := gate.Measure(in, gate.Options{})
+			result, err := gate.Measure(in, gate.Options{Extras: extras})
 			if err != nil {
 				result = &gate.Result{Inputs: in, Verdict: gate.Error, Err: err}
 			}

@@ -1,17 +1,29 @@
 package cli
 
 import (
-	"fmt"
 	"io"
+	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/pgogate/pgogate/gate"
 	"github.com/pgogate/pgogate/internal/analysis"
-	"github.com/pgogate/pgogate/internal/atomicfile"
 	"github.com/pgogate/pgogate/internal/render"
+	"github.com/pgogate/pgogate/internal/render/actions"
 )
+
+// wantsColor reports whether text for w should have colour. See no-color.org.
+func wantsColor(w io.Writer) bool { return isTerminal(w) && os.Getenv("NO_COLOR") == "" }
+
+// text returns the text format for standard output.
+func (a *app) text() render.Format {
+	if a.color {
+		return render.ColorText
+	}
+	return render.Text
+}
 
 // A reporter holds the flags that say how results are written.
 type reporter struct {
@@ -28,70 +40,37 @@ func (a *app) reporter(c *cobra.Command) *reporter {
 	return r
 }
 
-// An output is a file to write results to.
-type output struct {
-	format render.Format
-	path   string
-}
-
-func (r *reporter) parseOutputs() ([]output, error) {
-	var outputs []output
-	for _, flag := range r.outputs {
-		name, path, _ := strings.Cut(flag, "=")
-		if path == "" {
-			return nil, fmt.Errorf("found --output %s, want FORMAT=FILE, as in json=report.json", flag)
-		}
-		format, err := render.Lookup(name)
-		if err != nil {
-			return nil, err
-		}
-		outputs = append(outputs, output{format, path})
-	}
-	return outputs, nil
-}
-
-// publish writes the outputs. None may replace an input.
-func (r *reporter) publish(outputs []output, results []*gate.Result) error {
-	var paths, inputs []string
-	for _, o := range outputs {
-		paths = append(paths, o.path)
-	}
-	for _, result := range results {
-		inputs = append(append(inputs, result.Golden), analysis.Inputs(result.Inputs).Files()...)
-	}
-	if err := atomicfile.Distinct(paths, inputs); err != nil {
-		return err
-	}
-	for _, o := range outputs {
-		// A failure to publish never changes the verdict.
-		if err := atomicfile.Write(o.path, func(w io.Writer) error { return o.format(w, results) }); err != nil {
-			r.say("warning", err.Error())
-		}
-	}
-	return nil
-}
-
 // report writes the results of run, which is called only if the flags are sound, and
 // returns the exit status that they call for.
-func (r *reporter) report(run func() []*gate.Result) error {
+func (r *reporter) report(run func(analysis.Extras) []*gate.Result) error {
 	format, err := render.Lookup(r.format)
 	if err != nil {
 		return err
 	}
-	outputs, err := r.parseOutputs()
+	if r.format == "text" {
+		format = r.text()
+	}
+	outputs, err := parseOutputs(r.outputs)
 	if err != nil {
 		return err
 	}
-	results := run()
+	var refusal error
+	extras := r.extras(outputs)
+	extras.Approve = func(inputs []string) error {
+		refusal = spare(inputs, outputs)
+		return refusal
+	}
+	results := run(extras)
+	if refusal != nil {
+		return refusal
+	}
 	if err := format(r.stdout, results); err != nil {
 		return err
 	}
 	for _, result := range results {
 		r.remark(result, len(results) > 1)
 	}
-	if err := r.publish(outputs, results); err != nil {
-		return err
-	}
+	r.publish(outputs, results)
 	switch render.Verdict(results) {
 	case gate.Error:
 		return exit(exitError)
@@ -99,6 +78,39 @@ func (r *reporter) report(run func() []*gate.Result) error {
 		return exit(exitRegression)
 	default:
 		return nil
+	}
+}
+
+// extras returns what the chosen formats need of a run.
+func (r *reporter) extras(outputs []output) (extras analysis.Extras) {
+	// A golden on standard output is taken for one in the working directory.
+	for _, o := range slices.Insert(slices.Clone(outputs), 0, output{name: r.format, path: "new.golden"}) {
+		switch o.name {
+		case "html":
+			extras.Charts = true
+		case "golden":
+			extras.Golden = o.path
+		}
+	}
+	return extras
+}
+
+// publish writes to the CI job and to the outputs. A failure never changes the verdict.
+func (r *reporter) publish(outputs []output, results []*gate.Result) {
+	_ = r.stdout.Flush() // its error stays for Run
+	// The runner reads commands on standard error too, where they corrupt no format.
+	log := r.stderr
+	if r.format == "github" {
+		log = io.Discard
+	}
+	errs := []error{actions.Publish(log, results)}
+	for _, o := range outputs {
+		errs = append(errs, o.write(results))
+	}
+	for _, err := range errs {
+		if err != nil {
+			r.say("warning", err.Error())
+		}
 	}
 }
 

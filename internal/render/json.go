@@ -2,7 +2,11 @@ package render
 
 import (
 	"encoding/json"
+	"fmt"
 	"io"
+	"regexp"
+	"strings"
+	"unicode/utf16"
 
 	"github.com/pgogate/pgogate/gate"
 )
@@ -37,7 +41,22 @@ func JSON(w io.Writer, results []*gate.Result) error {
 			report.Metrics = result.Values
 		}
 	}
-	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(report)
+	encoded, err := json.MarshalIndent(report, "", "  ")
+	if err != nil {
+		return err
+	}
+	fmt.Fprintln(w, unsafeInJSON.ReplaceAllStringFunc(string(encoded), escapeJSON))
+	return nil
+}
+
+// unsafeInJSON matches what JSON allows in a string, but a terminal or a CI runner
+// would act on: control and format characters, and the start of a workflow command.
+var unsafeInJSON = regexp.MustCompile(`[\x7f-\x9f\p{Cf}]|##\[`)
+
+func escapeJSON(s string) string {
+	var b strings.Builder
+	for _, unit := range utf16.Encode([]rune(s)) {
+		fmt.Fprintf(&b, `\u%04x`, unit)
+	}
+	return b.String()
 }

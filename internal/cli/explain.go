@@ -1,0 +1,57 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/pgogate/pgogate/gate"
+	"github.com/pgogate/pgogate/internal/analysis"
+	"github.com/pgogate/pgogate/internal/explain"
+)
+
+func (a *app) explainCommand() *cobra.Command {
+	c := &cobra.Command{
+		Use:   "explain FUNCTION",
+		Short: "Show one function's jumps and blocks, or draw its control flow",
+		Long: `Explain lists a function's conditional jumps with the predicted and the observed
+probability of taking each, its count, its source line and what was inlined there.
+With a profile, it also lists the blocks with their flow and its gaps.
+
+FUNCTION is a symbol, a name as the source or a report spells it, or an address.`,
+		Example: `  pgogate explain --binary server --trace server.pin parse_header
+  pgogate explain --binary server --profile server.preagg Lexer::next --format dot | dot -Tsvg >cfg.svg`,
+		Args: operands("FUNCTION"),
+	}
+	var in gate.Inputs
+	inputFlags(c, &in)
+	format := c.Flags().String("format", "text", "the `FORMAT` of standard output: text, or dot for Graphviz")
+	all := c.Flags().Bool("all", false, "also show the jumps and blocks that did not run")
+	completeWith(c, "format", "text", "dot")
+	c.RunE = func(c *cobra.Command, args []string) error {
+		if *format != "text" && *format != "dot" {
+			return usageError(c, "the format is %q, want text or dot", *format)
+		}
+		if in.Binary == "" || len(in.Traces)+len(in.Profiles) == 0 {
+			return usageError(c, "found nothing to explain by, want --binary with --trace or --profile")
+		}
+		var binaries analysis.Binaries
+		defer binaries.Close()
+		loaded, err := analysis.Load(analysis.Inputs(in), &binaries)
+		if err != nil {
+			return err
+		}
+		fn, err := explain.Of(loaded, args[0])
+		if err != nil {
+			return err
+		}
+		if *format == "dot" {
+			fn.Dot(a.stdout, *all)
+		} else {
+			fn.Text(a.stdout, *all)
+		}
+		for _, note := range fn.Notes {
+			a.say("note", note)
+		}
+		return nil
+	}
+	return c
+}

@@ -1,0 +1,103 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/pgogate/pgogate/gate"
+	"github.com/pgogate/pgogate/internal/atomicfile"
+	"github.com/pgogate/pgogate/internal/render"
+)
+
+// An output is a file to write results to.
+type output struct {
+	name   string // of the format
+	format render.Format
+	path   string
+}
+
+func parseOutputs(flags []string) ([]output, error) {
+	var outputs []output
+	for _, flag := range flags {
+		name, path, _ := strings.Cut(flag, "=")
+		switch path {
+		case "":
+			return nil, fmt.Errorf("found --output %s, want FORMAT=FILE, as in json=report.json", flag)
+		case "-":
+			return nil, fmt.Errorf("found --output %s, want a file; for standard output, use --format %s", flag, name)
+		}
+		format, err := render.Lookup(name)
+		if err != nil {
+			return nil, err
+		}
+		outputs = append(outputs, output{name, format, path})
+	}
+	return outputs, nil
+}
+
+// isTree reports whether the output is a folder that takes a file for each golden.
+func (o output) isTree() bool { return o.name == "golden" && os.IsPathSeparator(o.path[len(o.path)-1]) }
+
+// inTree returns the place of a golden's copy. The folder mirrors the repository, so
+// that it can be unpacked over a checkout.
+func (o output) inTree(repo render.Repository, golden string) string {
+	path, inside := repo.Path(golden)
+	if !inside {
+		path, _ = filepath.Abs(golden)
+		path = path[len(filepath.VolumeName(path)):]
+	}
+	return filepath.Join(o.path, path)
+}
+
+// spare returns an error if an output would replace one of the inputs, or another output.
+func spare(inputs []string, outputs []output) error {
+	var paths []string
+	repo := render.FindRepository()
+	for _, o := range outputs {
+		if !o.isTree() {
+			paths = append(paths, o.path)
+			continue
+		}
+		for _, input := range inputs {
+			if err := atomicfile.Distinct([]string{o.inTree(repo, input)}, []string{input}); err != nil {
+				return err
+			}
+		}
+	}
+	return atomicfile.Distinct(paths, inputs)
+}
+
+func (o output) write(results []*gate.Result) error {
+	switch {
+	case o.name == "golden" && !slices.ContainsFunc(results, func(r *gate.Result) bool { return r.Proposed != nil }):
+		return fmt.Errorf("did not write %s, since nothing could be measured", o.path)
+	case o.isTree():
+		return o.writeTree(results)
+	}
+	return atomicfile.Write(o.path, func(w io.Writer) error { return o.format(w, results) })
+}
+
+func (o output) writeTree(results []*gate.Result) error {
+	var errs []error
+	repo := render.FindRepository()
+	for _, r := range results {
+		if r.Proposed == nil {
+			continue
+		}
+		if r.Golden == "" {
+			return fmt.Errorf("did not write %s: a measurement has no golden to name the file after; give a file", o.path)
+		}
+		path := o.inTree(repo, r.Golden)
+		err := os.MkdirAll(filepath.Dir(path), 0o777)
+		if err == nil {
+			err = atomicfile.Write(path, atomicfile.Bytes(r.Proposed))
+		}
+		errs = append(errs, err)
+	}
+	return errors.Join(errs...)
+}
