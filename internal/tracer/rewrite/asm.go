@@ -5,7 +5,6 @@ import "unsafe"
 // Opcodes that more than one place writes.
 const (
 	int3   = 0xcc
-	nop    = 0x90
 	call32 = 0xe8
 	jmp32  = 0xe9
 	jmp8   = 0xeb
@@ -19,6 +18,8 @@ const (
 	redZone      = 128
 	enterRedZone = "\x48\x8d\x64\x24\x80"             // lea -128(%rsp), %rsp
 	leaveRedZone = "\x48\x8d\xa4\x24\x80\x00\x00\x00" // lea 128(%rsp), %rsp
+	dropWord     = "\x48\x8d\x64\x24\x08"             // lea 8(%rsp), %rsp
+	dropLeap     = "\x48\x8d\xa4\x24\x88\x00\x00\x00" // lea LeapDepth(%rsp), %rsp
 	saveFlags    = "\x9f\x0f\x90\xc0"                 // lahf; seto %al
 	restoreFlags = "\x04\x7f\x9e"                     // add $127, %al; sahf
 )
@@ -61,8 +62,27 @@ func (a *assembler) land(skip position) { a.code[skip-1-a.base] = byte(a.here() 
 // back adds a short jump to an earlier position.
 func (a *assembler) back(opcode byte, target position) { a.bytes(opcode, byte(target-a.here()-2)) }
 
-// store changes four bytes in one write, so that a running thread finds the old
-// ones or the new. They must not cross a multiple of 16.
-func store(memory []byte, at position, value uint32) {
-	*(*uint32)(unsafe.Pointer(&memory[at : at+4][0])) = value
+// keepTogether pads the code so that size bytes, which start skip bytes into the next
+// instruction, can be changed with [store].
+func (a *assembler) keepTogether(skip, size position) {
+	if at := (a.here() + skip) % fetchSize; at+size > fetchSize {
+		a.text([]string{1: "\x90", 2: "\x66\x90", 3: "\x0f\x1f\x00", 4: "\x0f\x1f\x40\x00"}[fetchSize-at]) // nop
+	}
+}
+
+// fetchSize is the size of the aligned pieces in which processors fetch instructions.
+const fetchSize = 16
+
+// store changes up to eight bytes in one write, so that a running thread finds the
+// old ones or the new. They must not cross a multiple of fetchSize.
+func store(memory []byte, at position, data []byte) {
+	from := min(at, at/fetchSize*fetchSize+8)
+	word := [8]byte(memory[from:])
+	copy(word[at-from:], data)
+	*(*uint64)(unsafe.Pointer(&memory[from])) = le.Uint64(word[:])
+}
+
+// redirect changes a displacement that threads may be running.
+func redirect(memory []byte, field, target position) {
+	store(memory, field, le.AppendUint32(make([]byte, 0, 4), uint32(target-field-4)))
 }

@@ -2,6 +2,7 @@ package rewrite
 
 import (
 	"cmp"
+	"errors"
 	"math/bits"
 	"slices"
 
@@ -26,6 +27,7 @@ type Code struct {
 	state      []state // of each byte of the text
 	visited    []bool  // by function
 	asm        assembler
+	unit       unit
 	lookups    [2]lookup
 
 	doors   map[offset]position // the code that counts an arrival from outside
@@ -44,7 +46,7 @@ type Code struct {
 // A stub is a breakpoint that stands in for code which has not been copied yet.
 type stub struct {
 	at    position
-	users []position // displacements that lead to it
+	users []link
 }
 
 // A span is a run of instructions that were copied byte for byte.
@@ -119,8 +121,11 @@ func (c *Code) stopped(at position, rcx uint64) position {
 		case l.unknown:
 			c.find(offset(rcx))
 			return at + 1
+		case l.hot:
+			c.guard(uint32(rcx), offset(rcx>>32))
+			return at + 1
 		case l.full:
-			c.spilled[rcx]++
+			c.fail(errors.New("its indirect branches have more targets than there is room to count"))
 			return at + 1
 		}
 	}

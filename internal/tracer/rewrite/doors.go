@@ -13,6 +13,7 @@ const (
 	spare                         // of an instruction that has been copied, or padding
 	start                         // an instruction starts here
 	head                          // the directory leads to its copy
+	awaited                       // a stub stands in for its copy
 	entrance                      // control may arrive here from outside, so no jump may cover it
 	pinned                        // must stay a breakpoint
 	occupied                      // part of a jump

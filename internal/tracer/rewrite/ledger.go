@@ -8,65 +8,77 @@ import (
 
 // A Ledger knows what the words of a slab count.
 //
-// A slab starts with a hash table for the branches whose target varies. An entry
-// is a key, which is the target's offset above the source's offset plus one, and a
-// count. The offset after the text's end stands for any target outside it. One
-// counter for each of the other edges follows the table.
+// A slab starts with a hash table for the branches whose target varies: a header,
+// buckets, and nodes in the order in which they were first needed, which keeps those
+// in use close together. One counter for each of the other edges follows.
 type Ledger struct {
 	// SlabSize is the size of a thread's slab. Only the pages in use take memory.
 	SlabSize uint64
 
-	low       uint64
-	outside   offset
-	tableBits int
-	edges     []edge
-	spilled   map[uint64]uint64 // by key: what did not fit a table
+	low     uint64
+	outside offset // the text's end, which stands for any address that is not in it
+	buckets uint32
+	sources []source // by number
+	edges   []edge   // by counter
 }
+
+// The header starts with a node that matches no key, for empty buckets to lead to.
+const (
+	usedAt    = nodeSize // how many bytes of nodes are in use
+	bucketsAt = PageSize
+)
+
+// A node starts with its key, which is the target's offset above the source's number.
+const (
+	nodeCount = 8  // less hot, so that reaching that sets the zero flag
+	nodeShift = 16 // what to add to the target for its copy
+	nodeNext  = 24 // in its bucket, or 0
+	nodeSize  = 32
+
+	nodesPerBucket = 16
+	counterSize    = 8
+)
 
 type edge struct {
 	from, to offset
 	kind     tally.Kind
 }
 
-const (
-	pairSize    = 16
-	counterSize = 8
-)
-
 func newLedger(low, textSize uint64) Ledger {
-	l := Ledger{low: low, outside: offset(textSize), spilled: map[uint64]uint64{}}
-	l.tableBits = min(max(bits.Len64(textSize/16), 16), 20)
-	l.SlabSize = l.tableSize() + 2*textSize + 1<<20
+	l := Ledger{low: low, outside: offset(textSize), sources: make([]source, 1)}
+	l.buckets = 1 << min(max(bits.Len64(textSize/64), 15), 17)
+	l.SlabSize = uint64(l.countersAt()) + 2*textSize + 1<<20
+	l.edges = make([]edge, 0, textSize/64)
 	return l
 }
 
-func (l *Ledger) tableSize() uint64 { return pairSize << l.tableBits }
+func (l *Ledger) nodesAt() uint32    { return bucketsAt + 4*l.buckets }
+func (l *Ledger) countersAt() uint32 { return l.nodesAt() + nodeSize*nodesPerBucket*l.buckets }
+
+// newSource returns the number of a branch whose target varies. It is never 0.
+func (l *Ledger) newSource(s source) uint32 {
+	l.sources = append(l.sources, s)
+	return uint32(len(l.sources) - 1)
+}
 
 // newCounter returns where in a slab an edge is to be counted.
 func (l *Ledger) newCounter(e edge) (at uint32, ok bool) {
-	next := l.tableSize() + counterSize*uint64(len(l.edges))
+	at = l.countersAt() + counterSize*uint32(len(l.edges))
 	l.edges = append(l.edges, e)
-	return uint32(next), next < l.SlabSize
+	return at, uint64(at) < l.SlabSize
 }
 
 // Read adds to counts the part of a slab that starts at start, a multiple of the page size.
-func (l *Ledger) Read(counts *tally.Counts, start uint64, data []byte) {
-	for ; start < l.tableSize() && len(data) > 0; start, data = start+pairSize, data[pairSize:] {
-		l.add(counts, pairEdge(le.Uint64(data)), le.Uint64(data[counterSize:]))
+func (l *Ledger) Read(counts *tally.Counts, start uint32, data []byte) {
+	for ; start < l.countersAt() && len(data) > 0; start, data = start+nodeSize, data[nodeSize:] {
+		if number := le.Uint32(data); start >= l.nodesAt() && number != 0 && int(number) < len(l.sources) {
+			l.add(counts, edge{l.sources[number].from, offset(le.Uint32(data[4:])), tally.Always}, le.Uint64(data[nodeCount:])+hot)
+		}
 	}
-	for i := (start - l.tableSize()) / counterSize; i < uint64(len(l.edges)) && len(data) > 0; i, data = i+1, data[counterSize:] {
+	for i := int(start-l.countersAt()) / counterSize; len(data) > 0 && i < len(l.edges); i, data = i+1, data[counterSize:] {
 		l.add(counts, l.edges[i], le.Uint64(data))
 	}
 }
-
-// ReadSpilled adds the counts that are in no slab.
-func (l *Ledger) ReadSpilled(counts *tally.Counts) {
-	for key, n := range l.spilled {
-		l.add(counts, pairEdge(key), n)
-	}
-}
-
-func pairEdge(key uint64) edge { return edge{offset(key) - 1, offset(key >> 32), tally.Always} }
 
 func (l *Ledger) add(counts *tally.Counts, e edge, n uint64) {
 	address := func(at offset) uint64 {

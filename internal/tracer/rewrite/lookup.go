@@ -1,13 +1,14 @@
 package rewrite
 
 // A lookup is a routine that serves the branches whose target varies. It finds the
-// target and then the source's half of a [Ledger] key on the stack. It counts the
-// pair, drops the source, and replaces a target in the text with its copy. It
-// changes no register and no flag.
+// target and then the source's number on the stack. It counts the pair in a node of
+// the [Ledger], drops the source, and replaces a target in the text with its copy.
+// It changes no register and no flag.
 type lookup struct {
 	start   position
 	unknown position // a breakpoint: the offset in rcx has no copy yet
-	full    position // a breakpoint: the table has no room for the key in rcx
+	hot     position // a breakpoint: the key in rcx deserves a guard
+	full    position // a breakpoint: the slab has no room for another node
 }
 
 // The two routines.
@@ -16,75 +17,112 @@ const (
 	forJump          // is called
 )
 
+// Short jumps.
+const (
+	jb  = 0x72
+	je  = 0x74
+	jne = 0x75
+)
+
 func (c *Code) emitLookup(which int) (l lookup) {
-	const (
-		jb, jae, je, jne = 0x72, 0x73, 0x74, 0x75
-		golden           = 0x9e3779b97f4a7c15 // 2^64 divided by the golden ratio, which spreads near keys apart
-	)
 	a := &c.asm
-	source := byte(4*8 + which*8) // above the saved registers and any return address
+	source := byte(3*8 + which*8) // above the saved registers and any return address
 	target := source + 8
 	for a.here()%64 != 0 {
 		a.bytes(int3)
 	}
 	l.start = a.here()
-	a.text("\x50\x51\x52\x56" + saveFlags)  // push %rax, %rcx, %rdx and %rsi
+	a.text("\x50\x51\x52" + saveFlags)      // push %rax, %rcx and %rdx
 	a.bytes(0x48, 0x8b, 0x4c, 0x24, target) // mov target(%rsp), %rcx
 	a.text("\x48\x8d\x15")                  // lea text(%rip), %rdx
-	c.aim(a.field(0), a.here(), c.Low)
-	a.text("\x48\x29\xd1\x48\x81\xf9") // sub %rdx, %rcx; cmp $outside, %rcx
+	c.emitDisplacement(c.Low)
+	a.text("\x48\x29\xd1\xba") // sub %rdx, %rcx; mov $outside, %edx
 	a.field(uint32(c.outside))
-	outside := a.skip(jae)
-
-	a.text("\x48\x8d\x35") // lea directory(%rip), %rsi
-	a.bind(a.field(0), 0)
-	retry := a.here()
-	a.text("\x8b\x14\x8e\x85\xd2") // mov (%rsi,%rcx,4), %edx; test %edx, %edx
-	unknown := a.skip(je)
-	a.text("\x48\x01\xf2")                  // add %rsi, %rdx
-	a.bytes(0x48, 0x89, 0x54, 0x24, target) // mov %rdx, target(%rsp)
-
-	count := a.here()
+	a.text("\x48\x39\xd1\x0f\x43\xca") // cmp %rdx, %rcx; cmovae %edx, %ecx
+	c.emitBucket(source)
 	a.text("\x48\xc1\xe1\x20")              // shl $32, %rcx
 	a.bytes(0x48, 0x0b, 0x4c, 0x24, source) // or source(%rsp), %rcx
-	a.text("\x48\xba")                      // mov $golden, %rdx
-	a.code = le.AppendUint64(a.code, golden)
-	a.text("\x48\x0f\xaf\xd1")                      // imul %rcx, %rdx
-	a.bytes(0x48, 0xc1, 0xea, byte(64-c.tableBits)) // shr $n, %rdx
-	a.text("\xc1\xe2\x04")                          // shl $4, %edx
+	a.text("\x65\x8b\x14\x95")              // mov %gs:buckets(,%rdx,4), %edx
+	a.field(bucketsAt)
+
 	probe := a.here()
 	a.text("\x65\x48\x39\x0a") // cmp %rcx, %gs:(%rdx)
 	other := a.skip(jne)
-	a.text("\x65\x48\xff\x42\x08") // incq %gs:8(%rdx)
-	done := a.here()
-	a.text(restoreFlags + "\x5e\x5a\x59\x58") // pop %rsi, %rdx, %rcx and %rax
+	found := a.here()
+	a.bytes(gs, 0x48, 0xff, 0x42, nodeCount) // incq %gs:count(%rdx)
+	isHot := a.skip(je)
+	counted := a.here()
+	a.bytes(gs, 0x48, 0x8b, 0x52, nodeShift) // mov %gs:shift(%rdx), %rdx
+	a.bytes(0x48, 0x01, 0x54, 0x24, target)  // add %rdx, target(%rsp)
+	a.text(restoreFlags + "\x5a\x59\x58")    // pop %rdx, %rcx and %rax
 	a.text([]string{
-		forReturn: "\x48\x8d\x64\x24\x08\xc3", // lea 8(%rsp), %rsp; ret
-		forJump:   "\xc2\x08\x00",             // ret $8
+		forReturn: dropWord + "\xc3", // ret
+		forJump:   "\xc2\x08\x00",    // ret $8
 	}[which])
 
-	a.land(outside)
-	a.bytes(0xb9) // mov $outside, %ecx
-	a.field(uint32(c.outside))
-	a.back(jmp8, count)
+	a.land(isHot)
+	l.hot = a.here()
+	a.bytes(int3)
+	a.back(jmp8, counted)
 
-	a.land(unknown)
+	a.land(other)
+	a.bytes(gs, 0x8b, 0x52, nodeNext, 0x85, 0xd2) // mov %gs:next(%rdx), %edx; test %edx, %edx
+	a.back(jne, probe)
+	c.emitNewNode(&l, source)
+	a.jump(jmp32, found)
+	return l
+}
+
+// emitBucket hashes the source and the target's offset in ecx to a bucket's number in edx.
+func (c *Code) emitBucket(source byte) {
+	const golden = 0x9e3779b1             // 2^32 divided by the golden ratio, which spreads near values apart
+	c.asm.bytes(0x69, 0x54, 0x24, source) // imul $golden, source(%rsp), %edx
+	c.asm.field(golden)
+	c.asm.text("\x01\xca\x81\xe2") // add %ecx, %edx; and $mask, %edx
+	c.asm.field(c.buckets - 1)
+}
+
+// emitNewNode makes a node for the key in rcx, and leaves it in rdx. A signal handler
+// that comes between can lose its own node from the bucket, but not from the count.
+func (c *Code) emitNewNode(l *lookup, source byte) {
+	a := &c.asm
+	a.text("\x56\x57\xbe") // push %rsi; push %rdi; mov $nodeSize, %esi
+	a.field(nodeSize)
+	a.text("\x65\x0f\xc1\x34\x25") // xadd %esi, %gs:used
+	a.field(usedAt)
+	a.text("\x81\xc6") // add $nodes, %esi
+	a.field(c.nodesAt())
+	a.text("\x81\xfe") // cmp $counters, %esi
+	a.field(c.countersAt())
+	fits := a.skip(jb)
+	l.full = a.here()
+	a.bytes(int3)
+	a.land(fits)
+	a.bytes(gs, 0x48, 0xc7, 0x46, nodeCount) // movq $-hot, %gs:count(%rsi)
+	a.field(1<<32 - hot)
+	a.text("\x65\x48\x89\x0e\x48\xc1\xe9\x20\x81\xf9") // mov %rcx, %gs:(%rsi); shr $32, %rcx; cmp $outside, %ecx
+	a.field(uint32(c.outside))
+	outside := a.skip(je)
+
+	retry := a.here()
+	a.text("\x48\x8d\x3d") // lea directory(%rip), %rdi
+	a.bind(a.field(0), 0)
+	a.text("\x8b\x3c\x8f\x85\xff") // mov (%rdi,%rcx,4), %edi; test %edi, %edi
+	known := a.skip(jne)
 	l.unknown = a.here()
 	a.bytes(int3)
 	a.back(jmp8, retry)
+	a.land(known)
+	a.text("\x48\x29\xcf\x48\x81\xc7") // sub %rcx, %rdi; add $(place-low), %rdi
+	a.field(uint32(c.Place - c.Low))
+	a.bytes(gs, 0x48, 0x89, 0x7e, nodeShift) // mov %rdi, %gs:shift(%rsi)
 
-	// An empty entry is claimed in one instruction, since a signal handler may want it too.
-	a.land(other)
-	a.text("\x65\x48\x83\x3a\x00") // cmpq $0, %gs:(%rdx)
-	inUse := a.skip(jne)
-	a.text("\x89\xc6\x31\xc0\x65\x48\x0f\xb1\x0a\x89\xf0") // mov %eax, %esi; xor %eax, %eax; cmpxchg %rcx, %gs:(%rdx); mov %esi, %eax
-	a.back(jmp8, probe)
-	a.land(inUse)
-	a.text("\x83\xc2\x10\x81\xfa") // add $16, %edx; cmp $size, %edx
-	a.field(uint32(c.tableSize()))
-	a.back(jb, probe)
-	l.full = a.here()
-	a.bytes(int3)
-	a.back(jmp8, done)
-	return l
+	a.land(outside)
+	c.emitBucket(source + 2*8)
+	a.text("\x65\x8b\x3c\x95") // mov %gs:buckets(,%rdx,4), %edi
+	a.field(bucketsAt)
+	a.bytes(gs, 0x89, 0x7e, nodeNext) // mov %edi, %gs:next(%rsi)
+	a.text("\x65\x89\x34\x95")        // mov %esi, %gs:buckets(,%rdx,4)
+	a.field(bucketsAt)
+	a.text("\x89\xf2\x5f\x5e") // mov %esi, %edx; pop %rdi; pop %rsi
 }

@@ -45,6 +45,7 @@ type Plan struct {
 	Low, TextSize, CopySize uint64
 
 	bin     *elfbin.File
+	first   []byte // the first executable segment, and mostly the only one
 	code    []elfbin.Section
 	entries bitset   // where functions certainly start
 	untyped []offset // exported symbols that may be code or data
@@ -62,6 +63,7 @@ func NewPlan(bin *elfbin.File) (*Plan, error) {
 	if err := p.check(); err != nil {
 		return nil, err
 	}
+	p.first = p.bin.From(p.Segments[0].Vaddr)
 	last := p.Segments[len(p.Segments)-1]
 	p.Low = PageDown(p.Segments[0].Vaddr)
 	p.TextSize = PageUp(last.Vaddr+last.Filesz) - p.Low
@@ -171,7 +173,12 @@ func (in *inst) target() uint64 { return in.end() + uint64(in.Rel) }
 func (in *inst) opcode() []byte { return in.bytes[in.OpAt:] }
 
 func (p *Plan) decode(addr uint64) (inst, bool) {
-	code := p.bin.From(addr)
+	var code []byte
+	if at := addr - p.Segments[0].Vaddr; at < uint64(len(p.first)) {
+		code = p.first[at:]
+	} else {
+		code = p.bin.From(addr)
+	}
 	in, ok := x86.Decode(code, x86.Mode64)
 	return inst{in, addr, code[:in.Len]}, ok
 }

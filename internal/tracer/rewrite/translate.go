@@ -15,11 +15,21 @@ import (
 // reach it before it is complete.
 type unit struct {
 	*Code
-	blocks  []block  // in the text's order
-	links   []link   // jumps whose targets are yet to be filled in
-	asides  []aside  // code that goes after the blocks
-	returns []offset // where another object is likely to return to
-	resumes []block  // where the processor expects calls to return to
+	blocks  []block        // in the text's order
+	links   []link         // jumps whose targets are yet to be filled in
+	asides  []aside        // code that goes after the blocks
+	returns []offset       // where another object is likely to return to
+	resumes []block        // where the processor expects calls to return to
+	ahead   map[uint64]int // the latest aside that jumps forward to an address
+	falls   bool           // the last block runs on into the next
+}
+
+// reset empties the unit, and keeps its memory.
+func (u *unit) reset(c *Code) {
+	*u = unit{
+		Code: c, blocks: u.blocks[:0], links: u.links[:0], asides: u.asides[:0],
+		returns: u.returns[:0], resumes: u.resumes[:0], ahead: map[uint64]int{},
+	}
 }
 
 // A block is a run of instructions that only its last can leave.
@@ -32,6 +42,7 @@ type block struct {
 type link struct {
 	field  position
 	target uint64
+	before position // how far before that: 0, or the size of its porch
 }
 
 // translate copies the instruction at an offset. The first time that an ordinary
@@ -43,7 +54,8 @@ func (c *Code) translate(at offset) {
 		c.visited[i] = true
 		heads = c.visit(&c.bin.Funcs[i], at)
 	}
-	u := unit{Code: c, blocks: make([]block, 0, len(heads))}
+	u := &c.unit
+	u.reset(c)
 	for i, from := range heads {
 		next := c.outside
 		if i+1 < len(heads) {
@@ -52,7 +64,9 @@ func (c *Code) translate(at offset) {
 		u.emitBlock(from, next)
 	}
 	for _, a := range u.asides {
-		u.emitAside(&a)
+		if a.field != 0 {
+			u.emitAside(&a)
+		}
 	}
 	u.resolveLinks()
 	if c.flush(); c.err == nil {
@@ -175,13 +189,13 @@ func (u *unit) resolveLinks() {
 		case l.target-u.Low >= u.TextSize:
 			u.aim(l.field, l.field+4, l.target)
 		case here:
-			u.asm.bind(l.field, u.blocks[i].at)
+			u.asm.bind(l.field, u.blocks[i].at-l.before)
 		case u.copied(at):
-			u.asm.bind(l.field, u.lookUp(at))
+			u.asm.bind(l.field, u.lookUp(at)-l.before)
 		default:
 			s := u.stubFor(at)
-			s.users = append(s.users, l.field)
-			u.asm.bind(l.field, s.at)
+			s.users = append(s.users, l)
+			u.asm.bind(l.field, s.at-l.before)
 		}
 	}
 }
@@ -189,8 +203,12 @@ func (u *unit) resolveLinks() {
 func (c *Code) stubFor(at offset) *stub {
 	s := c.waiting[at]
 	if s == nil {
+		if c.hasPorch(at) {
+			c.asm.text(porch)
+		}
 		s = &stub{at: c.asm.here()}
 		c.waiting[at], c.stubs[s.at] = s, at
+		c.state[at] |= awaited
 		c.asm.bytes(int3)
 	}
 	return s
@@ -213,17 +231,14 @@ func (u *unit) publish() {
 		u.retire(b.from, b.to)
 	}
 	for _, b := range u.resumes {
-		if u.lookUp(b.from) == 0 {
-			store(u.copy, position(4*b.from), uint32(b.at))
-		}
+		u.enter(b)
 	}
 	for _, b := range u.blocks {
-		if u.state[b.from] |= head; u.lookUp(b.from) == 0 {
-			store(u.copy, position(4*b.from), uint32(b.at))
-		}
-		if s := u.waiting[b.from]; s != nil {
-			for _, field := range s.users {
-				store(u.copy, field, uint32(b.at-field-4))
+		u.state[b.from] |= head
+		u.enter(b)
+		if u.state[b.from]&awaited != 0 {
+			for _, l := range u.waiting[b.from].users {
+				redirect(u.copy, l.field, b.at-l.before)
 			}
 			delete(u.waiting, b.from)
 		}
@@ -236,6 +251,13 @@ func (u *unit) publish() {
 		for _, at := range u.returns {
 			u.open(at)
 		}
+	}
+}
+
+// enter adds a block to the directory, unless a call's return has its place already.
+func (u *unit) enter(b block) {
+	if u.lookUp(b.from) == 0 {
+		store(u.copy, position(4*b.from), le.AppendUint32(make([]byte, 0, 4), uint32(b.at)))
 	}
 }
 

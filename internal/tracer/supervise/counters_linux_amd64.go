@@ -36,7 +36,7 @@ func (c *counters) release(slab int) {
 }
 
 // read visits the pages that were written, with their offsets in their slabs.
-func (c *counters) read(visit func(start uint64, data []byte)) error {
+func (c *counters) read(visit func(start uint32, data []byte)) error {
 	buffer := make([]byte, 64*rewrite.PageSize)
 	for at := int64(0); ; {
 		var err error
@@ -50,7 +50,7 @@ func (c *counters) read(visit func(start uint64, data []byte)) error {
 		if _, err := c.file.ReadAt(data, at); err != nil {
 			return err
 		}
-		visit(start, data)
+		visit(uint32(start), data)
 		at += int64(len(data))
 	}
 }

@@ -221,8 +221,7 @@ func (s *session) finish() (*Run, error) {
 	run := &s.run
 	run.Low, run.High = s.bin.Span()
 	run.High, run.PIC, run.Warnings = run.High-1, s.bin.PIC, s.warnings()
-	s.plan.ReadSpilled(&run.Counts)
-	return run, s.counters.read(func(start uint64, data []byte) { s.plan.Read(&run.Counts, start, data) })
+	return run, s.counters.read(func(start uint32, data []byte) { s.plan.Read(&run.Counts, start, data) })
 }
 
 func (s *session) warnings() (warnings []string) {

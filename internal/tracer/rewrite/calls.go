@@ -1,0 +1,130 @@
+package rewrite
+
+import (
+	"fmt"
+
+	"github.com/pgogate/pgogate/internal/tracer/tally"
+	"github.com/pgogate/pgogate/internal/x86"
+)
+
+// A porch stands before a function's copy. Its caller leaves the original return
+// address in rax, and rax just below the stack.
+const porch = "\x48\x89\x04\x24\x48\x8b\x44\x24\xf8" // mov %rax, (%rsp); mov -8(%rsp), %rax
+
+func (p *Plan) hasPorch(at offset) bool { return p.entries.has(at) }
+
+// emitCall makes a real call, so that the processor predicts the return. It calls a
+// porch or an aside, which puts the original return address in place of the copy's.
+func (u *unit) emitCall(in *inst) {
+	if callee, ok := u.offsetOf(in.target()); ok && in.Kind == x86.Call && u.hasPorch(callee) {
+		u.emitCount(u.edge(in, in.target(), tally.Always), in.target())
+		u.asm.text("\x48\x89\x44\x24\xf0") // mov %rax, -16(%rsp)
+		u.emitAddress(in.end())
+		u.emitLink(call32, in.target(), position(len(porch)))
+	} else {
+		if in.Kind == x86.IndirectCall {
+			u.emitPushTarget(in, 0)
+			u.asm.text("\x8f\x44\x24\xf0") // pop -16(%rsp), which is just below the return address to come
+		}
+		u.asm.bytes(call32)
+		u.asides = append(u.asides, aside{*in, u.asm.field(0)})
+	}
+	if !u.continues(in) {
+		return
+	}
+	after := offset(in.end() - u.Low)
+	u.expect(after)
+	if !u.hasPorch(after) {
+		u.resumes = append(u.resumes, block{from: after, at: u.asm.here()})
+	}
+	if callee := u.bin.FuncAt(in.target()); in.RIPRelative() || in.Kind == x86.Call && callee >= 0 && u.bin.Funcs[callee].PLT {
+		u.returns = append(u.returns, after)
+	}
+}
+
+// continues reports whether code follows an instruction. None need follow the last
+// of a function, or a call that is made to pop the address of what follows.
+func (p *Plan) continues(in *inst) bool {
+	if _, ok := p.offsetOf(in.end()); !ok {
+		return false
+	}
+	if i := p.bin.FuncAt(in.addr); i >= 0 && in.end() >= p.bin.Funcs[i].End() {
+		return false
+	}
+	return in.Kind != x86.Call || !p.pops(in.target())
+}
+
+// pops reports whether the code at addr starts with a pop.
+func (p *Plan) pops(addr uint64) bool {
+	in, ok := p.decode(addr)
+	return ok && in.opcode()[0]&0xf8 == 0x58
+}
+
+func (u *unit) emitAside(a *aside) {
+	u.asm.bind(a.field, u.asm.here())
+	switch a.Kind {
+	case x86.CondJump:
+		u.emitTaken(&a.inst, tally.Taken)
+	case x86.Call:
+		u.emitReturnAddress(a.end(), 8)
+		u.emitTaken(&a.inst, tally.Always)
+	default:
+		u.asm.text("\x48\x8d\x64\x24\xf8") // lea -8(%rsp), %rsp
+		u.emitReturnAddress(a.end(), 16)
+		u.emitSource(&a.inst, byCall)
+		u.asm.text(dropWord + "\xff\x64\x24\xf8") // jmp *-8(%rsp)
+	}
+}
+
+// emitReturnAddress stores an original address at a depth in the stack, counted after one push.
+func (u *unit) emitReturnAddress(addr uint64, depth byte) {
+	u.asm.bytes(0x50) // push %rax
+	u.emitAddress(addr)
+	u.asm.bytes(0x48, 0x89, 0x44, 0x24, depth, 0x58) // mov %rax, depth(%rsp); pop %rax
+}
+
+func (u *unit) emitAddress(addr uint64) {
+	u.asm.text("\x48\x8d\x05") // lea addr(%rip), %rax
+	u.emitDisplacement(addr)
+}
+
+// emitPushTarget pushes an indirect branch's operand. The stack pointer is lower by
+// shift than the operand expects.
+func (u *unit) emitPushTarget(in *inst, shift uint32) {
+	for _, prefix := range in.bytes[:in.OpAt] {
+		if prefix == 0x64 || prefix == 0x67 { // fs and the address size; the others are hints
+			u.asm.bytes(prefix)
+		} else if prefix == gs {
+			u.fail(fmt.Errorf("the instruction at %#x uses the GS register, which the tracer needs", in.addr))
+		}
+	}
+	const push = 6 << 3
+	op := in.opcode()
+	modRM, rest := op[1]&^0x38|push, op[2:]
+	u.asm.bytes(0x40|rex(in), 0xff)
+	if onStack := modRM < 0xc0 && modRM&7 == 4 && rest[0]&7 == 4 && rex(in)&1 == 0; onStack {
+		switch len(rest) {
+		case 2:
+			shift += uint32(int8(rest[1]))
+		case 5:
+			shift += le.Uint32(rest[1:])
+		}
+		u.asm.bytes(0x80|push|4, rest[0])
+		u.asm.field(shift)
+		return
+	}
+	u.asm.bytes(modRM)
+	u.asm.bytes(rest...)
+	if in.RIPRelative() {
+		u.aim(u.asm.here()-4, u.asm.here(), in.target())
+	}
+}
+
+func (u *unit) emitReturn(in *inst) {
+	if op := in.opcode(); len(op) > 1 { // it also drops arguments
+		u.emitSource(in, byLongReturn)
+		u.asm.bytes(op...)
+		return
+	}
+	u.emitSource(in, byReturn)
+}
