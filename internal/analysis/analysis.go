@@ -92,7 +92,7 @@ func Load(in Inputs, binaries *Binaries) (*Analysis, error) {
 		return nil, err
 	}
 	a.Profile = recording.Profile
-	a.bolt = sync.OnceValues(func() (*bolt.Profile, error) { return bolt.Attach(a.Code, recording.Data) })
+	a.bolt = sync.OnceValues(func() (*bolt.Profile, error) { return a.attachBolt(recording.Data) })
 	a.Accuracy = sync.OnceValues(a.measureAccuracy)
 	a.Flow = sync.OnceValue(func() *flow.Result { return flow.Measure(a.Profile) })
 	return a, nil

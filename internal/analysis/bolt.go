@@ -2,10 +2,19 @@ package analysis
 
 import (
 	"github.com/pgogate/pgogate/internal/bolt"
+	"github.com/pgogate/pgogate/internal/bolt/graph"
 	"github.com/pgogate/pgogate/internal/bolt/layout"
 	"github.com/pgogate/pgogate/internal/bolt/quality"
 	"github.com/pgogate/pgogate/internal/metric"
 )
+
+func (a *Analysis) attachBolt(data bolt.Data) (*bolt.Profile, error) {
+	binary, err := graph.New(a.Code)
+	if err != nil {
+		return nil, err
+	}
+	return bolt.Attach(binary, data)
+}
 
 func (a *Analysis) reportBolt(metric.Baseline) (metric.Report, error) {
 	return a.throughBolt("bolt", func(p *bolt.Profile) metric.Report { return quality.Measure(p).Report() }), nil

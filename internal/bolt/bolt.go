@@ -19,7 +19,6 @@ import (
 	"slices"
 
 	"github.com/pgogate/pgogate/internal/bolt/graph"
-	"github.com/pgogate/pgogate/internal/cfg"
 	"github.com/pgogate/pgogate/internal/format/boltyaml"
 	"github.com/pgogate/pgogate/internal/format/fdata"
 	"github.com/pgogate/pgogate/internal/format/preagg"
@@ -87,8 +86,8 @@ func (p *Profile) Func(i int32) *Func {
 }
 
 // Attach gives the counts that llvm-bolt holds when it reports on a profile's quality.
-func Attach(code *cfg.Program, data Data) (*Profile, error) {
-	p, err := attach(code, data, graph.Optimizer)
+func Attach(binary *graph.Binary, data Data) (*Profile, error) {
+	p, err := attach(binary, data, graph.Optimizer)
 	if err != nil {
 		return nil, err
 	}
@@ -113,11 +112,7 @@ type route interface {
 }
 
 // attach gives the counts that the data states, and derives none.
-func attach(code *cfg.Program, data Data, tool graph.Tool) (*Profile, error) {
-	binary, err := graph.New(code)
-	if err != nil {
-		return nil, err
-	}
+func attach(binary *graph.Binary, data Data, tool graph.Tool) (*Profile, error) {
 	var routes []route
 	if data.Addressed != nil {
 		routes = append(routes, newAddressRoute(binary, data.Addressed))
@@ -128,22 +123,23 @@ func attach(code *cfg.Program, data Data, tool graph.Tool) (*Profile, error) {
 	if len(data.YAML) > 0 {
 		routes = append(routes, newYAMLRoute(binary, data.YAML))
 	}
-	p, err := emptyProfile(binary, tool, routes...)
+	wanted := make([]bool, len(binary.Funcs))
+	for _, r := range routes {
+		r.mark(wanted)
+	}
+	p, err := emptyProfile(binary, wanted, tool)
 	if err != nil {
 		return nil, err
 	}
 	p.Sampled = data.Sampled()
+	p.makeCounts()
 	for _, r := range routes {
 		r.apply(p)
 	}
 	return p, nil
 }
 
-func emptyProfile(binary *graph.Binary, tool graph.Tool, routes ...route) (*Profile, error) {
-	wanted := make([]bool, len(binary.Funcs))
-	for _, r := range routes {
-		r.mark(wanted)
-	}
+func emptyProfile(binary *graph.Binary, wanted []bool, tool graph.Tool) (*Profile, error) {
 	graphs, err := binary.Build(wanted, tool)
 	if err != nil {
 		return nil, err
@@ -155,13 +151,16 @@ func emptyProfile(binary *graph.Binary, tool graph.Tool, routes ...route) (*Prof
 			p.Funcs = append(p.Funcs, p.byIndex[i])
 		}
 	}
+	return p, nil
+}
+
+func (p *Profile) makeCounts() {
 	parallel.For(len(p.Funcs), func(i int) {
 		if f := p.Funcs[i]; f.Graph != nil {
 			counts := make([]uint64, len(f.Blocks)+len(f.Succ))
 			f.BlockCounts, f.EdgeCounts = counts[:len(f.Blocks)], counts[len(f.Blocks):]
 		}
 	})
-	return p, nil
 }
 
 // Symbol returns a function's symbol, as the other reports name it.

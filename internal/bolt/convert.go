@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/pgogate/pgogate/internal/bolt/graph"
-	"github.com/pgogate/pgogate/internal/cfg"
 	"github.com/pgogate/pgogate/internal/format/fdata"
 	"github.com/pgogate/pgogate/internal/format/preagg"
 	"github.com/pgogate/pgogate/internal/parallel"
@@ -24,22 +23,26 @@ type Conversion struct {
 	route   *addressRoute
 	profile *Profile // without counts until YAML needs them
 	names   []string // by function
-	byName  []*Func  // in the order of Fdata.Names
+	byName  []int32  // the functions in the order of Fdata.Names
 	nameOf  []int32  // by function: the index in Fdata.Names
 }
 
 // Convert files address records under the names of functions. With keepOutside, an end
 // outside the binary keeps its address, as it did in the first versions of perf2bolt.
-func Convert(code *cfg.Program, data *preagg.Profile, keepOutside bool) (*Conversion, error) {
-	binary, err := graph.New(code)
+func Convert(binary *graph.Binary, data *preagg.Profile, keepOutside bool) (*Conversion, error) {
+	c := &Conversion{Fdata: &fdata.Profile{}, route: newAddressRoute(binary, data)}
+	wanted := make([]bool, len(binary.Funcs))
+	c.route.mark(wanted)
+	err := parallel.Do(func() (err error) {
+		c.profile, err = emptyProfile(binary, wanted, graph.Converter)
+		return err
+	}, func() error {
+		c.sortNames(binary, wanted)
+		return nil
+	})
 	if err != nil {
 		return nil, err
 	}
-	c := &Conversion{Fdata: &fdata.Profile{}, route: newAddressRoute(binary, data)}
-	if c.profile, err = emptyProfile(binary, graph.Converter, c.route); err != nil {
-		return nil, err
-	}
-	c.sortNames()
 	if c.profile.Sampled = len(c.route.samples()) > 0; c.profile.Sampled {
 		c.fileSamples()
 	} else {
@@ -48,14 +51,16 @@ func Convert(code *cfg.Program, data *preagg.Profile, keepOutside bool) (*Conver
 	return c, nil
 }
 
-func (c *Conversion) sortNames() {
-	c.names, c.nameOf = c.profile.Names(), make([]int32, len(c.profile.byIndex))
-	c.byName = slices.Clone(c.profile.Funcs)
-	slices.SortFunc(c.byName, func(a, b *Func) int {
-		return cmp.Or(strings.Compare(c.names[a.Index], c.names[b.Index]), cmp.Compare(a.Index, b.Index))
-	})
-	for i, f := range c.byName {
-		c.Fdata.Names, c.nameOf[f.Index] = append(c.Fdata.Names, c.names[f.Index]), int32(i)
+func (c *Conversion) sortNames(binary *graph.Binary, wanted []bool) {
+	c.names, c.nameOf = binary.Names(func(fn int32) bool { return wanted[fn] }), make([]int32, len(wanted))
+	for fn := range int32(len(wanted)) {
+		if wanted[fn] {
+			c.byName = append(c.byName, fn)
+		}
+	}
+	slices.SortFunc(c.byName, func(a, b int32) int { return cmp.Or(strings.Compare(c.names[a], c.names[b]), cmp.Compare(a, b)) })
+	for i, fn := range c.byName {
+		c.Fdata.Names, c.nameOf[fn] = append(c.Fdata.Names, c.names[fn]), int32(i)
 	}
 }
 
@@ -85,7 +90,7 @@ func (c *Conversion) fileBranches(keepOutside bool) {
 	}
 	lines, tallies := make([][]fdata.Branch, len(c.byName)), make([]runTally, len(c.byName))
 	parallel.ForWith(len(c.byName), func(i int, w *walker) {
-		f, own := c.byName[i], w.lines[:0]
+		f, own := c.profile.Func(c.byName[i]), w.lines[:0]
 		for _, t := range w.branches(c.route, f) {
 			if f.Profiled = true; t.from.fn == f.Index || t.from.fn == graph.None {
 				own = append(own, fdata.Branch{From: name(t.from), To: name(t.to), Count: t.count, Mispredicted: t.mispredicted})

@@ -16,7 +16,11 @@ import (
 // Records turns fdata and YAML into addresses. The counts of a function that the binary
 // lacks, or whose code they do not fit, become losses instead.
 func Records(code *cfg.Program, data Data) (profile.Records, error) {
-	p, err := attach(code, data, graph.Converter)
+	binary, err := graph.New(code)
+	if err != nil {
+		return profile.Records{}, err
+	}
+	p, err := attach(binary, data, graph.Converter)
 	if err != nil {
 		return profile.Records{}, err
 	}

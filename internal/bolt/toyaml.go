@@ -14,6 +14,7 @@ import (
 // YAML returns the conversion by blocks. Call it once.
 func (c *Conversion) YAML() *boltyaml.Profile {
 	p := c.profile
+	p.makeCounts()
 	c.route.apply(p)
 	w := yamlWriter{Profile: p, numbers: p.Binary.Numbers(), entries: make([][]uint32, len(p.byIndex))}
 	funcs := slices.DeleteFunc(slices.Clone(p.Funcs), func(f *Func) bool { return !f.Profiled })

@@ -6,35 +6,47 @@ import (
 	"github.com/pgogate/pgogate/gate"
 	"github.com/pgogate/pgogate/internal/analysis"
 	"github.com/pgogate/pgogate/internal/bolt"
-	"github.com/pgogate/pgogate/internal/cfg"
+	"github.com/pgogate/pgogate/internal/bolt/graph"
+	"github.com/pgogate/pgogate/internal/parallel"
 	"github.com/pgogate/pgogate/internal/profile"
 	"github.com/pgogate/pgogate/internal/symbol"
 	"github.com/pgogate/pgogate/internal/text"
 )
 
 // withBoltData reads the inputs of one of BOLT's commands, and calls use while they are open.
-func (a *app) withBoltData(in gate.Inputs, use func(*cfg.Program, bolt.Data) error) error {
+func (a *app) withBoltData(in gate.Inputs, use func(*graph.Binary, bolt.Data) error) error {
 	var binaries analysis.Binaries
 	defer binaries.Close()
 	loader, err := analysis.NewLoader(analysis.Inputs(in), &binaries)
 	if err != nil {
 		return err
 	}
-	data, doubt, err := loader.Data(in.Profiles)
+	var (
+		binary *graph.Binary
+		data   bolt.Data
+		doubt  error
+	)
+	err = parallel.Do(func() (err error) {
+		binary, err = graph.New(loader.Code)
+		return err
+	}, func() (err error) {
+		data, doubt, err = loader.Data(in.Profiles)
+		return err
+	})
 	if err != nil {
 		return err
 	}
 	if doubt != nil {
 		a.say("warning", doubt.Error())
 	}
-	return use(loader.Code, data)
+	return use(binary, data)
 }
 
 // withBoltProfile is withBoltData for the profile as llvm-bolt attaches it. It names the
 // functions whose counts go unused, which BOLT's figures give no sign of.
 func (a *app) withBoltProfile(in gate.Inputs, use func(*bolt.Profile) error) error {
-	return a.withBoltData(in, func(code *cfg.Program, data bolt.Data) error {
-		p, err := bolt.Attach(code, data)
+	return a.withBoltData(in, func(binary *graph.Binary, data bolt.Data) error {
+		p, err := bolt.Attach(binary, data)
 		if err != nil {
 			return err
 		}

@@ -7,7 +7,7 @@ import (
 	"github.com/pgogate/pgogate/internal/analysis"
 	"github.com/pgogate/pgogate/internal/atomicfile"
 	"github.com/pgogate/pgogate/internal/bolt"
-	"github.com/pgogate/pgogate/internal/cfg"
+	"github.com/pgogate/pgogate/internal/bolt/graph"
 	"github.com/pgogate/pgogate/internal/input"
 	"github.com/pgogate/pgogate/internal/text"
 )
@@ -41,21 +41,21 @@ llvm-bolt reads the fdata as it is, and the YAML with --profile-ignore-hash.`,
 		if err := atomicfile.Distinct([]string{f.fdata, f.yaml}, analysis.Inputs(f.in).Files()); err != nil {
 			return err
 		}
-		return a.withBoltData(f.in, func(code *cfg.Program, data bolt.Data) error { return a.convert(f, code, data) })
+		return a.withBoltData(f.in, func(binary *graph.Binary, data bolt.Data) error { return a.convert(f, binary, data) })
 	}
 	return c
 }
 
-func (a *app) convert(f convertFlags, code *cfg.Program, data bolt.Data) error {
+func (a *app) convert(f convertFlags, binary *graph.Binary, data bolt.Data) error {
 	if data.Addressed == nil {
 		return input.Errorf(f.in.Profiles[0], "found a profile keyed by name, want %s", input.Preagg).Hint("llvm-bolt reads this one as it is")
 	}
-	conversion, err := bolt.Convert(code, data.Addressed, f.external)
+	conversion, err := bolt.Convert(binary, data.Addressed, f.external)
 	if err != nil {
 		return err
 	}
 	if conversion.Lines() == 0 {
-		return input.Errorf(f.in.Profiles[0], "found nothing that fdata can hold, want a jump, a call or a sample in a function of %s", code.Path).
+		return input.Errorf(f.in.Profiles[0], "found nothing that fdata can hold, want a jump, a call or a sample in a function of %s", f.in.Binary).
 			Hint("check that the profiled run did some work")
 	}
 	if err := atomicfile.Write(f.fdata, conversion.Fdata.Write); err != nil {

@@ -24,7 +24,7 @@ var shapes = [256][]string{
 // Read adds a file's records to the profile. The build-id is the main binary's.
 func (p *Profile) Read(f *input.File, buildID []byte) error {
 	// A guess at the size saves copying, and is capped because a long file may only repeat itself.
-	const lineLength, mostGuessed = 30, 1 << 18
+	const lineLength, mostGuessed = 20, 1 << 18
 	if p.Traces == nil {
 		p.Traces = make([]Trace, 0, min(f.Size()/lineLength, mostGuessed))
 	}
