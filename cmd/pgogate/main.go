@@ -15,5 +15,6 @@ func main() {
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(400)
 	}
+	useHugePages(os.Args[1:])
 	os.Exit(cli.Run(os.Args[1:], os.Stdout, os.Stderr))
 }

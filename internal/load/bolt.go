@@ -77,9 +77,9 @@ func (l Loader) Data(paths []string) (data bolt.Data, doubt, err error) {
 	return sum.data(), doubt, err
 }
 
-// thinned returns a few hundred of a profile's traces, from all over it.
+// thinned returns a few dozen of a profile's traces, from all over it.
 func thinned(p *preagg.Profile) profile.Records {
-	const most = 500
+	const most = 64
 	records := addressRecords(p)
 	records.Traces = nil
 	for group := range slices.Chunk(p.Traces, len(p.Traces)/most+1) {

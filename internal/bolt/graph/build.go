@@ -48,13 +48,18 @@ func (b *Binary) Build(wanted []bool, tool Tool) ([]*Graph, error) {
 			m.addEntries(s.outward)
 		}
 	}
-	for _, targets := range m.scanOthers() {
-		m.addEntries(targets)
-	}
-	if err := m.applyRelocations(); err != nil {
+	var scanned [][]uint64
+	err := parallel.Do(func() error {
+		m.readTables()
+		return m.applyRelocations()
+	}, func() error {
+		scanned = m.scanOthers()
+		return nil
+	})
+	if err != nil {
 		return nil, err
 	}
-	m.readTables()
+	m.addEntries(slices.Concat(scanned...))
 
 	graphs := make([]*Graph, len(b.Funcs))
 	parallel.ForWith(len(m.chosen), func(i int, d *divider) {
