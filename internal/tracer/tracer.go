@@ -53,9 +53,8 @@ type Result struct {
 // Forwarded are the signals that are worth sending to [Options.Signals].
 var Forwarded = supervise.Forwarded
 
-// ErrRefused is in the chain of an error that says that this binary, or any, cannot
-// be traced on this system.
-var ErrRefused = errors.New("cannot trace")
+// ErrUnavailable is in the chain of an error that says that nothing can be traced on this system.
+var ErrUnavailable = supervise.ErrUnavailable
 
 // Run runs a command that has not been started, waits for it, and writes the counts.
 // A command that fails is no error. After an error nothing has been written.
@@ -113,7 +112,7 @@ func explain(err error, binary, prefix string, args []string) error {
 		return fmt.Errorf("tracing %s: %w", binary, err)
 	}
 	remedy := callgrind.Command(prefix+".callgrind", args...)
-	return fmt.Errorf("%w %s: %w; record it with callgrind instead: %s", ErrRefused, binary, err, remedy)
+	return fmt.Errorf("cannot trace %s: %w; record it with callgrind instead: %s", binary, err, remedy)
 }
 
 // write writes both outputs. Equal runs give equal files, wherever they were loaded.

@@ -44,14 +44,14 @@ func (u *unit) emitCall(in *inst) {
 
 // continues reports whether code follows an instruction. None need follow the last
 // of a function, or a call that is made to pop the address of what follows.
-func (p *Plan) continues(in *inst) bool {
-	if _, ok := p.offsetOf(in.end()); !ok {
+func (c *Code) continues(in *inst) bool {
+	if after, ok := c.offsetOf(in.end()); !ok || c.read[after] {
 		return false
 	}
-	if i := p.bin.FuncAt(in.addr); i >= 0 && in.end() >= p.bin.Funcs[i].End() {
+	if i := c.bin.FuncAt(in.addr); i >= 0 && in.end() >= c.bin.Funcs[i].End() {
 		return false
 	}
-	return in.Kind != x86.Call || !p.pops(in.target())
+	return in.Kind != x86.Call || !c.pops(in.target())
 }
 
 // pops reports whether the code at addr starts with a pop.

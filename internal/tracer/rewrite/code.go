@@ -38,9 +38,9 @@ type Code struct {
 	spans   []span     // in the copy's order
 	leaps   []position // in order; see Leaping
 
-	unsure, unchanged map[offset]bool
-	faulted           bool
-	err               error
+	unsure, unchanged, read map[offset]bool
+	faulted                 bool
+	err                     error
 }
 
 // A stub is a breakpoint that stands in for code which has not been copied yet.
@@ -64,7 +64,7 @@ func (p *Plan) NewCode(text, copied []byte, place uint64) (*Code, error) {
 		state: make([]state, p.TextSize+1), visited: make([]bool, len(p.bin.Funcs)),
 		doors: map[offset]position{}, jumps: map[offset]offset{}, islands: map[offset]position{},
 		waiting: map[offset]*stub{}, stubs: map[position]offset{},
-		unsure: map[offset]bool{}, unchanged: map[offset]bool{},
+		unsure: map[offset]bool{}, unchanged: map[offset]bool{}, read: map[offset]bool{},
 	}
 	c.fillText()
 	for _, at := range p.untyped {

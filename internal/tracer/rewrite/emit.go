@@ -104,6 +104,7 @@ func (u *unit) emitPlain(in *inst) {
 	u.asm.bytes(in.bytes...)
 	if in.RIPRelative() {
 		u.aim(at+position(in.RelAt), u.asm.here(), in.target())
+		u.noteRead(in)
 	}
 	u.notePointer(in)
 }

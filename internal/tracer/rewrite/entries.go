@@ -85,7 +85,10 @@ func (p *Plan) pointer(in *inst) uint64 {
 	case op[0] == 0x8d && in.RIPRelative(): // lea
 		return in.target()
 	case !p.bin.PIC && (op[0]&0xf8 == 0xb8 && len(op) == 5 || op[0] == 0xc7 && len(op) >= 6): // mov
-		return uint64(le.Uint32(op[len(op)-4:]))
+		// What points into the middle of another function is only a number.
+		if n := uint64(le.Uint32(op[len(op)-4:])); !p.declared(n) || p.bin.FuncAt(n) == p.bin.FuncAt(in.addr) {
+			return n
+		}
 	}
 	return 0
 }
@@ -107,6 +110,18 @@ func (c *Code) notePointer(in *inst) {
 	}
 	c.keepClear(at)
 	c.unsure[at] = true
+}
+
+// noteRead deals with an instruction that reads from the text. That is data, though
+// it may follow a call as code would, or the program is looking at its own code.
+func (c *Code) noteRead(in *inst) {
+	at, ok := c.offsetOf(in.target())
+	if op := in.opcode(); !ok || op[0] == 0x8d || op[0] == 0x0f && (op[1] == 0x18 || op[1] == 0x1f) { // lea, prefetch, nop
+		return
+	}
+	if c.read[at] = true; c.state[at]&spare == 0 && !c.entries.has(at) {
+		c.text[at] = c.bin.From(in.target())[0]
+	}
 }
 
 // looksLikeCode follows the bytes at addr to the first call or return, and reports
@@ -144,6 +159,11 @@ func (c *Code) Warnings() (warnings []string) {
 	if len(c.unchanged) > 0 {
 		warnings = append(warnings, "instructions that the tracer cannot copy ran unchanged, and branches after them may be missing: "+
 			c.list(c.unchanged))
+	}
+	spoilt := maps.Clone(c.read)
+	maps.DeleteFunc(spoilt, func(at offset, _ bool) bool { return c.state[at]&spare == 0 && !c.entries.has(at) })
+	if len(spoilt) > 0 {
+		warnings = append(warnings, "the program may read its own instructions, and would find the tracer's breakpoints: "+c.list(spoilt))
 	}
 	unsure := maps.Clone(c.unsure)
 	maps.DeleteFunc(unsure, func(at offset, _ bool) bool {

@@ -13,5 +13,5 @@ var Forwarded []os.Signal
 
 // Command refuses, since only Linux on x86-64 can trace.
 func Command(*exec.Cmd, Options) (*Run, error) {
-	return nil, refuse("the tracer needs Linux on x86-64, and this is %s on %s", runtime.GOOS, runtime.GOARCH)
+	return nil, refuse("%w: it needs Linux on x86-64, and this is %s on %s", ErrUnavailable, runtime.GOOS, runtime.GOARCH)
 }

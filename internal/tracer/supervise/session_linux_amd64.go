@@ -49,7 +49,7 @@ func Command(cmd *exec.Cmd, options Options) (*Run, error) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	if s.root, err = s.Start(cmd); errors.Is(err, unix.EPERM) || errors.Is(err, unix.ENOSYS) {
-		return nil, refuse("ptrace is forbidden here, or pgogate is itself being traced (%w)", err)
+		return nil, refuse("%w: ptrace is forbidden, or pgogate is itself being traced (%w)", ErrUnavailable, err)
 	} else if err != nil {
 		return nil, err
 	}

@@ -7,6 +7,7 @@
 package supervise
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"syscall"
@@ -40,5 +41,10 @@ type Refusal struct {
 }
 
 func (r *Refusal) Error() string { return r.Reason.Error() }
+
+func (r *Refusal) Unwrap() error { return r.Reason }
+
+// ErrUnavailable is the reason for a refusal that would meet any binary.
+var ErrUnavailable = errors.New("the tracer does not work here")
 
 func refuse(format string, args ...any) error { return &Refusal{fmt.Errorf(format, args...)} }

@@ -1,0 +1,129 @@
+package tracer_test
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/pgogate/pgogate/internal/fixturetest"
+	"github.com/pgogate/pgogate/internal/format/preagg"
+	"github.com/pgogate/pgogate/internal/input"
+	"github.com/pgogate/pgogate/internal/tracer"
+	"github.com/pgogate/pgogate/internal/x86"
+)
+
+// branches holds counts by source and target.
+type branches map[[2]uint64]uint64
+
+// singleStep returns the taken branches of a static program, found the slow and sure way.
+func singleStep(t *testing.T, binary string) branches {
+	t.Helper()
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	code, cmd := loader(t, binary).Code, exec.Command(binary)
+	cmd.SysProcAttr = &syscall.SysProcAttr{Ptrace: true}
+	require.NoError(t, cmd.Start())
+	defer func() { _ = cmd.Process.Release() }()
+
+	taken := branches{}
+	for from := uint64(0); ; {
+		var status syscall.WaitStatus
+		_, err := syscall.Wait4(cmd.Process.Pid, &status, 0, nil)
+		if require.NoError(t, err); status.Exited() {
+			return taken
+		}
+		require.Equal(t, syscall.SIGTRAP, status.StopSignal())
+		var regs syscall.PtraceRegs
+		require.NoError(t, syscall.PtraceGetRegs(cmd.Process.Pid, &regs))
+		in, _ := x86.Decode(code.From(from), x86.Mode64)
+		if from == 0 || in.Kind.IsBranch() && (in.Kind != x86.CondJump || regs.Rip != from+uint64(in.Len)) {
+			taken[[2]uint64{from, regs.Rip}]++
+		}
+		from = regs.Rip
+		require.NoError(t, syscall.PtraceSingleStep(cmd.Process.Pid))
+	}
+}
+
+func tracedBranches(t *testing.T, binary string) branches {
+	t.Helper()
+	result := trace(t, exec.Command(binary), tracer.Options{})
+	require.Zero(t, result.Status)
+	f, err := input.Open(result.Profile)
+	require.NoError(t, err)
+	defer f.Close()
+	var p preagg.Profile
+	require.NoError(t, p.Read(f, nil))
+	taken := branches{}
+	for _, record := range p.Traces {
+		taken[[2]uint64{record.From, record.To}] += record.Count
+	}
+	return taken
+}
+
+func TestEveryBranchEqualsSingleStepping(t *testing.T) {
+	tricks := program(t, "tricks")
+	got := tracedBranches(t, tricks)
+	want := singleStep(t, tricks)
+	assert.Equal(t, want, got)
+
+	// The same code with a thousand times the rounds, so that its hot branches get guards.
+	for branch, n := range want {
+		if n == 79 { // the loop's own jump
+			want[branch] = 79_999
+		} else if n >= 10 {
+			want[branch] = 1000 * n
+		}
+	}
+	assert.Equal(t, want, tracedBranches(t, program(t, "tricks-hot")))
+}
+
+func TestUncopiedInstructionRunsAndIsReported(t *testing.T) {
+	result := trace(t, exec.Command(program(t, "tricks"), "far"), tracer.Options{})
+	assert.Zero(t, result.Status)
+	assert.Contains(t, strings.Join(result.Warnings, "\n"), "instructions that the tracer cannot copy ran unchanged")
+}
+
+func TestJumpsEqualCallgrinds(t *testing.T) {
+	if _, err := exec.LookPath("valgrind"); err != nil {
+		t.Skip(err)
+	}
+	t.Parallel()
+	binary, output := filepath.Join(t.TempDir(), "calc"), filepath.Join(t.TempDir(), "callgrind.out")
+	require.NoError(t, os.WriteFile(binary, fixturetest.Bytes(t, "calc-gcc"), 0o700))
+	if exec.Command(binary, "3").Run() != nil {
+		t.Skip("calc needs a recent C++ library")
+	}
+	result := trace(t, exec.Command(binary, "3"), tracer.Options{})
+	require.NoError(t, exec.Command("valgrind", "--tool=callgrind", "--collect-jumps=yes", "--dump-instr=yes", "--skip-plt=no",
+		"--callgrind-out-file="+output, binary, "3").Run())
+
+	l := loader(t, binary)
+	want, err := l.Trace([]string{output})
+	require.NoError(t, err)
+	for _, path := range []string{result.Trace, result.Profile} {
+		got, err := l.Trace([]string{path})
+		require.NoError(t, err)
+		assert.Equal(t, want, got, path)
+	}
+}
+
+func BenchmarkStartUp(b *testing.B) {
+	life := program(b, "life")
+	for b.Loop() {
+		trace(b, exec.Command(life, "plain"), tracer.Options{})
+	}
+}
+
+func BenchmarkCounting(b *testing.B) {
+	life := program(b, "life")
+	for b.Loop() {
+		trace(b, exec.Command(life, "threads"), tracer.Options{})
+	}
+}

@@ -1,0 +1,271 @@
+package tracer_test
+
+import (
+	"bufio"
+	"bytes"
+	"debug/elf"
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/pgogate/pgogate/internal/cfg"
+	"github.com/pgogate/pgogate/internal/elfbin"
+	"github.com/pgogate/pgogate/internal/load"
+	"github.com/pgogate/pgogate/internal/tracer"
+)
+
+// program returns the path of a test program, and skips the test if this system cannot run it.
+func program(t testing.TB, name string) string {
+	t.Helper()
+	path, err := filepath.Abs(filepath.Join("testdata", name))
+	require.NoError(t, err)
+	if strings.HasPrefix(name, "life") && exec.Command(path, "plain").Run() != nil {
+		t.Skip("the test programs need glibc 2.34 or later")
+	}
+	return path
+}
+
+func tryTrace(t testing.TB, cmd *exec.Cmd, options tracer.Options) (*tracer.Result, error) {
+	t.Helper()
+	options.Prefix = filepath.Join(t.TempDir(), "run")
+	result, err := tracer.Run(cmd, options)
+	if errors.Is(err, tracer.ErrUnavailable) {
+		t.Skip(err)
+	}
+	if err != nil {
+		assert.NoFileExists(t, options.Prefix+".pin")
+	}
+	return result, err
+}
+
+func trace(t testing.TB, cmd *exec.Cmd, options tracer.Options) *tracer.Result {
+	t.Helper()
+	result, err := tryTrace(t, cmd, options)
+	require.NoError(t, err)
+	return result
+}
+
+func loader(t testing.TB, binary string) load.Loader {
+	t.Helper()
+	file, err := elfbin.Open(binary, "")
+	require.NoError(t, err)
+	t.Cleanup(file.Close)
+	return load.Loader{Code: cfg.New(file)}
+}
+
+// assertProbed checks the counts of the jump in probe, which is taken one time in four.
+func assertProbed(t *testing.T, binary string, result *tracer.Result, calls uint64) {
+	t.Helper()
+	l := loader(t, binary)
+	jumps, err := l.Trace([]string{result.Trace})
+	require.NoError(t, err)
+	for _, s := range l.Code.Symbols().All() {
+		if s.Name == "probe" && s.Type == elf.STT_FUNC {
+			assert.Equal(t, calls, jumps.At(s.Addr+2).Executed, "executed")
+			assert.Equal(t, calls/4, jumps.At(s.Addr+2).Taken, "taken")
+			return
+		}
+	}
+	t.Fatal("no probe in", binary)
+}
+
+var lives = []struct {
+	mode    string
+	calls   uint64
+	status  int
+	warning string
+}{
+	{mode: "plain", calls: 1000},
+	{mode: "threads", calls: 2 * 8 * 1_000_000},
+	{mode: "forks", calls: 1000 + 5*1_000_000},
+	{mode: "spawns", calls: 4000},
+	{mode: "exec_in_thread", calls: 2000},
+	{mode: "outlive", calls: 1000},
+	{mode: "stop", calls: 1000},
+	{mode: "timer", calls: 4000},
+	{mode: "jumps", calls: 50_000},
+	{mode: "faults", calls: 400},
+	{mode: "traps", calls: 40},
+	{mode: "callbacks", calls: 1400},
+	{mode: "unwind", calls: 4},
+	{"crash", 1000, 128 + 11, "the command was killed by SIGSEGV"},
+	{"die", 1000, 128 + 9, "the command was killed by SIGKILL"},
+	{"child_dies", 1000, 0, "SIGKILL killed 1 of the binary's processes"},
+}
+
+func testLives(t *testing.T, binary string, skip ...string) {
+	t.Helper()
+	for _, life := range lives {
+		if slices.Contains(skip, life.mode) {
+			continue
+		}
+		t.Run(life.mode, func(t *testing.T) {
+			t.Parallel()
+			var stderr bytes.Buffer
+			cmd := exec.Command(binary, life.mode)
+			cmd.Dir, cmd.Stderr = t.TempDir(), &stderr
+			result := trace(t, cmd, tracer.Options{})
+			assert.Equal(t, life.status, result.Status, &stderr)
+			assertProbed(t, binary, result, life.calls)
+			warnings := strings.Join(result.Warnings, "\n")
+			assert.Contains(t, warnings, life.warning)
+			if strings.HasSuffix(binary, "bare") {
+				assert.Contains(t, warnings, "neither symbols nor unwind tables")
+			} else if life.warning == "" {
+				assert.Empty(t, warnings)
+			}
+		})
+	}
+}
+
+func TestCountsAreExact(t *testing.T) { testLives(t, program(t, "life")) }
+
+func TestCountsAreExactWithoutSymbolsOrUnwindTables(t *testing.T) {
+	testLives(t, program(t, "life-bare"), "unwind")
+}
+
+func TestCountsAreExactWithStaticLibc(t *testing.T) {
+	binary := filepath.Join(t.TempDir(), "life")
+	if out, err := exec.Command("gcc", "-O2", "-static", "testdata/life.c", "-o", binary).CombinedOutput(); err != nil {
+		t.Skipf("needs gcc and a static C library: %v\n%s", err, out)
+	}
+	testLives(t, binary, "unwind") // it asks the loader
+}
+
+func TestRustPanicsInThreads(t *testing.T) {
+	t.Parallel()
+	binary := filepath.Join(t.TempDir(), "panics")
+	if out, err := exec.Command("rustc", "testdata/panics.rs", "-o", binary).CombinedOutput(); err != nil {
+		t.Skipf("needs rustc: %v\n%s", err, out)
+	}
+	result := trace(t, exec.Command(binary), tracer.Options{})
+	assert.Zero(t, result.Status)
+	assert.Empty(t, result.Warnings)
+	assertProbed(t, binary, result, 800)
+}
+
+func TestProgramSeesWhatItWouldNatively(t *testing.T) {
+	command := func(output *bytes.Buffer) *exec.Cmd {
+		cmd := exec.Command(program(t, "life"), "echo", "", "two words", "--flag")
+		cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = []string{"A=b c"}, strings.NewReader("input"), output, output
+		return cmd
+	}
+	var native, traced bytes.Buffer
+	require.EqualError(t, command(&native).Run(), "exit status 3")
+	assert.Equal(t, 3, trace(t, command(&traced), tracer.Options{}).Status)
+	assert.Contains(t, native.String(), "[][two words][--flag]{A=b c}input")
+	assert.Equal(t, native.String(), traced.String())
+}
+
+// whenReady calls do once the command has written a line.
+func whenReady(t *testing.T, cmd *exec.Cmd, do func()) {
+	t.Helper()
+	r, w, err := os.Pipe()
+	require.NoError(t, err)
+	t.Cleanup(func() { assert.NoError(t, errors.Join(r.Close(), w.Close())) })
+	cmd.Stdout = w
+	go func() {
+		if bufio.NewScanner(r).Scan() {
+			do()
+		}
+	}()
+}
+
+func TestSignalIsPassedOn(t *testing.T) {
+	t.Parallel()
+	cmd, signals := exec.Command(program(t, "life"), "hang"), make(chan os.Signal, 1)
+	whenReady(t, cmd, func() { signals <- syscall.SIGTERM })
+	result := trace(t, cmd, tracer.Options{Signals: signals})
+	assert.Equal(t, 128+15, result.Status)
+	assert.Equal(t, []string{"the command was killed by SIGTERM; the counts cover the run up to then"}, result.Warnings)
+	assertProbed(t, cmd.Path, result, 1000)
+}
+
+func TestHandledInterruptIsReported(t *testing.T) {
+	t.Parallel()
+	cmd, signals := exec.Command(program(t, "life"), "interrupt"), make(chan os.Signal, 1)
+	whenReady(t, cmd, func() { signals <- syscall.SIGINT })
+	result := trace(t, cmd, tracer.Options{Signals: signals})
+	assert.Zero(t, result.Status)
+	assert.Equal(t, []string{"the run was interrupted by SIGINT; the counts cover the run up to then"}, result.Warnings)
+	assertProbed(t, cmd.Path, result, 4)
+}
+
+func TestNoProcessIsLeftBehind(t *testing.T) {
+	t.Parallel()
+	var stdout bytes.Buffer
+	cmd := exec.Command(program(t, "life"), "daemonise")
+	cmd.Stdout = &stdout
+	result := trace(t, cmd, tracer.Options{})
+	assert.Contains(t, strings.Join(result.Warnings, "\n"), "after the command ended were killed")
+	assertProbed(t, cmd.Path, result, 1000)
+
+	pid, err := strconv.Atoi(strings.TrimSpace(stdout.String()))
+	require.NoError(t, err)
+	if status, err := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/status"); err == nil {
+		assert.Regexp(t, `State:\s[ZX]`, string(status), "dead, though init may not have noticed")
+	}
+}
+
+func TestBinaryBelowAScript(t *testing.T) {
+	life := program(t, "life")
+	result := trace(t, exec.Command("sh", "-c", `"$0" plain & "$0" plain | cat; wait; "$0" plain; exit 7`, life), tracer.Options{Binary: life})
+	assert.Equal(t, 7, result.Status)
+	assertProbed(t, life, result, 3000)
+}
+
+func TestSharedLibrary(t *testing.T) {
+	const onLoad = 4 + 4 // a resolver and a constructor
+	life, library := program(t, "life"), program(t, "library.so")
+	t.Run("opened twice, with a thread that is already running", func(t *testing.T) {
+		result := trace(t, exec.Command(life, "plugin", library), tracer.Options{Binary: library})
+		assert.Zero(t, result.Status)
+		assert.Empty(t, result.Warnings)
+		assertProbed(t, library, result, 2*(onLoad+2*100_000))
+	})
+	t.Run("loaded at the start of two programs", func(t *testing.T) {
+		cmd := exec.Command("sh", "-c", `export LD_PRELOAD="$1"; "$0" plain; "$0" plain`, life, library)
+		assertProbed(t, library, trace(t, cmd, tracer.Options{Binary: library}), 2*onLoad)
+	})
+}
+
+func TestBinaryThatTheCommandBuilds(t *testing.T) {
+	const rebuild = `rm -f "$1"; cp "$0" "$1"; touch -t 200001010000 "$1"; "$1" plain`
+	life, built := program(t, "life"), filepath.Join(t.TempDir(), "built")
+	require.NoError(t, exec.Command("cp", program(t, "tricks"), built).Run())
+	assertProbed(t, built, trace(t, exec.Command("sh", "-c", rebuild, life, built), tracer.Options{Binary: built}), 1000)
+
+	_, err := tryTrace(t, exec.Command("sh", "-c", `"$1" plain; `+rebuild, program(t, "life-bare"), built), tracer.Options{Binary: built})
+	assert.ErrorContains(t, err, "it was changed during the run")
+}
+
+func TestRefusals(t *testing.T) {
+	self, err := os.Executable()
+	require.NoError(t, err)
+	for want, cmd := range map[string]*exec.Cmd{
+		"it is a Go program":       exec.Command(self, "-test.list=none"),
+		"changes its own code":     exec.Command(program(t, "life"), "patch"),
+		"the program sets the GS ": exec.Command(program(t, "life"), "segment"),
+	} {
+		_, err := tryTrace(t, cmd, tracer.Options{})
+		require.ErrorContains(t, err, want)
+		assert.ErrorContains(t, err, "instead: valgrind --tool=callgrind --collect-jumps=yes --dump-instr=yes --skip-plt=no")
+	}
+}
+
+func TestOtherChildrenAreLeftAlone(t *testing.T) {
+	life := program(t, "life")
+	other := exec.Command(life, "plain")
+	require.NoError(t, other.Start())
+	trace(t, exec.Command(life, "forks"), tracer.Options{})
+	assert.NoError(t, other.Wait())
+}
