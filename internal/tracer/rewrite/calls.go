@@ -56,8 +56,8 @@ func (c *Code) continues(in *inst) bool {
 
 // pops reports whether the code at addr starts with a pop.
 func (p *Plan) pops(addr uint64) bool {
-	in, ok := p.decode(addr)
-	return ok && in.opcode()[0]&0xf8 == 0x58
+	code := p.from(addr)
+	return len(code) > 1 && (code[0]&0xf8 == 0x58 || code[0] == 0x41 && code[1]&0xf8 == 0x58)
 }
 
 func (u *unit) emitAside(a *aside) {

@@ -9,18 +9,19 @@ import "github.com/pgogate/pgogate/internal/x86"
 func (p *Plan) flagsLive(addr uint64) bool {
 	const patience = 32
 	for range patience {
-		in, ok := p.decode(addr)
+		code := p.from(addr)
+		in, ok := x86.Decode(code, x86.Mode64)
 		if !ok {
 			return true
 		}
 		switch in.Kind {
 		case x86.Plain, x86.Nop:
-			if effect := flagEffect(in.opcode()); effect != ignores {
+			if effect := flagEffect(code[in.OpAt:in.Len]); effect != ignores {
 				return effect == reads
 			}
-			addr = in.end()
+			addr += uint64(in.Len)
 		case x86.Jump, x86.Call:
-			addr = in.target()
+			addr += uint64(in.Len) + uint64(in.Rel)
 		case x86.IndirectCall:
 			return false
 		case x86.IndirectJump:

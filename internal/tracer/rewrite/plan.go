@@ -172,13 +172,16 @@ func (in *inst) end() uint64    { return in.addr + uint64(in.Len) }
 func (in *inst) target() uint64 { return in.end() + uint64(in.Rel) }
 func (in *inst) opcode() []byte { return in.bytes[in.OpAt:] }
 
-func (p *Plan) decode(addr uint64) (inst, bool) {
-	var code []byte
+// from returns the original bytes from addr on.
+func (p *Plan) from(addr uint64) []byte {
 	if at := addr - p.Segments[0].Vaddr; at < uint64(len(p.first)) {
-		code = p.first[at:]
-	} else {
-		code = p.bin.From(addr)
+		return p.first[at:]
 	}
+	return p.bin.From(addr)
+}
+
+func (p *Plan) decode(addr uint64) (inst, bool) {
+	code := p.from(addr)
 	in, ok := x86.Decode(code, x86.Mode64)
 	return inst{in, addr, code[:in.Len]}, ok
 }

@@ -3,12 +3,7 @@ package rewrite
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"slices"
-
-	"github.com/pgogate/pgogate/internal/cfg"
-	"github.com/pgogate/pgogate/internal/elfbin"
-	"github.com/pgogate/pgogate/internal/x86"
 )
 
 // A unit is code that is copied in one go: a function, or one block. No thread can
@@ -72,112 +67,6 @@ func (c *Code) translate(at offset) {
 	if c.flush(); c.err == nil {
 		u.publish()
 	}
-}
-
-// visit prepares a function for its first use, at an offset, and returns the blocks to copy.
-func (c *Code) visit(extent *elfbin.Func, at offset) []offset {
-	sites, err := c.bin.CallSites(extent.Addr, extent.End())
-	if err != nil {
-		c.fail(fmt.Errorf("its landing pads are unknown: %w", err))
-	}
-	roots := []uint64{c.address(at), extent.Addr}
-	for _, site := range sites {
-		if pad, ok := c.offsetOf(site.Pad); ok && site.Pad != 0 {
-			c.expect(pad)
-			roots = append(roots, site.Pad)
-		}
-	}
-	if !extent.PLT && !c.declared(extent.Addr) {
-		return []offset{at}
-	}
-	c.retirePadding(extent.End())
-	fn := cfg.Decode(c.bin, extent)
-	if fn.Find(c.address(at)) < 0 || !c.ordinary(fn) {
-		return []offset{at}
-	}
-	return c.reachable(fn, roots)
-}
-
-// ordinary reports whether a function shows no sign of holding data: no label, no
-// reference to its inside, and no call that is only made for its return address.
-func (c *Code) ordinary(fn *cfg.Func) bool {
-	inside := func(addr uint64) bool { return addr > fn.Addr && addr < fn.End() }
-	for _, label := range fn.Labels {
-		if !c.entries.has(offset(fn.Addr-c.Low) + offset(label)) {
-			return false
-		}
-	}
-	for i, in := range fn.Insts {
-		if (in.RIPRelative() || in.Kind == x86.Call) && inside(fn.Target(i)) || in.Kind == x86.Call && c.pops(fn.Target(i)) {
-			return false
-		}
-		for b := fn.Bytes(i)[1:]; !c.bin.PIC && len(b) >= 4; b = b[1:] {
-			if inside(uint64(le.Uint32(b))) {
-				return false
-			}
-		}
-	}
-	return true
-}
-
-// reachable returns the starts of the blocks that the roots lead to, in order. An
-// indirect jump can lead to any.
-func (c *Code) reachable(fn *cfg.Func, roots []uint64) (heads []offset) {
-	isHead := make([]bool, len(fn.Insts))
-	var work []int
-	add := func(i int) {
-		if i >= 0 && i < len(isHead) && !isHead[i] {
-			isHead[i], work = true, append(work, i)
-		}
-	}
-	for _, root := range roots {
-		add(fn.Find(root))
-	}
-	for _, label := range fn.Labels {
-		add(fn.Find(fn.Addr + uint64(label)))
-	}
-	for _, i := range switchCases(fn) {
-		add(i)
-	}
-	for len(work) > 0 {
-		i := work[len(work)-1]
-		work = work[:len(work)-1]
-		for fn.Insts[i].Kind <= x86.Nop && i+1 < len(isHead) && !isHead[i+1] {
-			i++
-		}
-		kind := fn.Insts[i].Kind
-		if kind == x86.CondJump || kind == x86.Jump {
-			add(fn.Find(fn.Target(i)))
-		}
-		if kind == x86.CondJump || kind.IsCall() {
-			add(i + 1)
-		}
-	}
-	for i, is := range isHead {
-		if is {
-			heads = append(heads, offset(fn.Address(i)-c.Low))
-		}
-	}
-	return heads
-}
-
-// switchCases returns, for a function with an indirect jump, the instructions that
-// nothing falls into.
-func switchCases(fn *cfg.Func) (cases []int) {
-	if !slices.ContainsFunc(fn.Insts, func(in cfg.Inst) bool { return in.Kind == x86.IndirectJump }) {
-		return nil
-	}
-	cut := false
-	for i, in := range fn.Insts {
-		if in.Kind == x86.Nop {
-			continue
-		}
-		if cut && in.Kind != x86.Trap {
-			cases = append(cases, i)
-		}
-		cut = !in.Kind.FallsThrough() && !in.Kind.IsCall()
-	}
-	return cases
 }
 
 // resolveLinks points each link at its target's copy, or at a stub that stands in for it.
