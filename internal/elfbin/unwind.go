@@ -84,7 +84,9 @@ func (f *File) readFrames() error {
 		return err
 	}
 	c := unwindCursor{cursor, s.Addr, f.WordSize()}
+	const usualSize = 40 // of an entry
 	cies := map[uint64]cie{}
+	f.Frames = make([]Frame, 0, c.Left()/usualSize)
 	for c.Left() >= 4 {
 		start, size := c.Offset(), uint64(c.U32())
 		if size == 0 {

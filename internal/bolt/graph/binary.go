@@ -11,6 +11,7 @@ import (
 	"debug/elf"
 	"slices"
 	"sort"
+	"strings"
 
 	"github.com/pgogate/pgogate/internal/cfg"
 	"github.com/pgogate/pgogate/internal/elfbin"
@@ -32,8 +33,9 @@ type Binary struct {
 	// movable is BOLT's relocation mode, in which it takes on split functions and
 	// those with several entries. Its own output was made that way.
 	movable  bool
-	index    []int32           // by the program's function: the one here, or None
-	parents  map[int32][]int32 // by fragment
+	index    []int32            // by the program's function: the one here, or None
+	parents  map[int32][]int32  // by fragment
+	labels   map[int32][]uint32 // by function: the offsets of symbols that are entries
 	pltNames map[int32]string
 }
 
@@ -76,18 +78,20 @@ func New(p *cfg.Program) (*Binary, error) {
 		return nil, input.Errorf(p.Path, "found a 32-bit program, want x86-64, the only x86 that BOLT reads")
 	}
 	b := &Binary{
-		Program: p, Funcs: make([]Func, 0, len(p.Funcs)), index: make([]int32, len(p.Funcs)),
-		Optimized: p.Section(".note.bolt_info") != nil, parents: map[int32][]int32{}, pltNames: map[int32]string{},
+		Program: p, index: make([]int32, len(p.Funcs)),
+		Optimized: p.Section(".note.bolt_info") != nil, parents: map[int32][]int32{}, labels: map[int32][]uint32{}, pltNames: map[int32]string{},
 	}
 	b.static, b.movable = p.Section(".dynamic") == nil, b.Optimized || p.Section(".rela.text") != nil
 	slots, err := b.gotSlots()
 	if err != nil {
 		return nil, err
 	}
+	b.Funcs = make([]Func, 0, len(p.Funcs)+len(slots)+1)
+	resolvers := map[int32]uint64{}
 	for i := range p.Funcs {
 		b.index[i] = None
 		if p.Funcs[i].PLT {
-			b.addPLT(int32(i), slots)
+			b.addPLT(int32(i), slots, resolvers)
 		} else {
 			b.add(int32(i))
 		}
@@ -96,12 +100,13 @@ func New(p *cfg.Program) (*Binary, error) {
 	b.applySymbols()
 	b.checkFrames()
 	b.joinFragments()
+	b.nameAfterResolvers(resolvers)
 	return b, nil
 }
 
 func (b *Binary) add(source int32) {
 	fn := &b.Program.Funcs[source]
-	f := Func{Addr: fn.Addr, Size: fn.Size, Source: source, family: None, opaque: b.static && fn.Name == "_init"}
+	f := Func{Addr: fn.Addr, Size: fn.Size, Source: source, family: None}
 	if fn.Unnamed() {
 		if _, ok := slices.BinarySearchFunc(b.Program.Frames, fn.Addr, func(f elfbin.Frame, addr uint64) int { return cmp.Compare(f.Addr, addr) }); !ok {
 			return
@@ -130,21 +135,29 @@ func (b *Binary) setSpans() {
 	}
 }
 
-// applySymbols ends padding at data, and gives up on functions with a sized symbol inside.
+// applySymbols reads the symbols that lie within functions. Data ends the padding, a
+// label is an entry, and anything with a size makes BOLT give up.
 func (b *Binary) applySymbols() {
 	symbols := b.Program.Symbols()
-	labelled := slices.ContainsFunc(b.Program.Funcs, func(fn elfbin.Func) bool { return len(fn.Labels) > 0 })
+	codeMatters := b.static || slices.ContainsFunc(b.Program.Funcs, func(fn elfbin.Func) bool { return len(fn.Labels) > 0 })
 	for i := range symbols.Len() {
 		s := symbols.Unnamed(i)
-		if !s.Defined() || s.Type != elf.STT_OBJECT && (!labelled || s.Size == 0 || s.Type > elf.STT_FUNC) {
+		if !s.Defined() || s.Type > elf.STT_FUNC || s.Type != elf.STT_OBJECT && !codeMatters {
 			continue
 		}
-		switch at := b.FuncAt(s.Addr); {
-		case at == None || b.Funcs[at].Addr == s.Addr:
-		case !b.Funcs[at].Contains(s.Addr):
-			b.Funcs[at].span = uint32(s.Addr - b.Funcs[at].Addr)
+		at := b.FuncAt(s.Addr)
+		if at == None {
+			continue
+		}
+		switch f := &b.Funcs[at]; {
+		case f.Addr == s.Addr:
+			f.opaque = f.opaque || b.static && s.Bind != elf.STB_LOCAL && symbols.At(i).Name == "_init"
+		case !f.Contains(s.Addr):
+			f.span = uint32(s.Addr - f.Addr)
 		case s.Size > 0:
-			b.Funcs[at].opaque = true
+			f.opaque = true
+		case !strings.HasPrefix(symbols.At(i).Name, ".L"):
+			b.labels[at] = append(b.labels[at], uint32(s.Addr-f.Addr))
 		}
 	}
 }
@@ -158,7 +171,7 @@ func (b *Binary) checkFrames() {
 			frames = frames[1:]
 		}
 		inside := len(frames) > 0 && frames[0].Addr < f.Addr && f.Addr-frames[0].Addr < frames[0].Size
-		f.opaque = f.opaque || inside || f.Origin == FromFrame && len(b.Program.Funcs[f.Source].Labels) > 0
+		f.opaque = f.opaque || inside || f.Origin == FromFrame && len(b.labels[int32(i)]) > 0
 	}
 }
 
@@ -176,14 +189,6 @@ func (b *Binary) FuncAt(addr uint64) int32 {
 		return None
 	}
 	return int32(i)
-}
-
-// interior returns the function that holds addr past its first byte, or None.
-func (b *Binary) interior(addr uint64) int32 {
-	if i := b.FuncAt(addr); i != None && addr != b.Funcs[i].Addr && b.Funcs[i].Contains(addr) {
-		return i
-	}
-	return None
 }
 
 // Numbers returns the number by which BOLT's YAML refers to each function.

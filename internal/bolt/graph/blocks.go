@@ -21,7 +21,7 @@ type divider struct {
 
 // graph returns the graph of a surveyed function, or nil where BOLT builds none.
 func (m *builder) graph(s *survey, d *divider) *Graph {
-	if len(s.entries) > 0 && !m.movable && m.tool == Optimizer {
+	if s.strayBytes || len(s.entries) > 0 && !m.movable && m.tool == Optimizer {
 		return nil
 	}
 	if slices.ContainsFunc(s.entries, func(off uint32) bool { return s.Find(s.Addr+uint64(off)) < 0 }) {

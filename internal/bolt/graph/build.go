@@ -45,7 +45,7 @@ func (b *Binary) Build(wanted []bool, tool Tool) ([]*Graph, error) {
 	// Where blocks start also depends on other functions, and on data.
 	for _, fn := range m.chosen {
 		if s := m.surveys[fn]; s != nil {
-			m.addEntries(s.outward)
+			m.addEntries(s.outward...)
 		}
 	}
 	var scanned [][]uint64
@@ -59,7 +59,7 @@ func (b *Binary) Build(wanted []bool, tool Tool) ([]*Graph, error) {
 	if err != nil {
 		return nil, err
 	}
-	m.addEntries(slices.Concat(scanned...))
+	m.addEntries(slices.Concat(scanned...)...)
 
 	graphs := make([]*Graph, len(b.Funcs))
 	parallel.ForWith(len(m.chosen), func(i int, d *divider) {
@@ -72,16 +72,22 @@ func (b *Binary) Build(wanted []bool, tool Tool) ([]*Graph, error) {
 
 // surveyAt returns the survey of the function that holds addr past its first byte, or nil.
 func (m *builder) surveyAt(addr uint64) *survey {
-	if fn := m.interior(addr); fn != None {
+	if fn := m.FuncAt(addr); fn != None && addr != m.Funcs[fn].Addr && m.Funcs[fn].Contains(addr) {
 		return m.surveys[fn]
 	}
 	return nil
 }
 
-// addEntries makes a secondary entry of each address that lies inside a function.
-func (m *builder) addEntries(addrs []uint64) {
+// addEntries makes a secondary entry of each address that lies inside a function. One in padding shows data there.
+func (m *builder) addEntries(addrs ...uint64) {
 	for _, addr := range addrs {
-		if s := m.surveyAt(addr); s != nil {
+		fn := m.FuncAt(addr)
+		if fn == None || m.surveys[fn] == nil {
+			continue
+		}
+		if s := m.surveys[fn]; !s.contains(addr) {
+			s.strayBytes = false
+		} else if addr != s.Addr {
 			s.entries = append(s.entries, s.offset(addr))
 		}
 	}

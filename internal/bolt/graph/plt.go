@@ -7,9 +7,15 @@ import (
 	"github.com/pgogate/pgogate/internal/x86"
 )
 
-// gotSlots returns the name of what the loader puts in each word that a PLT can jump through.
-func (b *Binary) gotSlots() (map[uint64]string, error) {
-	p, slots := b.Program, map[uint64]string{}
+// A gotSlot is a word that the loader fills in with a symbol, or with what a resolver returns.
+type gotSlot struct {
+	symbol   string
+	resolver uint64
+}
+
+// gotSlots returns the words that a PLT can jump through, by address.
+func (b *Binary) gotSlots() (map[uint64]gotSlot, error) {
+	p, slots := b.Program, map[uint64]gotSlot{}
 	if b.static {
 		return slots, nil
 	}
@@ -34,19 +40,18 @@ func (b *Binary) gotSlots() (map[uint64]string, error) {
 		for r := range relocations {
 			switch {
 			case r.Type == elf.R_X86_64_IRELATIVE:
-				if resolver := p.FuncAt(uint64(r.Addend)); resolver >= 0 {
-					slots[r.Addr] = p.Funcs[resolver].Name
-				}
+				slots[r.Addr] = gotSlot{resolver: uint64(r.Addend)}
 			case (r.Type == elf.R_X86_64_JMP_SLOT || r.Type == elf.R_X86_64_GLOB_DAT) && r.Symbol < symbols.Len():
-				slots[r.Addr] = symbols.At(r.Symbol).Name
+				slots[r.Addr] = gotSlot{symbol: symbols.At(r.Symbol).Name}
 			}
 		}
 	}
 	return slots, nil
 }
 
-// addPLT makes a function of each slot of a PLT, and of the code before the first.
-func (b *Binary) addPLT(source int32, slots map[uint64]string) {
+// addPLT makes a function of each slot of a PLT, and of the code before the first. It
+// notes the resolvers of those that have no symbol.
+func (b *Binary) addPLT(source int32, slots map[uint64]gotSlot, resolvers map[int32]uint64) {
 	plt := &b.Program.Funcs[source]
 	code, step := b.Program.Bytes(plt.Addr, uint64(plt.Size)), 16
 	switch endbr := len(code) > 0 && code[0] == 0xf3; {
@@ -60,15 +65,35 @@ func (b *Binary) addPLT(source int32, slots map[uint64]string) {
 	for off := 0; off < len(code); off += step {
 		addr, slot := plt.Addr+uint64(off), code[off:min(off+step, len(code))]
 		name, origin := "__BOLT_PSEUDO_"+plt.Name, FromPLTHead
-		if target := slots[jumpsThrough(slot, addr)]; target != "" {
-			name, origin = target+"@PLT", FromPLT
+		target, ok := slots[jumpsThrough(slot, addr)]
+		if ok {
+			name, origin = target.symbol+"@PLT", FromPLT
 		} else if off > 0 {
 			b.Funcs[len(b.Funcs)-1].Size += uint32(len(slot))
 			continue
 		}
 		i := int32(len(b.Funcs))
-		b.pltNames[i] = name
+		if b.pltNames[i] = name; target.resolver != 0 {
+			resolvers[i] = target.resolver
+		}
 		b.Funcs = append(b.Funcs, Func{Addr: addr, Size: uint32(len(slot)), Source: source, family: None, Origin: origin, opaque: true})
+	}
+}
+
+// nameAfterResolvers names the PLT slots that have no symbol, given their resolvers' addresses.
+func (b *Binary) nameAfterResolvers(resolvers map[int32]uint64) {
+	if len(resolvers) == 0 {
+		return
+	}
+	wanted := map[int32]bool{}
+	for _, addr := range resolvers {
+		wanted[b.FuncAt(addr)] = true
+	}
+	names := b.Names(func(fn int32) bool { return wanted[fn] })
+	for slot, addr := range resolvers {
+		if fn := b.FuncAt(addr); fn != None {
+			b.pltNames[slot] = names[fn] + "@PLT"
+		}
 	}
 }
 

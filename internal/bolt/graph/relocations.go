@@ -38,7 +38,7 @@ func (m *builder) applyRelocations() error {
 
 func (m *builder) applyDynamic(r elfbin.Relocation) {
 	if r.Type == elf.R_X86_64_RELATIVE {
-		m.addEntries([]uint64{uint64(r.Addend)})
+		m.addEntries(uint64(r.Addend))
 	}
 }
 

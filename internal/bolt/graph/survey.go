@@ -14,11 +14,13 @@ type survey struct {
 	*cfg.Func
 	index  int32
 	padded bool // bytes lie between it and the next function
+	// strayBytes says that those are neither filler nor data that code refers to. BOLT dare not move it then.
+	strayBytes bool
 
 	calls   []Call // without blocks
 	jumps   []jump // the indirect ones, in order
 	tables  []*table
-	outward []uint64 // the addresses inside other functions that it refers to
+	outward []uint64 // the addresses in other functions, and in padding, that it refers to
 
 	labels     []uint32 // the targets of its own branches and tables, and landing pads
 	entries    []uint32 // the secondary ones
@@ -51,10 +53,11 @@ func (s *survey) voided(target uint64) bool { return target == s.End() && s.padd
 func (m *builder) survey(fn int32, scratch *survey) *survey {
 	f := &m.Funcs[fn]
 	s := &survey{Func: m.Program.Func(int(f.Source)), index: fn, padded: f.span > f.Size}
-	if len(s.Insts) == 0 || m.movable && !m.Optimized && !isPadding(m.Program.Bytes(f.end(), uint64(f.span-f.Size))) {
+	if len(s.Insts) == 0 {
 		return nil
 	}
-	s.entries = slices.Clone(s.Labels)
+	s.entries = slices.Clone(m.labels[fn])
+	s.strayBytes = m.movable && !m.Optimized && !isPadding(m.Program.Bytes(f.end(), uint64(f.span-f.Size)))
 	s.calls, s.labels = scratch.calls[:0], scratch.labels[:0]
 	dispatcher := s.Dispatcher()
 	for i := range s.Insts {
@@ -112,7 +115,7 @@ func (m *builder) noteReference(s *survey, addr uint64) {
 		if addr != s.Addr {
 			s.entries, s.escapes = append(s.entries, s.offset(addr)), true
 		}
-	case m.interior(addr) != None:
+	case m.FuncAt(addr) != None:
 		s.outward = append(s.outward, addr)
 	case m.movable && m.isTable(s, cfg.OffsetTable, addr):
 		s.table(cfg.OffsetTable, addr)

@@ -132,7 +132,7 @@ func (m *builder) readTable(uses []*table, limit uint64) {
 			}
 			if shared || !s.contains(target) {
 				s.split = true
-				m.addEntries([]uint64{target})
+				m.addEntries(target)
 			}
 		}
 		s.labels = append(s.labels, use.targets...)
