@@ -118,7 +118,7 @@ func attach(binary *graph.Binary, data Data, tool graph.Tool) (*Profile, error) 
 		routes = append(routes, newAddressRoute(binary, data.Addressed))
 	}
 	if data.Fdata != nil {
-		routes = append(routes, newFdataRoute(binary, data.Fdata))
+		routes = append(routes, newFdataRoute(binary, data.Fdata, tool))
 	}
 	if len(data.YAML) > 0 {
 		routes = append(routes, newYAMLRoute(binary, data.YAML))

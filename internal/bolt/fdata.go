@@ -1,6 +1,8 @@
 package bolt
 
 import (
+	"strings"
+
 	"github.com/pgogate/pgogate/internal/bolt/graph"
 	"github.com/pgogate/pgogate/internal/format/fdata"
 	"github.com/pgogate/pgogate/internal/parallel"
@@ -8,12 +10,18 @@ import (
 
 // An fdataRoute takes the lines of an fdata profile to the functions that they name.
 type fdataRoute struct {
-	data   *fdata.Profile
-	places []place // by name
+	data    *fdata.Profile
+	tool    graph.Tool
+	places  []place // by name
+	escaped []bool  // by name
 }
 
-func newFdataRoute(binary *graph.Binary, data *fdata.Profile) *fdataRoute {
-	return &fdataRoute{data, resolve(binary, data.Names)}
+func newFdataRoute(binary *graph.Binary, data *fdata.Profile, tool graph.Tool) *fdataRoute {
+	r := &fdataRoute{data: data, tool: tool, places: resolve(binary, data.Names)}
+	for _, name := range data.Names {
+		r.escaped = append(r.escaped, strings.ContainsAny(name, ` \`))
+	}
+	return r
 }
 
 func (r *fdataRoute) mark(wanted []bool) { markPlaces(wanted, r.places) }
@@ -86,6 +94,10 @@ func (r *fdataRoute) leave(f *Func, b *fdata.Branch) {
 		fits = f.addJump(t, r.data.Translated)
 	case f.Graph != nil && !r.data.Translated:
 		fits = f.Leaves(t.from.off)
+	}
+	// llvm-bolt looks a callee up without undoing the escapes in its name.
+	if !inside && r.tool == graph.Optimizer && t.to.fn != graph.None && r.escaped[b.To.Name] {
+		t.to.fn = graph.None
 	}
 	if !inside || t.to.off == 0 {
 		f.addTarget(t)

@@ -84,7 +84,7 @@ func (r *recorder) fallThrough(from, to, count uint64) {
 // samples takes those of fdata as they are, since they need no graph. YAML has them by block.
 func (r *recorder) samples(data Data) {
 	if data.Fdata != nil {
-		route := newFdataRoute(r.Binary, data.Fdata)
+		route := newFdataRoute(r.Binary, data.Fdata, graph.Converter)
 		for _, s := range data.Fdata.Samples {
 			if at := route.place(s.At); s.At.Name != fdata.Outside && at.fn != graph.None {
 				r.Samples = append(r.Samples, preagg.Sample{Addr: r.Binary.Funcs[at.fn].Addr + at.off, Count: s.Count})

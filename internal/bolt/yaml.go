@@ -1,7 +1,7 @@
 package bolt
 
 import (
-	"strings"
+	"regexp"
 
 	"github.com/pgogate/pgogate/internal/bolt/graph"
 	"github.com/pgogate/pgogate/internal/format/boltyaml"
@@ -13,15 +13,14 @@ type yamlRoute struct {
 	places []place // of every file's functions, in order
 }
 
+// aliasCount matches the number of aliases that llvm-bolt writes after a name.
+var aliasCount = regexp.MustCompile(`\(\*\d+\)$`)
+
 func newYAMLRoute(binary *graph.Binary, files []*boltyaml.Profile) *yamlRoute {
 	var names []string
 	for _, file := range files {
 		for i := range file.Funcs {
-			name, _, _ := strings.Cut(file.Funcs[i].Name, "(*") // the number of its aliases
-			if !strings.HasSuffix(file.Funcs[i].Name, ")") {
-				name = file.Funcs[i].Name
-			}
-			names = append(names, name)
+			names = append(names, aliasCount.ReplaceAllString(file.Funcs[i].Name, ""))
 		}
 	}
 	return &yamlRoute{files, resolve(binary, names)}
@@ -86,14 +85,14 @@ func (a *yamlAttacher) function(f *Func, data *boltyaml.Func) {
 }
 
 // block adds a block's counts, and reports whether they fit. The number of its
-// instructions stands in for the hash by which BOLT notices a change.
+// instructions, where given, stands in for the hash by which BOLT notices a change.
 func (a *yamlAttacher) block(f *Func, order []int32, data *boltyaml.Block) bool {
 	if int(data.ID) >= len(order) {
 		return false
 	}
 	b := order[data.ID]
 	f.BlockCounts[b] += data.Exec + data.Samples
-	fits := data.Insts == uint32(f.Blocks[b].Insts)
+	fits := data.Insts == 0 || data.Insts == uint32(f.Blocks[b].Insts)
 	for _, c := range data.Calls {
 		from := uint64(f.Blocks[b].Off) + uint64(c.Offset)
 		f.addTarget(transfer{place{f.Index, from}, a.callee(f, from, c), c.Count, c.Mispredicted})

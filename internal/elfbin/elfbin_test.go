@@ -57,7 +57,8 @@ func TestUntidySymbols(t *testing.T) {
 		want  string
 	}{
 		"aliases":          {[]elftest.Func{{Name: "label", Type: untyped}, fn("a", ""), fn("b", "90 c3")}, "a@0+2"},
-		"size 0":           {[]elftest.Func{{Name: "a", Code: "90", Type: elf.STT_FUNC, Size: -1}, {Name: "loop", Code: "c3", Size: -1}, fn("b", "c3")}, "a@0+2[1] b@2+1"},
+		"size 0":           {[]elftest.Func{{Name: "a", Code: "90", Type: elf.STT_FUNC, Size: -1}, {Name: "loop", Code: "c3", Size: -1, Local: true}, fn("b", "c3")}, "a@0+2[1] b@2+1"},
+		"untyped globals":  {[]elftest.Func{{Name: "a", Code: "c3", Size: -1}, {Name: "b", Code: "c3", Size: -1}}, "a@0+1 b@1+1"},
 		"nested":           {[]elftest.Func{{Name: "a", Code: "90", Type: elf.STT_FUNC, Size: 2}, fn("inner", "c3")}, "a@0+2[1]"},
 		"overlapping":      {[]elftest.Func{{Name: "a", Code: "90", Type: elf.STT_FUNC, Size: 2}, fn("b", "90 c3")}, "a@0+1 b@1+2"},
 		"past the section": {[]elftest.Func{{Name: "a", Code: "c3", Type: elf.STT_FUNC, Size: 1 << 40}}, "a@0+1"},

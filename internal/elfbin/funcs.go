@@ -45,6 +45,7 @@ type rank uint8
 const (
 	globalFunc rank = iota
 	localFunc
+	globalLabel
 	label
 	frame
 	object
@@ -112,7 +113,9 @@ func (f *File) symbolMarks() []mark {
 				m.rank = localFunc
 			}
 		case elf.STT_NOTYPE:
-			m.rank = label
+			if m.rank = label; s.Bind != elf.STB_LOCAL {
+				m.rank = globalLabel
+			}
 		case elf.STT_OBJECT:
 			m.rank = object
 		default:
@@ -183,8 +186,8 @@ func (b *funcBuilder) section(s Section, marks []mark) {
 	b.fillTo(end)
 }
 
-// nextStart returns where marks[0], whose size is unknown, ends. Labels belong to
-// the function before them.
+// nextStart returns where marks[0], whose size is unknown, ends. Local labels belong
+// to the function before them.
 func nextStart(marks []mark, end uint64) uint64 {
 	for _, m := range marks[1:] {
 		if m.rank != label || m.size > 0 || marks[0].rank == object {

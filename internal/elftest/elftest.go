@@ -32,10 +32,11 @@ type Image struct {
 
 // A Func is code that follows the previous Func without a gap.
 type Func struct {
-	Name string // of its symbol; it has none if this is empty
-	Code string // hexadecimal; blanks are ignored
-	Type elf.SymType
-	Size int // of its symbol: that of Code by default, and 0 if this is negative
+	Name  string // of its symbol; it has none if this is empty
+	Code  string // hexadecimal; blanks are ignored
+	Type  elf.SymType
+	Size  int // of its symbol: that of Code by default, and 0 if this is negative
+	Local bool
 }
 
 // Fn returns an ordinary function.
@@ -70,9 +71,13 @@ func (im Image) Bytes() []byte {
 	symbols := []elf.Sym64{{}}
 	for _, fn := range im.Funcs {
 		own := Hex(fn.Code)
+		bind := elf.STB_GLOBAL
+		if fn.Local {
+			bind = elf.STB_LOCAL
+		}
 		if fn.Name != "" {
 			symbols = append(symbols, elf.Sym64{
-				Name: name(fn.Name), Info: elf.ST_INFO(elf.STB_GLOBAL, fn.Type), Shndx: textIndex,
+				Name: name(fn.Name), Info: elf.ST_INFO(bind, fn.Type), Shndx: textIndex,
 				Value: addr + uint64(len(code)), Size: uint64(max(0, cmp.Or(fn.Size, len(own)))),
 			})
 		}

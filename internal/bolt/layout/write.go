@@ -19,7 +19,7 @@ func (r *Result) Write(w io.Writer) error {
 	fmt.Fprintf(&out, "  Expected i-TLB cache hit ratio: %s\n", r.InPlaceTLB)
 	fmt.Fprintf(&out, "  TSP score: %s (%d out of %d)\n", percent(r.FallThroughs, r.Edges), r.FallThroughs, r.Edges)
 	fmt.Fprintf(&out, "  Hot code is %s\n", r.hotMeaning())
-	if r.LeftOut > 0 {
+	if r.TLB.String() != r.InPlaceTLB.String() {
 		fmt.Fprintf(&out, "  With the %s that BOLT leaves out, as split or with several entries, the i-TLB figure is %s\n",
 			text.Plural(r.LeftOut, "function"), r.TLB)
 	}
