@@ -4,6 +4,8 @@
 //
 //	func TestProfile(t *testing.T) { gatetest.Check(t, "testdata/server.golden") }
 //
+// [Trace] records the trace for it in the same test.
+//
 // [Scripts] runs scenarios, and [Setup] adds their commands to a testscript of your own:
 //
 //	func TestScenarios(t *testing.T) { gatetest.Scripts(t, "testdata") }
@@ -35,6 +37,7 @@
 //		Run pgogate measure, and compare a metric, rounded to six decimals, with
 //		a number. OP is ==, !=, <, <=, > or >=.
 //
+// The condition [trace] holds where "pgogate trace" works, as in "[!trace] skip".
 // $TESTDATA is the folder that holds the scenario, for files that are not in its archive.
 //
 // An update rewrites a golden at the first step "pgogate check GOLDEN|DIR..." that

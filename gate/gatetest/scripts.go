@@ -50,7 +50,7 @@ func Scripts(t *testing.T, dir string) {
 func Setup(params *testscript.Params) {
 	all := maps.Clone(commands)
 	maps.Copy(all, params.Cmds)
-	params.Cmds = all
+	params.Cmds, params.Condition = all, withTraceCondition(params.Condition)
 
 	files, theirs := params.Files, params.Setup
 	if params.Dir != "" {

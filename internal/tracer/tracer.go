@@ -56,6 +56,9 @@ var Forwarded = supervise.Forwarded
 // ErrUnavailable is in the chain of an error that says that nothing can be traced on this system.
 var ErrUnavailable = supervise.ErrUnavailable
 
+// Available reports whether this system can trace.
+func Available() bool { return supervise.Available() }
+
 // Run runs a command that has not been started, waits for it, and writes the counts.
 // A command that fails is no error. After an error nothing has been written.
 func Run(cmd *exec.Cmd, options Options) (*Result, error) {

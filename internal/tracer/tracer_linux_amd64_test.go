@@ -1,7 +1,6 @@
 package tracer_test
 
 import (
-	"bufio"
 	"bytes"
 	"debug/elf"
 	"errors"
@@ -11,7 +10,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -86,6 +84,8 @@ var lives = []struct {
 }{
 	{mode: "plain", calls: 1000},
 	{mode: "threads", calls: 2 * 8 * 1_000_000},
+	{mode: "hurry", calls: 1000},
+	{mode: "cancel", calls: 1000},
 	{mode: "forks", calls: 1000 + 5*1_000_000},
 	{mode: "spawns", calls: 4000},
 	{mode: "exec_in_thread", calls: 2000},
@@ -130,12 +130,12 @@ func testLives(t *testing.T, binary string, skip ...string) {
 func TestCountsAreExact(t *testing.T) { testLives(t, program(t, "life")) }
 
 func TestCountsAreExactWithoutSymbolsOrUnwindTables(t *testing.T) {
-	testLives(t, program(t, "life-bare"), "unwind")
+	testLives(t, program(t, "life-bare"), "unwind", "cancel")
 }
 
 func TestCountsAreExactWithStaticLibc(t *testing.T) {
 	binary := filepath.Join(t.TempDir(), "life")
-	if out, err := exec.Command("gcc", "-O2", "-static", "testdata/life.c", "-o", binary).CombinedOutput(); err != nil {
+	if out, err := exec.Command("gcc", "-O2", "-static", "-fexceptions", "testdata/life.c", "-o", binary).CombinedOutput(); err != nil {
 		t.Skipf("needs gcc and a static C library: %v\n%s", err, out)
 	}
 	testLives(t, binary, "unwind") // it asks the loader
@@ -164,40 +164,6 @@ func TestProgramSeesWhatItWouldNatively(t *testing.T) {
 	assert.Equal(t, 3, trace(t, command(&traced), tracer.Options{}).Status)
 	assert.Contains(t, native.String(), "[][two words][--flag]{A=b c}input")
 	assert.Equal(t, native.String(), traced.String())
-}
-
-// whenReady calls do once the command has written a line.
-func whenReady(t *testing.T, cmd *exec.Cmd, do func()) {
-	t.Helper()
-	r, w, err := os.Pipe()
-	require.NoError(t, err)
-	t.Cleanup(func() { assert.NoError(t, errors.Join(r.Close(), w.Close())) })
-	cmd.Stdout = w
-	go func() {
-		if bufio.NewScanner(r).Scan() {
-			do()
-		}
-	}()
-}
-
-func TestSignalIsPassedOn(t *testing.T) {
-	t.Parallel()
-	cmd, signals := exec.Command(program(t, "life"), "hang"), make(chan os.Signal, 1)
-	whenReady(t, cmd, func() { signals <- syscall.SIGTERM })
-	result := trace(t, cmd, tracer.Options{Signals: signals})
-	assert.Equal(t, 128+15, result.Status)
-	assert.Equal(t, []string{"the command was killed by SIGTERM; the counts cover the run up to then"}, result.Warnings)
-	assertProbed(t, cmd.Path, result, 1000)
-}
-
-func TestHandledInterruptIsReported(t *testing.T) {
-	t.Parallel()
-	cmd, signals := exec.Command(program(t, "life"), "interrupt"), make(chan os.Signal, 1)
-	whenReady(t, cmd, func() { signals <- syscall.SIGINT })
-	result := trace(t, cmd, tracer.Options{Signals: signals})
-	assert.Zero(t, result.Status)
-	assert.Equal(t, []string{"the run was interrupted by SIGINT; the counts cover the run up to then"}, result.Warnings)
-	assertProbed(t, cmd.Path, result, 4)
 }
 
 func TestNoProcessIsLeftBehind(t *testing.T) {

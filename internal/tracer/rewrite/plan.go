@@ -126,7 +126,8 @@ func (p *Plan) loaded(s *elfbin.Section) []byte {
 // Library reports whether other programs can load the binary.
 func (p *Plan) Library() bool {
 	flags, _ := p.dynamic(elf.DT_FLAGS_1)
-	return p.bin.PIC && elf.DynFlag1(flags)&elf.DF_1_PIE == 0
+	_, isProgram := p.dynamic(elf.DT_DEBUG) // what older linkers mark a PIE with
+	return p.bin.PIC && !isProgram && elf.DynFlag1(flags)&elf.DF_1_PIE == 0
 }
 
 // Places yields the addresses at which a copy could go, best first. All are within

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -147,23 +146,26 @@ func (s *session) loadProgram(c *ptrace.Caller, t *thread) error {
 			return s.swap(c, t, le.Uint64(vector[8:])-s.bin.Entry, s.plan.Segments)
 		}
 	}
+	if err != nil {
+		return fmt.Errorf("finding where it was loaded: %w", err)
+	}
 	return unix.ESRCH // only a process that is gone has no entry point
 }
 
 // swap maps the rewritten text over some of a process's segments, and the copy nearby.
-func (s *session) swap(c *ptrace.Caller, t *thread, bias uint64, segments []elfbin.Segment) error {
+func (s *session) swap(c *ptrace.Caller, t *thread, bias uint64, segments []elfbin.Segment) (err error) {
 	if t.unready != nil {
 		return t.unready
 	}
-	i := slices.IndexFunc(t.loads, func(l load) bool { return l.bias == bias })
-	if i < 0 {
-		code, err := s.reserve(c, bias)
-		if err != nil {
-			return err
-		}
-		i, t.loads = len(t.loads), append(t.loads, load{code, bias})
+	// The latest load comes last, since it may lie where one that has been unloaded did.
+	var code *sharedCode
+	if i := slices.IndexFunc(t.loads, func(l load) bool { return l.bias == bias }); i >= 0 {
+		code = t.loads[i].sharedCode
+		t.loads = slices.Delete(t.loads, i, i+1)
+	} else if code, err = s.reserve(c, bias); err != nil {
+		return err
 	}
-	code := t.loads[i]
+	t.loads = append(t.loads, load{code, bias})
 	return withFile(c, code.file, unix.O_RDONLY, func(fd uint64) error {
 		// A private mapping follows changes to its file until the process writes to it.
 		const flags = unix.MAP_PRIVATE | unix.MAP_FIXED
@@ -199,54 +201,4 @@ func (s *session) reserve(c *ptrace.Caller, bias uint64) (*sharedCode, error) {
 		}
 	}
 	return nil, refuse("there is no room within 2 GiB of it for the copy of its code")
-}
-
-// audit checks, as a thread ends, that the program did nothing which makes counts wrong.
-func (s *session) audit(t *thread) error {
-	if len(t.loads) == 0 {
-		return nil
-	}
-	regs, err := t.Regs()
-	if err != nil {
-		return err
-	}
-	if regs.Gs_base != t.base {
-		return refuse("the program sets the GS register, which the tracer needs")
-	}
-	if t.pid == int(t.Thread) && slices.ContainsFunc(t.loads, t.wroteTo) {
-		return refuse("the program changes its own code")
-	}
-	return nil
-}
-
-// wroteTo reports whether the process has its own version of a page of the text.
-func (p *process) wroteTo(l load) bool {
-	const present, ofFile = 1 << 63, 1 << 61
-	pagemap, err := os.Open(p.proc("pagemap"))
-	if err != nil {
-		return false
-	}
-	defer pagemap.Close()
-	for _, segment := range l.Segments {
-		low, high := pages(segment)
-		entries := make([]byte, (high-low)/rewrite.PageSize*8)
-		n, _ := pagemap.ReadAt(entries, int64((l.bias+low)/rewrite.PageSize*8))
-		for entry := range slices.Chunk(entries[:n], 8) {
-			if le.Uint64(entry)&(present|ofFile) == present {
-				return p.maps(l.bias+low, l.file) // or a library has been unloaded, and the place used again
-			}
-		}
-	}
-	return false
-}
-
-// maps reports whether a mapping of the file starts at addr.
-func (p *process) maps(addr uint64, file *os.File) bool {
-	table, _ := os.ReadFile(p.proc("maps"))
-	for line := range strings.Lines(string(table)) {
-		if strings.HasPrefix(line, fmt.Sprintf("%08x-", addr)) {
-			return strings.Contains(line, "/memfd:"+file.Name())
-		}
-	}
-	return false
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os/exec"
 	"runtime"
+	"runtime/debug"
 	"sync"
 
 	"golang.org/x/sys/unix"
@@ -29,10 +30,11 @@ type session struct {
 type thread struct {
 	ptrace.Thread
 	*process
-	slab    int    // that it owns, or -1
-	base    uint64 // what its GS register should hold
-	newborn bool   // its first stop is still to come
-	detour  detour
+	slab      int    // that it owns, or -1
+	base      uint64 // what its GS register should hold
+	inherited uint64 // what that held at first
+	newborn   bool   // its first stop is still to come
+	detour    detour
 }
 
 // Command runs a command that has not been started, until all its processes are gone.
@@ -64,16 +66,45 @@ func Command(cmd *exec.Cmd, options Options) (*Run, error) {
 	return s.finish()
 }
 
+// Available reports whether ptrace is allowed. The process that it tries never gets to run.
+func Available() bool {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	var tracer ptrace.Tracer
+	cmd := exec.Command("/proc/self/exe")
+	if _, err := tracer.Start(cmd); err != nil {
+		return false
+	}
+	_ = cmd.Process.Kill()
+	for stop, err := tracer.Wait(); err == nil; stop, err = tracer.Wait() {
+		_ = stop.Thread.Continue(0)
+	}
+	_ = cmd.Process.Release()
+	return true
+}
+
 // follow handles stops until no thread is left.
 func (s *session) follow() {
-	s.check(s.executed(s.root))
+	s.try(func() error { return s.executed(s.root) })
 	for {
 		stop, err := s.Wait()
 		if err != nil {
 			return
 		}
-		s.check(s.handle(stop))
+		s.try(func() error { return s.handle(stop) })
 	}
+}
+
+// try also turns a panic into an error, so that the processes are still seen off. A
+// library that shrinks while it is mapped causes one.
+func (s *session) try(step func() error) {
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		if r := recover(); r != nil {
+			s.check(fmt.Errorf("could not finish: %v; if it was not being rewritten meanwhile, please report this as a bug", r))
+		}
+	}()
+	s.check(step())
 }
 
 // check ends the run at the first error. A thread that has just been killed is none.
@@ -128,7 +159,7 @@ func (s *session) spawned(parent *thread, event int) error {
 	if err != nil {
 		return err
 	}
-	t := &thread{Thread: id, process: parent.process, slab: -1, base: parent.base, detour: parent.detour}
+	t := &thread{Thread: id, process: parent.process, slab: -1, base: parent.base, inherited: parent.base, detour: parent.detour}
 	// The parent of a vfork waits, so the child can count in its slab.
 	t.newborn = event != unix.PTRACE_EVENT_VFORK
 	if unix.Tgkill(parent.pid, int(id), 0) != nil {
@@ -209,42 +240,4 @@ func (s *session) forget(id ptrace.Thread) {
 	delete(s.threads, id)
 	delete(s.early, id)
 	s.family.remove(int(id))
-}
-
-func (s *session) finish() (*Run, error) {
-	if s.err != nil {
-		return nil, s.err
-	}
-	if len(s.copies) == 0 {
-		return nil, fmt.Errorf("no process ran or loaded it; check that the command uses this very file, and not a copy")
-	}
-	run := &s.run
-	run.Low, run.High = s.bin.Span()
-	run.High, run.PIC, run.Warnings = run.High-1, s.bin.PIC, s.warnings()
-	return run, s.counters.read(func(start uint32, data []byte) { s.plan.Read(&run.Counts, start, data) })
-}
-
-func (s *session) warnings() (warnings []string) {
-	const cutShort = "; the counts cover the run up to then"
-	if signal := s.run.Signal; signal != 0 {
-		warnings = append(warnings, "the command was killed by "+signalName(signal)+cutShort)
-	} else if signal := s.family.interrupt; signal != 0 {
-		warnings = append(warnings, "the run was interrupted by "+signalName(signal)+cutShort)
-	}
-	for signal := range unix.Signal(lastSignal + 1) {
-		if n := s.killed[signal]; n > 0 {
-			warnings = append(warnings, fmt.Sprintf("%s killed %d of the binary's processes%s", signalName(signal), n, cutShort))
-		}
-	}
-	if s.family.stragglers {
-		warnings = append(warnings, fmt.Sprintf("processes that still ran %v after the command ended were killed%s", grace, cutShort))
-	}
-	return append(warnings, s.target.warnings()...)
-}
-
-func signalName(signal unix.Signal) string {
-	if name := unix.SignalName(signal); name != "" {
-		return name
-	}
-	return signal.String()
 }

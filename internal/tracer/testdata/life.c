@@ -56,6 +56,31 @@ static void threads(void) {
   }
 }
 
+// The process ends while threads are being born.
+static void *idle(void *unused) { return unused; }
+static void *breed(void *unused) {
+  for (pthread_t id;;)
+    if (!pthread_create(&id, 0, idle, 0)) pthread_detach(id);
+  return unused;
+}
+static void hurry(void) {
+  pthread_t id;
+  for (int i = 0; i < 3; i++) pthread_create(&id, 0, breed, 0);
+  work(1000), usleep(5000);
+}
+
+// Cancelling unwinds from inside a signal handler.
+static void clean_up(int *n) { work(*n); }
+static void *block(void *unused) {
+  __attribute__((cleanup(clean_up))) int n = 1000;
+  return pthread_barrier_wait(&together), pause(), unused;
+}
+static void cancel(void) {
+  pthread_t id;
+  pthread_barrier_init(&together, 0, 2), pthread_create(&id, 0, block, 0), pthread_barrier_wait(&together);
+  usleep(20000), pthread_cancel(id), pthread_join(id, 0);
+}
+
 static void forks(void) {
   work(1000);
   for (int i = 0; i < 4; i++)
@@ -199,6 +224,6 @@ int main(int argc, char **argv) {
   args = argv;
   MODE(plain) MODE(echo) MODE(threads) MODE(forks) MODE(spawns) MODE(exec_in_thread) MODE(outlive) MODE(daemonise)
   MODE(crash) MODE(die) MODE(child_dies) MODE(hang) MODE(interrupt) MODE(stop) MODE(timer) MODE(jumps) MODE(faults)
-  MODE(traps) MODE(callbacks) MODE(unwind) MODE(plugin) MODE(patch) MODE(segment)
+  MODE(traps) MODE(callbacks) MODE(unwind) MODE(plugin) MODE(patch) MODE(segment) MODE(hurry) MODE(cancel)
   return 2;
 }

@@ -1,0 +1,124 @@
+package rewrite
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+
+	"github.com/pgogate/pgogate/internal/cfg"
+	"github.com/pgogate/pgogate/internal/elfbin"
+	"github.com/pgogate/pgogate/internal/fixturetest"
+	"github.com/pgogate/pgogate/internal/input"
+	"github.com/pgogate/pgogate/internal/x86"
+)
+
+// The copy is run by the tests of package tracer. These hold on any system.
+
+func open(t testing.TB, name string) *elfbin.File {
+	t.Helper()
+	bin, err := elfbin.Open(fixturetest.Path(t, name), "")
+	require.NoError(t, err)
+	t.Cleanup(bin.Close)
+	return bin
+}
+
+func newCode(bin *elfbin.File) (*Code, error) {
+	p, err := NewPlan(bin)
+	if err != nil {
+		return nil, err
+	}
+	return p.NewCode(make([]byte, p.TextSize), make([]byte, p.CopySize), p.Low+1<<30)
+}
+
+func TestFlagEffects(t *testing.T) {
+	for want, opcodes := range map[effect][]string{
+		sets:    {"\x39\xc8", "\x85\xc0", "\x11\xc8", "\xff\xc0", "\xf7\xd8", "\xc1\xe0\x03", "\x0f\x2e\xc1"},
+		reads:   {"\x0f\x44\xc1", "\x0f\x94\xc0", "\x9c", "\x9f", "\xda\xc9", "\x0f\x38\xf6\xc1"},
+		ignores: {"\x89\xc8", "\xf7\xd0", "\xff\x30", "\xc1\xe0\x00", "\xc1\xc0\x03", "\xd3\xe0", "\x0f\xa3\xc8", "\x0f\x05"},
+	} {
+		for _, op := range opcodes {
+			assert.Equal(t, want, flagEffect([]byte(op)), x86.Disassemble([]byte(op), 0, x86.Mode64))
+		}
+	}
+}
+
+// In whatever order arrivals and signals come, each place where one came is a
+// breakpoint or leads to its own door.
+func TestDoorsNeverCoverAnEntrance(t *testing.T) {
+	bin := open(t, "pack-gcc")
+	fn := cfg.New(bin).Func(bin.FuncAt(mainOf(bin)))
+	rapid.Check(t, func(t *rapid.T) {
+		c, err := newCode(bin)
+		require.NoError(t, err)
+		isPinned := map[offset]bool{}
+		for _, i := range rapid.SliceOf(rapid.IntRange(0, len(fn.Insts)-1)).Draw(t, "instructions") {
+			at := offset(fn.Address(i) - c.Low)
+			c.arrive(at)
+			if isPinned[at] = isPinned[at] || rapid.IntRange(0, 3).Draw(t, "signal") == 3; isPinned[at] {
+				c.pin(at)
+			}
+		}
+		for door, pinned := range isPinned {
+			at := door
+			if c.text[at] == jmp8 {
+				at += shortJump + offset(int8(c.text[at+1]))
+			}
+			if pinned || c.text[door] == int3 {
+				require.EqualValues(t, int3, c.text[door])
+				continue
+			}
+			require.EqualValues(t, jmp32, c.text[at])
+			require.Equal(t, c.Place+uint64(c.doors[door]), c.address(at+longJump)+uint64(int32(le.Uint32(c.text[at+1:]))))
+		}
+	})
+}
+
+func mainOf(bin *elfbin.File) uint64 {
+	for _, fn := range bin.Funcs {
+		if fn.Name == "main" {
+			return fn.Addr
+		}
+	}
+	return 0
+}
+
+// FuzzCopy puts any bytes in place of a function. The copy may fail, but not panic.
+func FuzzCopy(f *testing.F) {
+	bin := open(f, "pack-gcc")
+	at := bin.Segments[1].Off + mainOf(bin) - bin.Segments[1].Vaddr
+	f.Add("\xe8\x00\x00\x00\x00\x58\xff\xe0\xc2\x08\x00")
+	f.Add("\x66\xff\x24\x24\xcb\xe3\xfe\xc7\xf8\x00\x00\x00\x80")
+	f.Add(strings.Repeat("\x74\x01", 40))
+	f.Fuzz(func(t *testing.T, code string) {
+		data := fixturetest.Bytes(t, "pack-gcc")
+		code = code[:min(len(code), 200)]
+		copy(data[at:], code)
+		source, err := input.FromBytes("fuzz", data)
+		require.NoError(t, err)
+		changed, err := elfbin.Read(source, "")
+		require.NoError(t, err)
+		c, err := newCode(changed)
+		require.NoError(t, err)
+		for i := range uint64(len(code)) {
+			if next, err := c.Breakpoint(mainOf(bin)+i, 0); err == nil {
+				require.True(t, c.Holds(next))
+				c.Origin(next)
+			}
+		}
+	})
+}
+
+func BenchmarkCopy(b *testing.B) {
+	bin := open(b, "calc-gcc")
+	b.SetBytes(int64(bin.Section(".text").Size))
+	for b.Loop() {
+		c, err := newCode(bin)
+		require.NoError(b, err)
+		for _, fn := range bin.Funcs {
+			c.find(offset(fn.Addr - c.Low))
+		}
+	}
+}

@@ -1,0 +1,51 @@
+package supervise
+
+import (
+	"errors"
+	"fmt"
+
+	"golang.org/x/sys/unix"
+)
+
+// finish adds up the counts, once all processes are gone.
+func (s *session) finish() (*Run, error) {
+	if s.err != nil {
+		return nil, s.err
+	}
+	if len(s.copies) == 0 {
+		return nil, errors.New("no process ran or loaded it; check that the command uses this very file, and not a copy")
+	}
+	run := &s.run
+	run.Low, run.High = s.bin.Span()
+	run.High, run.PIC, run.Warnings = run.High-1, s.bin.PIC, s.warnings()
+	return run, s.counters.read(func(start uint32, data []byte) { s.plan.Read(&run.Counts, start, data) })
+}
+
+func (s *session) warnings() (warnings []string) {
+	const cutShort = "; the counts cover the run up to then"
+	if signal := s.run.Signal; signal != 0 {
+		warnings = append(warnings, "the command was killed by "+signalName(signal)+cutShort)
+	} else if signal := s.family.interrupt; signal != 0 {
+		warnings = append(warnings, "the run was interrupted by "+signalName(signal)+cutShort)
+	}
+	if s.run.Signal == unix.SIGTRAP || s.killed[unix.SIGTRAP] > 0 {
+		warnings = append(warnings, "a program that copies its own code, as V8 does, copies the tracer's breakpoints too; "+
+			"if it does not end this way natively, record it with callgrind")
+	}
+	for signal := range unix.Signal(lastSignal + 1) {
+		if n := s.killed[signal]; n > 0 {
+			warnings = append(warnings, fmt.Sprintf("%s killed %d of the binary's processes%s", signalName(signal), n, cutShort))
+		}
+	}
+	if s.family.stragglers {
+		warnings = append(warnings, fmt.Sprintf("processes that still ran %v after the command ended were killed%s", grace, cutShort))
+	}
+	return append(warnings, s.target.warnings()...)
+}
+
+func signalName(signal unix.Signal) string {
+	if name := unix.SignalName(signal); name != "" {
+		return name
+	}
+	return signal.String()
+}
