@@ -26,8 +26,14 @@ func (u *unit) emitCall(in *inst) {
 			u.emitPushTarget(in, 0)
 			u.asm.text("\x8f\x44\x24\xf0") // pop -16(%rsp), which is just below the return address to come
 		}
+		var launch position
+		if u.leaves(in) {
+			u.asm.keepTogether(1, 4)
+			u.asm.bytes(jmp32)
+			launch = u.asm.field(0) // to the next instruction, for now
+		}
 		u.asm.bytes(call32)
-		u.asides = append(u.asides, aside{*in, u.asm.field(0)})
+		u.asides = append(u.asides, aside{*in, u.asm.field(0), launch})
 	}
 	if !u.continues(in) {
 		return
@@ -37,9 +43,20 @@ func (u *unit) emitCall(in *inst) {
 	if !u.hasPorch(after) {
 		u.resumes = append(u.resumes, block{from: after, at: u.asm.here()})
 	}
-	if callee := u.bin.FuncAt(in.target()); in.RIPRelative() || in.Kind == x86.Call && callee >= 0 && u.bin.Funcs[callee].PLT {
+	if in.RIPRelative() || in.Kind == x86.Call && u.inPLT(in.target()) {
 		u.returns = append(u.returns, after)
 	}
+}
+
+func (p *Plan) inPLT(addr uint64) bool {
+	i := p.bin.FuncAt(addr)
+	return i >= 0 && p.bin.Funcs[i].PLT
+}
+
+// leaves reports whether a call is likely to end up in another object. A library's PLT,
+// and a static program's, often lead back to itself.
+func (p *Plan) leaves(call *inst) bool {
+	return p.imports && call.Kind == x86.Call && p.inPLT(call.target())
 }
 
 // continues reports whether code follows an instruction. None need follow the last
@@ -67,6 +84,9 @@ func (u *unit) emitAside(a *aside) {
 		u.emitTaken(&a.inst, tally.Taken)
 	case x86.Call:
 		u.emitReturnAddress(a.end(), 8)
+		if a.launch != 0 {
+			u.launches = append(u.launches, launch{offset(a.end()-u.Low) - longJump, a.launch, u.asm.here()})
+		}
 		u.emitTaken(&a.inst, tally.Always)
 	default:
 		u.asm.text("\x48\x8d\x64\x24\xf8") // lea -8(%rsp), %rsp

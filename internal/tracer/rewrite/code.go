@@ -30,13 +30,14 @@ type Code struct {
 	unit       unit
 	lookups    [2]lookup
 
-	doors   map[offset]position // the code that counts an arrival from outside
-	jumps   map[offset]offset   // the jumps written into the text, and the door that each serves
-	islands map[offset]position // kept for a thread that was on an island as it went
-	waiting map[offset]*stub
-	stubs   map[position]offset
-	spans   []span     // in the copy's order
-	leaps   []position // in order; see Leaping
+	doors    map[offset]position // the code that counts an arrival from outside
+	jumps    map[offset]offset   // the jumps written into the text, and the door that each serves
+	launched map[offset]position // the calls written into the text, and the jump that leads to each
+	islands  map[offset]position // kept for a thread that was on an island as it went
+	waiting  map[offset]*stub
+	stubs    map[position]offset
+	spans    []span     // in the copy's order
+	leaps    []position // in order; see Leaping
 
 	unsure, unchanged, read map[offset]bool
 	faulted                 bool
@@ -63,7 +64,7 @@ func (p *Plan) NewCode(text, copied []byte, place uint64) (*Code, error) {
 		Plan: p, Place: place, text: text, copy: copied,
 		state: make([]state, p.TextSize+1), visited: make([]bool, len(p.bin.Funcs)),
 		doors: map[offset]position{}, jumps: map[offset]offset{}, islands: map[offset]position{},
-		waiting: map[offset]*stub{}, stubs: map[position]offset{},
+		launched: map[offset]position{}, waiting: map[offset]*stub{}, stubs: map[position]offset{},
 		unsure: map[offset]bool{}, unchanged: map[offset]bool{}, read: map[offset]bool{},
 	}
 	c.fillText()

@@ -81,6 +81,12 @@ func (c *Code) pin(at offset) {
 // evict turns the jump that covers a byte, and the door that it serves, back into breakpoints.
 func (c *Code) evict(at offset) {
 	for back := range min(longJump, at+1) {
+		if field, ok := c.launched[at-back]; ok {
+			redirect(c.copy, field, field+4)
+			delete(c.launched, at-back)
+			c.erase(at-back, longJump)
+			return
+		}
 		if door, ok := c.jumps[at-back]; ok {
 			if c.text[door] == jmp8 {
 				island := door + shortJump + offset(int8(c.text[door+1]))
@@ -185,4 +191,23 @@ func (c *Code) occupy(at, size, door offset, opcode byte) {
 	for i := range size {
 		c.state[at+i] |= occupied
 	}
+}
+
+// A launch makes a call of another object from the call's original place, since only
+// then does the processor predict that object's return.
+type launch struct {
+	at     offset
+	field  position // of the copy's jump to it
+	callee position
+}
+
+// install writes a launch, unless that would leave no room for a door.
+func (c *Code) install(l launch) {
+	if !c.room(l.at, longJump) || c.isEntrance(l.at) || l.at == 0 || c.isEntrance(l.at-1) {
+		return
+	}
+	le.PutUint32(c.text[l.at+1:], uint32(c.Place+uint64(l.callee)-c.address(l.at+longJump)))
+	c.occupy(l.at, longJump, l.at, call32)
+	c.launched[l.at] = l.field
+	redirect(c.copy, l.field, position(c.address(l.at)-c.Place))
 }

@@ -15,7 +15,8 @@ const LeapDepth = redZone + 8
 // An aside is the part of a branch that is kept out of the straight path.
 type aside struct {
 	inst
-	field position // of the jump or call that leads to it; 0 once it has been emitted
+	field  position // of the jump or call that leads to it; 0 once it has been emitted
+	launch position // of the jump that can lead to a call's [launch], or 0
 }
 
 // emitBlock copies the block at from. The unit's next block is at next, and is
@@ -159,7 +160,7 @@ func (u *unit) emitCondJump(in *inst) {
 	case isJcc && in.Rel > 0: // seldom taken
 		u.asm.bytes(0x0f, 0x80|condition)
 		u.ahead[in.target()] = len(u.asides)
-		u.asides = append(u.asides, aside{*in, u.asm.field(0)})
+		u.asides = append(u.asides, aside{inst: *in, field: u.asm.field(0)})
 	case isJcc:
 		notTaken := u.asm.skip(0x70 | condition ^ 1)
 		u.emitTaken(in, tally.Taken)

@@ -25,8 +25,7 @@ func (p *Plan) flagsLive(addr uint64) bool {
 		case x86.IndirectCall:
 			return false
 		case x86.IndirectJump:
-			i := p.bin.FuncAt(addr)
-			return i < 0 || !p.bin.Funcs[i].PLT
+			return !p.inPLT(addr)
 		default:
 			return true
 		}

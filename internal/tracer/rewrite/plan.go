@@ -49,6 +49,7 @@ type Plan struct {
 	code    []elfbin.Section
 	entries bitset   // where functions certainly start
 	untyped []offset // exported symbols that may be code or data
+	imports bool     // it is a program that uses shared libraries
 	bare    bool     // hardly anything says where functions start
 }
 
@@ -64,6 +65,8 @@ func NewPlan(bin *elfbin.File) (*Plan, error) {
 		return nil, err
 	}
 	p.first = p.bin.From(p.Segments[0].Vaddr)
+	_, needs := p.dynamic(elf.DT_NEEDED)
+	p.imports = needs && !p.Library()
 	last := p.Segments[len(p.Segments)-1]
 	p.Low = PageDown(p.Segments[0].Vaddr)
 	p.TextSize = PageUp(last.Vaddr+last.Filesz) - p.Low

@@ -10,20 +10,21 @@ import (
 // reach it before it is complete.
 type unit struct {
 	*Code
-	blocks  []block        // in the text's order
-	links   []link         // jumps whose targets are yet to be filled in
-	asides  []aside        // code that goes after the blocks
-	returns []offset       // where another object is likely to return to
-	resumes []block        // where the processor expects calls to return to
-	ahead   map[uint64]int // the latest aside that jumps forward to an address
-	falls   bool           // the last block runs on into the next
+	blocks   []block        // in the text's order
+	links    []link         // jumps whose targets are yet to be filled in
+	asides   []aside        // code that goes after the blocks
+	returns  []offset       // where another object is likely to return to
+	resumes  []block        // where the processor expects calls to return to
+	ahead    map[uint64]int // the latest aside that jumps forward to an address
+	launches []launch
+	falls    bool // the last block runs on into the next
 }
 
 // reset empties the unit, and keeps its memory.
 func (u *unit) reset(c *Code) {
 	*u = unit{
 		Code: c, blocks: u.blocks[:0], links: u.links[:0], asides: u.asides[:0],
-		returns: u.returns[:0], resumes: u.resumes[:0], ahead: map[uint64]int{},
+		returns: u.returns[:0], resumes: u.resumes[:0], launches: u.launches[:0], ahead: map[uint64]int{},
 	}
 }
 
@@ -118,6 +119,9 @@ func (c *Code) flush() {
 func (u *unit) publish() {
 	for _, b := range u.blocks {
 		u.retire(b.from, b.to)
+	}
+	for _, l := range u.launches {
+		u.install(l)
 	}
 	for _, b := range u.resumes {
 		u.enter(b)
