@@ -27,6 +27,7 @@ jobs:
       - run: go test -count=1 ./...
         env:
           PGOGATE_PUBLISH: "0" # many tests fail a gate on purpose
+          PGOGATE_CHROMIUM: google-chrome # the runner allows only this browser its sandbox
 
   lint:
     runs-on: ubuntu-latest

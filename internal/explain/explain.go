@@ -42,7 +42,7 @@ func (b *block) addr() uint64 { return b.fn.Address(b.first) }
 
 type jump struct {
 	accuracy.Jump
-	predicted bool // Probability is the compiler's
+	predicted bool // it has a Probability
 }
 
 // wrong reports whether the jump mostly went another way than predicted.
@@ -108,14 +108,25 @@ func (f *Function) addFlow(a *analysis.Analysis, fn *profile.FuncFlow) {
 	}
 }
 
+// predict returns the compiler's predictions or else, beside a trace, the profile's.
+func (f *Function) predict(a *analysis.Analysis) (accuracy.Predictions, error) {
+	predictions, err := accuracy.FromCompiler(a.Code)
+	switch {
+	case err != nil || predictions.Missing == nil:
+	case a.Trace != nil && f.balanced:
+		f.Notes = append(f.Notes, "the predictions are the profile's, since "+predictions.Missing.Error())
+		predictions = accuracy.FromProfile(a.Profile.Jumps())
+	default:
+		f.Notes = append(f.Notes, "no jump has a prediction: "+predictions.Missing.Error())
+	}
+	return predictions, err
+}
+
 // addJumps gives each block its conditional jump and its direct edges.
 func (f *Function) addJumps(a *analysis.Analysis) error {
-	predictions, err := accuracy.FromCompiler(a.Code)
+	predictions, err := f.predict(a)
 	if err != nil {
 		return err
-	}
-	if predictions.Missing != nil {
-		f.Notes = append(f.Notes, "no jump has a prediction: "+predictions.Missing.Error())
 	}
 	counts := a.Trace
 	if counts == nil && f.balanced {

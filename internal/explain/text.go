@@ -6,7 +6,6 @@ import (
 	"path"
 	"strings"
 
-	"github.com/pgogate/pgogate/internal/elfbin"
 	"github.com/pgogate/pgogate/internal/metric"
 	"github.com/pgogate/pgogate/internal/render"
 	"github.com/pgogate/pgogate/internal/symbol"
@@ -56,7 +55,11 @@ func (f *Function) writeJumps(w io.Writer, all bool) {
 			wrong, mark = wrong+j.Executed, "WRONG"
 		}
 		if all || j.Executed > 0 {
-			rows = append(rows, []string{hex(j.Addr), f.instruction(b), fmt.Sprint(j.Executed), predicted, observed, diff, mark, stack(f.code.Source(j.Addr))})
+			stack := f.stack(j.Addr)
+			rows = append(rows, []string{hex(j.Addr), f.instruction(b), fmt.Sprint(j.Executed), predicted, observed, diff, mark, stack[0]})
+			for _, call := range stack[1:] {
+				rows = append(rows, []string{7: "  inlined at " + call})
+			}
 		}
 	}
 	fmt.Fprintf(w, "\n%d of %s ran", ran, text.Plural(jumps, "conditional jump"))
@@ -127,13 +130,12 @@ func place(file string, line int) string {
 	return fmt.Sprintf("%s:%d", file, line)
 }
 
-// stack words a source line and the calls that it was inlined at, from the inside out.
-func stack(locations []elfbin.Location) string {
-	words := make([]string, len(locations))
-	for i, at := range locations {
-		if words[i] = place(at.File, at.Line); i < len(locations)-1 {
-			words[i] += " in " + display(at.Symbol)
-		}
+// stack words the source line at addr and the calls that it was inlined at, from the inside out.
+func (f *Function) stack(addr uint64) []string {
+	locations := f.code.Source(addr)
+	var words []string
+	for _, at := range locations[:len(locations)-1] {
+		words = append(words, strings.TrimSpace(place(at.File, at.Line)+" in "+display(at.Symbol)))
 	}
-	return text.Printable(strings.Join(words, ", inlined at "))
+	return append(words, place(f.code.Line(addr)))
 }

@@ -78,7 +78,7 @@ func labelsOf(dots []dot) (labels []label) {
 			break
 		}
 		l := label{d.X + d.R + 4, min(max(d.Y, 8), scatterSide-8), "start", shortName(d.Function, letters)}
-		if d.X > scatterSide/2 {
+		if d.X > 0.6*scatterSide {
 			l.X, l.Anchor = d.X-d.R-4, "end"
 		}
 		if !slices.ContainsFunc(labels, func(other label) bool { return math.Abs(float64(other.Y-l.Y)) < lineHeight }) {
