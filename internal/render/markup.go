@@ -9,26 +9,32 @@ import (
 // The pieces of Markdown that hold users' text. They escape with character references,
 // which mean the same to every renderer, inside a table and outside.
 
-// markup matches what Markdown or GitHub might act on within a line. An underscore
-// inside a word does nothing, and is matched only so that it can be kept.
-var markup = regexp.MustCompile("[[:alnum:]](_+[[:alnum:]])+|[\\\\`*_\\[\\]<>|&~$#@]|://|(?i:www\\.)")
+var (
+	// markup matches what Markdown might act on within a line. An underscore inside a
+	// word does nothing, and is matched only so that it can be kept.
+	markup = regexp.MustCompile("[[:alnum:]](_+[[:alnum:]])+|[\\\\`*_\\[\\]<>|&~$@]|://")
+	// These match where GitHub would start a link, or name a person or an issue.
+	webHost   = regexp.MustCompile(`(?i)(www)\.`)
+	reference = regexp.MustCompile(`(@|#)(\w)`)
+)
 
 func escapeMarkup(s string) string {
-	return markup.ReplaceAllStringFunc(s, func(match string) string {
-		switch {
-		case match == "@" || match == "#":
-			return fmt.Sprintf("&#%d;&#8288;", match[0]) // a word joiner, against mentions and references
-		case len(match) > 1 && strings.Contains(match, "_"):
+	s = markup.ReplaceAllStringFunc(s, func(match string) string {
+		if len(match) > 1 && match != "://" {
 			return match
-		case strings.HasSuffix(match, "."):
-			return match[:len(match)-1] + "&#46;"
 		}
 		return fmt.Sprintf("&#%d;%s", match[0], match[1:])
 	})
+	return webHost.ReplaceAllString(s, "$1&#46;")
 }
 
-// prose returns a message as running text, which must not start a line.
-func prose(s string) string { return escapeMarkup(message(s)) }
+// prose returns a message as running text, which must not start a line. GitHub finds
+// references after it has decoded the text, so a word joiner breaks those up.
+func prose(s string) string {
+	const joiner = "\u2060"
+	s = escapeMarkup(reference.ReplaceAllString(message(s), "$1"+joiner+"$2"))
+	return strings.ReplaceAll(s, joiner, "&#8288;")
+}
 
 // code returns a name or a path in a fixed-width font.
 func code(s string) string {
