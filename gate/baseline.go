@@ -21,6 +21,7 @@ type goldenFile struct {
 	baseline metric.Baseline
 }
 
+// openGolden reads a golden. If it parses but makes no sense, it comes with the error.
 func openGolden(path string, override Inputs) (*goldenFile, error) {
 	file, err := golden.Read(path)
 	if err != nil {
@@ -35,7 +36,7 @@ func openGolden(path string, override Inputs) (*goldenFile, error) {
 		g.baseline.Facts[f.Name] = f.Value
 	}
 	if err := g.readRules(); err != nil {
-		return nil, err
+		return g, err
 	}
 	return g, g.readRows()
 }

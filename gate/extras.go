@@ -19,7 +19,7 @@ func (r *run) addExtras(result *Result, extras analysis.Extras, before metric.Ba
 }
 
 // approve puts the goldens and their inputs, overridden or not, to the extras' test.
-// A golden that did not open is nil.
+// A golden that did not parse is nil.
 func (o Options) approve(paths []string, goldens []*goldenFile) error {
 	if o.Extras.Approve == nil {
 		return nil

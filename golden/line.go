@@ -70,17 +70,20 @@ func (l *line) edit(words []string) string {
 
 // quotePhrase spells a value that ends its line.
 func quotePhrase(s string) string {
-	plain := s != "" && utf8.ValidString(s) && strings.Trim(s, " ") == s && !strings.Contains(" "+s, " #") &&
+	plain := s != "" && utf8.ValidString(s) && strings.Trim(s, " ") == s && !strings.Contains(" "+s, " #") && !strings.Contains(s, "##[") &&
 		!strings.ContainsFunc(s, func(r rune) bool { return r == '"' || !unicode.IsPrint(r) })
 	if plain {
 		return s
 	}
-	return strconv.Quote(s)
+	return quote(s)
 }
+
+// quote also breaks up what a CI runner that shows the file would take for a command.
+func quote(s string) string { return strings.ReplaceAll(strconv.Quote(s), "##[", `##\x5b`) }
 
 func quoteWord(s string) string {
 	if strings.ContainsAny(s, " =") {
-		return strconv.Quote(s)
+		return quote(s)
 	}
 	return quotePhrase(s)
 }

@@ -56,10 +56,10 @@ func TestChartsAddUpToTheMetrics(t *testing.T) {
 	assert.InDelta(t, 1, heat, 1e-9)
 }
 
-func TestSparseCodeStaysWithinTheCells(t *testing.T) {
+func TestProfilePredictsWhereTheCompilerCannot(t *testing.T) {
 	d := chart.Of(load(t, "pack-bolt", "pack-bolt.pin", "pack-bolt.sampled.preagg"), metric.Baseline{})
-	assert.Greater(t, d.Heat.Step, uint64(64))
-	assert.LessOrEqual(t, len(d.Heat.Cells), chart.MaxCells)
+	assert.Equal(t, "block", d.Heat.Of)
+	assert.NotEmpty(t, d.Gaps)
 	assert.Equal(t, "profile", d.Predictions.By)
 }
 

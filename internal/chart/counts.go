@@ -103,14 +103,14 @@ type Cell struct {
 	Function string  // the one with the cell's largest count
 }
 
-// MaxCells is how many cells a Heat has at most.
-const MaxCells = 2048
+// maxCells is how many cells a Heat has at most.
+const maxCells = 2048
 
 func heatOf(code *cfg.Program, thing string, all counts) *Heat {
 	const cacheLine = 64
 	low, high := code.Funcs[0].Addr, code.Funcs[len(code.Funcs)-1].End()
 	h := &Heat{Of: thing, Step: cacheLine}
-	for (high-low)/h.Step >= MaxCells-1 {
+	for (high-low)/h.Step >= maxCells-1 {
 		h.Step *= 2
 	}
 	h.Start = low - low%h.Step

@@ -57,19 +57,30 @@ func (o output) inTree(repo render.Repository, golden string) string {
 // spare returns an error if an output would replace one of the inputs, or another output.
 func spare(inputs []string, outputs []output) error {
 	var paths []string
-	repo := render.FindRepository()
 	for _, o := range outputs {
 		if !o.isTree() {
 			paths = append(paths, o.path)
-			continue
-		}
-		for _, input := range inputs {
-			if err := atomicfile.Distinct([]string{o.inTree(repo, input)}, []string{input}); err != nil {
-				return err
-			}
+		} else if err := o.spareInTree(inputs); err != nil {
+			return err
 		}
 	}
 	return atomicfile.Distinct(paths, inputs)
+}
+
+// spareInTree returns an error if the copy of an input would land on an input.
+func (o output) spareInTree(inputs []string) error {
+	repo := render.FindRepository()
+	taken := map[string]string{}
+	for _, input := range inputs {
+		path, _ := repo.Path(input)
+		taken[path] = input
+	}
+	for _, input := range inputs {
+		if path, _ := repo.Path(o.inTree(repo, input)); taken[path] != "" {
+			return fmt.Errorf("%s: the output would overwrite the input %s; choose another folder", o.path, taken[path])
+		}
+	}
+	return nil
 }
 
 func (o output) write(results []*gate.Result) error {

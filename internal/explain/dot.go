@@ -19,9 +19,10 @@ func (f *Function) Dot(w io.Writer, all bool) {
 	fmt.Fprintln(w, "  edge [fontname=monospace fontsize=9]")
 	shown, hottest := f.reached(), 1.0
 	for _, b := range f.blocks {
-		hottest = max(hottest, b.in, b.out)
 		for _, e := range b.edges {
-			hottest = max(hottest, float64(e.count))
+			if e.counted {
+				hottest = max(hottest, float64(e.count))
+			}
 		}
 	}
 	for i, b := range f.blocks {

@@ -79,7 +79,7 @@ func Of(a *analysis.Analysis, name string) (*Function, error) {
 		return nil, err
 	}
 	if f.profiled {
-		f.addIndirect(a.Profile)
+		f.addIndirect(a.Profile, a.Trace == nil)
 	} else {
 		f.Notes = append(f.Notes, "blocks and their gaps need --profile")
 	}
@@ -138,6 +138,8 @@ func (f *Function) addJumps(a *analysis.Analysis) error {
 	for i := range f.blocks {
 		b := &f.blocks[i]
 		addr, next := b.fn.Address(b.last), b.fn.Addr+uint64(b.fn.Insts[b.last].End())
+		// Counts of a trace and of a profile are on different scales, and are never mixed.
+		exits := f.balanced && a.Trace == nil
 		switch kind := b.fn.Insts[b.last].Kind; {
 		case kind == x86.CondJump:
 			own := counts.At(addr)
@@ -147,16 +149,17 @@ func (f *Function) addJumps(a *analysis.Analysis) error {
 				b.jump = &jump{scored[at], true}
 			}
 		case kind == x86.Jump:
-			b.edges = []edge{{to: b.fn.Target(b.last), taken: true}}
-		case kind.FallsThrough() && next < b.fn.End():
-			b.edges = []edge{{to: next}}
+			b.edges = []edge{{b.fn.Target(b.last), true, exits, uint64(b.out)}}
+		case (kind.FallsThrough() || kind.IsCall()) && next < b.fn.End():
+			b.edges = []edge{{next, false, exits && !kind.IsCall(), uint64(b.out)}}
 		}
 	}
 	return nil
 }
 
-// addIndirect adds the edges of indirect jumps, which only the profile knows.
-func (f *Function) addIndirect(p *profile.Profile) {
+// addIndirect adds the edges of indirect jumps, which only the profile knows, with its
+// counts if the other edges have the profile's too.
+func (f *Function) addIndirect(p *profile.Profile, counted bool) {
 	address := func(at profile.Place) uint64 { return f.code.Func(int(at.Func)).Address(int(at.Inst)) }
 	counts := map[[2]uint64]uint64{}
 	for _, b := range p.Branches {
@@ -166,7 +169,7 @@ func (f *Function) addIndirect(p *profile.Profile) {
 	}
 	for ends, count := range counts {
 		if i := f.blockAt(ends[0]); i >= 0 {
-			f.blocks[i].edges = append(f.blocks[i].edges, edge{ends[1], true, true, count})
+			f.blocks[i].edges = append(f.blocks[i].edges, edge{ends[1], true, counted, count})
 		}
 	}
 	for _, b := range f.blocks {

@@ -34,10 +34,10 @@ func Annotations(w io.Writer, results []*gate.Result) error {
 	repo := FindRepository()
 	var errs, warnings, notices [][]annotation // by result
 	for _, r := range ranked(results) {
-		errs = append(errs, repo.errorsOf(r))
-		warnings = append(warnings, append(repo.blamed(r), repo.warningsOf(r)...))
+		a := repo.annotator(r)
+		errs, warnings = append(errs, a.errors()), append(warnings, append(a.blamed(), a.warnings()...))
 		if r.Verdict == gate.Pass && r.Accept != "" {
-			notices = append(notices, []annotation{repo.onGolden(r, 0, headline(r), Advice(r))})
+			notices = append(notices, []annotation{a.onGolden(0, headline(r), a.advice)})
 		}
 	}
 	left := annotate(w, "error", errs, annotationsPerLevel) +
@@ -80,47 +80,60 @@ func (a annotation) write(w io.Writer, level string) {
 		messageEscaper.Replace(clip(strings.TrimSpace(a.body), annotationBytes)))
 }
 
-func (repo Repository) onGolden(r *gate.Result, line int, title, body string) annotation {
-	a := annotation{line: line, title: title, body: body}
-	if file, ok := repo.Path(r.Golden); ok && isFile(r.Golden) {
+// An annotator makes one result's annotations.
+type annotator struct {
+	*gate.Result
+	repo   Repository
+	advice string
+	// file is the golden's path in the repository. If it has none, suffix names it in titles.
+	file, suffix string
+}
+
+func (repo Repository) annotator(r *gate.Result) annotator {
+	a := annotator{Result: r, repo: repo, advice: Advice(r)}
+	if file, ok := repo.golden(r); ok {
 		a.file = file
 	} else {
-		a.title += " (" + name(subject(r)) + ")"
+		a.suffix = " (" + name(subject(r)) + ")"
 	}
 	return a
 }
 
-func (repo Repository) errorsOf(r *gate.Result) (list []annotation) {
+func (r annotator) onGolden(line int, title, body string) annotation {
+	return annotation{r.file, line, title + r.suffix, body}
+}
+
+func (r annotator) errors() (list []annotation) {
 	if r.Err != nil {
 		line := 0
 		if e, ok := errors.AsType[*input.Error](r.Err); ok && e.Path == r.Golden {
 			line = e.Line
 		}
-		return []annotation{repo.onGolden(r, line, headline(r), message(r.Err.Error()))}
+		return []annotation{r.onGolden(line, headline(r.Result), message(r.Err.Error()))}
 	}
-	for _, m := range failures(r) {
-		list = append(list, repo.onGolden(r, m.Line, m.Name+" got worse", Failure(r, m)+"\n"+Advice(r)))
+	for _, m := range failures(r.Result) {
+		list = append(list, r.onGolden(m.Line, m.Name+" got worse", Failure(r.Result, m)+"\n"+r.advice))
 	}
 	return list
 }
 
 // blamed annotates each source line that is to blame once, with every metric that
 // blames it. The first culprits of all metrics come before the second.
-func (repo Repository) blamed(r *gate.Result) (list []annotation) {
+func (r annotator) blamed() (list []annotation) {
 	type charge struct {
 		gate.Culprit
 		metric string
 		rank   int
 	}
 	var charges []charge
-	for _, m := range failures(r) {
+	for _, m := range failures(r.Result) {
 		for rank, c := range m.Blame {
 			charges = append(charges, charge{c, m.Name, rank})
 		}
 	}
 	slices.SortStableFunc(charges, func(a, b charge) int { return cmp.Compare(a.rank, b.rank) })
 	for _, c := range charges {
-		file, ok := repo.source(c.File)
+		file, ok := r.repo.source(c.File)
 		if !ok {
 			continue
 		}
@@ -134,15 +147,15 @@ func (repo Repository) blamed(r *gate.Result) (list []annotation) {
 		list[i].body += fmt.Sprintf("%s: %s\n", c.metric, message(c.Detail))
 	}
 	for i := range list {
-		list[i].body += "\n" + Advice(r)
+		list[i].body += "\n" + r.advice
 	}
 	return list
 }
 
-func (repo Repository) warningsOf(r *gate.Result) (list []annotation) {
-	warnings, _ := Notes(r)
+func (r annotator) warnings() (list []annotation) {
+	warnings, _ := Notes(r.Result)
 	for _, warning := range warnings {
-		list = append(list, repo.onGolden(r, 0, "warning", message(warning)))
+		list = append(list, r.onGolden(0, "warning", message(warning)))
 	}
 	return list
 }

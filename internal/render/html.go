@@ -58,7 +58,7 @@ func (repo Repository) program(r *gate.Result) page.Program {
 			continue
 		}
 		row := repo.pageMetric(m)
-		row.Unfolded = m.Status.Failed() && m.Name == failed[0].Name
+		row.Unfolded = len(m.Blame) == 1 || m.Status.Failed() && m.Name == failed[0].Name
 		if m.Allowed != nil {
 			p.Gated = append(p.Gated, row)
 		} else {

@@ -109,11 +109,12 @@ func (j *junitReport) casesOf(r *gate.Result) []junitCase {
 		fmt.Fprintf(&said, "warning: %s\n", message(warning))
 	}
 	cases := []junitCase{{Name: "inputs", Output: j.afford(said.String(), "")}}
+	advice := Advice(r)
 	for _, m := range r.Metrics {
 		c := junitCase{Name: m.Name}
 		switch {
 		case m.Status.Failed():
-			c.Failure = &junitOutcome{change(m), j.afford(Failure(r, m)+"\n"+Advice(r), change(m))}
+			c.Failure = &junitOutcome{change(m), j.afford(Failure(r, m)+"\n"+advice, change(m))}
 		case m.Status == gate.Unavailable:
 			c.Skipped = &junitOutcome{Message: j.afford(message(m.Reason), "cannot be measured")}
 		case r.Verdict == gate.Measured:

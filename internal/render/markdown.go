@@ -171,7 +171,7 @@ func (d *document) failure(r *gate.Result, m gate.Metric) string {
 
 // golden names a result's golden by its path in the repository, if it has one.
 func (d *document) golden(r *gate.Result) string {
-	if file, ok := d.repo.Path(r.Golden); ok && isFile(r.Golden) {
+	if file, ok := d.repo.golden(r); ok {
 		return linked(code(file), file, 1)
 	}
 	return code(subject(r))
@@ -179,7 +179,7 @@ func (d *document) golden(r *gate.Result) string {
 
 func (d *document) goldenLine(r *gate.Result, line int) string {
 	label := fmt.Sprint("line ", line)
-	if file, ok := d.repo.Path(r.Golden); ok {
+	if file, ok := d.repo.golden(r); ok {
 		return linked(label, file, line)
 	}
 	return label

@@ -74,8 +74,11 @@ const (
 	messageBytes = 2000
 )
 
-func name(s string) string    { return clip(text.Printable(s), nameBytes) }
-func message(s string) string { return clip(text.Printable(s), messageBytes) }
+func name(s string) string    { return printable(s, nameBytes) }
+func message(s string) string { return printable(s, messageBytes) }
+
+// printable clips twice: first to spare the work, and again because escapes add bytes.
+func printable(s string, most int) string { return clip(text.Printable(clip(s, most)), most) }
 
 // clip shortens s to at most so many bytes. It takes them from the middle, since a
 // path ends in its file's name and an error in its remedy.

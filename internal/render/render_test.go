@@ -22,6 +22,7 @@ import (
 
 	"github.com/pgogate/pgogate/gate"
 	"github.com/pgogate/pgogate/internal/chart"
+	"github.com/pgogate/pgogate/internal/fixturetest"
 	"github.com/pgogate/pgogate/internal/render"
 )
 
@@ -123,7 +124,7 @@ func assertHarmless(t require.TestingT, s string) {
 var hostileText = []string{
 	"<script>alert(1)</script>", `"><img src=x onerror="y">`, "]]><!--", "a|b", `a\|b`, "`a", "```", "::error::x", "\n::error::x", "##[error]x",
 	"%0A", "a,b:c", "=1+1", "\x1b[31m", "\u009b2J", "\u202e", "\xff", "\x00", "\r", "*a* _b_ ~~c~~ __d__", "[a](b)", "![a](b)", "&lt;",
-	"https://example.com", "www.example.com", "a@example.com", "# a", "- a", `\`, "{{.}}",
+	"https://example.com", "www.example.com", "a_www.example.com", "a@example.com", "# a", "- a", `\`, "{{.}}",
 }
 
 func TestUsersTextStaysText(t *testing.T) {
@@ -131,9 +132,9 @@ func TestUsersTextStaysText(t *testing.T) {
 	for _, s := range hostileText {
 		t.Run(fmt.Sprintf("%q", s), func(t *testing.T) { assertHarmless(t, s) })
 	}
-	t.Run("mixed", rapid.MakeCheck(func(t *rapid.T) {
+	fixturetest.Property(t, func(t *rapid.T) {
 		assertHarmless(t, strings.Join(rapid.SliceOfN(rapid.SampledFrom(hostileText), 2, 5).Draw(t, "pieces"), ""))
-	}))
+	})
 }
 
 func TestMarkdownShowsNamesUnchanged(t *testing.T) {
@@ -156,7 +157,7 @@ type junit struct {
 func TestTenThousandFindingsKeepTheLimits(t *testing.T) {
 	for name, shape := range map[string]struct{ goldens, failures, length int }{
 		"many goldens": {10_000, 1, 10},
-		"long text":    {100, 100, 40_000},
+		"long text":    {20, 500, 40_000},
 	} {
 		t.Run(name, func(t *testing.T) {
 			results := []*gate.Result{{Golden: "fine.golden", Verdict: gate.Pass}}

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+
+	"github.com/pgogate/pgogate/gate"
 )
 
 // A Repository is the checkout that pgogate runs in. Services find a file only by its
@@ -48,6 +50,14 @@ func (r Repository) Path(file string) (string, bool) {
 	}
 	inside, err := filepath.Rel(r.root, resolved(file))
 	return filepath.ToSlash(inside), err == nil && filepath.IsLocal(inside) && inside != "."
+}
+
+// golden is Path for a result's golden, if that is a file.
+func (r Repository) golden(result *gate.Result) (string, bool) {
+	if !isFile(result.Golden) {
+		return "", false
+	}
+	return r.Path(result.Golden)
 }
 
 // foreign matches the sources of toolchains and dependencies, whose endings, such as
