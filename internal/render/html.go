@@ -77,7 +77,7 @@ func (repo Repository) pageMetric(m gate.Metric) page.Metric {
 		row.Spent = spent(m)
 	}
 	for _, c := range m.Blame {
-		row.Blame = append(row.Blame, page.Culprit{Function: name(c.Function), Source: repo.pageSource(c.File, c.Line), Detail: message(c.Detail)})
+		row.Blame = append(row.Blame, page.Culprit{Function: name(c.Function), Source: repo.pageSource(c.File, c.Line), Detail: name(c.Detail)})
 	}
 	return row
 }

@@ -113,6 +113,8 @@ func (j *junitReport) casesOf(r *gate.Result) []junitCase {
 	for _, m := range r.Metrics {
 		c := junitCase{Name: m.Name}
 		switch {
+		case m.Status.Failed() && j.spent > junitBudget: // spares wording what would be dropped
+			c.Failure = &junitOutcome{change(m), change(m)}
 		case m.Status.Failed():
 			c.Failure = &junitOutcome{change(m), j.afford(Failure(r, m)+"\n"+advice, change(m))}
 		case m.Status == gate.Unavailable:
@@ -127,11 +129,12 @@ func (j *junitReport) casesOf(r *gate.Result) []junitCase {
 	return cases
 }
 
-// afford returns the full text while the report has room for it, and then the brief one.
 // GitLab reads no file of 30 MB, and escaping can make text five times as long.
+const junitBudget = 3 << 20
+
+// afford returns the full text while the report has room for it, and then the brief one.
 func (j *junitReport) afford(full, brief string) string {
-	const budget = 3 << 20
-	if j.spent += len(full); j.spent > budget {
+	if j.spent += len(full); j.spent > junitBudget {
 		return brief
 	}
 	return full

@@ -194,6 +194,7 @@ func TestTenThousandFindingsKeepTheLimits(t *testing.T) {
 
 			page := write(t, "html", results...)
 			assert.Less(t, len(page), 5_000_000)
+			assert.Regexp(t, `And 9002 more|only the first \d+ have details`, page)
 			assert.Contains(t, page, "the last error")
 		})
 	}

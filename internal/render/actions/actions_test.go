@@ -88,7 +88,7 @@ func TestActionScript(t *testing.T) {
 			status, outputs, log := runAction(t, dir, c.goldens, c.arguments)
 			assert.Equal(t, c.status, status)
 			assert.Equal(t, verdict, outputs["verdict"])
-			assert.True(t, strings.Contains(log, c.log), "%q", log)
+			assert.Contains(t, log, c.log)
 			assert.Contains(t, read(t, summary), c.summary)
 			assert.Contains(t, read(t, outputs["report"]), `<header class="`+verdict+`">`)
 			for _, file := range []string{"report.md", "report.json", "junit.xml", "goldens/" + folder + "/pack.golden"} {

@@ -4,13 +4,13 @@
 package page
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"embed"
 	"encoding/base64"
 	"fmt"
 	"html/template"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -81,10 +81,10 @@ var layout = sync.OnceValue(func() *template.Template {
 })
 
 // The page keeps within 5 MB. Programs have charts until it holds chartBytes, and a
-// section until it holds sectionBytes. The table of programs lists at most tableRows.
+// section while that fits in sectionBytes. The table of programs lists at most tableRows.
 const (
 	chartBytes   = 1 << 20
-	sectionBytes = 2 << 20
+	sectionBytes = 3 << 20
 	tableRows    = 1000
 )
 
@@ -98,19 +98,28 @@ func (p Page) Write(w io.Writer) error {
 	view.Programs = p.Programs[:len(p.Programs)-view.Unlisted]
 	size := 0
 	for _, program := range view.Programs {
-		if size > sectionBytes {
-			break
+		section, err := program.section(size < chartBytes)
+		if err == nil && size+len(section) > sectionBytes {
+			section, err = program.section(false)
 		}
-		if size > chartBytes && program.Charts != nil {
-			program.Charts, program.Notes = nil, append(program.Notes, "left out the charts to keep this page small; check this golden alone to see them")
-		}
-		var section bytes.Buffer
-		if err := layout().ExecuteTemplate(&section, "program", program); err != nil {
+		if err != nil {
 			return err
 		}
-		view.Sections, size = append(view.Sections, template.HTML(section.String())), size+section.Len()
+		if size += len(section); size > sectionBytes {
+			break
+		}
+		view.Sections = append(view.Sections, section)
 	}
 	return layout().ExecuteTemplate(w, "page", view)
+}
+
+func (p Program) section(withCharts bool) (template.HTML, error) {
+	if !withCharts && p.Charts != nil {
+		p.Charts, p.Notes = nil, append(slices.Clip(p.Notes), "left out the charts to keep this page small")
+	}
+	var b strings.Builder
+	err := layout().ExecuteTemplate(&b, "program", p)
+	return template.HTML(b.String()), err
 }
 
 // percent is text.Percent that does not round something to nothing.
