@@ -5,12 +5,18 @@ import (
 	"flag"
 	"testing"
 
+	"github.com/rogpeppe/go-internal/testscript"
+
 	"github.com/pgogate/pgogate/gate/gatetest"
 )
 
 var _ = flag.Bool("update", false, "rewrite goldens")
 
-func TestScenarios(t *testing.T) { gatetest.Scripts(t, "testdata") }
+func TestScenarios(t *testing.T) {
+	params := testscript.Params{Dir: "testdata", Cmds: fileCommands, RequireExplicitExec: true, RequireUniqueNames: true}
+	gatetest.Setup(&params)
+	testscript.Run(t, params)
+}
 
 // The fixtures' goldens pin the engine's figures on real programs.
 func TestFixtureGoldens(t *testing.T) { gatetest.Check(t, "../fixtures/data") }

@@ -61,7 +61,7 @@ var openings = []struct {
 	pattern string
 }{
 	{Preagg, `^([BTRFfrS][ \t]+([0-9A-Za-z]+:)?-?(0[xX])?[0-9A-Fa-f]+\b|E[ \t]+\S+\n)`},
-	{Pin, `^(Executable Address:|(0[xX])?[0-9A-Fa-f]+[ \t]+=>)`},
+	{Pin, `^(Executable[ \t]+Address:|(0[xX])?[0-9A-Fa-f]+[ \t]+=>)`},
 	{Golden, `^pgogate[ \t]+golden\b`},
 	{Fdata, `^(no_lbr\b|boltedcollection\b|[0-5][ \t]+\S+[ \t]+\S)`},
 	{BoltYAML, `^(---|header:)`},
