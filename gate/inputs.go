@@ -83,14 +83,17 @@ func join(dir, path string) string {
 
 // relativeTo returns the inputs as the lines of a golden at path.
 func (in Inputs) relativeTo(path string) []golden.Setting {
-	settings := in.settings()
+	settings, folder := in.settings(), folderOf(path)
+	realFolder, _ := filepath.EvalSymlinks(folder)
 	for i, s := range settings {
 		if !isPath(s) {
 			continue
 		}
 		value := filepath.Join(folderOf(s.Value), filepath.Base(s.Value))
-		if relative, err := filepath.Rel(folderOf(path), value); err == nil {
-			value = relative
+		if below, err := filepath.Rel(folder, value); err == nil && filepath.IsLocal(below) {
+			value = below
+		} else if beside, err := filepath.Rel(realFolder, value); err == nil {
+			value = beside // as join will read it
 		}
 		settings[i].Value = filepath.ToSlash(value)
 	}
