@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-// A Relocation is an entry of a 64-bit SHT_RELA section.
+// A Relocation is a 64-bit relocation with an addend.
 type Relocation struct {
 	Addr   uint64 // of the bytes that it fills in
 	Addend int64
@@ -16,7 +16,7 @@ type Relocation struct {
 	Symbol int // index in the symbol table that the section links to
 }
 
-// Relocations returns the entries of a 64-bit SHT_RELA section.
+// Relocations returns the entries of a section that holds such relocations.
 func (f *File) Relocations(s *Section) (iter.Seq[Relocation], error) {
 	const size = 24
 	data, err := f.Data(s)

@@ -17,6 +17,7 @@ type divider struct {
 	blockAt []int32
 	blocks  []Block
 	succ    []int32
+	pending []jump // the indirect jumps that are not yet connected
 }
 
 // graph returns the graph of a surveyed function, or nil where BOLT builds none.
@@ -155,50 +156,52 @@ func (d *divider) placeCalls() {
 	}
 }
 
-// connect lists each block's successors: its stub, where it jumps, and what it falls into.
+// connect lists each block's successors: where its exit goes, and then what it falls into.
 func (d *divider) connect() {
-	d.succ = d.succ[:0]
-	jumps := d.jumps
+	d.succ, d.pending = d.succ[:0], d.jumps
 	for b := range d.Own {
-		first, last, start := d.blocks[b].First, d.blocks[b].Last, int32(len(d.succ))
-		how := d.exit(last)
-		switch how {
-		case condTailCall:
-			if d.Simple {
-				d.succ = append(d.succ, int32(len(d.blocks)))
-				d.blocks = append(d.blocks, Block{Off: d.Insts[last].Off, LastOff: d.Insts[last].Off, First: last, Last: last, Insts: 1, EndsInCall: true})
-				d.blocks[b].hasStub = true
-			}
-		case plainJump:
-			if last > first && d.exit(last-1) == condJump {
-				d.jumpTo(last - 1)
-			}
-			d.jumpTo(last)
-		case condJump:
-			d.jumpTo(last)
-		case indirectJump:
-			for _, off := range jumps[0].targets {
-				if target := d.block(off); target != None {
-					d.succ = append(d.succ, target)
-				}
-			}
-			if d.Calls[jumps[0].call].Kind == Indirect {
-				how = tailCall
-			}
-			jumps = jumps[1:]
-		}
+		start := int32(len(d.succ))
+		how := d.connectExit(b)
 		if (how == goesOn || how == condJump || how == condTailCall) && b+1 < d.Own {
 			d.succ = append(d.succ, b+1)
 		}
 		block := &d.blocks[b]
+		last := d.Insts[block.Last].Kind
 		block.edges, block.edgesEnd = start, int32(len(d.succ))
-		block.LastOff, block.SoleNop = d.opcodeOffset(last), first == last && d.Insts[last].Kind == x86.Nop
-		block.EndsInCall = how == tailCall || how == condTailCall || d.Insts[last].Kind.IsCall()
+		block.LastOff, block.SoleNop = d.opcodeOffset(block.Last), block.First == block.Last && last == x86.Nop
+		block.EndsInCall = how == tailCall || how == condTailCall || last.IsCall()
 	}
 }
 
-func (d *divider) jumpTo(inst int32) {
-	if target := d.block(d.offset(d.Target(int(inst)))); target != None {
+func (d *divider) connectExit(b int32) exit {
+	first, last := d.blocks[b].First, d.blocks[b].Last
+	how := d.exit(last)
+	switch how {
+	case condTailCall:
+		if off := d.Insts[last].Off; d.Simple {
+			d.succ, d.blocks[b].hasStub = append(d.succ, int32(len(d.blocks))), true
+			d.blocks = append(d.blocks, Block{Off: off, LastOff: off, First: last, Last: last, Insts: 1, EndsInCall: true})
+		}
+	case plainJump, condJump:
+		if last > first && d.exit(last-1) == condJump {
+			d.edgeTo(d.offset(d.Target(int(last - 1))))
+		}
+		d.edgeTo(d.offset(d.Target(int(last))))
+	case indirectJump:
+		j := &d.pending[0]
+		d.pending = d.pending[1:]
+		for _, off := range j.targets {
+			d.edgeTo(off)
+		}
+		if j.tail {
+			return tailCall
+		}
+	}
+	return how
+}
+
+func (d *divider) edgeTo(off uint32) {
+	if target := d.block(off); target != None {
 		d.succ = append(d.succ, target)
 	}
 }

@@ -20,7 +20,7 @@ func (d *divider) classifyJumps() bool {
 		_, ok := slices.BinarySearch(claimed, off)
 		return ok
 	})
-	anywhere := append(claimed, unclaimed...)
+	anywhere := slices.Concat(claimed, unclaimed)
 	slices.Sort(anywhere)
 	anywhere = slices.Compact(anywhere)
 

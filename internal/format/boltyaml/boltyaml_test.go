@@ -89,6 +89,7 @@ func TestErrors(t *testing.T) {
 		{"    exec: 5\n", "", `want the key "exec"`},
 		{"'it''s/1'", "'open", "want a quoted text on one line"},
 		{"cnt: 0 } ]\n...\n", "cnt: 0", `found the end of the file, want "," or "}"`},
+		{"...\n", "", `found the end of the file, want a last line of "..."`},
 		{"        succ", "         succ", "p:16: found \"succ:"},
 	} {
 		_, err := read(strings.Replace(plain, tt.old, tt.new, 1))
@@ -107,7 +108,7 @@ func TestNamesSurviveWriting(t *testing.T) {
 
 func FuzzRead(f *testing.F) {
 	f.Add(plain)
-	f.Add(strings.Replace(header, "lbr", "sample", 1) + "functions: [{name: f, fid: 1, exec: 0, nblocks: 1, blocks: [{bid: 0, insns: 1, events: 9}]}]")
+	f.Add(strings.Replace(header, "lbr", "sample", 1) + "functions: [{name: f, fid: 1, exec: 0, nblocks: 1, blocks: [{bid: 0, insns: 1, events: 9}]}]\n...")
 	f.Fuzz(func(t *testing.T, content string) {
 		profiles, err := read(content)
 		if err != nil {

@@ -21,14 +21,18 @@ func Read(f *input.File) ([]*Profile, error) {
 	r := reader{scanner: scanner{Lines: f.Lines()}}
 	var profiles []*Profile
 	for r.skip(0); r.Err() == nil && (len(r.rest) > 0 || len(profiles) == 0); {
-		if r.atMarker("---") {
+		opened := r.atMarker("---")
+		if opened {
 			r.skip(len("---"))
 		}
 		profiles = append(profiles, r.profile())
-		if r.atMarker("...") {
+		switch {
+		case r.atMarker("..."):
 			r.skip(len("..."))
-		} else if r.column() >= 0 {
+		case r.column() >= 0:
 			r.unexpected("a key or an item in line with the one above")
+		case opened: // BOLT writes both markers, and nothing else shows a cut between lines
+			r.unexpected(`a last line of "..."`)
 		}
 	}
 	return profiles, r.Err()

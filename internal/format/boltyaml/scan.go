@@ -113,7 +113,7 @@ func (s *scanner) mapping(keys []string, required int, value func(key string)) {
 	}
 	for i, key := range keys[:required] {
 		if seen>>i&1 == 0 {
-			s.unexpected("the key " + strconv.Quote(key) + " before it")
+			s.unexpected("the key " + strconv.Quote(key) + " before it, indented like its neighbours")
 		}
 	}
 }
