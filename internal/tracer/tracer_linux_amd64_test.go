@@ -219,6 +219,7 @@ func TestRefusals(t *testing.T) {
 	require.NoError(t, err)
 	for want, cmd := range map[string]*exec.Cmd{
 		"it is a Go program":       exec.Command(self, "-test.list=none"),
+		"forbids tracing":          exec.Command(program(t, "life"), "hide"),
 		"changes its own code":     exec.Command(program(t, "life"), "patch"),
 		"the program sets the GS ": exec.Command(program(t, "life"), "segment"),
 	} {

@@ -12,7 +12,7 @@ const SyscallInstruction = "\x0f\x05"
 // FinishSyscall lets a thread that is stopped inside a system call run to that call's end.
 func (tr *Tracer) FinishSyscall(t Thread) error {
 	for stopped := false; ; {
-		if err := t.request(unix.PTRACE_SYSCALL, 0, 0); err != nil {
+		if err := t.request(unix.PTRACE_SYSCALL, 0); err != nil {
 			return err
 		}
 		stop, err := wait(int(t), 0)

@@ -59,8 +59,8 @@ func (t Thread) seize() error {
 		unix.PTRACE_O_TRACECLONE | unix.PTRACE_O_TRACEFORK | unix.PTRACE_O_TRACEVFORK |
 		unix.PTRACE_O_TRACEEXEC | unix.PTRACE_O_TRACEEXIT
 	for _, step := range []func() error{
-		func() error { return t.request(unix.PTRACE_DETACH, 0, uintptr(unix.SIGSTOP)) },
-		func() error { return t.request(unix.PTRACE_SEIZE, 0, options) },
+		func() error { return t.request(unix.PTRACE_DETACH, uintptr(unix.SIGSTOP)) },
+		func() error { return t.request(unix.PTRACE_SEIZE, options) },
 	} {
 		if _, err := wait(int(t), unix.WUNTRACED); err != nil {
 			return err
@@ -107,8 +107,8 @@ func wait(id, flags int) (stop Stop, err error) {
 	}
 }
 
-func (t Thread) request(request int, addr, data uintptr) error {
-	if _, _, errno := unix.RawSyscall6(unix.SYS_PTRACE, uintptr(request), uintptr(t), addr, data, 0, 0); errno != 0 {
+func (t Thread) request(request int, data uintptr) error {
+	if _, _, errno := unix.RawSyscall6(unix.SYS_PTRACE, uintptr(request), uintptr(t), 0, data, 0, 0); errno != 0 {
 		return errno
 	}
 	return nil
@@ -124,11 +124,11 @@ func exchange[T any](t Thread, request int, addr uintptr, value *T) error {
 
 // Continue lets the thread run, and delivers a signal unless that is 0.
 func (t Thread) Continue(signal unix.Signal) error {
-	return t.request(unix.PTRACE_CONT, 0, uintptr(signal))
+	return t.request(unix.PTRACE_CONT, uintptr(signal))
 }
 
 // Listen leaves the thread stopped until its process gets SIGCONT.
-func (t Thread) Listen() error { return t.request(unix.PTRACE_LISTEN, 0, 0) }
+func (t Thread) Listen() error { return t.request(unix.PTRACE_LISTEN, 0) }
 
 // Regs returns the registers, in their 64-bit form whatever the program.
 func (t Thread) Regs() (regs Regs, err error) {

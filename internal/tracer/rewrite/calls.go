@@ -1,8 +1,6 @@
 package rewrite
 
 import (
-	"fmt"
-
 	"github.com/pgogate/pgogate/internal/tracer/tally"
 	"github.com/pgogate/pgogate/internal/x86"
 )
@@ -111,11 +109,10 @@ func (u *unit) emitAddress(addr uint64) {
 // emitPushTarget pushes an indirect branch's operand. The stack pointer is lower by
 // shift than the operand expects.
 func (u *unit) emitPushTarget(in *inst, shift uint32) {
+	u.checkGS(in)
 	for _, prefix := range in.bytes[:in.OpAt] {
 		if prefix == 0x64 || prefix == 0x67 { // fs and the address size; the others are hints
 			u.asm.bytes(prefix)
-		} else if prefix == gs {
-			u.fail(fmt.Errorf("the instruction at %#x uses the GS register, which the tracer needs", in.addr))
 		}
 	}
 	const push = 6 << 3

@@ -95,12 +95,16 @@ func (u *unit) emitUnchanged(at offset) {
 	u.emitDisplacement(u.address(at))
 }
 
-func (u *unit) emitPlain(in *inst) {
+func (u *unit) checkGS(in *inst) {
 	op := in.opcode()
 	setsGS := len(op) == 3 && op[0] == 0x0f && op[1] == 0xae && op[2]&0xf8 == 0xd8 // wrgsbase
 	if setsGS || in.OpAt > 0 && bytes.IndexByte(in.bytes[:in.OpAt], gs) >= 0 {
 		u.fail(fmt.Errorf("the instruction at %#x uses the GS register, which the tracer needs", in.addr))
 	}
+}
+
+func (u *unit) emitPlain(in *inst) {
+	u.checkGS(in)
 	at := u.asm.here()
 	u.asm.bytes(in.bytes...)
 	if in.RIPRelative() {

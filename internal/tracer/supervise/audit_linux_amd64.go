@@ -34,7 +34,7 @@ func (p *process) wroteTo(l load) bool {
 	if err != nil {
 		return false
 	}
-	defer pagemap.Close()
+	defer func() { _ = pagemap.Close() }()
 	for _, segment := range l.Segments {
 		low, high := pages(segment)
 		entries := make([]byte, (high-low)/rewrite.PageSize*8)

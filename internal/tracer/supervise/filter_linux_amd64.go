@@ -13,8 +13,9 @@ import (
 )
 
 // filter returns a seccomp program that stops a thread at the few system calls which
-// matter here, and so lets all others run at full speed. They are those that set the
-// action for SIGTRAP and, if a library is awaited, those that map a file as code.
+// matter here, and so lets all others run at full speed. They are those that start an
+// untraced thread, those that set the action for SIGTRAP and, if a library is awaited,
+// those that map a file as code.
 func filter(library bool) []unix.SockFilter {
 	const (
 		load   = unix.BPF_LD | unix.BPF_W | unix.BPF_ABS
@@ -31,8 +32,11 @@ func filter(library bool) []unix.SockFilter {
 	// Jt and Jf are how many steps to skip if the test holds, and if not.
 	return []unix.SockFilter{
 		{Code: load, K: arch},
-		{Code: equals, K: unix.AUDIT_ARCH_X86_64, Jf: 10},
+		{Code: equals, K: unix.AUDIT_ARCH_X86_64, Jf: 13},
 		{Code: load, K: number},
+		{Code: equals, K: unix.SYS_CLONE, Jf: 2},
+		{Code: load, K: args},
+		{Code: hasBit, K: unix.CLONE_UNTRACED, Jt: 8, Jf: 9},
 		{Code: equals, K: unix.SYS_RT_SIGACTION, Jf: 2},
 		{Code: load, K: args},
 		{Code: equals, K: uint32(unix.SIGTRAP), Jt: 5, Jf: 6},
@@ -81,6 +85,8 @@ func (s *session) filtered(t *thread) error {
 		if t.Read(regs.Rsi, wanted[:]) == nil { // or the call fails too
 			t.onTrap = wanted
 		}
+	case regs.Orig_rax == unix.SYS_CLONE && regs.Rdi&unix.CLONE_UNTRACED != 0 && len(t.loads) > 0:
+		return refuse("it starts a thread that forbids tracing (LeakSanitizer does, unless ASAN_OPTIONS has detect_leaks=0)")
 	case regs.Orig_rax == unix.SYS_MMAP:
 		return s.mapping(t, &regs)
 	}

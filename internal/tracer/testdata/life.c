@@ -218,12 +218,13 @@ static void patch(void) {
 }
 
 static void segment(void) { syscall(SYS_arch_prctl, ARCH_SET_GS, &seen); }
+static void hide(void) { syscall(SYS_clone, CLONE_UNTRACED | SIGCHLD, 0, 0, 0, 0); }
 
 #define MODE(name) if (!strcmp(argv[1], #name)) { void (*volatile mode)(void) = name; mode(); return 0; }
 int main(int argc, char **argv) {
   args = argv;
   MODE(plain) MODE(echo) MODE(threads) MODE(forks) MODE(spawns) MODE(exec_in_thread) MODE(outlive) MODE(daemonise)
   MODE(crash) MODE(die) MODE(child_dies) MODE(hang) MODE(interrupt) MODE(stop) MODE(timer) MODE(jumps) MODE(faults)
-  MODE(traps) MODE(callbacks) MODE(unwind) MODE(plugin) MODE(patch) MODE(segment) MODE(hurry) MODE(cancel)
+  MODE(traps) MODE(callbacks) MODE(unwind) MODE(plugin) MODE(patch) MODE(segment) MODE(hurry) MODE(cancel) MODE(hide)
   return 2;
 }
