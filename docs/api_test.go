@@ -1,7 +1,6 @@
 package docs_test
 
 import (
-	"fmt"
 	"go/ast"
 	"go/format"
 	"go/parser"
@@ -59,7 +58,8 @@ func exported(t *testing.T, dir string) (declarations []string) {
 			}
 			var text strings.Builder
 			require.NoError(t, format.Node(&text, token.NewFileSet(), decl))
-			declarations = append(declarations, fmt.Sprintln(strings.TrimSpace(text.String())))
+			plain := strings.ReplaceAll(text.String(), "\n}// contains filtered or unexported fields", "}")
+			declarations = append(declarations, strings.TrimSpace(plain)+"\n")
 		}
 	}
 	slices.Sort(declarations)

@@ -1,6 +1,7 @@
 package golden
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -50,8 +51,8 @@ func (l *line) edit(words []string) string {
 		return l.text[:l.spans[0].start] + strings.Join(words, " ") + l.text[l.spans[len(l.spans)-1].end:]
 	}
 	text := l.text
-	for i := len(words) - 1; i >= 0; i-- {
-		if words[i] == l.said[i] {
+	for i, word := range slices.Backward(words) {
+		if word == l.said[i] {
 			continue
 		}
 		s := l.spans[i]
@@ -61,9 +62,9 @@ func (l *line) edit(words []string) string {
 		rest := strings.TrimLeft(text[s.end:], " ")
 		gap := len(text) - s.end - len(rest)
 		if gap > 1 {
-			gap = max(2, gap+s.end-s.start-len(words[i]))
+			gap = max(2, gap+s.end-s.start-len(word))
 		}
-		text = text[:s.start] + words[i] + strings.Repeat(" ", gap) + rest
+		text = text[:s.start] + word + strings.Repeat(" ", gap) + rest
 	}
 	return text
 }

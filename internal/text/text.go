@@ -59,9 +59,9 @@ func Shell(words ...string) string {
 func Percent(share float64) string {
 	switch edge := min(share, 1-share); {
 	case edge > 0 && edge < 0.00005 && share < 0.5:
-		return "under 0.01%"
+		return "<0.01%"
 	case edge > 0 && edge < 0.00005:
-		return "over 99.99%"
+		return ">99.99%"
 	case edge > 0 && edge < 0.01:
 		return fmt.Sprintf("%.2f%%", 100*share)
 	}

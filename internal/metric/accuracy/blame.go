@@ -68,10 +68,11 @@ func worstTraced(badness func(profile.Jump) uint64) func(*Func) uint64 {
 
 // blame ranks the functions by how much more they add to a total than in the
 // golden. Inlining shifts error onto innocent callers, so a function that has lost
-// its entry count goes first.
+// its entry count goes before those that weigh a few times more.
 func (c comparison) blame(l lens) func() []metric.Culprit {
 	return func() []metric.Culprit {
-		var lost, others []metric.Culprit
+		const lostBonus = 3
+		var culprits []metric.Culprit
 		for _, fn := range c.Funcs {
 			old, known := c.rows[fn.Key]
 			share, was, now := c.share(fn), old.Values[l.column], l.ratio(fn)
@@ -93,20 +94,18 @@ func (c comparison) blame(l lens) func() []metric.Culprit {
 			}
 			if c.lostEntryCount(fn) {
 				culprit.Detail += "; lost its entry count"
-				lost = append(lost, culprit)
-			} else {
-				others = append(others, culprit)
+				culprit.Weight *= lostBonus
 			}
+			culprits = append(culprits, culprit)
 		}
-		return significant(append(metric.Ranked(lost), metric.Ranked(others)...))
+		return significant(metric.Ranked(culprits))
 	}
 }
 
 // significant drops the culprits that weigh next to nothing beside the heaviest.
-func significant(culprits []metric.Culprit) []metric.Culprit {
-	var heaviest float64
-	for _, c := range culprits {
-		heaviest = max(heaviest, c.Weight)
+func significant(ranked []metric.Culprit) []metric.Culprit {
+	if i := slices.IndexFunc(ranked, func(c metric.Culprit) bool { return c.Weight < ranked[0].Weight/100 }); i >= 0 {
+		return ranked[:i]
 	}
-	return slices.DeleteFunc(culprits, func(c metric.Culprit) bool { return c.Weight < heaviest/100 })
+	return ranked
 }
