@@ -21,12 +21,13 @@ import (
 // Text is where an image's code starts by default.
 const Text = 0x401000
 
-// An Image describes a file with one segment, which holds .text.
+// An Image describes a file with one segment, which holds .text and any .rodata.
 type Image struct {
 	Addr     uint64      // of .text; Text by default
 	Machine  elf.Machine // x86-64 by default
 	Type     elf.Type    // an executable by default
 	Funcs    []Func
+	Rodata   []byte // follows the code
 	Sections []Section
 }
 
@@ -84,17 +85,23 @@ func (im Image) Bytes() []byte {
 		code = append(code, own...)
 	}
 
-	sections := append([]Section{{".text", elf.SHT_PROGBITS, code}, {".symtab", elf.SHT_SYMTAB, encode(symbols)}, {".strtab", elf.SHT_STRTAB, nil}}, im.Sections...)
+	sections := append([]Section{{".text", elf.SHT_PROGBITS, append(code, im.Rodata...)}, {".symtab", elf.SHT_SYMTAB, encode(symbols)}, {".strtab", elf.SHT_STRTAB, nil}}, im.Sections...)
 	table := make([]elf.Section64, len(sections)+1)
 	for i, s := range sections {
 		table[i+1] = elf.Section64{Name: name(s.Name), Type: uint32(s.Type), Link: strtabIndex}
 	}
+	rodata := elf.Section64{Name: name(".rodata"), Type: uint32(elf.SHT_PROGBITS), Flags: uint64(elf.SHF_ALLOC)}
 	sections[strtabIndex-1].Data = names
 	var body []byte
 	for i, s := range sections {
 		table[i+1].Off, table[i+1].Size, body = uint64(headers+len(body)), uint64(len(s.Data)), append(body, s.Data...)
 	}
 	table[textIndex].Addr, table[textIndex].Flags = addr, uint64(elf.SHF_ALLOC|elf.SHF_EXECINSTR)
+	if n := uint64(len(code)); im.Rodata != nil {
+		rodata.Addr, rodata.Off, rodata.Size = addr+n, headers+n, uint64(len(im.Rodata))
+		table[textIndex].Size = n
+		table = append(table, rodata)
+	}
 
 	header := elf.Header64{
 		Ident: [16]byte{0x7f, 'E', 'L', 'F', 2, 1, 1}, Version: 1, Entry: addr,
@@ -102,7 +109,7 @@ func (im Image) Bytes() []byte {
 		Phoff: 64, Shoff: uint64(headers + len(body)), Ehsize: 64, Phentsize: 56, Phnum: 1,
 		Shentsize: 64, Shnum: uint16(len(table)), Shstrndx: strtabIndex,
 	}
-	size := uint64(len(code))
+	size := uint64(len(code) + len(im.Rodata))
 	segment := elf.Prog64{Type: uint32(elf.PT_LOAD), Flags: uint32(elf.PF_R | elf.PF_X), Off: headers, Vaddr: addr, Filesz: size, Memsz: size, Align: 1}
 	return bytes.Join([][]byte{encode(header), encode(segment), body, encode(table)}, nil)
 }

@@ -59,6 +59,7 @@ var instructions = []struct {
 	{"movabs", "48 b8 01 02 03 04 05 06 07 08", Mode64, Plain, 0},
 	{"moffs", "a1 01 02 03 04 05 06 07 08", Mode64, Plain, 0},
 	{"test word", "66 f7 c1 34 12", Mode64, Plain, 0},
+	{"mov from cr0, odd mode bits", "0f 20 41", Mode64, Plain, 0},
 	{"pause", "f3 90", Mode64, Plain, 0},
 	{"xchg r8", "41 90", Mode64, Plain, 0},
 	{"long nop", "66 66 66 66 66 66 2e 0f 1f 84 00 00 00 00 00", Mode64, Nop, 0},
@@ -114,6 +115,10 @@ func disagreement(code []byte, mode Mode) string {
 	}
 	// x86asm takes ud0 and ud1 without their operand, and reads VEX in encodings that processors refuse.
 	if op := code[ours.OpAt]; ours.Kind == Trap && op == 0x0f || (op == 0xc4 || op == 0xc5 || op == 0x62) && ours.OpAt > 0 {
+		return ""
+	}
+	// Processors ignore the mode bits of a move to or from a control register.
+	if op := code[ours.OpAt:]; op[0] == 0x0f && op[1]&0xfc == 0x20 {
 		return ""
 	}
 	rel, direct := theirs.Args[0].(x86asm.Rel)
