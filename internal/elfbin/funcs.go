@@ -31,6 +31,12 @@ type Func struct {
 // End returns the address after the last byte.
 func (fn *Func) End() uint64 { return fn.Addr + uint64(fn.Size) }
 
+// Unnamed reports whether no symbol gave the function its name.
+func (fn *Func) Unnamed() bool {
+	number, ok := strings.CutPrefix(fn.Name, "func_")
+	return ok && number == strconv.FormatUint(fn.Addr, 16)
+}
+
 // A mark is evidence that something starts at an address.
 type mark struct {
 	addr   uint64
@@ -102,7 +108,7 @@ func (f *File) symbolMarks() []mark {
 	}
 	marks := make([]mark, 0, f.symbols.Len())
 	for i := range f.symbols.Len() {
-		s := f.symbols.unnamed(i)
+		s := f.symbols.Unnamed(i)
 		if !s.Defined() || s.Addr < low || s.Addr >= high {
 			continue
 		}
@@ -248,7 +254,7 @@ func (b *funcBuilder) joinParts() {
 	}
 	for name, candidates := range parents {
 		for _, part := range parts[name] {
-			addr := b.symbols.unnamed(Nearest(candidates, int(b.symbolOf[part]))).Addr
+			addr := b.symbols.Unnamed(Nearest(candidates, int(b.symbolOf[part]))).Addr
 			root, ok := slices.BinarySearchFunc(b.Funcs, addr, func(fn Func, addr uint64) int { return cmp.Compare(fn.Addr, addr) })
 			if ok && !b.Funcs[root].Part {
 				b.Funcs[part].Root = int32(root)

@@ -4,8 +4,6 @@ import (
 	"debug/elf"
 	"encoding/binary"
 	"iter"
-	"strconv"
-	"strings"
 )
 
 // A Relocation is a 64-bit relocation with an addend.
@@ -28,13 +26,4 @@ func (f *File) Relocations(s *Section) (iter.Seq[Relocation], error) {
 			}
 		}
 	}, err
-}
-
-// Unnamed is At without the cost of finding the name.
-func (t SymbolTable) Unnamed(i int) Symbol { return t.unnamed(i) }
-
-// Unnamed reports whether no symbol gave the function its name.
-func (fn *Func) Unnamed() bool {
-	number, ok := strings.CutPrefix(fn.Name, "func_")
-	return ok && number == strconv.FormatUint(fn.Addr, 16)
 }

@@ -92,12 +92,13 @@ func (t SymbolTable) All() iter.Seq2[int, Symbol] {
 
 // At returns symbol i, which must be below Len.
 func (t SymbolTable) At(i int) Symbol {
-	s := t.unnamed(i)
+	s := t.Unnamed(i)
 	s.Name = t.name(i)
 	return s
 }
 
-func (t SymbolTable) unnamed(i int) (s Symbol) {
+// Unnamed is At without the cost of finding the name.
+func (t SymbolTable) Unnamed(i int) (s Symbol) {
 	le, e := binary.LittleEndian, t.entries[i*t.size:]
 	var info byte
 	if t.size == elf.Sym64Size {
