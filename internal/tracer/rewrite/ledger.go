@@ -8,8 +8,8 @@ import (
 
 // A Ledger knows what the words of a slab count.
 //
-// A slab starts with a hash table for the branches whose target varies: a header,
-// buckets, and nodes in the order in which they were first needed, which keeps those
+// A slab starts with a hash table for the branches whose target varies: a header, a
+// cache, buckets, and nodes in the order in which they were first needed, which keeps those
 // in use close together. One counter for each of the other edges follows.
 type Ledger struct {
 	// SlabSize is the size of a thread's slab. Only the pages in use take memory.
@@ -25,7 +25,9 @@ type Ledger struct {
 // The header starts with a node that matches no key, for empty buckets to lead to.
 const (
 	usedAt    = nodeSize // how many bytes of nodes are in use
-	bucketsAt = PageSize
+	recentAt  = PageSize // the node last used for each hash, which spares nearly all searches
+	recent    = 1 << 15
+	bucketsAt = recentAt + 4*recent
 )
 
 // A node starts with its key, which is the target's offset above the source's number.

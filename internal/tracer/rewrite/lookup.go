@@ -39,13 +39,11 @@ func (c *Code) emitLookup(which int) (l lookup) {
 	a.text("\x48\x29\xd1\xba") // sub %rdx, %rcx; mov $outside, %edx
 	a.field(uint32(c.outside))
 	a.text("\x48\x39\xd1\x0f\x43\xca") // cmp %rdx, %rcx; cmovae %edx, %ecx
-	c.emitBucket(source)
+	c.emitHash(source, recent)
 	a.text("\x48\xc1\xe1\x20")              // shl $32, %rcx
 	a.bytes(0x48, 0x0b, 0x4c, 0x24, source) // or source(%rsp), %rcx
-	a.text("\x65\x8b\x14\x95")              // mov %gs:buckets(,%rdx,4), %edx
-	a.field(bucketsAt)
-
-	probe := a.here()
+	a.text("\x65\x8b\x14\x95")              // mov %gs:recent(,%rdx,4), %edx
+	a.field(recentAt)
 	a.text("\x65\x48\x39\x0a") // cmp %rcx, %gs:(%rdx)
 	other := a.skip(jne)
 	found := a.here()
@@ -66,27 +64,47 @@ func (c *Code) emitLookup(which int) (l lookup) {
 	a.back(jmp8, counted)
 
 	a.land(other)
-	a.bytes(gs, 0x8b, 0x52, nodeNext, 0x85, 0xd2) // mov %gs:next(%rdx), %edx; test %edx, %edx
-	a.back(jne, probe)
-	c.emitNewNode(&l, source)
+	c.emitSearch(&l, source)
 	a.jump(jmp32, found)
 	return l
 }
 
-// emitBucket hashes the source and the target's offset in ecx to a bucket's number in edx.
-func (c *Code) emitBucket(source byte) {
+// emitSearch finds or makes the node for the key in rcx, leaves it in rdx, and notes it as recent.
+func (c *Code) emitSearch(l *lookup, source byte) {
+	a := &c.asm
+	a.text("\x56\x57\x48\x89\xcf\x48\xc1\xe9\x20") // push %rsi; push %rdi; mov %rcx, %rdi; shr $32, %rcx
+	c.emitHash(source+2*8, c.buckets)
+	a.text("\x65\x8b\x34\x95") // mov %gs:buckets(,%rdx,4), %esi
+	a.field(bucketsAt)
+	probe := a.here()
+	a.text("\x65\x48\x39\x3e") // cmp %rdi, %gs:(%rsi)
+	a.bytes(0x0f, je+0x10)
+	found := a.field(0)
+	a.bytes(gs, 0x8b, 0x76, nodeNext, 0x85, 0xf6) // mov %gs:next(%rsi), %esi; test %esi, %esi
+	a.back(jne, probe)
+	c.emitNewNode(l)
+	a.bind(found, a.here())
+	a.text("\x81\xe2") // and $mask, %edx
+	a.field(recent - 1)
+	a.text("\x65\x89\x34\x95") // mov %esi, %gs:recent(,%rdx,4)
+	a.field(recentAt)
+	a.text("\x65\x48\x8b\x0e\x89\xf2\x5f\x5e") // mov %gs:(%rsi), %rcx; mov %esi, %edx; pop %rdi; pop %rsi
+}
+
+// emitHash hashes the source and the target's offset in ecx to a number below size in edx.
+func (c *Code) emitHash(source byte, size uint32) {
 	const golden = 0x9e3779b1             // 2^32 divided by the golden ratio, which spreads near values apart
 	c.asm.bytes(0x69, 0x54, 0x24, source) // imul $golden, source(%rsp), %edx
 	c.asm.field(golden)
 	c.asm.text("\x01\xca\x81\xe2") // add %ecx, %edx; and $mask, %edx
-	c.asm.field(c.buckets - 1)
+	c.asm.field(size - 1)
 }
 
-// emitNewNode makes a node for the key in rcx, and leaves it in rdx. A signal handler
-// that comes between can lose its own node from the bucket, but not from the count.
-func (c *Code) emitNewNode(l *lookup, source byte) {
+// emitNewNode makes a node in rsi, for the key in rdi, the target in ecx and the bucket in edx.
+// A signal handler that comes between can lose its own node from the bucket, but not from the count.
+func (c *Code) emitNewNode(l *lookup) {
 	a := &c.asm
-	a.text("\x56\x57\xbe") // push %rsi; push %rdi; mov $nodeSize, %esi
+	a.bytes(0xbe) // mov $nodeSize, %esi
 	a.field(nodeSize)
 	a.text("\x65\x0f\xc1\x34\x25") // xadd %esi, %gs:used
 	a.field(usedAt)
@@ -100,7 +118,7 @@ func (c *Code) emitNewNode(l *lookup, source byte) {
 	a.land(fits)
 	a.bytes(gs, 0x48, 0xc7, 0x46, nodeCount) // movq $-hot, %gs:count(%rsi)
 	a.field(1<<32 - hot)
-	a.text("\x65\x48\x89\x0e\x48\xc1\xe9\x20\x81\xf9") // mov %rcx, %gs:(%rsi); shr $32, %rcx; cmp $outside, %ecx
+	a.text("\x65\x48\x89\x3e\x81\xf9") // mov %rdi, %gs:(%rsi); cmp $outside, %ecx
 	a.field(uint32(c.outside))
 	outside := a.skip(je)
 
@@ -118,11 +136,9 @@ func (c *Code) emitNewNode(l *lookup, source byte) {
 	a.bytes(gs, 0x48, 0x89, 0x7e, nodeShift) // mov %rdi, %gs:shift(%rsi)
 
 	a.land(outside)
-	c.emitBucket(source + 2*8)
 	a.text("\x65\x8b\x3c\x95") // mov %gs:buckets(,%rdx,4), %edi
 	a.field(bucketsAt)
 	a.bytes(gs, 0x89, 0x7e, nodeNext) // mov %edi, %gs:next(%rsi)
 	a.text("\x65\x89\x34\x95")        // mov %esi, %gs:buckets(,%rdx,4)
 	a.field(bucketsAt)
-	a.text("\x89\xf2\x5f\x5e") // mov %esi, %edx; pop %rdi; pop %rsi
 }
