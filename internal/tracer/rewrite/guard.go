@@ -32,7 +32,7 @@ const (
 const (
 	// hot is how many lookups take about as long as a breakpoint.
 	hot       = 8192
-	maxGuards = 6
+	maxGuards = 3
 	pushSize  = 5
 )
 
