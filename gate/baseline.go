@@ -55,6 +55,9 @@ func (g *goldenFile) readRules() error {
 			return g.errorf(rule.Line, "found the unknown metric %s", input.Quote(rule.Metric)).
 				Hint("`pgogate metrics` lists the names; if a newer pgogate wrote this file, upgrade")
 		}
+		if def.Differential && rule.Baseline != 0 {
+			return g.errorf(rule.Line, "the baseline of %s is %v, want 0", def.Name, rule.Baseline).Hint("it is measured against the hot functions; to allow more, raise its slack")
+		}
 		g.baseline.Values[def.Name], g.baseline.Slacks[def.Name], line = rule.Baseline, slackOf(def, rule), rule.Line
 	}
 	if !slices.ContainsFunc(g.Rules, gates) {

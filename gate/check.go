@@ -3,12 +3,12 @@ package gate
 import (
 	"bytes"
 	"cmp"
-	"io/fs"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
+	"github.com/pgogate/pgogate/golden"
 	"github.com/pgogate/pgogate/internal/analysis"
 	"github.com/pgogate/pgogate/internal/atomicfile"
 	"github.com/pgogate/pgogate/internal/input"
@@ -23,7 +23,10 @@ func CheckAll(paths []string, options Options) []*Result {
 	var failed []*Result
 	seen := map[string]bool{}
 	for _, path := range paths {
-		found, err := find(path)
+		found, _, err := input.Find(path, golden.Extension)
+		if err == nil && len(found) == 0 {
+			err = input.Errorf(path, "found no *.golden file in this folder or below").Hint("write one with `pgogate init`")
+		}
 		if err != nil {
 			failed = append(failed, &Result{Golden: path, Verdict: Error, Err: err})
 		}
@@ -34,28 +37,6 @@ func CheckAll(paths []string, options Options) []*Result {
 		}
 	}
 	return append(checkFiles(files, options), failed...)
-}
-
-// find returns the goldens that a path stands for.
-func find(path string) (files []string, err error) {
-	if info, _ := os.Stat(path); info == nil || !info.IsDir() {
-		return []string{path}, nil
-	}
-	root := path + string(filepath.Separator) // so that a link to a folder is followed
-	err = filepath.WalkDir(root, func(file string, entry fs.DirEntry, err error) error {
-		switch {
-		case err != nil:
-		case entry.IsDir() && file != root && strings.HasPrefix(entry.Name(), "."):
-			return fs.SkipDir
-		case !entry.IsDir() && filepath.Ext(file) == ".golden":
-			files = append(files, file)
-		}
-		return err
-	})
-	if err == nil && len(files) == 0 {
-		err = input.Errorf(path, "found no *.golden file in this folder or below").Hint("write one with `pgogate init`")
-	}
-	return files, err
 }
 
 func checkFiles(paths []string, options Options) []*Result {
@@ -90,7 +71,25 @@ func checkFiles(paths []string, options Options) []*Result {
 
 func (g *goldenFile) check(options Options, binaries *analysis.Binaries) (result *Result, err error) {
 	defer survive(&err)()
-	r, err := measure(g.inputs, binaries, g.baseline)
+	a, err := analysis.Load(analysis.Inputs(g.inputs), binaries)
+	if err != nil {
+		return nil, err
+	}
+	for {
+		// An update must not undo what was written to the golden while this one measured.
+		if result, err = g.checkLoaded(a, options); !errors.Is(err, errEdited) {
+			return result, err
+		}
+		if g, err = openGolden(g.path, options.Override); err != nil {
+			return nil, err
+		}
+	}
+}
+
+var errEdited = errors.New("the golden has changed since it was read")
+
+func (g *goldenFile) checkLoaded(a *analysis.Analysis, options Options) (result *Result, err error) {
+	r, err := newRun(a, g.baseline)
 	if err != nil {
 		return nil, err
 	}
@@ -103,6 +102,11 @@ func (g *goldenFile) check(options Options, binaries *analysis.Binaries) (result
 	result.Golden = g.path
 	if result.Metrics, err = g.judge(r); err != nil {
 		return nil, err
+	}
+	if options.Accept == AcceptImprovements || options.Accept == AcceptNothing && len(result.Failures()) == 0 {
+		if err := g.doubt(r, options); err != nil {
+			return nil, err
+		}
 	}
 	if err := g.settle(r, result, options); err != nil {
 		return nil, err
@@ -128,10 +132,7 @@ func (g *goldenFile) settle(r *run, result *Result, options Options) error {
 	}
 	result.Proposed = g.updated(r, result.Metrics, options.Accept == AcceptImprovements).Bytes()
 	if options.Accept != AcceptNothing && !bytes.Equal(current, result.Proposed) {
-		if g.path == input.Stdin {
-			return input.Errorf(g.path, "cannot be updated in place").Hint("use --format golden to print the updated file")
-		}
-		if err := atomicfile.Write(g.path, atomicfile.Bytes(result.Proposed)); err != nil {
+		if err := g.replace(current, result.Proposed); err != nil {
 			return err
 		}
 		result.Written = true
@@ -142,7 +143,22 @@ func (g *goldenFile) settle(r *run, result *Result, options Options) error {
 		}
 	}
 	if has(Regressed, Excused, Improved) {
-		result.Accept = text.Shell(slices.Concat([]string{"pgogate", "check", g.path, "--update"}, options.Override.flags())...)
+		result.Accept = g.acceptCommand(options)
 	}
 	return nil
+}
+
+// replace writes the golden, if it still holds what was read.
+func (g *goldenFile) replace(read, content []byte) error {
+	if info, err := os.Stat(g.path); g.path == input.Stdin || err == nil && !info.Mode().IsRegular() {
+		return input.Errorf(g.path, "cannot be updated in place").Hint("use --format golden to print the updated file")
+	}
+	if now, err := golden.Read(g.path); err != nil || !bytes.Equal(now.Bytes(), read) {
+		return errEdited
+	}
+	return atomicfile.Write(g.path, atomicfile.Bytes(content))
+}
+
+func (g *goldenFile) acceptCommand(options Options) string {
+	return text.Shell(slices.Concat([]string{"pgogate", "check", g.path, "--update"}, options.Override.flags())...)
 }

@@ -6,8 +6,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -193,8 +195,40 @@ func TestGoldenInALinkedFolder(t *testing.T) {
 	require.NoError(t, os.Symlink("deep/er/goldens", "link"))
 	_, err := gate.Init("link/g.golden", in, gate.Strict)
 	require.NoError(t, err)
-	for _, r := range gate.CheckAll([]string{"link", "deep"}, gate.Options{}) {
+	require.NoError(t, os.Mkdir("outer", 0o700))
+	require.NoError(t, os.Symlink("../deep", "outer/inner"))
+	require.NoError(t, os.Symlink("../outer", "deep/loop"))
+	require.NoError(t, os.Symlink("deep/er/goldens/g.golden", "linked.golden"))
+	results := gate.CheckAll([]string{"link", "deep", "outer", "linked.golden"}, gate.Options{})
+	assert.Len(t, results, 4)
+	for _, r := range results {
 		assert.NoError(t, r.Err, r.Golden)
+	}
+}
+
+func TestUpdateKeepsAnEditMadeMeanwhile(t *testing.T) {
+	path := newGolden(t, traced(t, "pack"))
+	edit := func(string, int, int) {
+		content, _ := os.ReadFile(path)
+		require.NoError(t, os.WriteFile(path, append(content, "# mine\n"...), 0o600))
+	}
+	_, err := gate.Update(path, gate.Options{Override: traced(t, "pack-stale"), Progress: edit})
+	require.NoError(t, err)
+	content, _ := os.ReadFile(path)
+	assert.Regexp(t, `(?s)match_percent +0.942228 .*# mine`, string(content))
+}
+
+func TestSmallerWorkloadExcusesNoRegression(t *testing.T) {
+	for build, want := range map[string]string{"pack-unplaced": "accuracy.taken_share", "pack-onebad": "accuracy.worst_function_rise"} {
+		in := traced(t, build)
+		in.Traces[0] = write(t, "t", regexp.MustCompile(`count: \d+`).ReplaceAllFunc(fixturetest.Bytes(t, build+".pin"), func(count []byte) []byte {
+			n, _ := strconv.Atoi(string(count[len("count: "):]))
+			return fmt.Append(nil, "count: ", n*6/10)
+		}))
+		result, err := gate.Check(fixturetest.Path(t, "pack.golden"), gate.Options{Override: in})
+		require.NoError(t, err)
+		require.Len(t, result.Failures(), 1, build)
+		assert.Equal(t, want, result.Failures()[0].Name)
 	}
 }
 

@@ -49,7 +49,7 @@ func Init(path string, in Inputs, policy Policy) (result *Result, err error) {
 }
 
 func (r *run) newGolden(path string, policy Policy) *golden.File {
-	u := update{File: golden.File{Settings: Inputs(r.Inputs).relativeTo(path)}}
+	u := newUpdate(golden.File{Settings: Inputs(r.Inputs).relativeTo(path)}, metric.Baseline{}, false)
 	for _, def := range metric.Catalogue {
 		if reading, ok := r.readings[def.Name]; ok && reading.Unavailable == "" {
 			u.Rules = append(u.Rules, policy.rule(def, reading))

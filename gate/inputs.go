@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"os"
 	"path/filepath"
 	"strings"
 
@@ -60,7 +61,7 @@ func inputsOf(path string, settings []golden.Setting, override Inputs) Inputs {
 	}
 	for _, s := range settings {
 		if isPath(s) && !filepath.IsAbs(s.Value) {
-			s.Value = join(filepath.Dir(path), filepath.FromSlash(s.Value))
+			s.Value = locate(path, filepath.FromSlash(s.Value))
 		}
 		if !replaced[s.Key] {
 			in.set(s.Key, s.Value)
@@ -71,6 +72,18 @@ func inputsOf(path string, settings []golden.Setting, override Inputs) Inputs {
 
 func isPath(s golden.Setting) bool {
 	return s.Key != golden.Base && s.Key != golden.Ignore && s.Value != input.Stdin
+}
+
+// locate returns where a path in a golden leads. If the golden is a link, that is from
+// beside the link or, failing that, from beside its target.
+func locate(golden, path string) string {
+	near := join(filepath.Dir(golden), path)
+	if _, missing := os.Lstat(near); missing != nil {
+		if target, err := filepath.EvalSymlinks(golden); err == nil && target != filepath.Clean(golden) {
+			return join(filepath.Dir(target), path)
+		}
+	}
+	return near
 }
 
 // join is filepath.Join, but ".." leaves the real folder even if dir is a link to it.
@@ -86,7 +99,7 @@ func (in Inputs) relativeTo(path string) []golden.Setting {
 	settings, folder := in.settings(), folderOf(path)
 	realFolder, _ := filepath.EvalSymlinks(folder)
 	for i, s := range settings {
-		if !isPath(s) {
+		if !isPath(s) || strings.HasPrefix(s.Value, "/dev/") {
 			continue
 		}
 		value := filepath.Join(folderOf(s.Value), filepath.Base(s.Value))

@@ -20,9 +20,20 @@ func (g *goldenFile) comparable(r *run) error {
 	}
 	for _, rule := range g.Rules {
 		def, _ := metric.Lookup(rule.Metric)
-		if def.Differential && gates(rule) && len(g.baseline.Rows[metric.Family(def.Name)]) == 0 && r.readings[def.Name].Unavailable == "" {
+		family := metric.Family(def.Name)
+		if def.Differential && gates(rule) && len(g.baseline.Rows[family]) == 0 && r.reports[family].Table.HasHot() && r.readings[def.Name].Unavailable == "" {
 			return g.errorf(rule.Line, "%s compares hot functions, and the golden lists none", def.Name).
 				Hint("run `pgogate check --update` to list them, or remove this line")
+		}
+	}
+	return nil
+}
+
+// doubt returns an error if a family would not vouch for a run that passes.
+func (g *goldenFile) doubt(r *run, options Options) error {
+	for _, family := range r.families() {
+		if d := r.reports[family].Doubt; d != nil {
+			return g.errorf(0, "cannot be judged. %s %s If the change is intended, run: %s", d.Summary, d.NextStep, g.acceptCommand(options))
 		}
 	}
 	return nil

@@ -21,7 +21,11 @@ func measure(in Inputs, binaries *analysis.Binaries, before metric.Baseline) (*r
 	if err != nil {
 		return nil, err
 	}
-	r := &run{Analysis: a, readings: map[string]metric.Reading{}}
+	return newRun(a, before)
+}
+
+func newRun(a *analysis.Analysis, before metric.Baseline) (r *run, err error) {
+	r = &run{Analysis: a, readings: map[string]metric.Reading{}}
 	if r.reports, err = a.Reports(before); err != nil {
 		return nil, err
 	}
@@ -87,7 +91,11 @@ func (r *run) blame(reading metric.Reading) []Culprit {
 func (r *run) causes(failures []Metric) []Cause {
 	var causes []Cause
 	for _, family := range r.families() {
-		for _, c := range r.reports[family].Causes {
+		candidates := r.reports[family].Causes
+		if doubt := r.reports[family].Doubt; doubt != nil {
+			candidates = append([]metric.Cause{*doubt}, candidates...)
+		}
+		for _, c := range candidates {
 			explains := slices.ContainsFunc(failures, func(m Metric) bool {
 				return slices.Contains(c.Explains, m.Name) || slices.Contains(c.Explains, metric.Family(m.Name))
 			})

@@ -16,16 +16,21 @@ type update struct {
 	golden.File
 	before       metric.Baseline
 	improvedOnly bool
-	// moved holds the families in which a gated metric left its slack, and worse those
-	// in which one did so for the worse.
+	// moved holds the families in which a gated metric left its slack or the run is in
+	// doubt, and worse those in which that is for the worse.
 	moved, worse map[string]bool
+}
+
+// newUpdate starts from a copy of the file's entries.
+func newUpdate(file golden.File, before metric.Baseline, improvedOnly bool) *update {
+	file.Rules, file.Facts, file.Functions = slices.Clone(file.Rules), slices.Clone(file.Facts), slices.Clone(file.Functions)
+	return &update{file, before, improvedOnly, map[string]bool{}, map[string]bool{}}
 }
 
 // updated returns the golden with the run's values, wherever they left their slack.
 // The metrics are the golden's rules as the run fared on them.
 func (g *goldenFile) updated(r *run, metrics []Metric, improvedOnly bool) *golden.File {
-	u := update{File: *g.File, before: g.baseline, improvedOnly: improvedOnly, moved: map[string]bool{}, worse: map[string]bool{}}
-	u.Rules, u.Facts, u.Functions = slices.Clone(u.Rules), slices.Clone(u.Facts), slices.Clone(u.Functions)
+	u := newUpdate(*g.File, g.baseline, improvedOnly)
 	for i, m := range metrics {
 		if m.Status != Unavailable {
 			u.rule(&u.Rules[i], m.Value)
@@ -52,6 +57,9 @@ func (u *update) rule(rule *golden.Rule, value float64) {
 func (u *update) generated(r *run) {
 	for _, family := range r.families() {
 		report := r.reports[family]
+		if report.Doubt != nil {
+			u.moved[family], u.worse[family] = true, true
+		}
 		// Facts describe the baselines, so they stay while an old baseline does.
 		if !u.improvedOnly || u.moved[family] && !u.worse[family] {
 			for _, fact := range report.Facts {

@@ -25,6 +25,9 @@ import (
 	"github.com/pgogate/pgogate/internal/input"
 )
 
+// Extension ends the name of a golden file. Only such files are found in a folder.
+const Extension = ".golden"
+
 // A File is a golden file's entries, each kind in the order of its lines. The
 // zero File is a new, empty one.
 //

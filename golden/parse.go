@@ -47,12 +47,9 @@ func parse(source *input.File) (*File, error) {
 	if source.Kind != input.Golden && source.Kind != input.Unknown {
 		return nil, source.Unexpected("a golden file")
 	}
-	data, err := source.Bytes()
+	data, err := source.ReadAll(maxSize, "check that this is a golden file")
 	if err != nil {
 		return nil, err
-	}
-	if len(data) > maxSize {
-		return nil, input.Errorf(source.Path, "found %d bytes, want a golden file of at most %d MiB", len(data), maxSize>>20).Hint("check that this is the right file")
 	}
 	p := parser{File: &File{encoding: source.Encoding}, path: source.Path, seen: map[string]int{}}
 	content, marked := strings.CutPrefix(string(data), "\ufeff")

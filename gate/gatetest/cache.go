@@ -8,6 +8,7 @@ import (
 	"github.com/pgogate/pgogate/gate"
 	"github.com/pgogate/pgogate/golden"
 	"github.com/pgogate/pgogate/internal/analysis"
+	"github.com/pgogate/pgogate/internal/input"
 )
 
 // The go command reuses a passed test's result while the files that the test process
@@ -22,18 +23,13 @@ var packageDir, _ = os.Getwd()
 
 // watch ties the test's cached result to a file or folder, and to the inputs of any golden there.
 func watch(path string) {
-	if info, err := os.Stat(path); err != nil || !info.IsDir() {
-		watchGolden(path)
-		return
+	files, folders, _ := input.Find(path, golden.Extension)
+	for _, folder := range folders {
+		notice(folder) // its time changes when a golden is added
 	}
-	_ = filepath.WalkDir(path+string(filepath.Separator), func(file string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() {
-			notice(file) // its time changes when a golden is added
-		} else if filepath.Ext(file) == ".golden" {
-			watchGolden(file)
-		}
-		return nil
-	})
+	for _, file := range files {
+		watchGolden(file)
+	}
 }
 
 func watchGolden(path string) {
@@ -45,11 +41,13 @@ func watchGolden(path string) {
 		return
 	}
 	dir, _ := filepath.EvalSymlinks(filepath.Dir(path))
+	target, _ := filepath.EvalSymlinks(path)
 	for _, s := range file.Settings {
 		if filepath.IsAbs(s.Value) {
 			notice(s.Value)
 		} else {
 			notice(filepath.Join(dir, s.Value))
+			notice(filepath.Join(filepath.Dir(target), s.Value))
 		}
 	}
 }

@@ -56,10 +56,7 @@ func pgogate(ts *testscript.TestScript, negated bool, args []string) {
 		expect(ts, statusRegression, args)
 		return
 	}
-	isFlag := func(arg string) bool { return strings.HasPrefix(arg, "-") }
-	if accept := acceptance(); accept != gate.AcceptNothing && len(args) > 1 && args[0] == "check" && !slices.ContainsFunc(args, isFlag) {
-		scenarioOf(ts).update(ts, args[1:], accept)
-	}
+	scenarioOf(ts).update(ts, goldensOf(ts, args))
 	expect(ts, statusPass, args)
 }
 
@@ -78,6 +75,9 @@ func expect(ts *testscript.TestScript, want int, args []string) {
 		if _, err := os.Stat(ts.MkAbs(arg)); err == nil {
 			watch(ts.MkAbs(arg))
 		}
+	}
+	if want == statusRegression {
+		scenarioOf(ts).protect(goldensOf(ts, args))
 	}
 	self, err := os.Executable()
 	ts.Check(err)
@@ -115,13 +115,15 @@ func expectReport(ts *testscript.TestScript, want int, args []string) (r report)
 }
 
 func regresses(ts *testscript.TestScript, args []string) {
+	args, names := append([]string{"check"}, args[1:]...), args[0]
+	scenarioOf(ts).protect(goldensOf(ts, args))
 	var failed []string
-	for _, r := range expectReport(ts, statusRegression, append([]string{"check"}, args[1:]...)).Results {
+	for _, r := range expectReport(ts, statusRegression, args).Results {
 		for _, m := range r.Failures() {
 			failed = append(failed, m.Name)
 		}
 	}
-	for name := range strings.SplitSeq(args[0], ",") {
+	for name := range strings.SplitSeq(names, ",") {
 		if !slices.Contains(failed, name) {
 			ts.Fatalf("%s did not regress; these did: %s", name, strings.Join(failed, ", "))
 		}

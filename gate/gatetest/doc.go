@@ -40,8 +40,8 @@
 // The condition [trace] holds where "pgogate trace" works, as in "[!trace] skip".
 // $TESTDATA is the folder that holds the scenario, for files that are not in its archive.
 //
-// An update rewrites a golden at the first step "pgogate check GOLDEN|DIR..." that
-// names it, has no flags and expects a pass. The golden must be a file outside the work
+// An update rewrites a golden at the first step that checks it without flags, if that
+// is "pgogate check GOLDEN|DIR..." and so expects a pass. The golden must be a file outside the work
 // folder, or a member of the archive that the scenario has not changed. So a
 // regression that a scenario expects is never accepted. An update also rewrites the
 // members that cmp compares with. PGOGATE_UPDATE does not reach the commands.

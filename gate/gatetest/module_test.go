@@ -212,6 +212,12 @@ pgogate check outdated.golden
 	require.NoError(m, fixtures.Unpack(filepath.Join(m.dir, "testdata/real"), "pack", "pack.pin"))
 	m.write("testdata/real/pack.golden", strings.Replace(string(fixturetest.Bytes(m, "pack.golden")), "0.370976", "0.200000", 1))
 
+	contradiction := "fixture pack-stale pack-stale.pin\n! pgogate check g.golden\npgogate check g.golden\n" + member("g.golden", "pack-stale")
+	m.write("testdata/contradiction.txtar", contradiction)
+	m.expect(false, "TestScenarios/contradiction", "-update")
+	assert.Equal(m, contradiction, m.read("testdata/contradiction.txtar"))
+	require.NoError(m, os.Remove(filepath.Join(m.dir, "testdata/contradiction.txtar")))
+
 	m.expect(false, "TestScenarios")
 	m.expect(true, "TestScenarios", "PGOGATE_UPDATE=1")
 	m.expect(true, "TestScenarios")

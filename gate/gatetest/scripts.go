@@ -78,7 +78,7 @@ func Setup(params *testscript.Params) {
 type scenario struct {
 	env     *testscript.Env
 	file    string          // the archive
-	updated map[string]bool // the goldens that an update has dealt with
+	settled map[string]bool // the goldens that a step has already judged by their own inputs
 }
 
 type scenarioKey struct{}
@@ -95,7 +95,7 @@ func newScenario(env *testscript.Env, files []string) (*scenario, error) {
 		return nil, fmt.Errorf("cannot tell which script runs in %s: set Dir or Files before gatetest.Setup, and give scripts distinct names", env.WorkDir)
 	}
 	file, err := filepath.Abs(files[i])
-	return &scenario{env: env, file: file, updated: map[string]bool{}}, err
+	return &scenario{env: env, file: file, settled: map[string]bool{}}, err
 }
 
 // member returns a file's name within the work folder, if it lies there.

@@ -4,32 +4,50 @@ import (
 	"bytes"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/rogpeppe/go-internal/testscript"
 	"github.com/rogpeppe/go-internal/txtar"
 
 	"github.com/pgogate/pgogate/gate"
+	"github.com/pgogate/pgogate/golden"
 	"github.com/pgogate/pgogate/internal/atomicfile"
+	"github.com/pgogate/pgogate/internal/input"
 )
 
-// update rewrites the goldens that a step is about to check, if they are the
-// scenario's own. Errors are left for the step itself to report.
-func (s *scenario) update(ts *testscript.TestScript, paths []string, accept gate.Acceptance) {
-	absolute := make([]string, len(paths))
-	for i, path := range paths {
-		absolute[i] = ts.MkAbs(path)
+// goldensOf returns the goldens of a check without flags, which judges them by their own inputs.
+func goldensOf(ts *testscript.TestScript, args []string) (paths []string) {
+	if len(args) == 0 || args[0] != "check" || slices.ContainsFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "-") }) {
+		return nil
 	}
-	for _, r := range gate.CheckAll(absolute, gate.Options{}) {
-		name, inArchive := s.member(r.Golden)
-		if s.updated[r.Golden] || inArchive && !s.unchanged(name, r.Golden) {
+	for _, arg := range args[1:] {
+		found, _, _ := input.Find(ts.MkAbs(arg), golden.Extension) // the step itself reports errors
+		paths = append(paths, found...)
+	}
+	return paths
+}
+
+// protect keeps goldens from being updated in the rest of the scenario.
+func (s *scenario) protect(paths []string) {
+	for _, path := range paths {
+		s.settled[path] = true
+	}
+}
+
+// update rewrites the goldens that a step is about to check, if an update was asked
+// for and they are the scenario's own. Errors are left for the step itself to report.
+func (s *scenario) update(ts *testscript.TestScript, paths []string) {
+	defer s.protect(paths)
+	for _, path := range paths {
+		name, inArchive := s.member(path)
+		if acceptance() == gate.AcceptNothing || s.settled[path] || inArchive && !s.unchanged(name, path) {
 			continue
 		}
-		s.updated[r.Golden] = true
-		updated, err := gate.Update(r.Golden, gate.Options{Accept: accept})
+		updated, err := gate.Update(path, gate.Options{Accept: acceptance()})
 		if err != nil || !updated.Written {
 			continue
 		}
-		ts.Logf("updated %s", r.Golden)
+		ts.Logf("updated %s", path)
 		if inArchive {
 			// At the end, since testscript then writes its own updates over the archive.
 			ts.Defer(func() {

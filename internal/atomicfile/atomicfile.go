@@ -32,6 +32,12 @@ func Bytes(data []byte) Content {
 // a symbolic link keeps pointing at it. A device or a pipe is simply written to.
 func Write(path string, content Content) error {
 	old, err := os.Stat(path)
+	// /dev/stdout can lead to the log that the output is redirected to, which must stay.
+	for _, std := range []*os.File{os.Stdout, os.Stderr} {
+		if info, _ := std.Stat(); err == nil && info != nil && os.SameFile(info, old) {
+			return describe(path, fill(std, content))
+		}
+	}
 	if err == nil && !old.Mode().IsRegular() {
 		return describe(path, stream(path, content))
 	}
@@ -50,13 +56,17 @@ func Create(path string, content Content) error {
 }
 
 // Distinct returns an error if an output is the same file as an input or as
-// another output, under whatever name. Empty names are ignored.
+// another output, under whatever name, or is an ELF file, which may be an input that
+// a debug link names. Empty names are ignored.
 func Distinct(outputs, inputs []string) error {
 	for i, out := range outputs {
 		for _, in := range inputs {
 			if sameFile(out, in) {
 				return fmt.Errorf("%s: the output would overwrite the input %s; choose another name", out, in)
 			}
+		}
+		if isELF(out) {
+			return fmt.Errorf("%s: the output would overwrite an ELF file; choose another name", out)
 		}
 		for _, other := range outputs[:i] {
 			if sameFile(out, other) {
@@ -65,6 +75,18 @@ func Distinct(outputs, inputs []string) error {
 		}
 	}
 	return nil
+}
+
+func isELF(path string) bool {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	var magic [4]byte
+	if f, err := os.Open(path); err == nil {
+		_, _ = f.Read(magic[:])
+		_ = f.Close()
+	}
+	return string(magic[:]) == "\x7fELF"
 }
 
 func sameFile(a, b string) bool {

@@ -84,6 +84,18 @@ func TestWritersAtOnceLeaveOneWholeFile(t *testing.T) {
 	writers.Wait()
 }
 
+func TestRedirectedOutputIsAppendedTo(t *testing.T) {
+	inDirWith(t, "log", "earlier\n")
+	log, err := os.OpenFile("log", os.O_WRONLY|os.O_APPEND, 0)
+	require.NoError(t, err)
+	stderr := os.Stderr
+	os.Stderr = log
+	err = Write("log", Bytes([]byte("report\n")))
+	os.Stderr = stderr
+	require.NoError(t, errors.Join(err, log.Close()))
+	assert.Equal(t, "earlier\nreport\n", content(t, "log"))
+}
+
 func TestCreateNeverReplaces(t *testing.T) {
 	inDirWith(t, "f", "old")
 	assert.ErrorIs(t, Create("f", Bytes([]byte("new"))), fs.ErrExist)
@@ -98,5 +110,7 @@ func TestDistinct(t *testing.T) {
 	absolute, _ := filepath.Abs("out")
 	assert.ErrorContains(t, Distinct([]string{"hard"}, []string{"in"}), "would overwrite the input in")
 	assert.ErrorContains(t, Distinct([]string{"out", absolute}, nil), "two outputs")
+	require.NoError(t, os.WriteFile("prog.debug", []byte("\x7fELF..."), 0o600))
+	assert.ErrorContains(t, Distinct([]string{"prog.debug"}, nil), "would overwrite an ELF file")
 	assert.NoError(t, Distinct([]string{"out", "", ""}, []string{"in", ""}))
 }

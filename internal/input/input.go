@@ -127,13 +127,17 @@ func (f *File) Bytes() ([]byte, error) {
 			return data, nil
 		}
 	}
-	data, err := io.ReadAll(io.LimitReader(f.content, maxBuffered+1))
+	return f.ReadAll(maxBuffered, "pass it as a plain, uncompressed file")
+}
+
+// ReadAll returns a copy of the whole content, and stops with the remedy beyond limit bytes.
+func (f *File) ReadAll(limit int64, remedy string) ([]byte, error) {
+	data, err := io.ReadAll(io.LimitReader(f.content, limit+1))
 	if err != nil {
 		return nil, f.failed(err)
 	}
-	if int64(len(data)) > maxBuffered {
-		return nil, Errorf(f.Path, "more than %d GiB of data", maxBuffered>>30).
-			Hint("pass it as a plain, uncompressed file")
+	if int64(len(data)) > limit {
+		return nil, Errorf(f.Path, "found more than %d MiB, which is the limit", limit>>20).Hint("%s", remedy)
 	}
 	return data, nil
 }

@@ -46,6 +46,7 @@ func (l Loader) readProfiles(paths []string) (*profileSum, error) {
 type profileSum struct {
 	Loader
 	paths     []string
+	barren    string // a file that added nothing
 	addressed preagg.Profile
 	named     bolt.Data
 }
@@ -62,7 +63,12 @@ func (s *profileSum) add(f *input.File, want string) error {
 	case named:
 		return s.addNamed(f)
 	}
-	return s.addressed.Read(f, s.Code.BuildID)
+	before := s.addressed.Own
+	err := s.addressed.Read(f, s.Code.BuildID)
+	if s.addressed.Own == before {
+		s.barren = f.Path
+	}
+	return err
 }
 
 func (s *profileSum) attach() (*profile.Profile, error) {
@@ -73,6 +79,9 @@ func (s *profileSum) attach() (*profile.Profile, error) {
 	p := profile.Attach(s.Code, addressRecords(&s.addressed))
 	if p.MatchedShare() < leastMatched {
 		return nil, s.refusal(p)
+	}
+	if s.barren != "" {
+		return nil, input.Errorf(s.barren, "found no count for %s, want some in every file", s.Code.Path).Hint("%s, or leave it out", recordAgain)
 	}
 	return p, nil
 }

@@ -28,7 +28,10 @@ type Report struct {
 	Table    *Table // nil if the family keeps no hot functions
 	// Causes are the faults that the evidence supports. One is shown only if a metric
 	// that it explains has failed.
-	Causes   []Cause
+	Causes []Cause
+	// Doubt, if set, says why the readings could not vouch for the run. It is a cause if
+	// a metric has failed, and otherwise an error, unless an update accepts the run.
+	Doubt    *Cause
 	Warnings []string // shown whatever the verdict; each a sentence in lower case
 }
 
@@ -108,6 +111,11 @@ type Table struct {
 	// 0 for the better. An update leaves its row alone at 0, unless its share has
 	// halved or doubled or its hash has changed. It may be nil.
 	Drift func(old, now Row) int
+}
+
+// HasHot reports whether the table, which may be nil, holds a hot function.
+func (t *Table) HasHot() bool {
+	return t != nil && slices.ContainsFunc(t.Rows, func(row Row) bool { return row.Share >= t.Floor })
 }
 
 // A Row is a hot function's figures. A golden keeps them as [Round] leaves them.

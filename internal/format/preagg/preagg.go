@@ -79,6 +79,8 @@ type Profile struct {
 	Traces  []Trace
 	Samples []Sample
 	Events  []string
+	// Own sums the counts of the records that are not all another object's.
+	Own uint64
 	// OtherBuildID is the first build-id seen that is not the main binary's.
 	OtherBuildID string
 

@@ -65,6 +65,7 @@ func (r *reader) record(letter byte, w [][]byte) {
 		return
 	case 'S':
 		if s := (Sample{r.address(w[0], From), r.count(w[1])}); r.foreign == 0 {
+			r.profile.Own += s.Count
 			r.profile.addSample(s)
 		}
 		return
@@ -77,7 +78,9 @@ func (r *reader) record(letter byte, w [][]byte) {
 		t.From = None - uint64(strings.IndexByte("Ffr", letter))
 		t.To, t.End, t.Count = r.address(w[0], To), r.address(w[1], End), r.count(w[2])
 	}
-	t.Foreign = r.foreign
+	if t.Foreign = r.foreign; t.Foreign&To == 0 || t.HasBranch() && t.Foreign&From == 0 {
+		r.profile.Own += t.Count
+	}
 	r.profile.addTrace(t)
 }
 

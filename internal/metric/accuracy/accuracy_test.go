@@ -184,6 +184,15 @@ func TestSpeedUpRule(t *testing.T) {
 	}
 }
 
+func TestLosingMostProbabilitiesIsDoubted(t *testing.T) {
+	before := baselineOf(measure(t, jump{"kept", 0, 100, 0}, jump{"lost", 0, 900, 0}))
+	code := elftest.Program(t, elftest.Fn("kept", "7400 c3"), elftest.Fn("lost", "7400 c3"))
+	trace := profile.Jumps{{Addr: base, Executed: 100}, {Addr: base + 3, Executed: 900}}
+	doubt := accuracy.Measure(code, accuracy.FromProfile(trace[:1]), trace).Report(before).Doubt
+	require.NotNil(t, doubt)
+	assert.Equal(t, "Only 10% of the executed jumps have a probability, where 100% had. These have none: lost.", doubt.Summary)
+}
+
 func TestWithoutProbabilitiesTheTakenShareRemains(t *testing.T) {
 	code := elftest.Program(t, elftest.Fn("f", "7400 c3"))
 	report := score(t, code, profile.Jumps{{Addr: base, Executed: 8, Taken: 2}}).Report(metric.Baseline{})

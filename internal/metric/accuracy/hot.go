@@ -49,11 +49,6 @@ func (c comparison) riseSlack() float64 {
 	return def.Slack.Value
 }
 
-// overlaps reports whether any of the golden's hot functions ran.
-func (c comparison) overlaps() bool {
-	return slices.ContainsFunc(c.Funcs, func(fn *Func) bool { return c.rows[fn.Key].Share > 0 })
-}
-
 // newlyUnprofiled returns the hot functions that have lost their entry count, hottest first.
 func (c comparison) newlyUnprofiled() []*Func {
 	var lost []*Func

@@ -1,13 +1,10 @@
 package accuracy
 
 import (
-	"cmp"
-	"fmt"
 	"strconv"
 
 	"github.com/pgogate/pgogate/internal/metric"
 	"github.com/pgogate/pgogate/internal/symbol"
-	"github.com/pgogate/pgogate/internal/text"
 )
 
 // executedFact is the golden's count of executed conditional jumps.
@@ -15,7 +12,8 @@ const executedFact = "executed-jumps"
 
 // Report returns the accuracy family's readings.
 func (r *Result) Report(before metric.Baseline) metric.Report {
-	c := comparison{r, before, before.Rows["accuracy"]}
+	c := comparison{Result: r, before: before, rows: before.Rows["accuracy"]}
+	c.executed, _ = strconv.ParseFloat(before.Facts[executedFact], 64)
 	report := metric.Report{
 		Facts: []metric.Fact{{Name: executedFact, Value: strconv.FormatUint(r.Executed, 10), Noise: metric.Amount{Value: 2, Relative: true}}},
 		Table: c.table(),
@@ -41,15 +39,18 @@ func (r *Result) Report(before metric.Baseline) metric.Report {
 		report.Warnings = append(report.Warnings, "hot code that had an entry count now runs with none: "+names(lost))
 	}
 	c.excuseSpeedUp(&report)
-	report.Causes = c.diagnose()
+	if report.Doubt = c.doubt(); report.Doubt == nil {
+		report.Causes = c.diagnose()
+	}
 	return report
 }
 
 // A comparison is a result beside the golden.
 type comparison struct {
 	*Result
-	before metric.Baseline
-	rows   map[string]metric.Row
+	before   metric.Baseline
+	rows     map[string]metric.Row
+	executed float64 // the golden's jumps; 0 if it does not say
 }
 
 func (c comparison) addScored(report *metric.Report) {
@@ -71,40 +72,6 @@ func (c comparison) addScored(report *metric.Report) {
 	}
 	report.Add(metric.WorstFunctionRise, worst, func() []metric.Culprit { return rises })
 	report.Reading(metric.WorstFunctionRise).Watch = c.code.Stripped()
-	if _, gated := c.before.Values[metric.WorstFunctionRise]; gated && len(c.rows) > 0 && !c.overlaps() {
-		report.Warnings = append(report.Warnings, "none of the golden's hot functions ran, so no function's own error could be compared; update the golden")
-	}
-}
-
-// excuseSpeedUp applies the rule that a speed-up must not fail. Removing
-// well-predicted jumps makes every ratio worse, though nothing is predicted worse.
-// So when 5% to 50% fewer jumps ran, the sums decide in place of the ratios.
-func (c comparison) excuseSpeedUp(report *metric.Report) {
-	executed, err := strconv.ParseFloat(c.before.Facts[executedFact], 64)
-	fell := 1 - float64(c.Executed)/executed
-	if err != nil || fell < 0.05 || fell > 0.5 {
-		return
-	}
-	was, slack := c.before.Values, c.before.Slacks
-	scored := executed * cmp.Or(was[metric.ScoredShare], metric.Ratio(c.Scored, c.Executed))
-	held := func(name string, sum, ratio, total float64) bool {
-		_, named := was[name]
-		return !named || sum <= (ratio+slack[name])*total
-	}
-	ok := held(metric.ProbDiffError, c.WeightedDiff, was[metric.ProbDiffError], scored) &&
-		held(metric.MatchPercent, float64(c.Scored-c.Matched), 1-was[metric.MatchPercent], scored)
-	evidence := "neither the summed error nor the mismatched executions rose"
-	if _, vouched := was[metric.ProbDiffError]; !vouched || c.Missing != nil {
-		// Without probabilities, the taken jumps are the only sum to go by.
-		ok = ok && held(metric.TakenShare, float64(c.Taken), was[metric.TakenShare], executed)
-		evidence = "no more of them were taken"
-	}
-	if !ok {
-		return
-	}
-	for _, name := range []string{metric.ProbDiffError, metric.MatchPercent, metric.TakenShare, metric.WorstFunctionRise} {
-		report.Reading(name).Excuse = fmt.Sprintf("this looks like a speed-up: %s fewer jumps ran, and %s", text.Percent(fell), evidence)
-	}
 }
 
 // SampleReport returns the sample family's readings, for predictions that came from a profile.

@@ -61,12 +61,17 @@ func Describe(p *profile.Profile, before metric.Baseline) metric.Report {
 			NextStep: "Check the step that aggregates the profile: it must write T records, or F records beside the B records.",
 		})
 	case count < old/5:
-		report.Warnings = append(report.Warnings, fmt.Sprintf("the profile has %.0f counts, %s of the golden's, so gaps may be hidden in the noise", count, text.Percent(count/old)))
-		report.Causes = append(report.Causes, metric.Cause{
+		few := metric.Cause{
 			ID: "too-few-samples", Explains: readers,
 			Summary:  fmt.Sprintf("There are too few samples: the profile has %.0f counts where the golden's had %.0f.", count, old),
 			NextStep: "Record for longer or sample more often, and check that the workload ran to its end.",
-		})
+		}
+		if count < fewCounts/10 {
+			report.Doubt = &few
+			break
+		}
+		report.Causes = append(report.Causes, few)
+		report.Warnings = append(report.Warnings, fmt.Sprintf("the profile has %.0f counts, %s of the golden's, so gaps may be hidden in the noise", count, text.Percent(count/old)))
 	case count < fewCounts:
 		report.Warnings = append(report.Warnings, fmt.Sprintf("the profile has only %.0f counts, so gaps may be hidden in the noise; record for longer", count))
 	}
