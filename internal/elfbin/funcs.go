@@ -26,6 +26,9 @@ type Func struct {
 	Labels []uint32
 	Part   bool // split off from a function
 	PLT    bool
+	// LabelLike says that the symbol is local and untyped and follows a function without
+	// a size, so that other tools take it for a label in that function.
+	LabelLike bool
 }
 
 // End returns the address after the last byte.
@@ -169,6 +172,7 @@ func (b *funcBuilder) section(s Section, marks []mark) {
 		return
 	}
 	var open *Func // the function, or nil for the object, that ends at b.covered
+	afterUnsized := false
 	for i, m := range marks {
 		size := min(uint64(m.size), end-m.addr)
 		if m.addr < b.covered && m.addr+size <= b.covered {
@@ -186,8 +190,9 @@ func (b *funcBuilder) section(s Section, marks []mark) {
 		}
 		open, b.covered = nil, m.addr+size
 		if m.rank != object {
-			open = b.add(Func{Addr: m.addr, Size: uint32(size)}, m.symbol)
+			open = b.add(Func{Addr: m.addr, Size: uint32(size), LabelLike: afterUnsized && m.rank == label}, m.symbol)
 		}
+		afterUnsized = open != nil && (open.LabelLike || m.size == 0 || afterUnsized && m.rank == frame)
 	}
 	b.fillTo(end)
 }

@@ -107,7 +107,7 @@ func New(p *cfg.Program) (*Binary, error) {
 func (b *Binary) add(source int32) {
 	fn := &b.Program.Funcs[source]
 	f := Func{Addr: fn.Addr, Size: fn.Size, Source: source, family: None}
-	if fn.Unnamed() {
+	if fn.Unnamed() || fn.LabelLike {
 		if _, ok := slices.BinarySearchFunc(b.Program.Frames, fn.Addr, func(f elfbin.Frame, addr uint64) int { return cmp.Compare(f.Addr, addr) }); !ok {
 			return
 		}

@@ -16,8 +16,8 @@ func (b *Binary) joinFragments() {
 	}
 	symbols := b.Program.Symbols()
 	start := func(i int) int32 {
-		if s := symbols.Unnamed(i); s.Type == elf.STT_FUNC && s.Defined() {
-			if fn := b.FuncAt(s.Addr); fn != None && b.Funcs[fn].Addr == s.Addr {
+		if s := symbols.Unnamed(i); (s.Type == elf.STT_FUNC || s.Type == elf.STT_NOTYPE) && s.Defined() { // clang gives fragments no type
+			if fn := b.FuncAt(s.Addr); fn != None && b.Funcs[fn].Addr == s.Addr && b.Funcs[fn].Origin == FromSymbol {
 				return fn
 			}
 		}

@@ -193,3 +193,13 @@ func BenchmarkManyBlocks(b *testing.B) {
 		})
 	}
 }
+
+func TestUntypedColdParts(t *testing.T) {
+	cold := elftest.Func{Name: "f.cold", Code: "c3", Local: true}
+	joined := bolttest.Assemble(t, true, fn("f", "c3"), cold)
+	assert.True(t, joined.Funcs[1].Fragment)
+
+	// After a function without a size, the symbol is only a label to BOLT.
+	unsized := elftest.Func{Name: "frame_dummy", Code: "c3", Type: elf.STT_FUNC, Size: -1}
+	assert.Len(t, bolttest.Assemble(t, true, fn("f", "c3"), unsized, cold).Funcs, 2)
+}
