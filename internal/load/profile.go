@@ -39,6 +39,7 @@ func (l Loader) readProfiles(paths []string) (*profileSum, error) {
 		}
 		return sum.add(f, "a branch profile (pre-aggregated, fdata or YAML)")
 	})
+	sum.addressed.Cluster()
 	return sum, err
 }
 

@@ -34,3 +34,26 @@ func (x traceIndex) probe(traces []Trace, t *Trace) *uint32 {
 		}
 	}
 }
+
+// Cluster puts traces that go to nearby addresses next to each other. Files come in the
+// order of a hash table, in which each look at the code would miss the processor's caches.
+func (p *Profile) Cluster() {
+	const buckets, width = 1 << 16, 1 << 10
+	if len(p.Traces) < buckets/8 {
+		return
+	}
+	bucket := func(t *Trace) uint64 { return t.To / width % buckets }
+	next := make([]int32, buckets+1)
+	for i := range p.Traces {
+		next[bucket(&p.Traces[i])+1]++
+	}
+	for i := range buckets {
+		next[i+1] += next[i]
+	}
+	clustered := make([]Trace, len(p.Traces))
+	for i := range p.Traces {
+		at := &next[bucket(&p.Traces[i])]
+		clustered[*at], *at = p.Traces[i], *at+1
+	}
+	p.Traces, p.traces = clustered, nil
+}

@@ -3,6 +3,7 @@ package preagg
 import (
 	"bytes"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -101,6 +102,16 @@ func TestMemoryFollowsDistinctRecords(t *testing.T) {
 	require.NoError(t, err)
 	require.Len(t, p.Traces, 3000)
 	assert.EqualValues(t, 5*7, p.Traces[2999].Count)
+}
+
+func TestClusterKeepsEveryTrace(t *testing.T) {
+	p, err := read(records(10_000))
+	require.NoError(t, err)
+	want := slices.Clone(p.Traces)
+	slices.Reverse(p.Traces)
+	p.Cluster()
+	assert.Less(t, p.Traces[0].To, p.Traces[9999].To)
+	assert.Equal(t, want, slices.SortedFunc(slices.Values(p.Traces), Compare))
 }
 
 func records(n int) string {
