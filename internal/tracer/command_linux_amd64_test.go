@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/pgogate/pgogate/internal/cli"
+	"github.com/pgogate/pgogate/internal/elftest"
 	"github.com/pgogate/pgogate/internal/tracer"
 )
 
@@ -96,5 +97,16 @@ func TestForbiddenPtraceNamesCallgrind(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, 125, result.Status)
 	assert.Regexp(t, `ptrace is forbidden.*instead: valgrind --tool=callgrind .*tricks\n`, output.String())
+	assert.NoFileExists(t, trace)
+}
+
+func TestProgramThatTheKernelCannotLoad(t *testing.T) {
+	// Its segment's offset and address lie at different places in a page.
+	path := filepath.Join(t.TempDir(), "unloadable")
+	require.NoError(t, os.WriteFile(path, elftest.Image{Funcs: []elftest.Func{elftest.Fn("_start", "c3")}}.Bytes(), 0o700))
+	cmd, trace := pgogateTrace(t, path)
+	out, _ := cmd.CombinedOutput()
+	assert.Equal(t, 125, cmd.ProcessState.ExitCode())
+	assert.Contains(t, string(out), "the kernel could not load it")
 	assert.NoFileExists(t, trace)
 }

@@ -62,8 +62,13 @@ func (t Thread) seize() error {
 		func() error { return t.request(unix.PTRACE_DETACH, uintptr(unix.SIGSTOP)) },
 		func() error { return t.request(unix.PTRACE_SEIZE, options) },
 	} {
-		if _, err := wait(int(t), unix.WUNTRACED); err != nil {
+		stop, err := wait(int(t), unix.WUNTRACED)
+		if err != nil {
 			return err
+		}
+		// An exec that fails once the old program is gone ends so, and nothing can run in what is left.
+		if stop.StopSignal() == unix.SIGSEGV {
+			return errors.New("the kernel could not load it, so it would die of SIGSEGV without pgogate too")
 		}
 		if err := step(); err != nil {
 			return err
