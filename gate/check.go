@@ -61,8 +61,11 @@ func checkFiles(paths []string, options Options) []*Result {
 		if options.Progress != nil {
 			options.Progress(paths[i], done, len(order))
 		}
-		var err error
-		if results[i], err = goldens[i].check(options, &binaries); err != nil {
+		err := input.Guard(func() (err error) {
+			results[i], err = goldens[i].check(options, &binaries)
+			return err
+		})
+		if err != nil {
 			results[i] = &Result{Golden: paths[i], Inputs: goldens[i].inputs, Verdict: Error, Err: err}
 		}
 	}
@@ -70,7 +73,6 @@ func checkFiles(paths []string, options Options) []*Result {
 }
 
 func (g *goldenFile) check(options Options, binaries *analysis.Binaries) (result *Result, err error) {
-	defer survive(&err)()
 	a, err := analysis.Load(analysis.Inputs(g.inputs), binaries)
 	if err != nil {
 		return nil, err

@@ -13,9 +13,6 @@
 package gate
 
 import (
-	"fmt"
-	"runtime/debug"
-
 	"github.com/pgogate/pgogate/internal/analysis"
 	"github.com/pgogate/pgogate/internal/metric"
 )
@@ -63,15 +60,14 @@ const (
 // Measure computes every metric that the inputs allow, and gives no verdict.
 // Options that concern a golden have no effect.
 func Measure(in Inputs, options Options) (result *Result, err error) {
-	defer survive(&err)()
-	var binaries analysis.Binaries
-	defer binaries.Close()
-	r, err := measure(in, &binaries, metric.Baseline{})
+	err = measuring(in, func(r *run) error {
+		result = r.measured()
+		r.addExtras(result, options.Extras, metric.Baseline{})
+		return nil
+	})
 	if err != nil {
 		return nil, err
 	}
-	result = r.measured()
-	r.addExtras(result, options.Extras, metric.Baseline{})
 	return result, nil
 }
 
@@ -94,16 +90,4 @@ func Update(path string, options Options) (*Result, error) {
 		options.Accept = AcceptAll
 	}
 	return Check(path, options)
-}
-
-// survive turns a panic into an error. The usual source is a mapped input that
-// shrinks while it is read. Use it as: defer survive(&err)().
-func survive(err *error) func() {
-	old := debug.SetPanicOnFault(true)
-	return func() {
-		debug.SetPanicOnFault(old)
-		if r := recover(); r != nil {
-			*err = fmt.Errorf("could not finish: %v; if no input was being rewritten meanwhile, please report this as a bug", r)
-		}
-	}
 }

@@ -6,7 +6,6 @@ import (
 	"os"
 
 	"github.com/pgogate/pgogate/golden"
-	"github.com/pgogate/pgogate/internal/analysis"
 	"github.com/pgogate/pgogate/internal/atomicfile"
 	"github.com/pgogate/pgogate/internal/input"
 	"github.com/pgogate/pgogate/internal/metric"
@@ -27,22 +26,18 @@ const (
 // Init measures the inputs and writes a new golden file at path. It never replaces a
 // file: the error then matches [fs.ErrExist]. The empty policy is Strict.
 func Init(path string, in Inputs, policy Policy) (result *Result, err error) {
-	defer survive(&err)()
 	if policy != "" && policy != Strict && policy != Aging {
 		return nil, fmt.Errorf("the policy is %s, want %s or %s", input.Quote(string(policy)), Strict, Aging)
 	}
 	if _, err := os.Lstat(path); err == nil {
 		return nil, fmt.Errorf("%s: %w; to accept new values, run `pgogate check --update` on it", path, fs.ErrExist)
 	}
-	var binaries analysis.Binaries
-	defer binaries.Close()
-	r, err := measure(in, &binaries, metric.Baseline{})
+	err = measuring(in, func(r *run) error {
+		result = r.measured()
+		result.Golden, result.Written, result.Proposed = path, true, r.newGolden(path, policy).Bytes()
+		return atomicfile.Create(path, atomicfile.Bytes(result.Proposed))
+	})
 	if err != nil {
-		return nil, err
-	}
-	result = r.measured()
-	result.Golden, result.Written, result.Proposed = path, true, r.newGolden(path, policy).Bytes()
-	if err := atomicfile.Create(path, atomicfile.Bytes(result.Proposed)); err != nil {
 		return nil, err
 	}
 	return result, nil

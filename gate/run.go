@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/pgogate/pgogate/internal/analysis"
+	"github.com/pgogate/pgogate/internal/input"
 	"github.com/pgogate/pgogate/internal/metric"
 	"github.com/pgogate/pgogate/internal/symbol"
 )
@@ -16,12 +17,21 @@ type run struct {
 	readings map[string]metric.Reading
 }
 
-func measure(in Inputs, binaries *analysis.Binaries, before metric.Baseline) (*run, error) {
-	a, err := analysis.Load(analysis.Inputs(in), binaries)
-	if err != nil {
-		return nil, err
-	}
-	return newRun(a, before)
+// measuring measures inputs without a golden, and calls use while they are open.
+func measuring(in Inputs, use func(*run) error) error {
+	return input.Guard(func() error {
+		var binaries analysis.Binaries
+		defer binaries.Close()
+		a, err := analysis.Load(analysis.Inputs(in), &binaries)
+		if err != nil {
+			return err
+		}
+		r, err := newRun(a, metric.Baseline{})
+		if err != nil {
+			return err
+		}
+		return use(r)
+	})
 }
 
 func newRun(a *analysis.Analysis, before metric.Baseline) (r *run, err error) {

@@ -16,6 +16,7 @@ import (
 	"github.com/pgogate/pgogate/internal/input"
 	"github.com/pgogate/pgogate/internal/metric"
 	"github.com/pgogate/pgogate/internal/metric/flow"
+	"github.com/pgogate/pgogate/internal/parallel"
 	"github.com/pgogate/pgogate/internal/profile"
 	"github.com/pgogate/pgogate/internal/render"
 )
@@ -52,7 +53,10 @@ func BenchmarkProfileStages(b *testing.B) {
 	runStages(b,
 		stage{"open", func() { open().Close() }},
 		stage{"parse", func() { parse() }},
-		stage{"decode", func() { cfg.New(binary).Preload(profiled) }},
+		stage{"decode", func() {
+			fresh := cfg.New(binary)
+			parallel.For(len(profiled), func(i int) { fresh.Func(int(profiled[i])) })
+		}},
 		stage{"attach", func() { profile.Attach(code, records) }},
 		stage{"flow", func() { flow.Measure(attached) }},
 		stage{"all", func() {

@@ -9,7 +9,6 @@ import (
 	"sync/atomic"
 
 	"github.com/pgogate/pgogate/internal/elfbin"
-	"github.com/pgogate/pgogate/internal/parallel"
 	"github.com/pgogate/pgogate/internal/x86"
 )
 
@@ -31,11 +30,6 @@ func (p *Program) Func(i int) *Func {
 	}
 	p.decoded[i].CompareAndSwap(nil, Decode(p.File, &p.Funcs[i]))
 	return p.decoded[i].Load()
-}
-
-// Preload decodes the functions with these indexes, on all cores.
-func (p *Program) Preload(indexes []int32) {
-	parallel.For(len(indexes), func(i int) { p.Func(int(indexes[i])) })
 }
 
 // InstAt decodes the one instruction at addr, whether or not its function decodes.

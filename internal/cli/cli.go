@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/pgogate/pgogate/internal/input"
 	"github.com/pgogate/pgogate/internal/text"
 )
 
@@ -55,17 +56,10 @@ func Run(args []string, stdout, stderr io.Writer) int {
 	return exitDone
 }
 
-func (a *app) execute(args []string) (err error) {
-	// A mapped input that shrinks while it is read would otherwise end the process.
-	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
-	defer func() {
-		if r := recover(); r != nil {
-			err = fmt.Errorf("could not finish: %v; if no input was being rewritten meanwhile, please report this as a bug", r)
-		}
-	}()
+func (a *app) execute(args []string) error {
 	root := a.rootCommand()
 	root.SetArgs(append([]string{}, args...)) // nil would mean os.Args
-	return root.Execute()
+	return input.Guard(root.Execute)
 }
 
 // say writes a message to standard error, after the results so far. The kind is

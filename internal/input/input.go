@@ -15,6 +15,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"slices"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -144,8 +145,8 @@ func (f *File) ReadAll(limit int64, remedy string) ([]byte, error) {
 
 // Close releases the file and whatever Bytes returned.
 func (f *File) Close() {
-	for i := len(f.closers) - 1; i >= 0; i-- {
-		f.closers[i]()
+	for _, closer := range slices.Backward(f.closers) {
+		closer()
 	}
 	f.closers = nil
 }

@@ -18,6 +18,7 @@ import (
 type Lines struct {
 	file    *File
 	scanner *bufio.Scanner
+	rest    []byte // whole lines that the scanner has read ahead
 	line    []byte
 	fields  [][]byte
 	number  int
@@ -27,23 +28,46 @@ type Lines struct {
 // Lines starts reading the file as text.
 func (f *File) Lines() *Lines {
 	s := bufio.NewScanner(f.content)
+	s.Split(wholeLines)
 	s.Buffer(make([]byte, headSize), MaxLine)
 	return &Lines{file: f, scanner: s}
 }
 
+// wholeLines hands over all the lines that the buffer holds at once, since a call
+// of the scanner for each would cost more than parsing a short one.
+func wholeLines(data []byte, atEOF bool) (advance int, token []byte, err error) {
+	if advance = bytes.LastIndexByte(data, '\n') + 1; advance == 0 && atEOF {
+		advance = len(data)
+	}
+	if advance == 0 {
+		return 0, nil, nil
+	}
+	return advance, data[:advance], nil
+}
+
 // Scan moves to the next line. It is false at the end and after an error.
 func (l *Lines) Scan() bool {
-	for l.err == nil && l.scanner.Scan() {
-		if l.scanner.Err() != nil {
-			break // what is left of a line that a failed read cut off
+	for l.err == nil && (len(l.rest) > 0 || l.fill()) {
+		end := bytes.IndexByte(l.rest, '\n') + 1
+		if end == 0 {
+			end = len(l.rest)
 		}
 		l.number++
-		if l.line = clean(l.scanner.Bytes()); len(l.line) > 0 {
+		if l.line, l.rest = clean(l.rest[:end]), l.rest[end:]; len(l.line) > 0 {
 			return true
 		}
 	}
+	return false
+}
+
+// fill reads more lines. After a failed read it drops what is left, which may be cut off.
+func (l *Lines) fill() bool {
+	if l.scanner.Scan() && l.scanner.Err() == nil {
+		l.rest = l.scanner.Bytes()
+		return true
+	}
 	switch err := l.scanner.Err(); {
-	case err == nil || l.err != nil:
+	case err == nil:
 	case errors.Is(err, bufio.ErrTooLong):
 		l.number++
 		l.Fail("line is longer than %d MiB", MaxLine>>20).Hint("check that this is a text file with its line breaks intact")
@@ -56,7 +80,9 @@ func (l *Lines) Scan() bool {
 // clean returns what a line says: nothing, for a comment.
 func clean(line []byte) []byte {
 	// Files joined with cat have a byte-order mark on any line.
-	line = bytes.TrimPrefix(line, []byte("\ufeff"))
+	if len(line) >= 3 && string(line[:3]) == "\ufeff" {
+		line = line[3:]
+	}
 	for n := len(line); n > 0 && (isBlank(line[n-1]) || line[n-1] == '\r' || line[n-1] == '\n'); n-- {
 		line = line[:n-1]
 	}

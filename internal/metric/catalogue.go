@@ -103,7 +103,7 @@ type Amount struct {
 	Relative bool // Value is a percentage of the baseline
 }
 
-// Unlimited, as a metric's Aging, has the aging policy only watch it.
+// Unlimited is the Aging of a metric that the aging policy only watches.
 var Unlimited = Amount{Value: math.Inf(1)}
 
 func absolute(value float64) Amount { return Amount{Value: value} }

@@ -5,6 +5,7 @@ package symbol
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -80,10 +81,8 @@ func TrimClone(name string) string {
 			continue
 		}
 		word, _, _ := strings.Cut(name[i+1:], ".")
-		for _, mark := range cloneMarks {
-			if word == mark {
-				return name[:i]
-			}
+		if slices.Contains(cloneMarks, word) {
+			return name[:i]
 		}
 	}
 	return name

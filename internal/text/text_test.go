@@ -11,10 +11,11 @@ func TestPrintable(t *testing.T) {
 		"std::map<é>": "std::map<é>",
 		"a\x1b[2J\nb": `a\x1b[2J\nb`,
 		"\xff\u202e":  `\xff\u202e`,
-		" ::error::x": ` \x3a:error::x`,
+		"::error::x":  `\x3a:error::x`,
 		"a##[error]":  `a##\x5berror]`,
 	} {
 		assert.Equal(t, want, Printable(in))
+		assert.Equal(t, " "+want, Printable(" "+in))
 	}
 }
 

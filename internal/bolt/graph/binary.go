@@ -79,7 +79,7 @@ func New(p *cfg.Program) (*Binary, error) {
 	}
 	b := &Binary{
 		Program: p, index: make([]int32, len(p.Funcs)),
-		Optimized: p.Section(".note.bolt_info") != nil, parents: map[int32][]int32{}, labels: map[int32][]uint32{}, pltNames: map[int32]string{},
+		Optimized: p.Bolted(), parents: map[int32][]int32{}, labels: map[int32][]uint32{}, pltNames: map[int32]string{},
 	}
 	b.static, b.movable = p.Section(".dynamic") == nil, b.Optimized || p.Section(".rela.text") != nil
 	slots, err := b.gotSlots()

@@ -2,14 +2,13 @@ package supervise
 
 import (
 	"errors"
-	"fmt"
 	"os/exec"
 	"runtime"
-	"runtime/debug"
 	"sync"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/pgogate/pgogate/internal/input"
 	"github.com/pgogate/pgogate/internal/tracer/ptrace"
 )
 
@@ -95,17 +94,8 @@ func (s *session) follow() {
 	}
 }
 
-// try also turns a panic into an error, so that the processes are still seen off. A
-// library that shrinks while it is mapped causes one.
-func (s *session) try(step func() error) {
-	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
-	defer func() {
-		if r := recover(); r != nil {
-			s.check(fmt.Errorf("could not finish: %v; if it was not being rewritten meanwhile, please report this as a bug", r))
-		}
-	}()
-	s.check(step())
-}
+// try also turns a panic into an error, so that the processes are still seen off.
+func (s *session) try(step func() error) { s.check(input.Guard(step)) }
 
 // check ends the run at the first error. A thread that has just been killed is none.
 func (s *session) check(err error) {

@@ -1,0 +1,31 @@
+package input
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"runtime"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestFileThatShrinksWhileMapped(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("other systems do not fault, or do not map")
+	}
+	path := filepath.Join(t.TempDir(), "binary")
+	require.NoError(t, os.WriteFile(path, make([]byte, 4*headSize), 0o600))
+	f, err := Open(path)
+	require.NoError(t, err)
+	defer f.Close()
+	data, err := f.Bytes()
+	require.NoError(t, err)
+
+	require.NoError(t, os.Truncate(path, 0))
+	assert.ErrorContains(t, Guard(func() error {
+		t.Log(bytes.IndexByte(data, 1))
+		return nil
+	}), "if no input was being rewritten meanwhile")
+}
