@@ -7,7 +7,7 @@
 //	0x1130 12 40         a cost line: the address, the source line, and the times it ran
 //	+3 * 40              positions may be relative to those of the cost line before
 //	jcnd=7/40 -3 *       a conditional jump was taken 7 times, to this position
-//	* *                  and is itself at this one
+//	* *                  and is itself at this one; neither position is a base for later lines
 //
 // jump=COUNT and calls=COUNT work as jcnd does. Files may be joined with cat.
 package callgrind

@@ -31,7 +31,7 @@ cob=(2) /lib/b
 cfn=(2) f(int)
 calls=7 0x50 1
 +2 +1 0 9999
-* * 0 7
++2 +1 0 7
 calls=1 +14 1
 * * 0 50
 fn=(3) main'2

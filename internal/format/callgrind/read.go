@@ -143,27 +143,30 @@ func (r *reader) cost(fields [][]byte) {
 		r.Malformed("a position for each word after \"positions:\"")
 		return
 	}
-	r.addr, r.complete = r.address(fields[0]), false
-	in := r.inst()
-	if r.pending != nil { // any cost here is a callee's
+	addr := r.address(fields[0])
+	in := r.inst(addr)
+	if r.complete = false; r.pending != nil { // any cost here is a callee's, and the position is no new base
 		r.addTarget(in, *r.pending)
 		r.pending = nil
-	} else if column := r.positions + r.irColumn - 1; column < len(fields) {
+		return
+	}
+	r.addr = addr
+	if column := r.positions + r.irColumn - 1; column < len(fields) {
 		n := r.Count(fields[column], "count")
 		in.Executed, r.total = in.Executed+n, r.Add(r.total, n)
 	}
 }
 
-func (r *reader) inst() *Inst {
+func (r *reader) inst(addr uint64) *Inst {
 	o := r.objects[r.object]
 	if o == nil {
 		o = &Object{Path: r.object, Insts: map[uint64]*Inst{}}
 		r.objects[r.object] = o
 	}
-	if o.Insts[r.addr] == nil {
-		o.Insts[r.addr] = &Inst{Line: r.Number()}
+	if o.Insts[addr] == nil {
+		o.Insts[addr] = &Inst{Line: r.Number()}
 	}
-	return o.Insts[r.addr]
+	return o.Insts[addr]
 }
 
 func (r *reader) addTarget(in *Inst, t Target) {
