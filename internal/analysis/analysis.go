@@ -3,6 +3,7 @@
 package analysis
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -64,15 +65,13 @@ type Analysis struct {
 	bolt     func() (*bolt.Profile, error)
 }
 
-// NewLoader checks the inputs and opens their binary, if there is one.
-func NewLoader(in Inputs, binaries *Binaries) (loader load.Loader, err error) {
-	if err = in.validate(); err == nil {
-		loader.Base, err = load.ParseBase(in.Base)
+// NewLoader checks the inputs, opens their binary if there is one, and reads their profiles.
+func NewLoader(in Inputs, binaries *Binaries) (load.Loader, error) {
+	base, err := load.ParseBase(in.Base)
+	if err = cmp.Or(in.validate(), err); err != nil || in.Binary == "" {
+		return load.Loader{}, err
 	}
-	if err == nil && in.Binary != "" {
-		loader.Code, err = binaries.Open(in.Binary, in.DebugFile)
-	}
-	return loader, err
+	return load.New(func() (*cfg.Program, error) { return binaries.Open(in.Binary, in.DebugFile) }, base, in.Profiles)
 }
 
 // Load reads the inputs. The analysis lives as long as binaries keeps its binary open.
@@ -85,7 +84,7 @@ func Load(in Inputs, binaries *Binaries) (*Analysis, error) {
 	var recording load.Recording
 	err = parallel.Do(
 		loading(in.Traces, &a.Trace, loader.Trace),
-		loading(in.Profiles, &recording, loader.Profile),
+		loading(in.Profiles, &recording, func([]string) (load.Recording, error) { return loader.Profile() }),
 		loading(in.Profdata, &a.Profdata, loadProfdata),
 	)
 	if err != nil {

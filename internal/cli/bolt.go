@@ -30,7 +30,7 @@ func (a *app) withBoltData(in gate.Inputs, use func(*graph.Binary, bolt.Data) er
 		binary, err = graph.New(loader.Code)
 		return err
 	}, func() (err error) {
-		data, doubt, err = loader.Data(in.Profiles)
+		data, doubt, err = loader.Data()
 		return err
 	})
 	if err != nil {

@@ -55,13 +55,13 @@ func (s *profileSum) attachNamed() (*profile.Profile, error) {
 	return p, nil
 }
 
-// Data reads profiles for BOLT's reports, which take what fits and pass over the rest.
+// Data returns the profiles for BOLT's reports, which take what fits and pass over the rest.
 // So it only doubts, on a sample of its records, a profile that [Loader.Profile] would
 // refuse as another build's. One of which nothing fits is an error here too.
-func (l Loader) Data(paths []string) (data bolt.Data, doubt, err error) {
-	sum, err := l.readProfiles(paths)
-	if err != nil || sum.isNamed() {
-		return sum.named, nil, err
+func (l Loader) Data() (data bolt.Data, doubt, err error) {
+	sum := l.profiles
+	if sum.isNamed() {
+		return sum.named, nil, nil
 	}
 	l.Base.apply(l.Code, &sum.addressed)
 	if profile.Attach(l.Code, thinned(&sum.addressed)).MatchedShare() >= leastMatched {

@@ -5,9 +5,11 @@ package load
 
 import (
 	"fmt"
+	"sync"
 
 	"github.com/pgogate/pgogate/internal/cfg"
 	"github.com/pgogate/pgogate/internal/input"
+	"github.com/pgogate/pgogate/internal/parallel"
 )
 
 // A Loader reads data that was recorded from one program.
@@ -15,6 +17,25 @@ type Loader struct {
 	Code *cfg.Program
 	// Base says how the addresses in pre-aggregated files relate to the binary's.
 	Base Base
+
+	profiles *profileSum
+}
+
+// New opens a program and, meanwhile, reads its profiles for [Loader.Profile] or [Loader.Data].
+func New(open func() (*cfg.Program, error), base Base, profiles []string) (Loader, error) {
+	open = sync.OnceValues(open)
+	l := Loader{Base: base, profiles: &profileSum{buildID: func() []byte {
+		if code, err := open(); err == nil {
+			return code.BuildID
+		}
+		return nil
+	}}}
+	err := parallel.Do(func() (err error) {
+		l.Code, err = open()
+		return err
+	}, func() error { return l.profiles.read(profiles) })
+	l.profiles.Loader = l
+	return l, err
 }
 
 // each opens the files in turn.

@@ -21,31 +21,26 @@ type Recording struct {
 	Data bolt.Data
 }
 
-// Profile reads branch profiles, adds them up and attaches them to the code.
-func (l Loader) Profile(paths []string) (Recording, error) {
-	sum, err := l.readProfiles(paths)
-	if err != nil {
-		return Recording{}, err
-	}
-	p, err := sum.attach()
-	return Recording{p, sum.data()}, err
+// Profile attaches the sum of the profiles to the code.
+func (l Loader) Profile() (Recording, error) {
+	p, err := l.profiles.attach()
+	return Recording{p, l.profiles.data()}, err
 }
 
-func (l Loader) readProfiles(paths []string) (*profileSum, error) {
-	sum := &profileSum{Loader: l}
-	err := each(paths, func(f *input.File) error {
+func (s *profileSum) read(paths []string) error {
+	defer s.addressed.Cluster()
+	return each(paths, func(f *input.File) error {
 		if f.Kind == input.Pin || f.Kind == input.Callgrind {
 			return f.Unexpected("a branch profile, which also has calls and other jumps").Hint("pass it as --trace")
 		}
-		return sum.add(f, "a branch profile (pre-aggregated, fdata or YAML)")
+		return s.add(f, "a branch profile (pre-aggregated, fdata or YAML)")
 	})
-	sum.addressed.Cluster()
-	return sum, err
 }
 
 // A profileSum adds up the files that hold branch records.
 type profileSum struct {
-	Loader
+	Loader    // needed only once the files have been read
+	buildID   func() []byte
 	paths     []string
 	barren    string // a file that added nothing
 	addressed preagg.Profile
@@ -65,7 +60,7 @@ func (s *profileSum) add(f *input.File, want string) error {
 		return s.addNamed(f)
 	}
 	before := s.addressed.Own
-	err := s.addressed.Read(f, s.Code.BuildID)
+	err := s.addressed.Read(f, s.buildID)
 	if s.addressed.Own == before {
 		s.barren = f.Path
 	}

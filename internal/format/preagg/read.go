@@ -21,14 +21,16 @@ var shapes = [256][]string{
 	'E': {"EVENT"},
 }
 
-// Read adds a file's records to the profile. The build-id is the main binary's.
-func (p *Profile) Read(f *input.File, buildID []byte) error {
+// Read adds a file's records to the profile. BuildID returns the main binary's, and is
+// called only if an address names its object, so that reading need not wait for the binary.
+// It is nil for a binary without one.
+func (p *Profile) Read(f *input.File, buildID func() []byte) error {
 	// A guess at the size saves copying, and is capped because a long file may only repeat itself.
 	const lineLength, mostGuessed = 20, 1 << 18
 	if p.Traces == nil {
 		p.Traces = make([]Trace, 0, min(f.Size()/lineLength, mostGuessed))
 	}
-	r := reader{Lines: f.Lines(), profile: p, buildID: hex.EncodeToString(buildID)}
+	r := reader{Lines: f.Lines(), profile: p, buildID: buildID}
 	for r.Scan() {
 		fields := r.Fields()
 		letter, shape := fields[0][0], shapes[fields[0][0]]
@@ -47,7 +49,7 @@ func (p *Profile) Read(f *input.File, buildID []byte) error {
 type reader struct {
 	*input.Lines
 	profile *Profile
-	buildID string
+	buildID func() []byte
 	foreign Ends // of the current record
 
 	lastPrefix  string
@@ -125,7 +127,7 @@ func (r *reader) isForeign(prefix []byte) bool {
 	if id == "" || strings.Trim(id, "0123456789abcdef") != "" {
 		r.Fail("an address has the prefix %s, want X or a build-id", input.Quote(prefix)).Hint("name each object by its build-id in hexadecimal")
 	}
-	r.lastPrefix, r.lastForeign = string(prefix), !sameBuild(id, r.buildID)
+	r.lastPrefix, r.lastForeign = string(prefix), r.buildID == nil || !sameBuild(id, hex.EncodeToString(r.buildID()))
 	if r.lastForeign && r.profile.OtherBuildID == "" {
 		r.profile.OtherBuildID = id
 	}
