@@ -16,6 +16,7 @@ import (
 	"github.com/pgogate/pgogate/internal/input"
 	"github.com/pgogate/pgogate/internal/metric"
 	"github.com/pgogate/pgogate/internal/metric/accuracy"
+	"github.com/pgogate/pgogate/internal/parallel"
 	"github.com/pgogate/pgogate/internal/render"
 )
 
@@ -71,7 +72,16 @@ func (a *app) accuracy(f accuracyFlags) error {
 	if isa := fmt.Sprint("x86_", loaded.Code.Mode); f.isa != "" && f.isa != isa {
 		return input.Errorf(f.in.Binary, "found a binary for %s, want %s as --isa says", isa, input.Quote(f.isa)).Hint("leave the flag out: the file tells")
 	}
-	result, err := loaded.Accuracy()
+	var result *accuracy.Result
+	err = parallel.Do(func() (err error) {
+		result, err = loaded.Accuracy()
+		return err
+	}, func() error {
+		if !f.noSave { // the CSV will need DWARF, which takes longest to read
+			loaded.Code.Source(loaded.Trace[len(loaded.Trace)/2].Addr)
+		}
+		return nil
+	})
 	if err != nil {
 		return err
 	}

@@ -17,10 +17,8 @@ type unitSource struct {
 	rows      []lineRow
 	rowSpans  []span
 	scopes    []scope
-	funcSpans []span // of the scopes that are real functions
-
-	mu    sync.Mutex
-	names map[dwarf.Offset]string
+	funcSpans []span                         // of the scopes that are real functions
+	names     map[dwarf.Offset]func() string // shared by all copies of a function
 }
 
 type lineRow struct {
@@ -30,14 +28,14 @@ type lineRow struct {
 
 // A scope is a function's code, real or inlined.
 type scope struct {
-	entry   dwarf.Offset
+	name    func() string
 	call    lineRow // where it was inlined, but for the file
 	file    int32   // of call, as an index in the unit's files
 	inlined []span  // of the scopes directly inside it
 }
 
 func (info *debugInfo) readUnit(entry *dwarf.Entry) (u *unitSource) {
-	u = &unitSource{info: info, names: map[dwarf.Offset]string{}}
+	u = &unitSource{info: info, names: map[dwarf.Offset]func() string{}}
 	defer tolerate()
 	halves := []func(*dwarf.Entry){u.readLines, u.readScopes}
 	parallel.For(len(halves), func(i int) { halves[i](entry) })
@@ -105,9 +103,9 @@ func (u *unitSource) readScopes(entry *dwarf.Entry) {
 
 // addScope records e if it is a function's code, and returns the scope of its children.
 func (u *unitSource) addScope(e *dwarf.Entry, outer int) int {
-	index, s := len(u.scopes), scope{entry: e.Offset}
+	index, s := len(u.scopes), scope{}
 	switch {
-	case e.Tag == dwarf.TagSubprogram:
+	case e.Tag == dwarf.TagSubprogram && (e.Val(dwarf.AttrLowpc) != nil || e.Val(dwarf.AttrRanges) != nil):
 		u.funcSpans = u.info.appendSpans(u.funcSpans, e, index)
 	case e.Tag == dwarf.TagInlinedSubroutine && outer >= 0:
 		u.scopes[outer].inlined = u.info.appendSpans(u.scopes[outer].inlined, e, index)
@@ -120,8 +118,21 @@ func (u *unitSource) addScope(e *dwarf.Entry, outer int) int {
 	default:
 		return outer
 	}
+	s.name = u.namer(e)
 	u.scopes = append(u.scopes, s)
 	return index
+}
+
+// namer returns a function that looks an entry's name up when it is first needed.
+func (u *unitSource) namer(e *dwarf.Entry) func() string {
+	offset, inlined := e.Val(dwarf.AttrAbstractOrigin).(dwarf.Offset)
+	if !inlined {
+		offset = e.Offset
+	}
+	if u.names[offset] == nil {
+		u.names[offset] = sync.OnceValue(func() string { return u.info.functionName(offset) })
+	}
+	return u.names[offset]
 }
 
 func (u *unitSource) stack(addr uint64) []Location {
@@ -139,7 +150,7 @@ func (u *unitSource) stack(addr uint64) []Location {
 	stack := make([]Location, len(path))
 	for i := range stack {
 		s := path[len(path)-1-i]
-		stack[i], row = u.location(u.name(s.entry), row), s.call
+		stack[i], row = u.location(s.name(), row), s.call
 		if s.file >= 0 && int(s.file) < len(u.files) {
 			row.file = u.files[s.file]
 		}
@@ -153,18 +164,6 @@ func (u *unitSource) location(symbol string, row lineRow) Location {
 		at.File = row.file.Name
 	}
 	return at
-}
-
-// name returns the name of the function that the entry at offset describes.
-func (u *unitSource) name(offset dwarf.Offset) string {
-	u.mu.Lock()
-	defer u.mu.Unlock()
-	name, ok := u.names[offset]
-	if !ok {
-		name = u.info.functionName(offset)
-		u.names[offset] = name
-	}
-	return name
 }
 
 // functionName follows an entry to its abstract origin and declaration, and
