@@ -1,7 +1,7 @@
 // Package atomicfile writes every output whole or not at all.
 //
 // Content goes to a temporary file beside the target, which takes the target's
-// place only once it is safely on disk. A kill, a full disk or a second writer
+// place only once it is complete. A kill, a full disk or a second writer
 // therefore leaves the old file or a new one, never a mixture.
 package atomicfile
 
@@ -132,7 +132,10 @@ func stage(path string, old fs.FileInfo, content Content, commit func(temp, path
 	if err == nil && old != nil {
 		err = f.Chmod(old.Mode().Perm())
 	}
-	if err == nil {
+	// Goldens must also outlast a power cut. A large output can be made again, and
+	// waiting for the disk would be a tenth of the time that making it took.
+	const large = 4 << 20
+	if size, _ := f.Seek(0, io.SeekCurrent); err == nil && size < large {
 		err = f.Sync()
 	}
 	if err = errors.Join(err, f.Close()); err != nil {

@@ -28,7 +28,6 @@ func (l Loader) Profile() (Recording, error) {
 }
 
 func (s *profileSum) read(paths []string) error {
-	defer s.addressed.Cluster()
 	return each(paths, func(f *input.File) error {
 		if f.Kind == input.Pin || f.Kind == input.Callgrind {
 			return f.Unexpected("a branch profile, which also has calls and other jumps").Hint("pass it as --trace")
@@ -72,6 +71,7 @@ func (s *profileSum) attach() (*profile.Profile, error) {
 		return s.attachNamed()
 	}
 	s.Base.apply(s.Code, &s.addressed)
+	s.addressed.Cluster()
 	p := profile.Attach(s.Code, addressRecords(&s.addressed))
 	if p.MatchedShare() < leastMatched {
 		return nil, s.refusal(p)

@@ -73,12 +73,12 @@ func TestEveryBranchEqualsSingleStepping(t *testing.T) {
 	want := singleStep(t, tricks)
 	assert.Equal(t, want, got)
 
-	// The same code with a thousand times the rounds, so that its hot branches get guards.
+	// The same code with 30,000 times the rounds, so that its hot branches get guards.
 	for branch, n := range want {
 		if n == 79 { // the loop's own jump
-			want[branch] = 79_999
+			want[branch] = 80*30_000 - 1
 		} else if n >= 10 {
-			want[branch] = 1000 * n
+			want[branch] = 30_000 * n
 		}
 	}
 	assert.Equal(t, want, tracedBranches(t, program(t, "tricks-hot")))

@@ -30,8 +30,9 @@ const (
 )
 
 const (
-	// hot is how many lookups take about as long as a breakpoint.
-	hot       = 8192
+	// hot is how many lookups earn a guard. It costs a breakpoint, room in the instruction
+	// cache, and time for every other target, so it pays only in the hottest loops.
+	hot       = 1 << 18
 	maxGuards = 3
 	pushSize  = 5
 )

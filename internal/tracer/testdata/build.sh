@@ -9,4 +9,4 @@ $cc life.c -o life -fexceptions
 $cc life.c -o life-bare -fno-pie -no-pie -s -fno-asynchronous-unwind-tables -Wl,--export-dynamic-symbol=probe
 $cc library.c -o library.so -shared -fPIC -s -Wl,-Bsymbolic
 $cc tricks.s -o tricks -nostdlib -static -Wa,--defsym,ROUNDS=80
-$cc tricks.s -o tricks-hot -nostdlib -static -Wa,--defsym,ROUNDS=80000
+$cc tricks.s -o tricks-hot -nostdlib -static -Wa,--defsym,ROUNDS=2400000
