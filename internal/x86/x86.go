@@ -1,6 +1,6 @@
 // Package x86 reduces an instruction to its length and its effect on control flow.
 //
-// [Decode] works from opcode tables, several dozen times faster than a full
+// [Decode] works from opcode tables, a dozen times faster than a full
 // decoder, and so knows the length of any VEX, EVEX or XOP instruction without
 // knowing what it does. This is the only package that imports x86asm, which is
 // the source of operands and disassembly and which the tests hold the tables to.
