@@ -93,7 +93,7 @@ func TestConsoleExamples(t *testing.T) {
 					if strings.HasPrefix(command, "trace") && (runtime.GOOS != "linux" || runtime.GOARCH != "amd64") {
 						t.Skip("needs the tracer")
 					}
-					pattern := regexp.MustCompile(`(?m)^ *\\\.\\\.\\\.$`).ReplaceAllLiteralString(regexp.QuoteMeta(strings.TrimSpace(shown)), "(?s:.*)")
+					pattern := regexp.MustCompile(`(?m)^ *\\\.\\\.\\\.$`).ReplaceAllLiteralString(regexp.QuoteMeta(strings.TrimRight(shown, "\n")), "(?s:.*)")
 					output, _ := pgogate(strings.Fields(command)...)
 					assert.Regexp(t, "(?m)^"+pattern+"$", output, command)
 				}
