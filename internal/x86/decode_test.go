@@ -60,6 +60,7 @@ var instructions = []struct {
 	{"moffs", "a1 01 02 03 04 05 06 07 08", Mode64, Plain, 0},
 	{"test word", "66 f7 c1 34 12", Mode64, Plain, 0},
 	{"mov from cr0, odd mode bits", "0f 20 41", Mode64, Plain, 0},
+	{"EVEX map 5", "62 25 31 30 70 30", Mode64, Plain, 0},
 	{"pause", "f3 90", Mode64, Plain, 0},
 	{"xchg r8", "41 90", Mode64, Plain, 0},
 	{"long nop", "66 66 66 66 66 66 2e 0f 1f 84 00 00 00 00 00", Mode64, Nop, 0},
@@ -119,6 +120,10 @@ func disagreement(code []byte, mode Mode) string {
 	}
 	// Processors ignore the mode bits of a move to or from a control register.
 	if op := code[ours.OpAt:]; op[0] == 0x0f && op[1]&0xfc == 0x20 {
+		return ""
+	}
+	// x86asm takes EVEX's half-precision maps 5 and 6 for maps 1 and 2.
+	if op := code[ours.OpAt:]; op[0] == 0x62 && op[1]&4 != 0 {
 		return ""
 	}
 	rel, direct := theirs.Args[0].(x86asm.Rel)
