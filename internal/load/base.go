@@ -98,7 +98,7 @@ func guessBase(code *cfg.Program, traces []preagg.Trace) (Base, bool) {
 	fits := func(b Base, t preagg.Trace) bool {
 		from, _ := b.link(code, t.From)
 		in, ok := code.InstAt(from)
-		return ok && in.Kind.IsDirect() && uint64(in.Len)+uint64(in.Rel) == t.To-t.From
+		return ok && in.Kind.IsDirect() && in.TargetFrom(t.From) == t.To
 	}
 	good := func(b Base) bool {
 		direct := 0

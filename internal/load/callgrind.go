@@ -132,7 +132,7 @@ func (p callgrindPart) loadBias() (bias uint64, found, skipsPLT bool) {
 		if in.Kind != x86.Call || len(counts.Targets) == 0 {
 			return
 		}
-		callee := addr + uint64(in.Len) + uint64(in.Rel)
+		callee := in.TargetFrom(addr)
 		i := slices.IndexFunc(counts.Targets, func(t callgrind.Target) bool {
 			return (t.Object == callgrind.Unnamed || t.Object == p.Path) && (t.Addr-callee)%pageSize == 0
 		})

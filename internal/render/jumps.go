@@ -66,7 +66,7 @@ func listing(code *cfg.Program, addr uint64) string {
 	in, _ := code.InstAt(addr)
 	encoding := code.Bytes(addr, uint64(in.Len))
 	line := fmt.Sprintf("%x: % x  %s", addr, encoding, x86.Disassemble(encoding, addr, code.Mode))
-	target := addr + uint64(in.Len) + uint64(in.Rel)
+	target := in.TargetFrom(addr)
 	switch i := code.FuncAt(target); {
 	case i < 0:
 		return line

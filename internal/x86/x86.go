@@ -54,5 +54,8 @@ type Inst struct {
 	RelAt uint8 // index of the bytes that hold Rel, or 0
 }
 
+// TargetFrom returns where the instruction goes or refers to, if it lies at addr.
+func (in Inst) TargetFrom(addr uint64) uint64 { return addr + uint64(in.Len) + uint64(in.Rel) }
+
 // RIPRelative reports whether the instruction has a RIP-relative memory operand.
 func (in Inst) RIPRelative() bool { return in.RelAt != 0 && !in.Kind.IsDirect() }

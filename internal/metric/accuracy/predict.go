@@ -132,7 +132,7 @@ func branchesIn(code *cfg.Program, b *elfbin.MapBlock, kind x86.Kind, found []br
 		}
 		const xbegin = 0xc7 // its abort path is no decision of the compiler's
 		if addr := b.Addr + uint64(off); in.Kind == kind && bytes[off+int(in.OpAt)] != xbegin {
-			found = append(found, branch{addr, addr + uint64(in.Len) + uint64(in.Rel)})
+			found = append(found, branch{addr, in.TargetFrom(addr)})
 		}
 		off += int(in.Len)
 	}

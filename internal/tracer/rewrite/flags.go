@@ -21,7 +21,7 @@ func (p *Plan) flagsLive(addr uint64) bool {
 			}
 			addr += uint64(in.Len)
 		case x86.Jump, x86.Call:
-			addr += uint64(in.Len) + uint64(in.Rel)
+			addr = in.TargetFrom(addr)
 		case x86.IndirectCall:
 			return false
 		case x86.IndirectJump:
