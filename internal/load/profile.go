@@ -97,8 +97,10 @@ func (s *profileSum) refusal(p *profile.Profile) error {
 		return input.Errorf(path, "all of its counts lie in functions of %s that do not decode (in %s, %v)", binary, symbol.Display(fn.Name), fn.Err).
 			Hint("check that the binary is intact and not packed")
 	}
-	if base, ok := guessBase(s.Code, data.Traces); ok && s.Base == (Base{}) {
-		return input.Errorf(path, "found %s, want link-time addresses of %s", base.describe(s.Code), binary).Hint("add --base %s", base)
+	if s.Base == (Base{}) {
+		if base, ok := guessBase(s.Code, data.Traces); ok {
+			return input.Errorf(path, "found %s, want link-time addresses of %s", base.describe(s.Code), binary).Hint("add --base %s", base)
+		}
 	}
 	switch {
 	case p.Misfit > 0:
