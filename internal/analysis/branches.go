@@ -33,7 +33,7 @@ func (a *Analysis) reportSample(metric.Baseline) (metric.Report, error) {
 	if a.Profile.Form == profile.Samples {
 		return unavailable("sample", "the profile has only samples, and no branches to predict by"), nil
 	}
-	return accuracy.Measure(a.Code, accuracy.FromProfile(a.Profile.Jumps()), a.Trace).SampleReport(), nil
+	return accuracy.Measure(a.Code, accuracy.FromProfile(a.Flow().Flow.Jumps()), a.Trace).SampleReport(), nil
 }
 
 // describe reports on the binary and the profile themselves.

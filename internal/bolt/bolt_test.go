@@ -115,12 +115,12 @@ func attached(t testing.TB, binary *graph.Binary, data bolt.Data) *profile.Profi
 func TestNamedProfilesKeepEveryJump(t *testing.T) {
 	for _, name := range []string{"pack", "calc-gcc"} {
 		binary, content := bolttest.Fixture(t, name), fixturetest.Bytes(t, name+".preagg")
-		want := profile.Attach(binary.Program, profile.Records{Form: profile.Traces, Traces: bolttest.Parse(t, content).Addressed.Traces}).Jumps()
+		want := profile.Attach(binary.Program, profile.Records{Form: profile.Traces, Traces: bolttest.Parse(t, content).Addressed.Traces}).Flow().Jumps()
 		c := convert(t, binary, content)
 		for _, data := range []bolt.Data{{Fdata: c.Fdata}, {YAML: []*boltyaml.Profile{c.YAML()}}} {
 			p := attached(t, binary, data)
 			assert.Empty(t, p.Misfits, name)
-			assert.Equal(t, want, p.Jumps(), name)
+			assert.Equal(t, want, p.Flow().Jumps(), name)
 		}
 	}
 }

@@ -69,7 +69,7 @@ func predictionsOf(a *analysis.Analysis, before metric.Baseline) *Predictions {
 		return newPredictions("compiler", a.Code, r, before.Rows["accuracy"])
 	}
 	if a.Profile != nil && a.Profile.Form != profile.Samples {
-		if r := accuracy.Measure(a.Code, accuracy.FromProfile(a.Profile.Jumps()), a.Trace); r.Missing == nil {
+		if r := accuracy.Measure(a.Code, accuracy.FromProfile(a.Flow().Flow.Jumps()), a.Trace); r.Missing == nil {
 			return newPredictions("profile", a.Code, r, nil)
 		}
 	}

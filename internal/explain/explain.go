@@ -115,7 +115,7 @@ func (f *Function) predict(a *analysis.Analysis) (accuracy.Predictions, error) {
 	case err != nil || predictions.Missing == nil:
 	case a.Trace != nil && f.balanced:
 		f.Notes = append(f.Notes, "the predictions are the profile's, since "+predictions.Missing.Error())
-		predictions = accuracy.FromProfile(a.Profile.Jumps())
+		predictions = accuracy.FromProfile(a.Flow().Flow.Jumps())
 	default:
 		f.Notes = append(f.Notes, "no jump has a prediction: "+predictions.Missing.Error())
 	}
@@ -130,7 +130,7 @@ func (f *Function) addJumps(a *analysis.Analysis) error {
 	}
 	counts := a.Trace
 	if counts == nil && f.balanced {
-		counts = a.Profile.Jumps()
+		counts = a.Flow().Flow.Jumps()
 	} else if counts == nil {
 		f.Notes = append(f.Notes, "the profile has only samples, so counts of jumps need --trace")
 	}

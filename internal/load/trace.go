@@ -114,5 +114,5 @@ func (s *profileSum) jumps() (profile.Jumps, error) {
 		return nil, input.Errorf(path, "this is a trace of another build: %s of its counts fit the code of %s, want at least %s",
 			text.Percent(p.MatchedShare()), s.Code.Path, text.Percent(leastMatched)).Hint(recordAgain)
 	}
-	return p.Jumps(), nil
+	return p.Flow().Jumps(), nil
 }

@@ -12,8 +12,9 @@ type Flow struct {
 	Funcs  []FuncFlow
 	Blocks []Block
 
-	slots []int32 // by function index: the position in Funcs, plus 1
-	scale float64 // of runs
+	slots    []int32  // by function index: the position in Funcs, plus 1
+	scale    float64  // of runs
+	branches []Branch // the profile's
 }
 
 // A FuncFlow is a profiled function and its blocks, which are part of Flow.Blocks.
@@ -93,7 +94,7 @@ func (p *Profile) Flow() *Flow {
 }
 
 func (p *Profile) emptyFlow() *Flow {
-	f := &Flow{slots: make([]int32, len(p.Code.Funcs)), scale: p.runScale()}
+	f := &Flow{slots: make([]int32, len(p.Code.Funcs)), scale: p.runScale(), branches: p.Branches}
 	p.eachPlace(func(at Place, _ bool) { f.slots[at.Func] = 1 })
 	for i, used := range f.slots {
 		if used != 0 {

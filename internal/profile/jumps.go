@@ -25,23 +25,23 @@ func (js Jumps) At(addr uint64) Jump {
 }
 
 // Jumps returns the counts of the conditional jumps. It is empty for a profile of samples.
-func (p *Profile) Jumps() Jumps {
-	flow := p.Flow()
+func (f *Flow) Jumps() Jumps {
 	// An exact profile lacks one run for each thread, which must not stretch the others.
-	if flow.scale < 1.001 {
-		flow.scale = 1
+	scale := f.scale
+	if scale < 1.001 {
+		scale = 1
 	}
-	taken := make([]uint64, len(flow.Blocks))
-	for _, b := range p.Branches {
+	taken := make([]uint64, len(f.Blocks))
+	for _, b := range f.branches {
 		if b.Kind == x86.CondJump {
-			taken[flow.BlockAt(b.From)] += b.Count
+			taken[f.BlockAt(b.From)] += b.Count
 		}
 	}
 	var jumps Jumps
-	for _, fn := range flow.Funcs {
+	for _, fn := range f.Funcs {
 		for i := range fn.Blocks {
 			b, taken := &fn.Blocks[i], taken[int(fn.first)+i]
-			executed := b.Left + b.FellOut + uint64(math.Round((flow.scale-1)*float64(b.FellOut)))
+			executed := b.Left + b.FellOut + uint64(math.Round((scale-1)*float64(b.FellOut)))
 			if fn.Ends(b) == x86.CondJump && executed > 0 {
 				jumps = append(jumps, Jump{fn.Address(int(b.Last)), executed, taken})
 			}

@@ -2,8 +2,8 @@
 // need not know which format the counts came from.
 //
 // [Attach] keeps the records that fit the instructions and tallies the rest. From
-// the result come the counts of conditional jumps ([Profile.Jumps]) and the flow
-// through blocks ([Profile.Flow]).
+// the result comes the flow through blocks ([Profile.Flow]), and from that the counts
+// of conditional jumps ([Flow.Jumps]).
 package profile
 
 import (

@@ -87,8 +87,8 @@ func TestLossesAreNamed(t *testing.T) {
 func TestJumps(t *testing.T) {
 	want := profile.Jumps{{base + 2, 10, 7}}
 	traces := attach(t, profile.Traces, preagg.Trace{From: base + 2, To: base + 9, End: base + 9, Count: 7}, run(base, base+2, 7), run(base, base+4, 3))
-	assert.Equal(t, want, traces.Jumps())
-	assert.Equal(t, want, attach(t, profile.Edges, branch(base+2, base+9, 7), run(base+2, base+4, 3)).Jumps())
+	assert.Equal(t, want, traces.Flow().Jumps())
+	assert.Equal(t, want, attach(t, profile.Edges, branch(base+2, base+9, 7), run(base+2, base+4, 3)).Flow().Jumps())
 	assert.Equal(t, profile.Jump{Addr: 5}, want.At(5))
 }
 
