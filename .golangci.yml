@@ -25,12 +25,12 @@ linters:
     depguard:
       rules:
         one-decoder:
-          files: ["!**/internal/x86/*.go"]
+          files: ["!**/internal/isa/**"]
           deny:
             - pkg: golang.org/x/arch
-              desc: only internal/x86 decodes instructions
+              desc: only internal/isa decodes instructions
         bolt-is-a-view:
-          files: ["**/internal/cfg/**", "**/internal/profile/**", "**/internal/metric/**"]
+          files: ["**/internal/program/**", "**/internal/profile/**", "**/internal/metric/**"]
           deny:
             - pkg: github.com/pgogate/pgogate/internal/bolt
               desc: the gate's own metrics must not inherit BOLT's blind spots

@@ -21,8 +21,8 @@ import (
 	"github.com/pgogate/pgogate/fixtures"
 	"github.com/pgogate/pgogate/gate/gatetest"
 	"github.com/pgogate/pgogate/golden"
-	"github.com/pgogate/pgogate/internal/analysis"
 	"github.com/pgogate/pgogate/internal/cli"
+	"github.com/pgogate/pgogate/internal/measure"
 	"github.com/pgogate/pgogate/internal/metric"
 )
 
@@ -70,7 +70,7 @@ func TestMetricReference(t *testing.T) {
 		} else if def.Aging.Value == 0 {
 			aging = ""
 		}
-		needs := strings.Join(analysis.Needs(metric.Family(def.Name)), ", ")
+		needs := strings.Join(measure.Needs(metric.Family(def.Name)), ", ")
 		table += fmt.Sprintf("| `%s` | %s | %s | %s | %s | %s |\n", def.Name, needs, def.Worse, def.DefaultSlack(), aging, def.Meaning)
 	}
 	generated := regexp.MustCompile(`(?s)<!-- catalogue -->.*<!-- end -->`)

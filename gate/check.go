@@ -7,15 +7,15 @@ import (
 	"slices"
 
 	"github.com/pgogate/pgogate/golden"
-	"github.com/pgogate/pgogate/internal/analysis"
 	"github.com/pgogate/pgogate/internal/atomicfile"
 	"github.com/pgogate/pgogate/internal/input"
+	"github.com/pgogate/pgogate/internal/measure"
 	"github.com/pgogate/pgogate/internal/text"
 )
 
 // check loads the golden's inputs and judges them by it.
-func (g *goldenFile) check(options Options, binaries *analysis.Binaries) (result *Result, err error) {
-	a, err := analysis.Load(analysis.Inputs(g.inputs), binaries)
+func (g *goldenFile) check(options Options, binaries *measure.Binaries) (result *Result, err error) {
+	a, err := measure.Load(measure.Inputs(g.inputs), binaries)
 	if err != nil {
 		return nil, err
 	}
@@ -32,7 +32,7 @@ func (g *goldenFile) check(options Options, binaries *analysis.Binaries) (result
 
 var errEdited = errors.New("the golden has changed since it was read")
 
-func (g *goldenFile) checkLoaded(a *analysis.Analysis, options Options) (result *Result, err error) {
+func (g *goldenFile) checkLoaded(a *measure.Loaded, options Options) (result *Result, err error) {
 	r, err := newRun(a, g.baseline)
 	if err != nil {
 		return nil, err

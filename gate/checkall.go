@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/pgogate/pgogate/golden"
-	"github.com/pgogate/pgogate/internal/analysis"
 	"github.com/pgogate/pgogate/internal/input"
+	"github.com/pgogate/pgogate/internal/measure"
 )
 
 // CheckAll checks golden files, and every *.golden below folders. It returns a result
@@ -51,7 +51,7 @@ func checkFiles(paths []string, options Options) []*Result {
 	}
 	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(goldens[a].inputs.Binary, goldens[b].inputs.Binary) })
 
-	var binaries analysis.Binaries
+	var binaries measure.Binaries
 	defer binaries.Close()
 	for done, i := range order {
 		if options.Progress != nil {

@@ -4,14 +4,15 @@ import (
 	"slices"
 
 	"github.com/pgogate/pgogate/internal/analysis"
-	"github.com/pgogate/pgogate/internal/chart"
+	"github.com/pgogate/pgogate/internal/measure"
 	"github.com/pgogate/pgogate/internal/metric"
+	"github.com/pgogate/pgogate/internal/report/chart"
 )
 
 // addExtras gives a result what the extras ask for, while the binary is still open.
 func (r *run) addExtras(result *Result, extras analysis.Extras, before metric.Baseline) {
 	if extras.Charts {
-		result.Charts = chart.Of(r.Analysis, before)
+		result.Charts = chart.Of(r.Loaded, before)
 	}
 	if extras.Golden != "" && result.Verdict == Measured {
 		result.Proposed = r.newGolden(extras.Golden, Strict).Bytes()
@@ -24,10 +25,10 @@ func (o Options) approve(paths []string, goldens []*goldenFile) error {
 	if o.Extras.Approve == nil {
 		return nil
 	}
-	files := slices.Concat(paths, analysis.Inputs(o.Override).Files())
+	files := slices.Concat(paths, measure.Inputs(o.Override).Files())
 	for _, g := range goldens {
 		if g != nil {
-			files = append(files, analysis.Inputs(inputsOf(g.path, g.Settings, Inputs{})).Files()...)
+			files = append(files, measure.Inputs(inputsOf(g.path, g.Settings, Inputs{})).Files()...)
 		}
 	}
 	return o.Extras.Approve(files)

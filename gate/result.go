@@ -3,7 +3,7 @@ package gate
 import (
 	"slices"
 
-	"github.com/pgogate/pgogate/internal/chart"
+	"github.com/pgogate/pgogate/internal/report/chart"
 )
 
 // A Verdict is the outcome of a run.

@@ -4,15 +4,15 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/pgogate/pgogate/internal/analysis"
 	"github.com/pgogate/pgogate/internal/input"
+	"github.com/pgogate/pgogate/internal/measure"
 	"github.com/pgogate/pgogate/internal/metric"
 	"github.com/pgogate/pgogate/internal/symbol"
 )
 
 // A run is one measurement of some inputs.
 type run struct {
-	*analysis.Analysis
+	*measure.Loaded
 	reports  map[string]metric.Report // by family
 	readings map[string]metric.Reading
 }
@@ -20,9 +20,9 @@ type run struct {
 // measuring measures inputs without a golden, and calls use while they are open.
 func measuring(in Inputs, use func(*run) error) error {
 	return input.Guard(func() error {
-		var binaries analysis.Binaries
+		var binaries measure.Binaries
 		defer binaries.Close()
-		a, err := analysis.Load(analysis.Inputs(in), &binaries)
+		a, err := measure.Load(measure.Inputs(in), &binaries)
 		if err != nil {
 			return err
 		}
@@ -34,8 +34,8 @@ func measuring(in Inputs, use func(*run) error) error {
 	})
 }
 
-func newRun(a *analysis.Analysis, before metric.Baseline) (r *run, err error) {
-	r = &run{Analysis: a, readings: map[string]metric.Reading{}}
+func newRun(a *measure.Loaded, before metric.Baseline) (r *run, err error) {
+	r = &run{Loaded: a, readings: map[string]metric.Reading{}}
 	if r.reports, err = a.Reports(before); err != nil {
 		return nil, err
 	}

@@ -7,7 +7,7 @@ import (
 	"strconv"
 
 	"github.com/pgogate/pgogate/golden"
-	"github.com/pgogate/pgogate/internal/analysis"
+	"github.com/pgogate/pgogate/internal/measure"
 	"github.com/pgogate/pgogate/internal/metric"
 )
 
@@ -44,7 +44,7 @@ func (u *update) rule(rule *golden.Rule, value float64) {
 	def, _ := metric.Lookup(rule.Metric)
 	moved := movement(def, *rule, value)
 	if moved != 0 && gates(*rule) {
-		for _, family := range []string{metric.Family(def.Name), analysis.General} {
+		for _, family := range []string{metric.Family(def.Name), measure.General} {
 			u.moved[family], u.worse[family] = true, u.worse[family] || moved > 0
 		}
 	}

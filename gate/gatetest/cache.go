@@ -7,8 +7,8 @@ import (
 
 	"github.com/pgogate/pgogate/gate"
 	"github.com/pgogate/pgogate/golden"
-	"github.com/pgogate/pgogate/internal/analysis"
 	"github.com/pgogate/pgogate/internal/input"
+	"github.com/pgogate/pgogate/internal/measure"
 )
 
 // The go command reuses a passed test's result while the files that the test process
@@ -53,7 +53,7 @@ func watchGolden(path string) {
 }
 
 func watchInputs(in gate.Inputs) {
-	for _, path := range analysis.Inputs(in).Files() {
+	for _, path := range measure.Inputs(in).Files() {
 		notice(path)
 	}
 }

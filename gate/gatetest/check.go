@@ -13,7 +13,7 @@ import (
 
 	"github.com/pgogate/pgogate/gate"
 	"github.com/pgogate/pgogate/internal/metric"
-	"github.com/pgogate/pgogate/internal/render"
+	"github.com/pgogate/pgogate/internal/report"
 	"github.com/pgogate/pgogate/internal/text"
 )
 
@@ -81,7 +81,7 @@ func (s settings) report(t *testing.T, r *gate.Result) {
 			t.Helper()
 			switch {
 			case m.Status.Failed():
-				t.Error("\n" + render.Failure(r, m))
+				t.Error("\n" + report.Failure(r, m))
 			case m.Status == gate.Unavailable:
 				t.Skip(text.Printable(m.Reason))
 			default:
@@ -89,12 +89,12 @@ func (s settings) report(t *testing.T, r *gate.Result) {
 			}
 		})
 	}
-	warnings, _ := render.Notes(r)
+	warnings, _ := report.Notes(r)
 	for _, warning := range warnings {
 		t.Log("warning: " + text.Printable(warning))
 	}
 	// The verdict also fails the parent, so that -run cannot filter a regression away.
-	if advice := render.Advice(r); r.Verdict == gate.Regression {
+	if advice := report.Advice(r); r.Verdict == gate.Regression {
 		t.Errorf("%s got worse in %s\n%s", text.Plural(len(r.Failures()), "metric"), text.Printable(r.Golden), advice)
 	} else if advice != "" {
 		t.Log(advice)

@@ -97,14 +97,14 @@ func expect(ts *testscript.TestScript, want int, args []string) {
 	}
 }
 
-// A report is what the commands read of pgogate's JSON.
-type report struct {
+// A jsonReport is what the commands read of pgogate's JSON.
+type jsonReport struct {
 	Metrics map[string]float64
 	Results []gate.Result
 }
 
 // expectReport is expect for check and measure, and also returns their report.
-func expectReport(ts *testscript.TestScript, want int, args []string) (r report) {
+func expectReport(ts *testscript.TestScript, want int, args []string) (r jsonReport) {
 	dir, err := os.MkdirTemp("", "gatetest")
 	ts.Check(err)
 	defer func() { _ = os.RemoveAll(dir) }()

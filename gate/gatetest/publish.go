@@ -10,7 +10,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/pgogate/pgogate/gate"
-	"github.com/pgogate/pgogate/internal/render/actions"
+	"github.com/pgogate/pgogate/internal/report/actions"
 	"github.com/pgogate/pgogate/internal/text"
 )
 

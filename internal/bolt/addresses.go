@@ -5,8 +5,9 @@ import (
 
 	"github.com/pgogate/pgogate/internal/bolt/graph"
 	"github.com/pgogate/pgogate/internal/format/preagg"
+	"github.com/pgogate/pgogate/internal/isa"
+	"github.com/pgogate/pgogate/internal/isa/x86"
 	"github.com/pgogate/pgogate/internal/parallel"
-	"github.com/pgogate/pgogate/internal/x86"
 )
 
 // An addressRoute takes pre-aggregated records to the functions that they touch.
@@ -51,9 +52,9 @@ func (r *addressRoute) locate(traces []preagg.Trace, found []ends, declared map[
 	// In a loop of its own, the processor can wait for the code of many traces at once.
 	for i := range traces {
 		if e := &found[i]; e.from != graph.None && !e.isReturn {
-			var in x86.Inst
-			in.Decode(r.binary.Program.From(traces[i].From), x86.Mode64)
-			e.isReturn = in.Kind == x86.Return
+			var in isa.Inst
+			x86.Mode64.DecodeInto(&in, r.binary.Program.From(traces[i].From))
+			e.isReturn = in.Kind == isa.Return
 		}
 	}
 }

@@ -6,11 +6,11 @@ import (
 	"slices"
 
 	"github.com/pgogate/pgogate/internal/bolt/graph"
-	"github.com/pgogate/pgogate/internal/cfg"
 	"github.com/pgogate/pgogate/internal/format/fdata"
 	"github.com/pgogate/pgogate/internal/format/preagg"
+	"github.com/pgogate/pgogate/internal/isa"
 	"github.com/pgogate/pgogate/internal/profile"
-	"github.com/pgogate/pgogate/internal/x86"
+	"github.com/pgogate/pgogate/internal/program/cfg"
 )
 
 // Records turns fdata and YAML into addresses. The counts of a function that the binary
@@ -134,13 +134,13 @@ func (r *recorder) edges(f *Func) {
 func (r *recorder) edge(f *Func, b *graph.Block, to, count uint64) {
 	code, last := f.Code, int(b.Last)
 	kind := code.Insts[last].Kind
-	switch paired := kind == x86.Jump && b.Last > b.First && code.Insts[last-1].Kind == x86.CondJump; {
+	switch paired := kind == isa.Jump && b.Last > b.First && code.Insts[last-1].Kind == isa.CondJump; {
 	case paired && code.Target(last-1) == to:
 		r.branch(code.Address(last-1), to, count, 0)
 	case paired:
 		r.fallThrough(code.Address(last-1), code.Address(last), count)
 		r.branch(code.Address(last), to, count, 0)
-	case kind == x86.IndirectJump || (kind == x86.Jump || kind == x86.CondJump) && code.Target(last) == to:
+	case kind == isa.IndirectJump || (kind == isa.Jump || kind == isa.CondJump) && code.Target(last) == to:
 		r.branch(code.Address(last), to, count, 0)
 	default:
 		r.fallThrough(code.Address(last), to, count)

@@ -11,13 +11,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pgogate/pgogate/gate"
-	"github.com/pgogate/pgogate/internal/analysis"
 	"github.com/pgogate/pgogate/internal/atomicfile"
 	"github.com/pgogate/pgogate/internal/input"
+	"github.com/pgogate/pgogate/internal/measure"
+	"github.com/pgogate/pgogate/internal/measure/accuracy"
 	"github.com/pgogate/pgogate/internal/metric"
-	"github.com/pgogate/pgogate/internal/metric/accuracy"
 	"github.com/pgogate/pgogate/internal/parallel"
-	"github.com/pgogate/pgogate/internal/render"
+	"github.com/pgogate/pgogate/internal/report"
 )
 
 type accuracyFlags struct {
@@ -63,13 +63,13 @@ func statNames() (names []string) {
 }
 
 func (a *app) accuracy(f accuracyFlags) error {
-	var binaries analysis.Binaries
+	var binaries measure.Binaries
 	defer binaries.Close()
-	loaded, err := analysis.Load(analysis.Inputs(f.in), &binaries)
+	loaded, err := measure.Load(measure.Inputs(f.in), &binaries)
 	if err != nil {
 		return err
 	}
-	if isa := fmt.Sprint("x86_", loaded.Code.Mode); f.isa != "" && f.isa != isa {
+	if isa := loaded.Code.Arch.Name(); f.isa != "" && f.isa != isa {
 		return input.Errorf(f.in.Binary, "found a binary for %s, want %s as --isa says", isa, input.Quote(f.isa)).Hint("leave the flag out: the file tells")
 	}
 	var result *accuracy.Result
@@ -94,7 +94,7 @@ func (a *app) accuracy(f accuracyFlags) error {
 		if err := atomicfile.Distinct([]string{name}, loaded.Inputs.Files()); err != nil {
 			return err
 		}
-		if err := atomicfile.Write(name, func(w io.Writer) error { return render.JumpsCSV(w, loaded.Code, result.Jumps) }); err != nil {
+		if err := atomicfile.Write(name, func(w io.Writer) error { return report.JumpsCSV(w, loaded.Code, result.Jumps) }); err != nil {
 			return err
 		}
 	}
@@ -104,7 +104,7 @@ func (a *app) accuracy(f accuracyFlags) error {
 
 func (a *app) printStatistics(score *accuracy.Score, only string) {
 	for i, s := range accuracy.Statistics {
-		value := render.PythonFloat(s.Value(score))
+		value := report.PythonFloat(s.Value(score))
 		if def, _ := metric.Lookup(s.Metric); def.Unit == metric.Count {
 			value = metric.Format(s.Value(score))
 		}

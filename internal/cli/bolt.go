@@ -4,9 +4,9 @@ import (
 	"fmt"
 
 	"github.com/pgogate/pgogate/gate"
-	"github.com/pgogate/pgogate/internal/analysis"
 	"github.com/pgogate/pgogate/internal/bolt"
 	"github.com/pgogate/pgogate/internal/bolt/graph"
+	"github.com/pgogate/pgogate/internal/measure"
 	"github.com/pgogate/pgogate/internal/parallel"
 	"github.com/pgogate/pgogate/internal/profile"
 	"github.com/pgogate/pgogate/internal/symbol"
@@ -15,9 +15,9 @@ import (
 
 // withBoltData reads the inputs of one of BOLT's commands, and calls use while they are open.
 func (a *app) withBoltData(in gate.Inputs, use func(*graph.Binary, bolt.Data) error) error {
-	var binaries analysis.Binaries
+	var binaries measure.Binaries
 	defer binaries.Close()
-	loader, err := analysis.NewLoader(analysis.Inputs(in), &binaries)
+	loader, err := measure.NewLoader(measure.Inputs(in), &binaries)
 	if err != nil {
 		return err
 	}

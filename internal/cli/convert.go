@@ -4,11 +4,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pgogate/pgogate/gate"
-	"github.com/pgogate/pgogate/internal/analysis"
 	"github.com/pgogate/pgogate/internal/atomicfile"
 	"github.com/pgogate/pgogate/internal/bolt"
 	"github.com/pgogate/pgogate/internal/bolt/graph"
 	"github.com/pgogate/pgogate/internal/input"
+	"github.com/pgogate/pgogate/internal/measure"
 	"github.com/pgogate/pgogate/internal/text"
 )
 
@@ -38,7 +38,7 @@ llvm-bolt reads the fdata as it is, and the YAML with --profile-ignore-hash.`,
 			return usageError(c, "no output is named, want -o FILE")
 		}
 		f.in.Binary, f.in.Profiles = args[0], args[1:]
-		if err := atomicfile.Distinct([]string{f.fdata, f.yaml}, analysis.Inputs(f.in).Files()); err != nil {
+		if err := atomicfile.Distinct([]string{f.fdata, f.yaml}, measure.Inputs(f.in).Files()); err != nil {
 			return err
 		}
 		return a.withBoltData(f.in, func(binary *graph.Binary, data bolt.Data) error { return a.convert(f, binary, data) })

@@ -4,8 +4,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pgogate/pgogate/gate"
-	"github.com/pgogate/pgogate/internal/analysis"
-	"github.com/pgogate/pgogate/internal/explain"
+	"github.com/pgogate/pgogate/internal/measure"
+	"github.com/pgogate/pgogate/internal/report/explain"
 )
 
 func (a *app) explainCommand() *cobra.Command {
@@ -33,9 +33,9 @@ FUNCTION is a symbol, a name as the source or a report spells it, or an address.
 		if in.Binary == "" || len(in.Traces)+len(in.Profiles) == 0 {
 			return usageError(c, "found nothing to explain by, want --binary with --trace or --profile")
 		}
-		var binaries analysis.Binaries
+		var binaries measure.Binaries
 		defer binaries.Close()
-		loaded, err := analysis.Load(analysis.Inputs(in), &binaries)
+		loaded, err := measure.Load(measure.Inputs(in), &binaries)
 		if err != nil {
 			return err
 		}

@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pgogate/pgogate/gate"
-	"github.com/pgogate/pgogate/internal/render"
+	"github.com/pgogate/pgogate/internal/report"
 	"github.com/pgogate/pgogate/internal/text"
 )
 
@@ -34,7 +34,7 @@ slacks, so that only the loss summed over many changes fails.`,
 		if err != nil {
 			return err
 		}
-		if err := render.Text(a.stdout, []*gate.Result{result}); err != nil {
+		if err := report.Text(a.stdout, []*gate.Result{result}); err != nil {
 			return err
 		}
 		a.remark(result, false)

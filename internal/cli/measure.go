@@ -5,6 +5,7 @@ import (
 
 	"github.com/pgogate/pgogate/gate"
 	"github.com/pgogate/pgogate/internal/analysis"
+	"github.com/pgogate/pgogate/internal/measure"
 )
 
 func (a *app) measureCommand() *cobra.Command {
@@ -20,7 +21,7 @@ func (a *app) measureCommand() *cobra.Command {
 	reporter := a.reporter(c)
 	c.RunE = func(*cobra.Command, []string) error {
 		return reporter.report(func(extras analysis.Extras) []*gate.Result {
-			if extras.Approve(analysis.Inputs(in).Files()) != nil {
+			if extras.Approve(measure.Inputs(in).Files()) != nil {
 				return nil
 			}
 			a.progress.set("measuring")

@@ -6,9 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/pgogate/pgogate/internal/analysis"
+	"github.com/pgogate/pgogate/internal/measure"
 	"github.com/pgogate/pgogate/internal/metric"
-	"github.com/pgogate/pgogate/internal/render"
+	"github.com/pgogate/pgogate/internal/report"
 )
 
 func (a *app) metricsCommand() *cobra.Command {
@@ -20,10 +20,10 @@ func (a *app) metricsCommand() *cobra.Command {
 		Run: func(*cobra.Command, []string) {
 			rows := [][]string{{"metric", "needs", "unit", "worse", "slack", "meaning"}}
 			for _, def := range metric.Catalogue {
-				needs := strings.Join(analysis.Needs(metric.Family(def.Name)), "+")
+				needs := strings.Join(measure.Needs(metric.Family(def.Name)), "+")
 				rows = append(rows, []string{def.Name, needs, string(def.Unit), string(def.Worse), def.DefaultSlack(), def.Meaning})
 			}
-			render.Table(a.stdout, "", rows)
+			report.Table(a.stdout, "", rows)
 			fmt.Fprintln(a.stdout, "\nA trace or a profile also needs its binary. Shares are fractions of 1.")
 		},
 	}

@@ -11,13 +11,13 @@ import (
 
 	"github.com/pgogate/pgogate/gate"
 	"github.com/pgogate/pgogate/internal/atomicfile"
-	"github.com/pgogate/pgogate/internal/render"
+	"github.com/pgogate/pgogate/internal/report"
 )
 
 // An output is a file to write results to.
 type output struct {
 	name   string // of the format
-	format render.Format
+	format report.Format
 	path   string
 }
 
@@ -31,7 +31,7 @@ func parseOutputs(flags []string) ([]output, error) {
 		case "-":
 			return nil, fmt.Errorf("found --output %s, want a file; for standard output, use --format %s", flag, name)
 		}
-		format, err := render.Lookup(name)
+		format, err := report.Lookup(name)
 		if err != nil {
 			return nil, err
 		}
@@ -45,7 +45,7 @@ func (o output) isTree() bool { return o.name == "golden" && os.IsPathSeparator(
 
 // inTree returns the place of a golden's copy. The folder mirrors the repository, so
 // that it can be unpacked over a checkout.
-func (o output) inTree(repo render.Repository, golden string) string {
+func (o output) inTree(repo report.Repository, golden string) string {
 	path, inside := repo.Path(golden)
 	if !inside {
 		path, _ = filepath.Abs(golden)
@@ -69,7 +69,7 @@ func spare(inputs []string, outputs []output) error {
 
 // spareInTree returns an error if the copy of an input would land on an input.
 func (o output) spareInTree(inputs []string) error {
-	repo := render.FindRepository()
+	repo := report.FindRepository()
 	taken := map[string]string{}
 	for _, input := range inputs {
 		path, _ := repo.Path(input)
@@ -95,7 +95,7 @@ func (o output) write(results []*gate.Result) error {
 
 func (o output) writeTree(results []*gate.Result) error {
 	var errs []error
-	repo := render.FindRepository()
+	repo := report.FindRepository()
 	for _, r := range results {
 		if r.Proposed == nil {
 			continue

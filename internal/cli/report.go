@@ -10,19 +10,19 @@ import (
 
 	"github.com/pgogate/pgogate/gate"
 	"github.com/pgogate/pgogate/internal/analysis"
-	"github.com/pgogate/pgogate/internal/render"
-	"github.com/pgogate/pgogate/internal/render/actions"
+	"github.com/pgogate/pgogate/internal/report"
+	"github.com/pgogate/pgogate/internal/report/actions"
 )
 
 // wantsColor reports whether text for w should have colour. See no-color.org.
 func wantsColor(w io.Writer) bool { return isTerminal(w) && os.Getenv("NO_COLOR") == "" }
 
 // text returns the text format for standard output.
-func (a *app) text() render.Format {
+func (a *app) text() report.Format {
 	if a.color {
-		return render.ColorText
+		return report.ColorText
 	}
-	return render.Text
+	return report.Text
 }
 
 // A reporter holds the flags that say how results are written.
@@ -34,16 +34,16 @@ type reporter struct {
 
 func (a *app) reporter(c *cobra.Command) *reporter {
 	r := &reporter{app: a}
-	c.Flags().StringVar(&r.format, "format", "text", "the `FORMAT` of standard output: "+strings.Join(render.Names(), ", "))
+	c.Flags().StringVar(&r.format, "format", "text", "the `FORMAT` of standard output: "+strings.Join(report.Names(), ", "))
 	c.Flags().StringArrayVar(&r.outputs, "output", nil, "also write `FORMAT=FILE`; may be repeated")
-	completeWith(c, "format", render.Names()...)
+	completeWith(c, "format", report.Names()...)
 	return r
 }
 
 // report writes the results of run, which is called only if the flags are sound, and
 // returns the exit status that they call for.
 func (r *reporter) report(run func(analysis.Extras) []*gate.Result) error {
-	format, err := render.Lookup(r.format)
+	format, err := report.Lookup(r.format)
 	if err != nil {
 		return err
 	}
@@ -71,7 +71,7 @@ func (r *reporter) report(run func(analysis.Extras) []*gate.Result) error {
 		r.remark(result, len(results) > 1)
 	}
 	r.publish(outputs, results)
-	switch render.Verdict(results) {
+	switch report.Verdict(results) {
 	case gate.Error:
 		return exit(exitError)
 	case gate.Regression:
@@ -125,7 +125,7 @@ func (a *app) remark(r *gate.Result, oneOfMany bool) {
 	if r.Err != nil {
 		say("", r.Err.Error())
 	}
-	warnings, notes := render.Notes(r)
+	warnings, notes := report.Notes(r)
 	for _, warning := range warnings {
 		say("warning", warning)
 	}

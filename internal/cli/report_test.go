@@ -16,8 +16,8 @@ import (
 
 	"github.com/pgogate/pgogate/fixtures"
 	"github.com/pgogate/pgogate/internal/fixturetest"
-	"github.com/pgogate/pgogate/internal/render"
-	"github.com/pgogate/pgogate/internal/render/actions"
+	"github.com/pgogate/pgogate/internal/report"
+	"github.com/pgogate/pgogate/internal/report/actions"
 )
 
 func TestColorNeedsATerminalAndConsent(t *testing.T) {
@@ -71,7 +71,7 @@ func TestHostileSymbolStaysTextInEveryOutput(t *testing.T) {
 
 	outputs := map[string]string{}
 	inputs := []string{"--binary", "stale", "--trace", "pack-stale.pin"}
-	for _, format := range render.Names() {
+	for _, format := range report.Names() {
 		run(exitRegression, append([]string{"check", "pack.golden", "--output", format + "=report"}, inputs...)...)
 		report, err := os.ReadFile("report")
 		require.NoError(t, err)

@@ -6,9 +6,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pgogate/pgogate/gate"
-	"github.com/pgogate/pgogate/internal/analysis"
 	"github.com/pgogate/pgogate/internal/input"
-	"github.com/pgogate/pgogate/internal/metric/summary"
+	"github.com/pgogate/pgogate/internal/measure"
+	"github.com/pgogate/pgogate/internal/measure/summary"
 )
 
 func (a *app) summaryCommand() *cobra.Command {
@@ -58,10 +58,10 @@ branch profile.`,
 
 func summarise(path string, in gate.Inputs, opts summary.Options) (*summary.Summary, error) {
 	if in.Binary != "" {
-		var binaries analysis.Binaries
+		var binaries measure.Binaries
 		defer binaries.Close()
 		in.Profiles = []string{path}
-		loaded, err := analysis.Load(analysis.Inputs(in), &binaries)
+		loaded, err := measure.Load(measure.Inputs(in), &binaries)
 		if err != nil {
 			return nil, err
 		}

@@ -5,10 +5,10 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/pgogate/pgogate/internal/cfg"
 	"github.com/pgogate/pgogate/internal/format/preagg"
+	"github.com/pgogate/pgogate/internal/isa"
 	"github.com/pgogate/pgogate/internal/parallel"
-	"github.com/pgogate/pgogate/internal/x86"
+	"github.com/pgogate/pgogate/internal/program/cfg"
 )
 
 // Values of Place.Func for an address that is no decoded instruction.
@@ -171,7 +171,7 @@ func canBranch(from, to point) bool {
 		return kind.IsBranch()
 	case kind.IsDirect():
 		return from.fn.Target(int(from.Inst)) == to.addr
-	case kind == x86.Return:
+	case kind == isa.Return:
 		return to.Inst > 0 && to.fn.Insts[to.Inst-1].Kind.IsCall()
 	default:
 		return kind.IsBranch()
@@ -226,8 +226,8 @@ func (a *attacher) runAcross(start, end point, count uint64) bool {
 func (a *attacher) fallsThrough(addr, end uint64) bool {
 	const longestPadding = 64
 	for addr < end && end-addr < longestPadding {
-		in, ok := x86.Decode(a.Code.From(addr), a.Code.Mode)
-		if !ok || in.Kind > x86.Nop {
+		in, ok := isa.Decode(a.Code.Arch, a.Code.From(addr))
+		if !ok || in.Kind > isa.Nop {
 			break
 		}
 		addr += uint64(in.Len)

@@ -1,9 +1,9 @@
 package profile
 
 import (
-	"github.com/pgogate/pgogate/internal/cfg"
+	"github.com/pgogate/pgogate/internal/isa"
 	"github.com/pgogate/pgogate/internal/parallel"
-	"github.com/pgogate/pgogate/internal/x86"
+	"github.com/pgogate/pgogate/internal/program/cfg"
 )
 
 // A Flow holds the counts into and out of every block of the profiled functions.
@@ -170,4 +170,4 @@ func (fn *FuncFlow) cut(all []Block, starts []cfg.Start) {
 }
 
 // Ends returns the kind of a block's last instruction.
-func (fn *FuncFlow) Ends(b *Block) x86.Kind { return fn.Insts[b.Last].Kind }
+func (fn *FuncFlow) Ends(b *Block) isa.Kind { return fn.Insts[b.Last].Kind }

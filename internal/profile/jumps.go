@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/pgogate/pgogate/internal/x86"
+	"github.com/pgogate/pgogate/internal/isa"
 )
 
 // A Jump is a conditional jump's counts.
@@ -33,7 +33,7 @@ func (f *Flow) Jumps() Jumps {
 	}
 	taken := make([]uint64, len(f.Blocks))
 	for _, b := range f.branches {
-		if b.Kind == x86.CondJump {
+		if b.Kind == isa.CondJump {
 			taken[f.BlockAt(b.From)] += b.Count
 		}
 	}
@@ -42,7 +42,7 @@ func (f *Flow) Jumps() Jumps {
 		for i := range fn.Blocks {
 			b, taken := &fn.Blocks[i], taken[int(fn.first)+i]
 			executed := b.Left + b.FellOut + uint64(math.Round((scale-1)*float64(b.FellOut)))
-			if fn.Ends(b) == x86.CondJump && executed > 0 {
+			if fn.Ends(b) == isa.CondJump && executed > 0 {
 				jumps = append(jumps, Jump{fn.Address(int(b.Last)), executed, taken})
 			}
 		}

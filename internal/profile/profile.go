@@ -7,9 +7,9 @@
 package profile
 
 import (
-	"github.com/pgogate/pgogate/internal/cfg"
 	"github.com/pgogate/pgogate/internal/format/preagg"
-	"github.com/pgogate/pgogate/internal/x86"
+	"github.com/pgogate/pgogate/internal/isa"
+	"github.com/pgogate/pgogate/internal/program/cfg"
 )
 
 // A Form says what a profile's records can tell. A golden records it, because
@@ -59,7 +59,7 @@ type Branch struct {
 	Count    uint64
 	// Kind is the source's kind. It is Plain for a source outside, and for code that
 	// runs off the end of one function into the next.
-	Kind x86.Kind
+	Kind isa.Kind
 }
 
 // A Run is straight-line execution from instruction First to Last of a function.

@@ -15,8 +15,9 @@ import (
 	"github.com/pgogate/pgogate/internal/fixturetest"
 	"github.com/pgogate/pgogate/internal/format/preagg"
 	"github.com/pgogate/pgogate/internal/input"
+	"github.com/pgogate/pgogate/internal/isa"
+	"github.com/pgogate/pgogate/internal/isa/x86"
 	"github.com/pgogate/pgogate/internal/tracer"
-	"github.com/pgogate/pgogate/internal/x86"
 )
 
 // branches holds counts by source and target.
@@ -43,7 +44,7 @@ func singleStep(t *testing.T, binary string) branches {
 		var regs syscall.PtraceRegs
 		require.NoError(t, syscall.PtraceGetRegs(cmd.Process.Pid, &regs))
 		in, _ := x86.Decode(code.From(from), x86.Mode64)
-		if from == 0 || in.Kind.IsBranch() && (in.Kind != x86.CondJump || regs.Rip != from+uint64(in.Len)) {
+		if from == 0 || in.Kind.IsBranch() && (in.Kind != isa.CondJump || regs.Rip != from+uint64(in.Len)) {
 			taken[[2]uint64{from, regs.Rip}]++
 		}
 		from = regs.Rip

@@ -15,9 +15,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/pgogate/pgogate/internal/cfg"
-	"github.com/pgogate/pgogate/internal/elfbin"
-	"github.com/pgogate/pgogate/internal/load"
+	"github.com/pgogate/pgogate/internal/measure"
+	"github.com/pgogate/pgogate/internal/program/cfg"
+	"github.com/pgogate/pgogate/internal/program/elfbin"
 	"github.com/pgogate/pgogate/internal/tracer"
 )
 
@@ -52,12 +52,12 @@ func trace(t testing.TB, cmd *exec.Cmd, options tracer.Options) *tracer.Result {
 	return result
 }
 
-func loader(t testing.TB, binary string) load.Loader {
+func loader(t testing.TB, binary string) measure.Loader {
 	t.Helper()
 	file, err := elfbin.Open(binary, "")
 	require.NoError(t, err)
 	t.Cleanup(file.Close)
-	return load.Loader{Code: cfg.New(file)}
+	return measure.Loader{Code: cfg.New(file)}
 }
 
 // assertProbed checks the counts of the jump in probe, which is taken one time in four.

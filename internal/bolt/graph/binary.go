@@ -13,10 +13,10 @@ import (
 	"sort"
 	"strings"
 
-	"github.com/pgogate/pgogate/internal/cfg"
-	"github.com/pgogate/pgogate/internal/elfbin"
 	"github.com/pgogate/pgogate/internal/input"
-	"github.com/pgogate/pgogate/internal/x86"
+	"github.com/pgogate/pgogate/internal/isa/x86"
+	"github.com/pgogate/pgogate/internal/program/cfg"
+	"github.com/pgogate/pgogate/internal/program/elfbin"
 )
 
 // None stands for no function, block or edge.
@@ -74,7 +74,7 @@ func (f *Func) end() uint64 { return f.Addr + uint64(f.Size) }
 
 // New lists the functions of a 64-bit program.
 func New(p *cfg.Program) (*Binary, error) {
-	if p.Mode != x86.Mode64 {
+	if p.Arch != x86.Mode64 {
 		return nil, input.Errorf(p.Path, "found a 32-bit program, want x86-64, the only x86 that BOLT reads")
 	}
 	b := &Binary{

@@ -3,8 +3,8 @@ package graph
 import (
 	"slices"
 
+	"github.com/pgogate/pgogate/internal/isa"
 	"github.com/pgogate/pgogate/internal/parallel"
-	"github.com/pgogate/pgogate/internal/x86"
 )
 
 // A divider cuts one function into blocks. It keeps its scratch space for the next.
@@ -55,8 +55,8 @@ const (
 func (d *divider) exit(i int32) exit {
 	in := &d.Insts[i]
 	switch in.Kind {
-	case x86.CondJump, x86.Jump:
-		target, conditional := d.Target(int(i)), in.Kind == x86.CondJump
+	case isa.CondJump, isa.Jump:
+		target, conditional := d.Target(int(i)), in.Kind == isa.CondJump
 		switch inside := d.contains(target); {
 		case inside && conditional:
 			return condJump
@@ -68,11 +68,11 @@ func (d *divider) exit(i int32) exit {
 			return condTailCall
 		}
 		return tailCall
-	case x86.IndirectJump:
+	case isa.IndirectJump:
 		return indirectJump
-	case x86.Return:
+	case isa.Return:
 		return returns
-	case x86.Trap:
+	case isa.Trap:
 		if d.Func.Code[in.Off] != 0xcc { // int3 goes on
 			return traps
 		}
@@ -87,7 +87,7 @@ func (d *divider) endsBlock(i int32) bool {
 	case goesOn:
 		return false
 	case condJump, tailCall, traps:
-		return d.Insts[i+1].Kind != x86.Jump || d.exit(i+1) != plainJump
+		return d.Insts[i+1].Kind != isa.Jump || d.exit(i+1) != plainJump
 	}
 	return true
 }
@@ -108,7 +108,7 @@ func (d *divider) divide() {
 			if d.Func.Code[in.Off] >= 0xf0 {
 				prefixes += splitPrefixes(d.Func.Code, *in)
 			}
-			if i+1 == len(insts) || labels[insts[i+1].Off] != 0 || in.Kind >= x86.Trap && d.endsBlock(int32(i)) {
+			if i+1 == len(insts) || labels[insts[i+1].Off] != 0 || in.Kind >= isa.Trap && d.endsBlock(int32(i)) {
 				break
 			}
 		}
@@ -168,7 +168,7 @@ func (d *divider) connect() {
 		block := &d.blocks[b]
 		last := d.Insts[block.Last].Kind
 		block.edges, block.edgesEnd = start, int32(len(d.succ))
-		block.LastOff, block.SoleNop = d.opcodeOffset(block.Last), block.First == block.Last && last == x86.Nop
+		block.LastOff, block.SoleNop = d.opcodeOffset(block.Last), block.First == block.Last && last == isa.Nop
 		block.EndsInCall = how == tailCall || how == condTailCall || last.IsCall()
 	}
 }

@@ -3,7 +3,8 @@ package graph
 import (
 	"slices"
 
-	"github.com/pgogate/pgogate/internal/cfg"
+	"github.com/pgogate/pgogate/internal/bolt/jumptable"
+	"github.com/pgogate/pgogate/internal/program/cfg"
 )
 
 // classifyJumps decides where each indirect jump goes, now that blocks exist. It
@@ -65,7 +66,7 @@ func (d *divider) classify(j *jump, anywhere []uint32) bool {
 	case known && j.First >= int(block.First):
 	case !known && d.restoresFrame(block):
 		j.tail = true
-	case !d.strict || j.table != nil && j.Form == cfg.AddressTable:
+	case !d.strict || j.table != nil && j.Form == jumptable.AddressTable:
 		return false
 	default:
 		j.tail, j.targets = false, anywhere

@@ -1,6 +1,6 @@
 package graph
 
-import "github.com/pgogate/pgogate/internal/x86"
+import "github.com/pgogate/pgogate/internal/isa"
 
 // A Path holds the edges that a branch inside a function counts for: none, one, or
 // two when the branch skips a block that only passes control on. Unused ones are None.
@@ -22,7 +22,7 @@ func (g *Graph) Match(from, to uint64, translated bool) (Path, bool) {
 	if to != uint64(g.starts[target]) && to != uint64(g.afterNops(target)) {
 		last := g.Code.Insts[g.Blocks[target].Last]
 		if to <= uint64(last.Off) || target+1 == g.Own {
-			closingJump := to == uint64(last.Off) && last.Kind == x86.Jump && !g.Blocks[target].EndsInCall
+			closingJump := to == uint64(last.Off) && last.Kind == isa.Jump && !g.Blocks[target].EndsInCall
 			return noPath, closingJump || g.voidedJump(from, to)
 		}
 		target++
@@ -60,7 +60,7 @@ func (g *Graph) Between(source, target int32) (Path, bool) {
 func (g *Graph) afterNops(block int32) uint32 {
 	b := &g.Blocks[block]
 	for _, in := range g.Code.Insts[b.First : b.Last+1] {
-		if in.Kind != x86.Nop {
+		if in.Kind != isa.Nop {
 			return in.Off
 		}
 	}
@@ -71,7 +71,7 @@ func (g *Graph) afterNops(block int32) uint32 {
 // to the function's end, which BOLT reads as a nop.
 func (g *Graph) voidedJump(from, to uint64) bool {
 	i := g.Code.Find(g.Code.Addr + from)
-	return i >= 0 && g.Code.Insts[i].Kind == x86.CondJump && uint64(g.Code.Insts[i].End()) == to &&
+	return i >= 0 && g.Code.Insts[i].Kind == isa.CondJump && uint64(g.Code.Insts[i].End()) == to &&
 		g.Code.Target(i) == g.Code.End() && g.CallAt(from) == None
 }
 
@@ -90,12 +90,12 @@ func (g *Graph) canBranch(block int32, off uint64) bool {
 	if off != opcode {
 		return off < opcode
 	}
-	return in.Kind == x86.Nop || in.Kind.IsBranch() || block+1 < g.Own && g.onlyNops(i+1, b.Last)
+	return in.Kind == isa.Nop || in.Kind.IsBranch() || block+1 < g.Own && g.onlyNops(i+1, b.Last)
 }
 
 func (g *Graph) onlyNops(first, last int32) bool {
 	for _, in := range g.Code.Insts[first : last+1] {
-		if in.Kind != x86.Nop {
+		if in.Kind != isa.Nop {
 			return false
 		}
 	}

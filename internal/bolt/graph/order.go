@@ -3,7 +3,7 @@ package graph
 import (
 	"slices"
 
-	"github.com/pgogate/pgogate/internal/x86"
+	"github.com/pgogate/pgogate/internal/isa"
 )
 
 // Entries returns the offsets of the function's entries in order. A nil graph has none.
@@ -71,10 +71,10 @@ func firstOfEach(blocks []int32) []int32 {
 func (g *Graph) takenFirst(block int32) bool {
 	b := &g.Blocks[block]
 	in := g.Code.Insts[b.Last]
-	if in.Kind == x86.Jump && b.Last > b.First {
+	if in.Kind == isa.Jump && b.Last > b.First {
 		in = g.Code.Insts[b.Last-1]
 	}
-	if in.Kind != x86.CondJump {
+	if in.Kind != isa.CondJump {
 		return false
 	}
 	const be, le = 0x6, 0xe // here the opposites, ja and jg, have the odd codes and come last

@@ -3,8 +3,9 @@ package graph
 import (
 	"debug/elf"
 
-	"github.com/pgogate/pgogate/internal/elfbin"
-	"github.com/pgogate/pgogate/internal/x86"
+	"github.com/pgogate/pgogate/internal/isa"
+	"github.com/pgogate/pgogate/internal/isa/x86"
+	"github.com/pgogate/pgogate/internal/program/elfbin"
 )
 
 // A gotSlot is a word that the loader fills in with a symbol, or with what a resolver returns.
@@ -104,7 +105,7 @@ func jumpsThrough(slot []byte, addr uint64) uint64 {
 		if !ok {
 			break
 		}
-		if off += int(in.Len); in.Kind == x86.IndirectJump && in.RIPRelative() {
+		if off += int(in.Len); in.Kind == isa.IndirectJump && in.PCRelative() {
 			return addr + uint64(off) + uint64(in.Rel)
 		}
 	}

@@ -4,8 +4,9 @@ import (
 	"encoding/binary"
 	"math/bits"
 
+	"github.com/pgogate/pgogate/internal/isa"
+	"github.com/pgogate/pgogate/internal/isa/x86"
 	"github.com/pgogate/pgogate/internal/parallel"
-	"github.com/pgogate/pgogate/internal/x86"
 )
 
 // A branch into a function makes a secondary entry, even from code that never ran.
@@ -126,8 +127,8 @@ func farOpcodes(code *[65]byte) (hits uint64) {
 // branchesOut appends the targets of the direct branches that leave f, as far as it decodes.
 func branchesOut(targets []uint64, f *Func, code []byte) []uint64 {
 	for off := 0; off < int(f.Size); {
-		var in x86.Inst
-		n := in.Decode(code[off:], x86.Mode64)
+		var in isa.Inst
+		n := x86.Mode64.DecodeInto(&in, code[off:])
 		if n == 0 {
 			break
 		}

@@ -5,8 +5,10 @@ import (
 	"debug/elf"
 	"slices"
 
-	"github.com/pgogate/pgogate/internal/cfg"
-	"github.com/pgogate/pgogate/internal/x86"
+	"github.com/pgogate/pgogate/internal/bolt/jumptable"
+	"github.com/pgogate/pgogate/internal/isa"
+	"github.com/pgogate/pgogate/internal/isa/x86"
+	"github.com/pgogate/pgogate/internal/program/cfg"
 )
 
 // A survey is what is known of a function before its blocks are.
@@ -31,7 +33,7 @@ type survey struct {
 
 // A jump is an indirect jump.
 type jump struct {
-	cfg.Dispatch
+	jumptable.Dispatch
 	inst   int32
 	call   int32  // index in calls
 	table  *table // or nil
@@ -59,11 +61,11 @@ func (m *builder) survey(fn int32, scratch *survey) *survey {
 	s.entries = slices.Clone(m.labels[fn])
 	s.strayBytes = m.movable && !m.Optimized && !isPadding(m.Program.Bytes(f.end(), uint64(f.span-f.Size)))
 	s.calls, s.labels = scratch.calls[:0], scratch.labels[:0]
-	dispatcher := s.Dispatcher()
+	dispatcher := jumptable.NewDispatcher(s.Func)
 	for i := range s.Insts {
 		in := &s.Insts[i]
 		switch {
-		case in.RelAt|uint8(in.Kind&^x86.Nop) == 0: // most
+		case in.RelAt|uint8(in.Kind&^isa.Nop) == 0: // most
 			continue
 		case in.Kind.IsDirect():
 			if op := s.Code[in.Off+uint32(in.OpAt)]; op&0xfc == 0xe0 { // loop and jrcxz have no long form
@@ -71,9 +73,9 @@ func (m *builder) survey(fn int32, scratch *survey) *survey {
 			}
 			m.noteBranch(s, in, s.Target(i))
 			continue
-		case in.Kind == x86.IndirectCall:
+		case in.Kind == isa.IndirectCall:
 			s.calls = append(s.calls, Call{Off: in.Off, Callee: None, Kind: Indirect})
-		case in.Kind == x86.IndirectJump:
+		case in.Kind == isa.IndirectJump:
 			m.noteJump(s, jump{Dispatch: dispatcher.At(i), inst: int32(i), call: int32(len(s.calls))})
 		}
 		if in.RelAt != 0 {
@@ -87,21 +89,21 @@ func (m *builder) survey(fn int32, scratch *survey) *survey {
 }
 
 func (m *builder) noteBranch(s *survey, in *cfg.Inst, target uint64) {
-	call := Call{Off: in.Off, Callee: None, Tail: in.Kind != x86.Call}
+	call := Call{Off: in.Off, Callee: None, Tail: in.Kind != isa.Call}
 	switch {
 	case s.voided(target):
 		return
-	case in.Kind == x86.Call && target == s.Addr:
+	case in.Kind == isa.Call && target == s.Addr:
 		call.Callee = s.index
 	case s.contains(target):
-		if s.labels = append(s.labels, s.offset(target)); in.Kind != x86.Call {
+		if s.labels = append(s.labels, s.offset(target)); in.Kind != isa.Call {
 			return
 		}
 	default:
 		if call.Callee = m.FuncAt(target); call.Callee != None && m.Funcs[call.Callee].Addr != target {
 			s.outward = append(s.outward, target)
 		}
-		if in.Kind == x86.CondJump {
+		if in.Kind == isa.CondJump {
 			call.Kind = Conditional
 		}
 	}
@@ -117,8 +119,8 @@ func (m *builder) noteReference(s *survey, addr uint64) {
 		}
 	case m.FuncAt(addr) != None:
 		s.outward = append(s.outward, addr)
-	case m.movable && m.isTable(s, cfg.OffsetTable, addr):
-		s.table(cfg.OffsetTable, addr)
+	case m.movable && m.isTable(s, jumptable.OffsetTable, addr):
+		s.table(jumptable.OffsetTable, addr)
 	}
 }
 
@@ -126,24 +128,24 @@ func (m *builder) noteJump(s *survey, j jump) {
 	const notrack = 0x3e // which LLVM reads as a segment for the jump's operand
 	section := m.Program.SectionAt(j.Addr)
 	switch {
-	case j.Form == cfg.UnknownForm, j.First == int(j.inst) && s.Code[s.Insts[j.inst].Off] == notrack:
+	case j.Form == jumptable.UnknownForm, j.First == int(j.inst) && s.Code[s.Insts[j.inst].Off] == notrack:
 	case section == nil || section.Type == elf.SHT_NOBITS:
 		j.tail = true
-	case j.Form == cfg.Pointer:
+	case j.Form == jumptable.Pointer:
 		if section.Flags&elf.SHF_WRITE == 0 {
 			m.followPointer(s, &j)
 		}
 	case m.isTable(s, j.Form, j.Addr):
 		j.table = s.table(j.Form, j.Addr)
 	default:
-		j.tail = j.Form == cfg.AddressTable // an array of functions
+		j.tail = j.Form == jumptable.AddressTable // an array of functions
 	}
 	s.jumps = append(s.jumps, j)
 	s.calls = append(s.calls, Call{Off: s.Insts[j.inst].Off, Callee: None, Kind: Dispatch, Tail: true})
 }
 
 func (m *builder) followPointer(s *survey, j *jump) {
-	for target := range m.Program.TableEntries(cfg.AddressTable, j.Addr, j.Addr+8) {
+	for target := range jumptable.Entries(m.Program, jumptable.AddressTable, j.Addr, j.Addr+8) {
 		if j.direct = s.contains(target); j.direct {
 			j.Addr, s.labels = target, append(s.labels, s.offset(target))
 		} else {
@@ -173,7 +175,7 @@ func isPadding(code []byte) bool {
 			return true
 		}
 		in, ok := x86.Decode(code, x86.Mode64)
-		if !ok || in.Kind != x86.Nop && (in.Kind != x86.Jump || !first) {
+		if !ok || in.Kind != isa.Nop && (in.Kind != isa.Jump || !first) {
 			return false
 		}
 		code = code[in.Len:]

@@ -6,19 +6,19 @@ import (
 	"math"
 	"slices"
 
-	"github.com/pgogate/pgogate/internal/cfg"
+	"github.com/pgogate/pgogate/internal/bolt/jumptable"
 )
 
 // A table is a jump table, as one function uses it.
 type table struct {
-	form    cfg.Form
+	form    jumptable.Form
 	addr    uint64
 	user    *survey
 	targets []uint32 // the distinct offsets in the user, in order
 }
 
 // table records that the function uses a table.
-func (s *survey) table(form cfg.Form, addr uint64) *table {
+func (s *survey) table(form jumptable.Form, addr uint64) *table {
 	if n := len(s.tables); n == 0 || s.tables[n-1].addr != addr {
 		s.tables = append(s.tables, &table{form: form, addr: addr, user: s})
 	}
@@ -42,9 +42,9 @@ func (m *builder) related(s *survey, addr uint64) int32 {
 
 // isTable reports whether the data at addr starts with two entries for the function.
 // Its start and its end may stand for one of them, but an array of functions is no table.
-func (m *builder) isTable(s *survey, form cfg.Form, addr uint64) bool {
+func (m *builder) isTable(s *survey, form jumptable.Form, addr uint64) bool {
 	ordinary, special := 0, 0
-	for target := range m.Program.TableEntries(form, addr, math.MaxUint64) {
+	for target := range jumptable.Entries(m.Program, form, addr, math.MaxUint64) {
 		switch {
 		case target == s.Addr || target == s.End():
 			special = 1
@@ -108,7 +108,7 @@ func (m *builder) readTable(uses []*table, limit uint64) {
 	first := uses[0]
 	shared := first.user != uses[len(uses)-1].user
 	var targets []uint64
-	for target := range m.Program.TableEntries(first.form, first.addr, limit) {
+	for target := range jumptable.Entries(m.Program, first.form, first.addr, limit) {
 		if target == first.user.End() {
 			continue
 		}

@@ -11,9 +11,9 @@ import (
 
 	"github.com/pgogate/pgogate/internal/bolt"
 	"github.com/pgogate/pgogate/internal/bolt/graph"
+	"github.com/pgogate/pgogate/internal/isa"
 	"github.com/pgogate/pgogate/internal/metric"
 	"github.com/pgogate/pgogate/internal/parallel"
-	"github.com/pgogate/pgogate/internal/x86"
 )
 
 // BOLT's thresholds against sampling noise. A count must exceed them.
@@ -208,7 +208,7 @@ func (s *Score) measureGaps(balances []balance) {
 		block, count, flow := &s.Blocks[b], s.BlockCounts[b], balances[b]
 		first, end := s.Edges(b)
 		insts := block.Insts
-		if b+1 == s.Own && end-first == 1 && s.Code.Insts[block.Last].Kind == x86.CondJump {
+		if b+1 == s.Own && end-first == 1 && s.Code.Insts[block.Last].Kind == isa.CondJump {
 			insts-- // BOLT has dropped the jump, which would fall out of the function
 		}
 		if count == 0 || insts == 0 || first == end || block.Entry || block.Pad || flow.exempt {

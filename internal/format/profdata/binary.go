@@ -8,6 +8,7 @@ import (
 
 	"github.com/klauspost/compress/zlib"
 
+	"github.com/pgogate/pgogate/internal/counts"
 	"github.com/pgogate/pgogate/internal/input"
 )
 
@@ -25,14 +26,14 @@ const (
 const valueKinds = 3
 
 // readVersion reads the version word of a format whose versions run from oldest to newest.
-func readVersion(c *input.Cursor, format string, oldest, newest uint32) (h Header, version uint32, flags uint64) {
+func readVersion(c *input.Cursor, format string, oldest, newest uint32) (h counts.Header, version uint32, flags uint64) {
 	flags = c.U64()
 	if version = uint32(flags); version < oldest || version > newest {
 		c.Fail("found version %d of the %s format, want %d to %d", version, format, oldest, newest).Hint(mergeIt)
 	}
-	h = Header{Level: FrontEnd, EntryFirst: flags&flagEntryFirst != 0, LoopEntries: flags&flagLoopEntries != 0}
+	h = counts.Header{Level: counts.FrontEnd, EntryFirst: flags&flagEntryFirst != 0, LoopEntries: flags&flagLoopEntries != 0}
 	if flags&flagIR != 0 {
-		h.Level = IR
+		h.Level = counts.IR
 	}
 	return h, version, flags
 }
@@ -43,12 +44,12 @@ func array(c *input.Cursor, n uint64, size int) []byte {
 }
 
 // decodeCounts replaces the content of counts with the 64-bit numbers in data.
-func decodeCounts(counts []uint64, data []byte) []uint64 {
-	counts = slices.Grow(counts[:0], len(data)/8)[:len(data)/8]
-	for i := range counts {
-		counts[i] = binary.LittleEndian.Uint64(data[8*i:])
+func decodeCounts(values []uint64, data []byte) []uint64 {
+	values = slices.Grow(values[:0], len(data)/8)[:len(data)/8]
+	for i := range values {
+		values[i] = binary.LittleEndian.Uint64(data[8*i:])
 	}
-	return counts
+	return values
 }
 
 // skipValues passes over a function's value profiles, which start with their size.

@@ -3,6 +3,7 @@ package profdata
 import (
 	"encoding/binary"
 
+	"github.com/pgogate/pgogate/internal/counts"
 	"github.com/pgogate/pgogate/internal/input"
 )
 
@@ -60,7 +61,7 @@ func (r *reader) readIndexedName(c *input.Cursor, version uint32) {
 
 // cutRecord decodes a hash and counters, and passes over the bitmap and the value
 // profiles. It works on the slice because a cursor would take twice as long.
-func cutRecord(data []byte, version uint32, rec *Record) (rest []byte, ok bool) {
+func cutRecord(data []byte, version uint32, rec *counts.Record) (rest []byte, ok bool) {
 	const firstWithBitmap = 11
 	if len(data) < 8 {
 		return nil, false

@@ -3,24 +3,18 @@ package profdata
 import (
 	"slices"
 
+	"github.com/pgogate/pgogate/internal/counts"
 	"github.com/pgogate/pgogate/internal/input"
 )
-
-// A Profile is the sum of some files. The zero value is the sum of none.
-type Profile struct {
-	Header
-	// Records are in the order of first appearance.
-	Records []Record
-}
 
 // Load adds up the files at paths as `llvm-profdata merge` would: records of one
 // name and hash become one. Of a profile from two rounds of training it keeps the
 // first round, which has every function as the source does.
-func Load(paths []string) (*Profile, error) {
+func Load(paths []string) (*counts.Profile, error) {
 	sum := adder{index: map[identity]int{}}
 	r := reader{visit: sum.add}
 	for i, path := range paths {
-		r.Header = new(Header)
+		r.Header = new(counts.Header)
 		if err := r.readPath(path); err != nil {
 			return nil, err
 		}
@@ -30,9 +24,9 @@ func Load(paths []string) (*Profile, error) {
 		sum.Header = *r.Header
 	}
 	p := &sum.Profile
-	r.samples.each(func(rec *Record) { p.Records = append(p.Records, *rec) })
-	if slices.ContainsFunc(p.Records, func(rec Record) bool { return !p.ContextSensitive(&rec) }) {
-		p.Records = slices.DeleteFunc(p.Records, func(rec Record) bool { return p.ContextSensitive(&rec) })
+	r.samples.each(func(rec *counts.Record) { p.Records = append(p.Records, *rec) })
+	if slices.ContainsFunc(p.Records, func(rec counts.Record) bool { return !p.ContextSensitive(&rec) }) {
+		p.Records = slices.DeleteFunc(p.Records, func(rec counts.Record) bool { return p.ContextSensitive(&rec) })
 	}
 	return p, nil
 }
@@ -46,7 +40,7 @@ func (r *reader) readPath(path string) error {
 	return r.read(f)
 }
 
-func mismatch(path string, h *Header, firstPath string, first *Header) error {
+func mismatch(path string, h *counts.Header, firstPath string, first *counts.Header) error {
 	found := string(h.Level)
 	if h.Level == first.Level {
 		found += " made with other options"
@@ -56,7 +50,7 @@ func mismatch(path string, h *Header, firstPath string, first *Header) error {
 }
 
 type adder struct {
-	Profile
+	counts.Profile
 	names nameTable
 	index map[identity]int
 }
@@ -67,12 +61,12 @@ type identity struct {
 	counters int
 }
 
-func (a *adder) add(rec *Record) {
+func (a *adder) add(rec *counts.Record) {
 	id := identity{a.names.number(rec.Name), rec.Hash, len(rec.Counts)}
 	i, ok := a.index[id]
 	if !ok {
 		a.index[id] = len(a.Records)
-		a.Records = append(a.Records, Record{Name: a.names.list[id.name], Hash: rec.Hash, Counts: slices.Clone(rec.Counts)})
+		a.Records = append(a.Records, counts.Record{Name: a.names.list[id.name], Hash: rec.Hash, Counts: slices.Clone(rec.Counts)})
 		return
 	}
 	// Real counts take the place of a mark.
@@ -82,7 +76,7 @@ func (a *adder) add(rec *Record) {
 		copy(sum.Counts, rec.Counts)
 	default:
 		for j, n := range rec.Counts {
-			sum.Counts[j] = min(AddCounts(sum.Counts[j], n), firstMark-1)
+			sum.Counts[j] = min(counts.Add(sum.Counts[j], n), counts.FirstMark-1)
 		}
 	}
 }

@@ -8,99 +8,14 @@ package profdata
 
 import (
 	"bytes"
-	"math"
-	"math/bits"
-	"slices"
 
+	"github.com/pgogate/pgogate/internal/counts"
 	"github.com/pgogate/pgogate/internal/input"
 )
 
-// A Level says how a profile's counts were taken. Its value describes it in a message.
-type Level string
-
-// The levels.
-const (
-	FrontEnd Level = "a front-end instrumentation profile"
-	IR       Level = "an IR instrumentation profile"
-	Samples  Level = "a sample profile"
-)
-
-// A Header describes a profile as a whole.
-type Header struct {
-	Level       Level
-	EntryFirst  bool // a function's first counter counts its calls
-	LoopEntries bool // loop entries have counters of their own
-	HashedNames bool // each name is the decimal form of its MD5 hash
-	// Stored is the summary in a binary sample profile. Its writer may have left
-	// out samples that it knew to be copies, so it can differ from the records.
-	Stored *Stored
-}
-
-// Stored is a summary that a file holds.
-type Stored struct {
-	Functions, MaxFunction, Blocks, Total uint64
-	Cutoffs                               []Cutoff
-}
-
-// A Cutoff says that the Blocks with a count of at least MinCount make up
-// Millionths of all counts.
-type Cutoff struct {
-	Millionths, MinCount, Blocks uint64
-}
-
-// A Record holds the counts of one function.
-type Record struct {
-	// Name is the symbol, after "path;" for a static function.
-	Name []byte
-	// Hash stands for the function's control flow. It is 0 in a sample profile.
-	Hash uint64
-	// Counts holds the counters, at least one, or the samples of each source line.
-	Counts []uint64
-
-	// Sampled is set in a sample profile, and the fields below are used only there.
-	Sampled bool
-	// Head counts the samples on entry to the function.
-	Head uint64
-	// Inlined is set on the samples of a function that was inlined into another.
-	Inlined bool
-}
-
-// MaxCount is the largest count that a program can reach: at a billion a second
-// it takes over two years.
-const MaxCount = 1 << 56
-
-// The two largest numbers are marks for "warm" and "hot".
-const firstMark = math.MaxUint64 - 1
-
-// Marked reports whether the first counter is a mark, which llvm-profdata writes
-// in place of counts for a function that training missed. Summaries leave it out.
-func (r *Record) Marked() bool { return !r.Sampled && r.Counts[0] >= firstMark }
-
-// Placeholder reports whether the record is marked and holds nothing else. Beside
-// real counts, what looks like a mark is a counter that ran backwards.
-func (r *Record) Placeholder() bool {
-	return r.Marked() && !slices.ContainsFunc(r.Counts, func(n uint64) bool { return n != 0 && n < firstMark })
-}
-
-// Impossible returns the record's largest count if that is above MaxCount, and otherwise 0.
-func (r *Record) Impossible() uint64 {
-	largest := r.Head
-	for _, n := range r.Counts {
-		largest = max(largest, n)
-	}
-	if largest <= MaxCount || r.Placeholder() {
-		return 0
-	}
-	return largest
-}
-
-// ContextSensitive reports whether r comes from the second round of training,
-// which counts a function again after inlining.
-func (h *Header) ContextSensitive(r *Record) bool { return h.Level == IR && r.Hash>>60&1 != 0 }
-
 // Scan calls visit for each record of f, and fills in h before the first. The
 // record and its slices are reused, so visit must copy what it keeps.
-func Scan(f *input.File, h *Header, visit func(*Record)) error {
+func Scan(f *input.File, h *counts.Header, visit func(*counts.Record)) error {
 	r := reader{Header: h, visit: visit}
 	if err := r.read(f); err != nil {
 		return err
@@ -112,9 +27,9 @@ func Scan(f *input.File, h *Header, visit func(*Record)) error {
 // A reader hands instrumentation records to visit at once. Samples are gathered,
 // because any line may come again.
 type reader struct {
-	*Header
-	visit   func(*Record)
-	record  Record
+	*counts.Header
+	visit   func(*counts.Record)
+	record  counts.Record
 	samples sampleTree
 }
 
@@ -155,10 +70,3 @@ func (r *reader) read(f *input.File) error {
 }
 
 const mergeIt = "convert it with `llvm-profdata merge --text`, using the LLVM that wrote it"
-
-// AddCounts returns a+b, or 2^64-1 if that is less: a sum that wrapped would hide
-// a corrupt counter.
-func AddCounts(a, b uint64) uint64 {
-	sum, carry := bits.Add64(a, b, 0)
-	return sum | -carry
-}

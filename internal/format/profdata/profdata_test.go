@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/pgogate/pgogate/internal/counts"
 	"github.com/pgogate/pgogate/internal/input"
 )
 
@@ -25,17 +26,17 @@ func testdata(t testing.TB, name string) []byte {
 }
 
 // describe returns a record as "name [counts]", indented if it is inlined.
-func describe(r *Record) string {
+func describe(r *counts.Record) string {
 	return fmt.Sprint(map[bool]string{true: " "}[r.Inlined], string(r.Name), " ", r.Counts)
 }
 
-func scan(data []byte) (h Header, records []string, err error) {
+func scan(data []byte) (h counts.Header, records []string, err error) {
 	f, err := input.FromBytes("p", data)
 	if err != nil {
 		return h, nil, err
 	}
 	defer f.Close()
-	err = Scan(f, &h, func(r *Record) { records = append(records, describe(r)) })
+	err = Scan(f, &h, func(r *counts.Record) { records = append(records, describe(r)) })
 	return h, records, err
 }
 
@@ -48,7 +49,7 @@ func TestEveryVersionHoldsTheSameCounts(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			h, records, err := scan(testdata(t, name))
 			require.NoError(t, err)
-			assert.Equal(t, Header{Level: IR}, h)
+			assert.Equal(t, counts.Header{Level: counts.IR}, h)
 			for i := range records {
 				records[i] = strings.Replace(records[i], "loops.c:", "loops.c;", 1) // as before LLVM 18
 			}
@@ -66,7 +67,7 @@ func TestSamples(t *testing.T) {
 	} {
 		h, records, err := scan(testdata(t, name))
 		require.NoError(t, err, name)
-		assert.Equal(t, Samples, h.Level, name)
+		assert.Equal(t, counts.Samples, h.Level, name)
 		assert.ElementsMatch(t, want, records, name)
 	}
 
@@ -79,18 +80,18 @@ func TestSamples(t *testing.T) {
 func TestText(t *testing.T) {
 	for name, c := range map[string]struct {
 		text   string
-		header Header
+		header counts.Header
 		want   []string
 	}{
-		"no header":   {"f\n0x1F\n2\n3\n4", Header{Level: FrontEnd}, []string{"f [3 4]"}},
-		"header only": {":IR\n:entry_first\n", Header{Level: IR, EntryFirst: true}, nil},
-		"untidy":      {"\ufeff:csir\r\n\r\n f \r\n# hash\r\n\t1\r\n1\r\n5 \r\n", Header{Level: IR}, []string{"f [5]"}},
-		"joined":      {":ir\nf\n1\n1\n5\n:ir\nf\n1\n1\n6\n", Header{Level: IR}, []string{"f [5]", "f [6]"}},
-		"dollar name": {"f\n1\n1\n5\n$s4main\n1\n1\n6\n", Header{Level: FrontEnd}, []string{"f [5]", "$s4main [6]"}},
-		"vtables":     {"f:9:1\n 1: 9\n 1: vtables _ZTV1A:9\n", Header{Level: Samples}, []string{"f [9]"}},
-		"hashed call": {"1:9:1\n 1: 77:9\n  1: 9\n", Header{Level: Samples}, []string{"1 []", " 77 [9]"}},
+		"no header":   {"f\n0x1F\n2\n3\n4", counts.Header{Level: counts.FrontEnd}, []string{"f [3 4]"}},
+		"header only": {":IR\n:entry_first\n", counts.Header{Level: counts.IR, EntryFirst: true}, nil},
+		"untidy":      {"\ufeff:csir\r\n\r\n f \r\n# hash\r\n\t1\r\n1\r\n5 \r\n", counts.Header{Level: counts.IR}, []string{"f [5]"}},
+		"joined":      {":ir\nf\n1\n1\n5\n:ir\nf\n1\n1\n6\n", counts.Header{Level: counts.IR}, []string{"f [5]", "f [6]"}},
+		"dollar name": {"f\n1\n1\n5\n$s4main\n1\n1\n6\n", counts.Header{Level: counts.FrontEnd}, []string{"f [5]", "$s4main [6]"}},
+		"vtables":     {"f:9:1\n 1: 9\n 1: vtables _ZTV1A:9\n", counts.Header{Level: counts.Samples}, []string{"f [9]"}},
+		"hashed call": {"1:9:1\n 1: 77:9\n  1: 9\n", counts.Header{Level: counts.Samples}, []string{"1 []", " 77 [9]"}},
 		"copies": {
-			"f:9:1\n 1: g:9\n  1: 5\n  2: h:4\n   1: 4\n  !Attributes: 6\n 2: 3\n", Header{Level: Samples}, []string{"f [3]"},
+			"f:9:1\n 1: g:9\n  1: 5\n  2: h:4\n   1: 4\n  !Attributes: 6\n 2: 3\n", counts.Header{Level: counts.Samples}, []string{"f [3]"},
 		},
 	} {
 		h, records, err := scan([]byte(c.text))
@@ -190,14 +191,14 @@ func TestLoadAddsUp(t *testing.T) {
 
 func TestImpossible(t *testing.T) {
 	for _, c := range []struct {
-		record Record
+		record counts.Record
 		want   uint64
 	}{
-		{Record{Counts: []uint64{1, MaxCount}}, 0},
-		{Record{Counts: []uint64{1, MaxCount + 1}}, MaxCount + 1},
-		{Record{Counts: []uint64{math.MaxUint64, 0}}, 0},
-		{Record{Counts: []uint64{math.MaxUint64, 5}}, math.MaxUint64},
-		{Record{Sampled: true, Head: MaxCount + 1}, MaxCount + 1},
+		{counts.Record{Counts: []uint64{1, counts.MaxCount}}, 0},
+		{counts.Record{Counts: []uint64{1, counts.MaxCount + 1}}, counts.MaxCount + 1},
+		{counts.Record{Counts: []uint64{math.MaxUint64, 0}}, 0},
+		{counts.Record{Counts: []uint64{math.MaxUint64, 5}}, math.MaxUint64},
+		{counts.Record{Sampled: true, Head: counts.MaxCount + 1}, counts.MaxCount + 1},
 	} {
 		assert.Equal(t, c.want, c.record.Impossible(), "%v", c.record)
 	}
@@ -211,12 +212,12 @@ func FuzzScan(f *testing.F) {
 		}
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		file := &reader{Header: new(Header), visit: func(r *Record) { require.NotEmpty(t, r.Counts) }}
+		file := &reader{Header: new(counts.Header), visit: func(r *counts.Record) { require.NotEmpty(t, r.Counts) }}
 		source, err := input.FromBytes("p", slices.Clone(data))
 		if err == nil {
 			defer source.Close()
 			err = file.read(source)
-			file.samples.each(func(r *Record) { require.True(t, r.Sampled) })
+			file.samples.each(func(r *counts.Record) { require.True(t, r.Sampled) })
 		}
 		if err != nil {
 			require.ErrorAs(t, err, new(*input.Error))

@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/pgogate/pgogate/internal/counts"
 	"github.com/pgogate/pgogate/internal/input"
 )
 
@@ -35,7 +36,7 @@ func (r *reader) readRaw(c *input.Cursor) {
 
 // A rawProfile is one module's part of a raw file, up to its value profiles.
 type rawProfile struct {
-	Header
+	counts.Header
 	flags      uint64
 	pointer    int // the size of one
 	recordSize int
@@ -129,7 +130,7 @@ func readRawNames(c *input.Cursor, z *inflater, size uint64, expected int) map[u
 // decode fills in rec from record i, and moves c past the record's value profiles.
 // A record is the hashes of the name and the control flow, four pointers, the
 // number of counters, and the number of sites for each kind of value.
-func (p *rawProfile) decode(c *input.Cursor, i int, rec *Record) {
+func (p *rawProfile) decode(c *input.Cursor, i int, rec *counts.Record) {
 	le, record := binary.LittleEndian, p.records[i*p.recordSize:]
 	sizes := record[16+4*p.pointer:]
 	var known bool
@@ -159,13 +160,13 @@ func (p *rawProfile) decode(c *input.Cursor, i int, rec *Record) {
 	}
 }
 
-func (p *rawProfile) decodeCounts(counts []uint64, data []byte) []uint64 {
+func (p *rawProfile) decodeCounts(values []uint64, data []byte) []uint64 {
 	if p.counterSize() == 8 {
-		return decodeCounts(counts, data)
+		return decodeCounts(values, data)
 	}
-	counts = counts[:0]
+	values = values[:0]
 	for _, b := range data { // a block clears its byte when it runs
-		counts = append(counts, uint64(1-min(b, 1)))
+		values = append(values, uint64(1-min(b, 1)))
 	}
-	return counts
+	return values
 }

@@ -3,6 +3,7 @@ package profdata
 import (
 	"strconv"
 
+	"github.com/pgogate/pgogate/internal/counts"
 	"github.com/pgogate/pgogate/internal/input"
 )
 
@@ -35,7 +36,7 @@ type binarySamples struct {
 
 func (r *reader) readBinarySamples(c *input.Cursor) {
 	const version, extensible = 103, 4
-	r.Level = Samples
+	r.Level = counts.Samples
 	s := binarySamples{reader: r}
 	form := uint8(c.ULEB())
 	if found := c.ULEB(); found != version {
@@ -92,11 +93,11 @@ func (sec section) content(c *input.Cursor, z *inflater) []byte {
 }
 
 func (s *binarySamples) readSummary(c *input.Cursor, flags uint64) {
-	stored := &Stored{Total: c.ULEB()}
+	stored := &counts.Stored{Total: c.ULEB()}
 	c.ULEB() // the largest count
 	stored.MaxFunction, stored.Blocks, stored.Functions = c.ULEB(), c.ULEB(), c.ULEB()
 	for range c.Count(c.ULEB(), 3) {
-		stored.Cutoffs = append(stored.Cutoffs, Cutoff{c.ULEB(), c.ULEB(), c.ULEB()})
+		stored.Cutoffs = append(stored.Cutoffs, counts.Cutoff{Millionths: c.ULEB(), MinCount: c.ULEB(), Blocks: c.ULEB()})
 	}
 	s.Stored, s.flags = stored, flags
 }

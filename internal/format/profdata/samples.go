@@ -1,5 +1,7 @@
 package profdata
 
+import "github.com/pgogate/pgogate/internal/counts"
+
 // maxInlineDepth bounds the nesting of a sample profile. Real ones stay under 100.
 const maxInlineDepth = 1000
 
@@ -12,7 +14,7 @@ type sampleTree struct {
 }
 
 type sampleNode struct {
-	Record
+	counts.Record
 	caller int
 	// copied is set on inlined samples that the function's own node holds as well.
 	copied bool
@@ -41,27 +43,27 @@ func (t *sampleTree) function(from site, name int) int {
 	if !ok {
 		node = len(t.nodes)
 		t.byCall[call{from, name}] = node
-		record := Record{Name: t.names.list[name], Sampled: true, Inlined: from != topLevel}
+		record := counts.Record{Name: t.names.list[name], Sampled: true, Inlined: from != topLevel}
 		t.nodes = append(t.nodes, sampleNode{Record: record, caller: from.node})
 	}
 	return node
 }
 
 func (t *sampleTree) addHead(node int, samples uint64) {
-	t.nodes[node].Head = AddCounts(t.nodes[node].Head, samples)
+	t.nodes[node].Head = counts.Add(t.nodes[node].Head, samples)
 }
 
 func (t *sampleTree) addLine(at site, samples uint64) {
 	n := &t.nodes[at.node]
 	if i, ok := t.byLine[at]; ok {
-		n.Counts[i] = AddCounts(n.Counts[i], samples)
+		n.Counts[i] = counts.Add(n.Counts[i], samples)
 		return
 	}
 	t.byLine[at], n.Counts = len(n.Counts), append(n.Counts, samples)
 }
 
 // each visits the nodes that are not copies, callers first.
-func (t *sampleTree) each(visit func(*Record)) {
+func (t *sampleTree) each(visit func(*counts.Record)) {
 	copies := make([]bool, len(t.nodes))
 	for i := range t.nodes {
 		n := &t.nodes[i]

@@ -3,6 +3,7 @@ package profdata
 import (
 	"bytes"
 
+	"github.com/pgogate/pgogate/internal/counts"
 	"github.com/pgogate/pgogate/internal/input"
 )
 
@@ -16,7 +17,7 @@ import (
 //	 !CFGChecksum: 123     metadata
 //	[main:2.1 @ foo]:9:1   a function in a calling context; all its contexts add up
 func (r *reader) readSampleText(lines *input.Lines) {
-	r.Level = Samples
+	r.Level = counts.Samples
 	t := sampleText{Lines: lines, tree: &r.samples}
 	for more := true; more; more = t.Scan() {
 		body := bytes.TrimLeft(t.Line(), " \t")

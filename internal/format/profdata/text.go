@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/pgogate/pgogate/internal/counts"
 	"github.com/pgogate/pgogate/internal/input"
 )
 
@@ -33,10 +34,10 @@ func (r *reader) readText(lines *input.Lines) error {
 }
 
 func (r *reader) readCounterText(t text) {
-	r.Level = FrontEnd
+	r.Level = counts.FrontEnd
 	for more := t.header(r.Header); more; {
 		if t.item()[0] == ':' { // files joined with cat
-			again := Header{Level: FrontEnd}
+			again := counts.Header{Level: counts.FrontEnd}
 			if more = t.header(&again); again != *r.Header {
 				t.Fail("found a second header that differs from the first").Hint("join only profiles of one build")
 			}
@@ -80,13 +81,13 @@ func (t text) skip(n uint64, what string) {
 	}
 }
 
-func (t text) header(h *Header) bool {
+func (t text) header(h *counts.Header) bool {
 	for t.item()[0] == ':' {
 		switch strings.ToLower(string(t.item()[1:])) {
 		case "ir", "csir":
-			h.Level = IR
+			h.Level = counts.IR
 		case "fe":
-			h.Level = FrontEnd
+			h.Level = counts.FrontEnd
 		case "entry_first":
 			h.EntryFirst = true
 		case "not_entry_first":
@@ -110,7 +111,7 @@ func (t text) header(h *Header) bool {
 	return true
 }
 
-func (t text) counters(rec *Record) {
+func (t text) counters(rec *counts.Record) {
 	rec.Name = append(rec.Name[:0], t.item()...)
 	if hash := t.next("a function's hash"); len(hash) > 2 && hash[1]|0x20 == 'x' {
 		rec.Hash = t.Hex(hash, "a function's hash")

@@ -1,8 +1,8 @@
 package rewrite
 
 import (
+	"github.com/pgogate/pgogate/internal/isa"
 	"github.com/pgogate/pgogate/internal/tracer/tally"
-	"github.com/pgogate/pgogate/internal/x86"
 )
 
 // A porch stands before a function's copy. Its caller leaves the original return
@@ -14,13 +14,13 @@ func (p *Plan) hasPorch(at offset) bool { return p.entries.has(at) }
 // emitCall makes a real call, so that the processor predicts the return. It calls a
 // porch or an aside, which puts the original return address in place of the copy's.
 func (u *unit) emitCall(in *inst) {
-	if callee, ok := u.offsetOf(in.target()); ok && in.Kind == x86.Call && u.hasPorch(callee) {
+	if callee, ok := u.offsetOf(in.target()); ok && in.Kind == isa.Call && u.hasPorch(callee) {
 		u.emitCount(u.edge(in, in.target(), tally.Always), in.target())
 		u.asm.text("\x48\x89\x44\x24\xf0") // mov %rax, -16(%rsp)
 		u.emitAddress(in.end())
 		u.emitLink(call32, in.target(), position(len(porch)))
 	} else {
-		if in.Kind == x86.IndirectCall {
+		if in.Kind == isa.IndirectCall {
 			u.emitPushTarget(in, 0)
 			u.asm.text("\x8f\x44\x24\xf0") // pop -16(%rsp), which is just below the return address to come
 		}
@@ -41,7 +41,7 @@ func (u *unit) emitCall(in *inst) {
 	if !u.hasPorch(after) {
 		u.resumes = append(u.resumes, block{from: after, at: u.asm.here()})
 	}
-	if in.RIPRelative() || in.Kind == x86.Call && u.inPLT(in.target()) {
+	if in.PCRelative() || in.Kind == isa.Call && u.inPLT(in.target()) {
 		u.returns = append(u.returns, after)
 	}
 }
@@ -54,7 +54,7 @@ func (p *Plan) inPLT(addr uint64) bool {
 // leaves reports whether a call is likely to end up in another object. A library's PLT,
 // and a static program's, often lead back to itself.
 func (p *Plan) leaves(call *inst) bool {
-	return p.imports && call.Kind == x86.Call && p.inPLT(call.target())
+	return p.imports && call.Kind == isa.Call && p.inPLT(call.target())
 }
 
 // continues reports whether code follows an instruction. None need follow the last
@@ -66,7 +66,7 @@ func (c *Code) continues(in *inst) bool {
 	if i := c.bin.FuncAt(in.addr); i >= 0 && in.end() >= c.bin.Funcs[i].End() {
 		return false
 	}
-	return in.Kind != x86.Call || !c.pops(in.target())
+	return in.Kind != isa.Call || !c.pops(in.target())
 }
 
 // pops reports whether the code at addr starts with a pop.
@@ -78,9 +78,9 @@ func (p *Plan) pops(addr uint64) bool {
 func (u *unit) emitAside(a *aside) {
 	u.asm.bind(a.field, u.asm.here())
 	switch a.Kind {
-	case x86.CondJump:
+	case isa.CondJump:
 		u.emitTaken(&a.inst, tally.Taken)
-	case x86.Call:
+	case isa.Call:
 		u.emitReturnAddress(a.end(), 8)
 		if a.launch != 0 {
 			u.launches = append(u.launches, launch{offset(a.end()-u.Low) - longJump, a.launch, u.asm.here()})
@@ -132,7 +132,7 @@ func (u *unit) emitPushTarget(in *inst, shift uint32) {
 	}
 	u.asm.bytes(modRM)
 	u.asm.bytes(rest...)
-	if in.RIPRelative() {
+	if in.PCRelative() {
 		u.aim(u.asm.here()-4, u.asm.here(), in.target())
 	}
 }

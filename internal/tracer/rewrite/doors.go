@@ -1,8 +1,8 @@
 package rewrite
 
 import (
+	"github.com/pgogate/pgogate/internal/isa"
 	"github.com/pgogate/pgogate/internal/tracer/tally"
-	"github.com/pgogate/pgogate/internal/x86"
 )
 
 // A state says what is known of a byte of the text.
@@ -42,7 +42,7 @@ func (c *Code) retirePadding(end uint64) {
 	for addr%alignment != 0 {
 		in, ok := c.decode(addr)
 		at, inCode := c.offsetOf(addr)
-		if !ok || !inCode || c.entries.has(at) || in.Kind != x86.Nop && in.bytes[0] != int3 {
+		if !ok || !inCode || c.entries.has(at) || in.Kind != isa.Nop && in.bytes[0] != int3 {
 			return
 		}
 		addr = in.end()

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/pgogate/pgogate/internal/isa"
 	"github.com/pgogate/pgogate/internal/tracer/tally"
-	"github.com/pgogate/pgogate/internal/x86"
 )
 
 // LeapDepth is how far below the stack pointer an indirect jump keeps its target.
@@ -43,7 +43,7 @@ func (u *unit) emitBlock(from, next offset) {
 		}
 		u.emitPlain(&in)
 		u.spans[len(u.spans)-1].size += uint32(in.Len)
-		if in.Kind == x86.Trap || b.to == next || u.copied(b.to) || u.entries.has(b.to) {
+		if in.Kind == isa.Trap || b.to == next || u.copied(b.to) || u.entries.has(b.to) {
 			break
 		}
 	}
@@ -68,11 +68,11 @@ func (u *unit) emitLeadIn(at offset) {
 
 // supported is false for far branches, for those with 16-bit operands, and for a jump to the stack.
 func supported(in *inst) bool {
-	narrow := in.Kind >= x86.IndirectJump && in.Kind != x86.Call && bytes.IndexByte(in.bytes[:in.OpAt], 0x66) >= 0 && rex(in)&8 == 0
+	narrow := in.Kind >= isa.IndirectJump && in.Kind != isa.Call && bytes.IndexByte(in.bytes[:in.OpAt], 0x66) >= 0 && rex(in)&8 == 0
 	switch op := in.opcode(); in.Kind {
-	case x86.Return:
+	case isa.Return:
 		return !narrow && op[0]&0xfe == 0xc2
-	case x86.IndirectJump, x86.IndirectCall:
+	case isa.IndirectJump, isa.IndirectCall:
 		return !narrow && op[1]>>3&1 == 0 && (op[1] != 0xe4 || rex(in)&1 != 0)
 	default:
 		return true
@@ -107,7 +107,7 @@ func (u *unit) emitPlain(in *inst) {
 	u.checkGS(in)
 	at := u.asm.here()
 	u.asm.bytes(in.bytes...)
-	if in.RIPRelative() {
+	if in.PCRelative() {
 		u.aim(at+position(in.RelAt), u.asm.here(), in.target())
 		u.noteRead(in)
 	}
@@ -132,13 +132,13 @@ func (c *Code) aim(field, end position, target uint64) {
 // emitBranch copies a branch, and reports whether control can reach the code after it.
 func (u *unit) emitBranch(in *inst) bool {
 	switch in.Kind {
-	case x86.CondJump:
+	case isa.CondJump:
 		u.emitCondJump(in)
-	case x86.Jump:
+	case isa.Jump:
 		u.emitTaken(in, tally.Always)
-	case x86.Call, x86.IndirectCall:
+	case isa.Call, isa.IndirectCall:
 		u.emitCall(in)
-	case x86.IndirectJump:
+	case isa.IndirectJump:
 		u.asm.text(enterRedZone)
 		u.emitPushTarget(in, redZone)
 		u.emitSource(in, byJump)
@@ -148,7 +148,7 @@ func (u *unit) emitBranch(in *inst) bool {
 	default:
 		u.emitReturn(in)
 	}
-	return in.Kind == x86.CondJump || in.Kind.IsCall()
+	return in.Kind == isa.CondJump || in.Kind.IsCall()
 }
 
 // emitCondJump counts each way by itself. Deriving one from the other would be off

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pgogate/pgogate/internal/x86"
+	"github.com/pgogate/pgogate/internal/isa"
 )
 
 // findEntries notes the addresses that the binary itself declares to be code.
@@ -82,7 +82,7 @@ func (p *Plan) declared(addr uint64) bool {
 // pointer returns the address that an instruction puts in a register or in memory, or 0.
 func (p *Plan) pointer(in *inst) uint64 {
 	switch op := in.opcode(); {
-	case op[0] == 0x8d && in.RIPRelative(): // lea
+	case op[0] == 0x8d && in.PCRelative(): // lea
 		return in.target()
 	case !p.bin.PIC && (op[0]&0xf8 == 0xb8 && len(op) == 5 || op[0] == 0xc7 && len(op) >= 6): // mov
 		// What points into the middle of another function is only a number.
@@ -139,7 +139,7 @@ func (p *Plan) looksLikeCode(addr uint64) bool {
 			return false
 		}
 		switch {
-		case in.Kind == x86.Jump:
+		case in.Kind == isa.Jump:
 			addr = in.target()
 		case in.Kind.FallsThrough():
 			addr = in.end()

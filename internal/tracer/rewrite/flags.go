@@ -1,6 +1,9 @@
 package rewrite
 
-import "github.com/pgogate/pgogate/internal/x86"
+import (
+	"github.com/pgogate/pgogate/internal/isa"
+	"github.com/pgogate/pgogate/internal/isa/x86"
+)
 
 // flagsLive reports whether the code at addr may read a flag that counting changes
 // before it sets them all. Counting uses inc, which leaves the carry flag alone.
@@ -15,16 +18,16 @@ func (p *Plan) flagsLive(addr uint64) bool {
 			return true
 		}
 		switch in.Kind {
-		case x86.Plain, x86.Nop:
+		case isa.Plain, isa.Nop:
 			if effect := flagEffect(code[in.OpAt:in.Len]); effect != ignores {
 				return effect == reads
 			}
 			addr += uint64(in.Len)
-		case x86.Jump, x86.Call:
+		case isa.Jump, isa.Call:
 			addr = in.TargetFrom(addr)
-		case x86.IndirectCall:
+		case isa.IndirectCall:
 			return false
-		case x86.IndirectJump:
+		case isa.IndirectJump:
 			return !p.inPLT(addr)
 		default:
 			return true

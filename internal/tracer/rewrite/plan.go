@@ -23,8 +23,9 @@ import (
 	"fmt"
 	"iter"
 
-	"github.com/pgogate/pgogate/internal/elfbin"
-	"github.com/pgogate/pgogate/internal/x86"
+	"github.com/pgogate/pgogate/internal/isa"
+	"github.com/pgogate/pgogate/internal/isa/x86"
+	"github.com/pgogate/pgogate/internal/program/elfbin"
 )
 
 // PageSize is the unit in which memory is mapped.
@@ -86,7 +87,7 @@ func NewPlan(bin *elfbin.File) (*Plan, error) {
 func (p *Plan) check() error {
 	_, textRelocs := p.dynamic(elf.DT_TEXTREL)
 	switch flags, _ := p.dynamic(elf.DT_FLAGS); {
-	case p.bin.Mode != x86.Mode64 || p.bin.WordSize() != 8:
+	case p.bin.Arch != x86.Mode64 || p.bin.WordSize() != 8:
 		return errors.New("it is a 32-bit program")
 	case p.bin.Section(".go.buildinfo") != nil || p.bin.Section(".gopclntab") != nil:
 		return errors.New("it is a Go program, whose runtime must find its own code wherever a signal stops it")
@@ -167,7 +168,7 @@ func (p *Plan) offsetOf(addr uint64) (offset, bool) {
 
 // An inst is an instruction of the original code.
 type inst struct {
-	x86.Inst
+	isa.Inst
 	addr  uint64
 	bytes []byte
 }

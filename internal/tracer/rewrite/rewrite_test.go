@@ -8,11 +8,11 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
-	"github.com/pgogate/pgogate/internal/cfg"
-	"github.com/pgogate/pgogate/internal/elfbin"
 	"github.com/pgogate/pgogate/internal/fixturetest"
 	"github.com/pgogate/pgogate/internal/input"
-	"github.com/pgogate/pgogate/internal/x86"
+	"github.com/pgogate/pgogate/internal/isa/x86"
+	"github.com/pgogate/pgogate/internal/program/cfg"
+	"github.com/pgogate/pgogate/internal/program/elfbin"
 )
 
 // The copy is run by the tests of package tracer. These hold on any system.
@@ -40,7 +40,7 @@ func TestFlagEffects(t *testing.T) {
 		ignores: {"\x89\xc8", "\xf7\xd0", "\xff\x30", "\xc1\xe0\x00", "\xc1\xc0\x03", "\xd3\xe0", "\x0f\xa3\xc8", "\x0f\x05"},
 	} {
 		for _, op := range opcodes {
-			assert.Equal(t, want, flagEffect([]byte(op)), x86.Disassemble([]byte(op), 0, x86.Mode64))
+			assert.Equal(t, want, flagEffect([]byte(op)), x86.Mode64.Disassemble([]byte(op), 0))
 		}
 	}
 }

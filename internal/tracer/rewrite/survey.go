@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/pgogate/pgogate/internal/cfg"
-	"github.com/pgogate/pgogate/internal/elfbin"
-	"github.com/pgogate/pgogate/internal/x86"
+	"github.com/pgogate/pgogate/internal/isa"
+	"github.com/pgogate/pgogate/internal/program/cfg"
+	"github.com/pgogate/pgogate/internal/program/elfbin"
 )
 
 // visit prepares a function for its first use, at an offset, and returns the blocks to copy.
@@ -46,7 +46,7 @@ func (c *Code) ordinary(fn *cfg.Func) bool {
 	}
 	interprets := fn.Size >= smallestInterpreter && jumpsIndirectly(fn)
 	for i := range fn.Insts {
-		if fn.Insts[i].Kind == x86.Call && (inside(fn.Target(i)) || c.pops(fn.Target(i))) {
+		if fn.Insts[i].Kind == isa.Call && (inside(fn.Target(i)) || c.pops(fn.Target(i))) {
 			return false
 		}
 		if addr := c.reference(fn, i); addr != 0 {
@@ -62,7 +62,7 @@ func (c *Code) ordinary(fn *cfg.Func) bool {
 // reference returns the address inside its function that instruction i may refer to, or 0.
 func (p *Plan) reference(fn *cfg.Func, i int) uint64 {
 	inside := func(addr uint64) bool { return addr > fn.Addr && addr < fn.End() }
-	if in := fn.Insts[i]; in.RIPRelative() && inside(fn.Target(i)) {
+	if in := fn.Insts[i]; in.PCRelative() && inside(fn.Target(i)) {
 		return fn.Target(i)
 	} else if p.bin.PIC || in.RelAt != 0 {
 		return 0
@@ -76,7 +76,7 @@ func (p *Plan) reference(fn *cfg.Func, i int) uint64 {
 }
 
 func jumpsIndirectly(fn *cfg.Func) bool {
-	return slices.ContainsFunc(fn.Insts, func(in cfg.Inst) bool { return in.Kind == x86.IndirectJump })
+	return slices.ContainsFunc(fn.Insts, func(in cfg.Inst) bool { return in.Kind == isa.IndirectJump })
 }
 
 // reachable returns the starts of the blocks that the roots lead to, in order. An
@@ -101,14 +101,14 @@ func (c *Code) reachable(fn *cfg.Func, roots []uint64) (heads []offset) {
 	for len(work) > 0 {
 		i := work[len(work)-1]
 		work = work[:len(work)-1]
-		for fn.Insts[i].Kind <= x86.Nop && i+1 < len(isHead) && !isHead[i+1] {
+		for fn.Insts[i].Kind <= isa.Nop && i+1 < len(isHead) && !isHead[i+1] {
 			i++
 		}
 		kind := fn.Insts[i].Kind
-		if kind == x86.CondJump || kind == x86.Jump {
+		if kind == isa.CondJump || kind == isa.Jump {
 			add(fn.Find(fn.Target(i)))
 		}
-		if kind == x86.CondJump || kind.IsCall() {
+		if kind == isa.CondJump || kind.IsCall() {
 			add(i + 1)
 		}
 	}
@@ -128,10 +128,10 @@ func switchCases(fn *cfg.Func) (cases []int) {
 	}
 	cut := false
 	for i, in := range fn.Insts {
-		if in.Kind == x86.Nop {
+		if in.Kind == isa.Nop {
 			continue
 		}
-		if cut && in.Kind != x86.Trap {
+		if cut && in.Kind != isa.Trap {
 			cases = append(cases, i)
 		}
 		cut = !in.Kind.FallsThrough() && !in.Kind.IsCall()

@@ -1,0 +1,86 @@
+package x86
+
+import (
+	"encoding/binary"
+	"strings"
+
+	"github.com/pgogate/pgogate/internal/isa"
+)
+
+// Nine in ten instructions of 64-bit code have no prefix but REX. Their kinds follow
+// one another at random, so a decoder that branches on them mostly waits for mispredictions.
+// decodeQuickly therefore computes where the full decoder chooses.
+
+// A recipe says how to decode an opcode, given the reg field of the byte after it.
+type recipe struct {
+	length uint8 // from the opcode's last byte, without SIB and displacement; 0 if it needs the full decoder
+	kind   isa.Kind
+	modRM  uint8 // ff if a ModRM byte follows
+	rel    uint8 // the size of a branch's distance, or 0
+}
+
+// recipes goes by escape (0f or none), opcode and reg field. It is made by asking the full decoder.
+var recipes = func() (table [2 << 11]recipe) {
+	for i := range table {
+		escaped, op, reg := i>>11, byte(i>>3), byte(i&7)
+		shape := [...]string{oneByte64, twoByte}[escaped][op]
+		isGroup := escaped == 0 && strings.IndexByte("\xc6\xc7\xf6\xf7\xfe\xff", op) >= 0
+		if !isGroup && strings.IndexByte(".mBZbzvwjJ", shape) < 0 {
+			continue
+		}
+		probe := func(mod byte) (isa.Inst, bool) {
+			code := [window + 1]byte{0x0f, op, mod<<6 | reg<<3 | 1}
+			return decodeFully((*[window]byte)(code[1-escaped:]), true)
+		}
+		in, ok := probe(3)
+		if displaced, _ := probe(1); ok {
+			table[i] = recipe{length: in.Len - uint8(escaped), kind: in.Kind, modRM: in.Len - displaced.Len}
+			if in.RelAt != 0 {
+				table[i].rel = in.Len - in.RelAt
+			}
+		}
+	}
+	return table
+}()
+
+// addressing holds, by ModRM byte, the length of the SIB byte and displacement that it calls for.
+var addressing = func() (table [256]uint8) {
+	for b := range table {
+		d := decoder{code: &[window]byte{byte(b)}, long: true}
+		d.modRM()
+		table[b] = d.in.Len - 1
+	}
+	return table
+}()
+
+func bit(b bool) uint8 {
+	if b {
+		return 1
+	}
+	return 0
+}
+
+// decodeQuickly decodes a common 64-bit instruction and returns its length, or 0 for any other.
+func decodeQuickly(in *isa.Inst, code *[window]byte) int {
+	word := binary.LittleEndian.Uint64(code[:])
+	rex := bit(word&0xf0 == 0x40)
+	word >>= 8 * rex & 63
+	escaped := bit(byte(word) == 0x0f)
+	word >>= 8 * escaped & 63
+	op, modRM, sib := byte(word), byte(word>>8), byte(word>>16)
+	r := &recipes[(uint(escaped)<<11|uint(op)<<3|uint(modRM>>3&7))%uint(len(recipes))]
+	// REX changes the length of a move of an immediate, and makes a nop an exchange.
+	if bit(r.length == 0)|rex&^escaped&(bit(op&0xf8 == 0xb8)&(code[0]>>3)|bit(op == 0x90)) != 0 {
+		return 0
+	}
+	at := rex + escaped
+	withoutBase := bit(modRM&0xc7 == 4) & bit(sib&7 == 5)
+	ripRelative := bit(modRM&0xc7 == 5) & r.modRM
+	hasRel := bit(r.rel != 0) | ripRelative
+	relAt := (at + 1 + ripRelative) & -hasRel
+	short := 24 * bit(r.rel == 1) & 31
+	length := at + r.length + (addressing[modRM]+4*withoutBase)&r.modRM
+	in.Rel = int32(binary.LittleEndian.Uint32(code[relAt&7:])) << short >> short & -int32(hasRel)
+	in.Len, in.Kind, in.OpAt, in.RelAt = length, r.kind, rex, relAt
+	return int(length)
+}

@@ -1,0 +1,37 @@
+// Package x86 reduces an instruction to its length and its effect on control flow.
+//
+// [Decode] works from opcode tables, a dozen times faster than a full
+// decoder, and so knows the length of any VEX, EVEX or XOP instruction without
+// knowing what it does. This is the only package that imports x86asm, which is
+// the source of operands and disassembly and which the tests hold the tables to.
+package x86
+
+import (
+	"fmt"
+
+	"github.com/pgogate/pgogate/internal/isa"
+)
+
+// A Mode is the processor mode: 32 or 64 bits. Each is an [isa.Arch].
+type Mode int
+
+// The two modes.
+const (
+	Mode32 Mode = 32
+	Mode64 Mode = 64
+)
+
+// Name returns "x86_32" or "x86_64".
+func (m Mode) Name() string { return fmt.Sprint("x86_", int(m)) }
+
+// IsDecision is false for xbegin, whose abort path is no choice of the compiler's.
+func (Mode) IsDecision(code []byte, in isa.Inst) bool {
+	const xbegin = 0xc7
+	return code[in.OpAt] != xbegin
+}
+
+// HasSkippablePrefix is true for a lock prefix, which glibc jumps over in a process of one thread.
+func (Mode) HasSkippablePrefix(code []byte) bool {
+	const lock = 0xf0
+	return code[0] == lock
+}

@@ -1,0 +1,185 @@
+// Package accuracy measures how well predicted branch probabilities match a trace.
+//
+// Predictions come from the compiler ([FromCompiler]) or from a sampled profile
+// ([FromProfile]). [Measure] holds them against the trace, in total and for each
+// function, and the result reports to the gate as the accuracy or the sample family.
+package accuracy
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/pgogate/pgogate/internal/metric"
+	"github.com/pgogate/pgogate/internal/profile"
+	"github.com/pgogate/pgogate/internal/program/cfg"
+	"github.com/pgogate/pgogate/internal/symbol"
+)
+
+// A Jump is a prediction beside what happened.
+type Jump struct {
+	profile.Jump
+	Probability Probability
+}
+
+// Observed returns the share of executions that were taken. It is NaN for none.
+func (j Jump) Observed() float64 { return float64(j.Taken) / float64(j.Executed) }
+
+// Diff returns the distance between the observed and the predicted probability.
+func (j Jump) Diff() float64 { return math.Abs(j.Observed() - j.Probability.Float()) }
+
+// WeightedDiff returns the squared Diff times the executions.
+func (j Jump) WeightedDiff() float64 { return j.Diff() * j.Diff() * float64(j.Executed) }
+
+// Ambiguous reports whether the prediction favours neither direction.
+func (j Jump) Ambiguous() bool { return j.Probability == even }
+
+// Matches reports whether the jump ran and leaned the predicted way. An even
+// prediction matches only an even outcome, or dropping a profile would score well.
+func (j Jump) Matches() bool {
+	return j.Executed > 0 && cmp.Compare(j.Probability, even) == cmp.Compare(j.Taken, j.notTaken())
+}
+
+// Predicted returns the executions that went the likelier way: none, for an even prediction.
+func (j Jump) Predicted() uint64 {
+	switch {
+	case j.Probability > even:
+		return j.Taken
+	case j.Probability < even:
+		return j.notTaken()
+	}
+	return 0
+}
+
+func (j Jump) notTaken() uint64 { return j.Executed - min(j.Taken, j.Executed) }
+
+// A Score sums jumps.
+type Score struct {
+	// Of all conditional jumps in the trace:
+	Executed, Taken uint64
+	Unprofiled      uint64 // executions in functions with an entry count of 0
+
+	// Of those with a prediction:
+	Scored, Matched                    uint64 // executions
+	Unique, Encountered, MatchedUnique uint64 // jumps
+	WeightedDiff, Diff                 float64
+}
+
+func (s *Score) addTraced(j profile.Jump, unprofiled bool) {
+	s.Executed, s.Taken = s.Executed+j.Executed, s.Taken+j.Taken
+	if unprofiled {
+		s.Unprofiled += j.Executed
+	}
+}
+
+func (s *Score) addScored(j Jump) {
+	if s.Unique++; j.Executed == 0 {
+		return
+	}
+	s.Scored, s.Encountered = s.Scored+j.Executed, s.Encountered+1
+	s.WeightedDiff, s.Diff = s.WeightedDiff+j.WeightedDiff(), s.Diff+j.Diff()
+	if j.Matches() {
+		s.Matched, s.MatchedUnique = s.Matched+j.Executed, s.MatchedUnique+1
+	}
+}
+
+// MeanError returns the mean squared error over scored executions.
+func (s *Score) MeanError() float64 { return metric.Ratio(s.WeightedDiff, float64(s.Scored)) }
+
+// A Statistic is one of the original script's nine.
+type Statistic struct {
+	Metric, Label string
+	Value         func(*Score) float64
+}
+
+// Statistics lists the nine in the original's order.
+var Statistics = []Statistic{
+	{metric.TotalBranches, "Total Dynamic Branches", func(s *Score) float64 { return float64(s.Scored) }},
+	{metric.TotalUnique, "Total Unique Branches", func(s *Score) float64 { return float64(s.Unique) }},
+	{metric.TotalUniqueEncountered, "Total Unique Branches Executed", func(s *Score) float64 { return float64(s.Encountered) }},
+	{metric.ProbDiffError, "Probability Difference Error Dynamic", (*Score).MeanError},
+	{metric.ProbDiffErrorUnique, "Probability Difference Error Unique", func(s *Score) float64 { return metric.Ratio(s.Diff, float64(s.Encountered)) }},
+	{metric.MatchTotal, "Direction Match Total Dynamic", func(s *Score) float64 { return float64(s.Matched) }},
+	{metric.MatchUnique, "Direction Match Total Unique Encountered", func(s *Score) float64 { return float64(s.MatchedUnique) }},
+	{metric.MatchPercent, "Direction Match Percent Dynamic", func(s *Score) float64 { return metric.Ratio(s.Matched, s.Scored) }},
+	{metric.MatchPercentUnique, "Direction Match Percent Unique Encountered", func(s *Score) float64 { return metric.Ratio(s.MatchedUnique, s.Encountered) }},
+}
+
+// A Result holds predictions against a trace.
+type Result struct {
+	Score
+	// Jumps holds every prediction in address order, whether or not its jump ran.
+	Jumps []Jump
+	// Funcs holds the functions that ran, by key.
+	Funcs []*Func
+	// Missing says why no executed jump was scored, with the remedy.
+	Missing error
+
+	code     *cfg.Program
+	training training
+}
+
+// A Func is all the code that shares a symbol.Key: a function with its split-off
+// parts and clones.
+type Func struct {
+	Key    string
+	Symbol string // of the first of them
+	Score
+	Jumps []Jump // the scored ones that ran
+
+	traced []profile.Jump
+}
+
+// Measure holds predictions against a trace of the same program.
+func Measure(code *cfg.Program, predictions Predictions, trace profile.Jumps) *Result {
+	r := &Result{Jumps: make([]Jump, len(predictions.Jumps)), Missing: predictions.Missing, code: code, training: newTraining(code, predictions.funcs)}
+	funcs := funcSet{code: code, byIndex: map[int]*Func{}, byKey: map[string]*Func{}}
+	for _, j := range trace {
+		fn, unprofiled := funcs.at(j.Addr), r.training.lacks(j.Addr)
+		r.addTraced(j, unprofiled)
+		fn.addTraced(j, unprofiled)
+		fn.traced = append(fn.traced, j)
+	}
+	for i, p := range predictions.Jumps {
+		j := Jump{trace.At(p.Addr), p.Probability}
+		if p.taking != nil {
+			j.Taken = 0
+			for _, addr := range p.taking {
+				j.Taken += trace.At(addr).Taken
+			}
+		}
+		r.Jumps[i] = j
+		if r.addScored(j); j.Executed > 0 {
+			fn := funcs.at(j.Addr)
+			fn.addScored(j)
+			fn.Jumps = append(fn.Jumps, j)
+		}
+	}
+	if r.Missing == nil && r.Scored == 0 {
+		r.Missing = errors.New("no jump that has a probability ran; trace a run that reaches the code which was compiled with probabilities")
+	}
+	r.Funcs = slices.SortedFunc(maps.Values(funcs.byKey), func(a, b *Func) int { return cmp.Compare(a.Key, b.Key) })
+	return r
+}
+
+type funcSet struct {
+	code    *cfg.Program
+	byIndex map[int]*Func
+	byKey   map[string]*Func
+}
+
+// at returns the function of a traced jump, which always lies in one.
+func (s funcSet) at(addr uint64) *Func {
+	i := s.code.FuncAt(addr)
+	if s.byIndex[i] == nil {
+		name := s.code.Funcs[s.code.Funcs[i].Root].Name
+		key := symbol.Key(name)
+		if s.byKey[key] == nil {
+			s.byKey[key] = &Func{Key: key, Symbol: name}
+		}
+		s.byIndex[i] = s.byKey[key]
+	}
+	return s.byIndex[i]
+}

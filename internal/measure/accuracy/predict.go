@@ -1,0 +1,172 @@
+package accuracy
+
+import (
+	"cmp"
+	"errors"
+	"math"
+	"slices"
+
+	"github.com/pgogate/pgogate/internal/input"
+	"github.com/pgogate/pgogate/internal/isa"
+	"github.com/pgogate/pgogate/internal/parallel"
+	"github.com/pgogate/pgogate/internal/profile"
+	"github.com/pgogate/pgogate/internal/program/cfg"
+	"github.com/pgogate/pgogate/internal/program/elfbin"
+)
+
+// A Probability is in steps of 1/10000, as the original stores it. Rounding so
+// keeps one unit of the compiler's arithmetic from choosing a direction.
+type Probability uint16
+
+const (
+	always Probability = 10000
+	even               = always / 2
+)
+
+// Float returns the probability as a fraction of 1.
+func (p Probability) Float() float64 { return float64(p) / float64(always) }
+
+// A Prediction is the probability that a two-way decision goes the taken way.
+type Prediction struct {
+	Addr        uint64 // of the decision's first conditional jump
+	Probability Probability
+	// taking lists the jumps that go the taken way, if that is not just the first.
+	// A floating-point comparison needs two, as in "jne X; jp X".
+	taking []uint64
+}
+
+// Predictions are what a compiler or a profile expects of a program.
+type Predictions struct {
+	Jumps []Prediction // in address order
+	// Missing says why there are none, with the remedy.
+	Missing error
+
+	funcs []elfbin.MapFunc // the address map, if there is one
+}
+
+const howToBuild = "compile with `-fbasic-block-address-map -mllvm -pgo-analysis-map=LIST`, where LIST is func-entry-count,bb-freq,br-prob; " +
+	"with LTO, link with `-Wl,--lto-basic-block-address-map -Xlinker -mllvm -Xlinker -pgo-analysis-map=LIST`; " +
+	"for Rust, pass `-Cllvm-args=-basic-block-address-map -Cllvm-args=-pgo-analysis-map=LIST`"
+
+// FromCompiler reads the probabilities that the compiler left in a binary.
+func FromCompiler(code *cfg.Program) (Predictions, error) {
+	if code.Bolted() {
+		return Predictions{Missing: errors.New("BOLT has moved the code, so the compiler's probabilities no longer describe it; measure the binary that went into BOLT")}, nil
+	}
+	annotations, err := code.Annotations()
+	if err != nil {
+		return Predictions{}, err
+	}
+	var p Predictions
+	if p.funcs, err = code.AddressMap(); err != nil {
+		return Predictions{}, err
+	}
+	if len(annotations) > 0 {
+		if p.Jumps, err = fromAnnotations(code, annotations); err != nil {
+			return Predictions{}, err
+		}
+	} else {
+		perFunc := make([][]Prediction, len(p.funcs))
+		parallel.For(len(p.funcs), func(i int) { perFunc[i] = fromMap(code, &p.funcs[i]) })
+		p.Jumps = slices.Concat(perFunc...)
+	}
+	// Folding identical functions can leave several records for one address.
+	slices.SortStableFunc(p.Jumps, func(a, b Prediction) int { return cmp.Compare(a.Addr, b.Addr) })
+	p.Jumps = slices.CompactFunc(p.Jumps, func(a, b Prediction) bool { return a.Addr == b.Addr })
+	if len(p.Jumps) == 0 {
+		p.Missing = errors.New("the binary holds no branch probabilities; " + howToBuild)
+	}
+	return p, nil
+}
+
+func fromAnnotations(code *cfg.Program, annotations []elfbin.Annotation) ([]Prediction, error) {
+	jumps := make([]Prediction, len(annotations))
+	for i, a := range annotations {
+		if in, ok := code.InstAt(a.Addr); !ok || !in.Kind.IsBranch() {
+			return nil, input.Errorf(code.Path, "section .branch_probabilities names %#x, want the address of a jump", a.Addr).
+				Hint("the code has moved since the section was written: build the binary again")
+		}
+		jumps[i] = Prediction{Addr: a.Addr, Probability: Probability(a.Probability)}
+	}
+	return jumps, nil
+}
+
+// fromMap finds a function's two-way decisions. The map does not say which
+// successor is the taken one, so that is read from the jump's target.
+func fromMap(code *cfg.Program, fn *elfbin.MapFunc) []Prediction {
+	var predictions []Prediction
+	var jumps []branch
+	for i := range fn.Blocks {
+		b := &fn.Blocks[i]
+		if len(b.Successors) == 0 {
+			continue
+		}
+		if jumps = branchesIn(code, b, isa.CondJump, jumps[:0]); len(jumps) == 0 {
+			continue
+		}
+		target := jumps[len(jumps)-1].target
+		probability, ok := probabilityOf(fn, b, target)
+		if !ok {
+			continue
+		}
+		p := Prediction{Addr: jumps[0].addr, Probability: probability}
+		for _, j := range jumps {
+			if len(jumps) > 1 && j.target == target {
+				p.taking = append(p.taking, j.addr)
+			}
+		}
+		predictions = append(predictions, p)
+	}
+	return predictions
+}
+
+type branch struct{ addr, target uint64 }
+
+// branchesIn appends a block's direct branches of one kind.
+func branchesIn(code *cfg.Program, b *elfbin.MapBlock, kind isa.Kind, found []branch) []branch {
+	bytes := code.From(b.Addr)
+	for off := 0; off < min(int(b.Size), len(bytes)); {
+		in, ok := isa.Decode(code.Arch, bytes[off:])
+		if !ok {
+			break
+		}
+		if addr := b.Addr + uint64(off); in.Kind == kind && (kind != isa.CondJump || code.Arch.IsDecision(bytes[off:], in)) {
+			found = append(found, branch{addr, in.TargetFrom(addr)})
+		}
+		off += int(in.Len)
+	}
+	return found
+}
+
+// probabilityOf returns the probability that a block goes to target, if the block
+// is a two-way decision.
+func probabilityOf(fn *elfbin.MapFunc, b *elfbin.MapBlock, target uint64) (Probability, bool) {
+	var edges, hits int
+	var share, whole uint64
+	for _, e := range b.Successors {
+		if to := &fn.Blocks[e.Block]; !to.LandingPad {
+			edges, whole = edges+1, whole+uint64(e.Probability)
+			if to.Addr == target {
+				hits, share = hits+1, uint64(e.Probability)
+			}
+		}
+	}
+	switch {
+	case edges == 1 && hits == 0 && b.TailCall:
+		// A conditional tail call is no successor, and the other edge keeps its probability.
+		share, whole = elfbin.Certain-whole, elfbin.Certain
+	case edges != 2 || hits != 1 || whole == 0:
+		return 0, false
+	}
+	return Probability((2*uint64(always)*share + whole) / (2 * whole)), true
+}
+
+// FromProfile takes the share that each jump was taken in a profile as its prediction.
+func FromProfile(jumps profile.Jumps) Predictions {
+	p := Predictions{Jumps: make([]Prediction, len(jumps))}
+	for i, j := range jumps {
+		share := float64(j.Taken) / float64(j.Executed)
+		p.Jumps[i] = Prediction{Addr: j.Addr, Probability: Probability(math.Round(share * float64(always)))}
+	}
+	return p
+}

@@ -1,0 +1,107 @@
+// Package flow measures how sound a branch profile is: whether what enters each
+// block also leaves it.
+//
+// A block's weight w is the larger of its inflow and outflow. Its gap is their
+// difference less √w, which forgives sampling noise. The metrics are sums of gaps
+// over sums of weights, across all code, so an exact profile measures zero.
+package flow
+
+import (
+	"math"
+
+	"github.com/pgogate/pgogate/internal/isa"
+	"github.com/pgogate/pgogate/internal/profile"
+	"github.com/pgogate/pgogate/internal/program/cfg"
+)
+
+// A Result holds a profile's gaps.
+type Result struct {
+	Profile *profile.Profile
+	Flow    *profile.Flow
+	Sums
+	// Funcs holds the profiled functions in address order, each with its split-off parts.
+	Funcs []Func
+}
+
+// Sums add up blocks.
+type Sums struct {
+	Entry, Body Gap // functions' first blocks, and all others
+	Unreached   Gap // weight that no counted path reaches, of all weight
+}
+
+// A Gap is a sum of gaps and of the weights that they are a share of.
+type Gap struct {
+	Sum, Weight float64
+
+	worst   float64
+	WorstAt uint64 // address of the last instruction of the block with the largest gap
+}
+
+func (g *Gap) add(gap, weight float64, addr uint64) {
+	g.Sum, g.Weight = g.Sum+gap, g.Weight+weight
+	if gap > g.worst {
+		g.worst, g.WorstAt = gap, addr
+	}
+}
+
+// A Func is one function's part in the sums.
+type Func struct {
+	Symbol string
+	Sums
+}
+
+// Measure finds the gaps of a profile. A profile of samples has none to find.
+func Measure(p *profile.Profile) *Result {
+	r := &Result{Profile: p, Flow: p.Flow()}
+	if p.Form == profile.Samples {
+		return r
+	}
+	reached := reach(p, r.Flow)
+	slots := map[int32]int{}
+	for i := range r.Flow.Funcs {
+		fn := &r.Flow.Funcs[i]
+		if _, ok := slots[fn.Root]; !ok {
+			slots[fn.Root], r.Funcs = len(r.Funcs), append(r.Funcs, Func{Symbol: p.Code.Funcs[fn.Root].Name})
+		}
+		r.addFunc(fn, reached[:len(fn.Blocks)], &r.Funcs[slots[fn.Root]].Sums)
+		reached = reached[len(fn.Blocks):]
+	}
+	return r
+}
+
+func (r *Result) addFunc(fn *profile.FuncFlow, reached []bool, own *Sums) {
+	for i := range fn.Blocks {
+		b := &fn.Blocks[i]
+		weight := r.Flow.Weight(b)
+		if weight == 0 || fn.PLT {
+			continue
+		}
+		addr, unreached := fn.Address(int(b.Last)), weight
+		if reached[i] {
+			unreached = 0
+		}
+		gap, scored := r.BlockGap(fn, b)
+		for _, sums := range [...]*Sums{&r.Sums, own} {
+			sums.Unreached.add(unreached, weight, addr)
+			if scored && i == 0 && !fn.Part {
+				sums.Entry.add(gap, weight, addr)
+			} else if scored {
+				sums.Body.add(gap, weight, addr)
+			}
+		}
+	}
+}
+
+// BlockGap returns a block's gap, and false if the block is not scored. PLT stubs
+// are not. Nor, in a profile of edges, are the blocks that lack one side for want
+// of returns: landing pads, and those that return.
+func (r *Result) BlockGap(fn *profile.FuncFlow, b *profile.Block) (gap float64, scored bool) {
+	switch form := r.Profile.Form; {
+	case fn.PLT, form == profile.Samples:
+		return 0, false
+	case form == profile.Edges && (b.Start&cfg.LandingPad != 0 || fn.Ends(b) == isa.Return):
+		return 0, false
+	}
+	in, out := r.Flow.In(b), r.Flow.Out(b)
+	return max(0, math.Abs(in-out)-math.Sqrt(max(in, out))), true
+}

@@ -1,0 +1,131 @@
+package measure
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/pgogate/pgogate/internal/format/pin"
+	"github.com/pgogate/pgogate/internal/format/preagg"
+	"github.com/pgogate/pgogate/internal/input"
+	"github.com/pgogate/pgogate/internal/program/cfg"
+)
+
+// A Base says what a profile's addresses are. The zero Base means link-time addresses.
+type Base struct {
+	offsets bool // they are offsets in the file
+	loaded  bool // they are addresses of an image whose first page is at addr
+	addr    uint64
+}
+
+const fileOffsets = "offsets"
+
+// parseBase parses a hexadecimal load address, "offsets", or nothing.
+func parseBase(s string) (Base, error) {
+	addr, ok := input.ParseHex([]byte(s))
+	if !ok && s != "" && s != fileOffsets {
+		return Base{}, fmt.Errorf("the base is %s, want a hexadecimal load address or %q", input.Quote(s), fileOffsets)
+	}
+	return Base{s == fileOffsets, ok, addr}, nil
+}
+
+func (b Base) String() string {
+	if b.offsets {
+		return fileOffsets
+	}
+	return fmt.Sprintf("%#x", b.addr)
+}
+
+func (b Base) describe(code *cfg.Program) string {
+	switch {
+	case b.offsets:
+		return "file offsets"
+	case b.addr == 0 && !code.PIC:
+		return "offsets from the load address"
+	}
+	return "run-time addresses of a program loaded at " + b.String()
+}
+
+// link returns the link-time form of an address, or false if it is not the binary's.
+func (b Base) link(code *cfg.Program, addr uint64) (uint64, bool) {
+	if b.offsets {
+		for _, s := range code.Segments {
+			if addr-s.Off < s.Filesz {
+				return addr - s.Off + s.Vaddr, true
+			}
+		}
+		return 0, false
+	}
+	low, _ := code.Span()
+	addr += low&pin.PageMask - b.addr
+	return addr, code.Contains(addr)
+}
+
+// apply rewrites a profile in link-time addresses.
+func (b Base) apply(code *cfg.Program, p *preagg.Profile) {
+	if b == (Base{}) {
+		return
+	}
+	for i := range p.Traces {
+		t := &p.Traces[i]
+		for k, addr := range [...]*uint64{&t.From, &t.To, &t.End} {
+			if end := preagg.From << k; *addr < preagg.FromReturn && t.Foreign&end == 0 {
+				if linked, ok := b.link(code, *addr); ok {
+					*addr = linked
+				} else {
+					t.Foreign |= end
+				}
+			}
+		}
+	}
+	kept := p.Samples[:0]
+	for _, s := range p.Samples {
+		if addr, ok := b.link(code, s.Addr); ok {
+			kept = append(kept, preagg.Sample{Addr: addr, Count: s.Count})
+		}
+	}
+	p.Samples = kept
+}
+
+// guessBase looks for the base under which the hottest branches are direct
+// branches of the program, targets and all. Chance gets almost none of them right.
+func guessBase(code *cfg.Program, traces []preagg.Trace) (Base, bool) {
+	const tried = 64
+	hot := slices.DeleteFunc(slices.Clone(traces), func(t preagg.Trace) bool { return !t.HasBranch() || t.Foreign != 0 })
+	slices.SortFunc(hot, func(a, b preagg.Trace) int { return cmp.Or(cmp.Compare(b.Count, a.Count), preagg.Compare(a, b)) })
+	hot = hot[:min(len(hot), tried)]
+
+	fits := func(b Base, t preagg.Trace) bool {
+		from, _ := b.link(code, t.From)
+		in, ok := code.InstAt(from)
+		return ok && in.Kind.IsDirect() && in.TargetFrom(t.From) == t.To
+	}
+	good := func(b Base) bool {
+		direct := 0
+		for _, t := range hot {
+			from, inside := b.link(code, t.From)
+			if in, ok := code.InstAt(from); fits(b, t) {
+				direct++
+			} else if inside && (!ok || !in.Kind.IsBranch()) {
+				return false
+			}
+		}
+		return direct > len(hot)/8
+	}
+	if b := (Base{offsets: true}); good(b) {
+		return b, true
+	}
+	// Loading moves whole pages, so a hot branch can lie at only one place in each page of code.
+	low, _ := code.Span()
+	for _, t := range hot {
+		for _, s := range code.Sections {
+			for page := s.Addr & pin.PageMask; s.IsCode() && page < s.Addr+s.Size && code.Contains(max(page, s.Addr)); page += pageSize {
+				b := Base{loaded: true, addr: t.From&pin.PageMask - page + low&pin.PageMask}
+				if b.addr != low&pin.PageMask && fits(b, t) && good(b) {
+					return b, true
+				}
+			}
+		}
+	}
+	return Base{}, false
+}

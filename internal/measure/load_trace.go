@@ -1,0 +1,118 @@
+package measure
+
+import (
+	"cmp"
+	"maps"
+	"math/bits"
+	"slices"
+
+	"github.com/pgogate/pgogate/internal/format/pin"
+	"github.com/pgogate/pgogate/internal/input"
+	"github.com/pgogate/pgogate/internal/isa"
+	"github.com/pgogate/pgogate/internal/profile"
+	"github.com/pgogate/pgogate/internal/text"
+)
+
+// Trace reads the counts of conditional jumps from files of any format that has
+// them, and adds them up.
+func (l Loader) Trace(paths []string) (profile.Jumps, error) {
+	sum, profiles := jumpSum{at: map[uint64]profile.Jump{}}, profileSum{Loader: l, buildID: func() []byte { return l.Code.BuildID }}
+	err := each(paths, func(f *input.File) error {
+		read := map[input.Kind]func(*input.File) (profile.Jumps, error){input.Pin: l.pin, input.Callgrind: l.callgrind}[f.Kind]
+		if read == nil {
+			return profiles.add(f, "a trace (Pin, callgrind, pre-aggregated, fdata or YAML)")
+		}
+		jumps, err := read(f)
+		return cmp.Or(err, sum.add(f.Path, jumps))
+	})
+	if err == nil && len(profiles.paths) > 0 {
+		var jumps profile.Jumps
+		jumps, err = profiles.jumps()
+		err = cmp.Or(err, sum.add(label(profiles.paths), jumps))
+	}
+	if err != nil {
+		return nil, err
+	}
+	return slices.SortedFunc(maps.Values(sum.at), func(a, b profile.Jump) int { return cmp.Compare(a.Addr, b.Addr) }), nil
+}
+
+type jumpSum struct {
+	at    map[uint64]profile.Jump
+	total uint64
+}
+
+// add adds one file's jumps, of which at least one must have run.
+func (s *jumpSum) add(path string, jumps profile.Jumps) error {
+	before := s.total
+	for _, j := range jumps {
+		var carry uint64
+		if s.total, carry = bits.Add64(s.total, j.Executed, 0); carry != 0 {
+			return input.Errorf(path, "the traces' counts add up to more than 2^64-1").Hint("a counter is corrupt: record the trace again")
+		}
+		if old := s.at[j.Addr]; j.Executed > 0 {
+			s.at[j.Addr] = profile.Jump{Addr: j.Addr, Executed: old.Executed + j.Executed, Taken: old.Taken + j.Taken}
+		}
+	}
+	if s.total == before {
+		return input.Errorf(path, "the trace is empty: no conditional jump of the binary ran").Hint("check that the traced run did some work")
+	}
+	return nil
+}
+
+// pin reads a Pin trace. Every one of its addresses must be a conditional jump,
+// since a trace of a nearly identical build gets all but a few of them right.
+func (l Loader) pin(f *input.File) (profile.Jumps, error) {
+	rows, err := pin.Read(f)
+	if err != nil {
+		return nil, err
+	}
+	low, _ := l.Code.Span()
+	jumps := make(profile.Jumps, len(rows))
+	var strays []pin.Jump
+	for i, row := range rows {
+		jumps[i] = profile.Jump{Addr: low&pin.PageMask + row.Offset, Executed: row.Executed, Taken: row.Taken}
+		if in, ok := l.Code.InstAt(jumps[i].Addr); !ok || in.Kind != isa.CondJump {
+			strays = append(strays, row)
+		}
+	}
+	if len(strays) > 0 {
+		addr := low&pin.PageMask + strays[0].Offset
+		e := input.Errorf(f.Path, "this is a trace of another build: %d of its %d addresses (%s) are not conditional jumps in %s; for one, %#x is %s",
+			len(strays), len(rows), text.Percent(float64(len(strays))/float64(len(rows))), l.Code.Path, addr, l.describe(addr))
+		e.Line = strays[0].Line
+		return nil, e.Hint(recordAgain)
+	}
+	return jumps, nil
+}
+
+// describe says what the binary has at addr.
+func (l Loader) describe(addr uint64) string {
+	i := l.Code.FuncAt(addr)
+	if i < 0 {
+		return "outside its code"
+	}
+	fn := l.Code.Func(i)
+	if inst := fn.Find(addr); inst >= 0 {
+		return input.Quote(l.Code.Arch.Disassemble(fn.Bytes(inst), addr))
+	}
+	return "not the start of an instruction"
+}
+
+// jumps returns the jumps of a branch profile that stands in for a trace.
+func (s *profileSum) jumps() (profile.Jumps, error) {
+	p, err := s.attach()
+	if err != nil {
+		return nil, err
+	}
+	const remedy = "pass it as --profile, and record a trace with `pgogate trace`"
+	switch path := label(s.paths); {
+	case p.Form == profile.Samples:
+		return nil, input.Errorf(path, "found plain samples, want counts of jumps taken and not taken").Hint(remedy)
+	case p.LacksRuns():
+		return nil, input.Errorf(path, "found taken branches without their fall-throughs, want both").Hint(remedy)
+	case p.MatchedShare() < leastMatched:
+		return nil, input.Errorf(path, "this is a trace of another build: %s of its counts fit the code of %s, want at least %s",
+			text.Percent(p.MatchedShare()), s.Code.Path, text.Percent(leastMatched)).Hint(recordAgain)
+	}
+	return p.Flow().Jumps(), nil
+}

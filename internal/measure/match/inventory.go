@@ -1,0 +1,153 @@
+package match
+
+import (
+	"debug/elf"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/pgogate/pgogate/internal/counts"
+	"github.com/pgogate/pgogate/internal/program/elfbin"
+	"github.com/pgogate/pgogate/internal/symbol"
+)
+
+// An inventory holds the functions that a binary was compiled from, by name.
+type inventory map[string]*compiled
+
+type compiled struct {
+	origins []*elfbin.Origin // empty for one that DWARF does not describe
+	symbol  bool
+	// seenInto is set on a symbol if DWARF names the functions inlined into it.
+	seenInto bool
+}
+
+func takeInventory(binary *elfbin.File) inventory {
+	inv, origins := inventory{}, binary.Origins()
+	for i := range origins {
+		for _, name := range origins[i].Funcs {
+			c := inv.add(name)
+			c.origins = append(c.origins, &origins[i])
+		}
+	}
+	for _, s := range binary.Symbols().All() {
+		if !s.Defined() || s.Type != elf.STT_FUNC {
+			continue
+		}
+		origin := binary.OriginAt(s.Addr)
+		// Suffixes such as ".llvm.123" and ".cold" are added after the profile is applied.
+		for _, name := range []string{s.Name, beforeSuffixes(s.Name)} {
+			c := inv.add(name)
+			c.symbol, c.seenInto = true, c.seenInto || origin >= 0 && origins[origin].Complete
+		}
+	}
+	return inv
+}
+
+func (inv inventory) add(name string) *compiled {
+	if inv[name] == nil {
+		inv[name] = new(compiled)
+	}
+	return inv[name]
+}
+
+// beforeSuffixes returns the name that a function had when the profile was applied.
+// Of the suffixes, only that of -funique-internal-linkage-names was there already.
+func beforeSuffixes(name string) string {
+	const unique = ".__uniq."
+	if plain, rest, ok := strings.Cut(name, unique); ok {
+		number, _, _ := strings.Cut(rest, ".")
+		return plain + unique + number
+	}
+	return symbol.TrimClone(name)
+}
+
+// has reports whether the compiler would have looked a function up under the name
+// that it has in the profile.
+func (inv inventory) has(profiled string, level counts.Level) bool {
+	file, name := symbol.SplitPath(profiled)
+	c := inv[name]
+	if c == nil || file == "" || len(c.origins) == 0 {
+		return c != nil
+	}
+	return slices.ContainsFunc(c.origins, func(o *elfbin.Origin) bool {
+		// The front end leaves out the directory.
+		return compiledAs(o, file) || level == counts.FrontEnd && path.Base(o.Name) == file
+	})
+}
+
+// compiledAs reports whether file, from a static function's name in the profile, is
+// the unit's source path. The compiler compares the two as they were typed.
+func compiledAs(o *elfbin.Origin, file string) bool {
+	unit := module(o)
+	if tidy(file) == tidy(unit) {
+		return true
+	}
+	// A prefix map shortens the path in DWARF only. What it cut off cannot be compared.
+	mapped := strings.HasPrefix(unit, "./") || !path.IsAbs(o.Dir)
+	return mapped && path.IsAbs(file) && !path.IsAbs(unit) && strings.HasSuffix(file, "/"+tidy(unit))
+}
+
+// module returns what the compiler called the unit. rustc writes "FILE/@/MODULE".
+func module(o *elfbin.Origin) string {
+	if _, name, ok := strings.Cut(o.Name, "/@/"); ok {
+		return name
+	}
+	return o.Name
+}
+
+// tidy makes the changes that clang makes to a path on its way into DWARF.
+func tidy(file string) string {
+	for strings.Contains(file, "//") {
+		file = strings.ReplaceAll(file, "//", "/")
+	}
+	for strings.HasPrefix(file, "./") {
+		file = file[len("./"):]
+	}
+	return file
+}
+
+// showsInlining reports whether DWARF names the functions inlined into most of the
+// profiled code. If the profile matches next to no symbol, its near misses tell.
+func (inv inventory) showsInlining(funcs []*function) bool {
+	const nextToNone = 0.01
+	seen, unseen := inv.weigh(funcs, func(name string) string { return name })
+	if seen+unseen < nextToNone {
+		symbols := inv.byKey(func(c *compiled) bool { return c.symbol })
+		seen, unseen = inv.weigh(funcs, func(name string) string { return symbols[symbol.Key(name)] })
+	}
+	if seen+unseen == 0 { // another program's profile
+		return slices.ContainsFunc(slices.Collect(maps.Values(inv)), func(c *compiled) bool { return c.seenInto })
+	}
+	return seen > unseen
+}
+
+// weigh sums the shares of the functions whose symbol DWARF sees into, and does not.
+func (inv inventory) weigh(funcs []*function, symbolOf func(name string) string) (seen, unseen float64) {
+	for _, fn := range funcs {
+		if fn.count == 0 {
+			break
+		}
+		_, name := symbol.SplitPath(fn.name)
+		if c := inv[symbolOf(name)]; c != nil && c.seenInto {
+			seen += fn.share
+		} else if c != nil && c.symbol {
+			unseen += fn.share
+		}
+	}
+	return seen, unseen
+}
+
+// byKey returns, for each key, the first name in order among those to keep.
+func (inv inventory) byKey(keep func(*compiled) bool) map[string]string {
+	first := map[string]string{}
+	for name, c := range inv {
+		if !keep(c) {
+			continue
+		}
+		if key := symbol.Key(name); first[key] == "" || name < first[key] {
+			first[key] = name
+		}
+	}
+	return first
+}

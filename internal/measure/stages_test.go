@@ -1,0 +1,111 @@
+package measure_test
+
+import (
+	"cmp"
+	"io"
+	"os"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/pgogate/pgogate/internal/fixturetest"
+	"github.com/pgogate/pgogate/internal/format/preagg"
+	"github.com/pgogate/pgogate/internal/input"
+	"github.com/pgogate/pgogate/internal/measure"
+	"github.com/pgogate/pgogate/internal/measure/flow"
+	"github.com/pgogate/pgogate/internal/metric"
+	"github.com/pgogate/pgogate/internal/parallel"
+	"github.com/pgogate/pgogate/internal/profile"
+	"github.com/pgogate/pgogate/internal/program/cfg"
+	"github.com/pgogate/pgogate/internal/program/elfbin"
+	"github.com/pgogate/pgogate/internal/report"
+)
+
+// benchProgram returns the program to benchmark on: a fixture, or $PGOGATE_BENCH. Its
+// trace and profile lie beside it, ending in .pin and .sampled.preagg.
+func benchProgram(b *testing.B) string {
+	return cmp.Or(os.Getenv("PGOGATE_BENCH"), fixturetest.Path(b, "calc"))
+}
+
+func BenchmarkProfileStages(b *testing.B) {
+	path := benchProgram(b)
+	open := func() *elfbin.File {
+		binary, err := elfbin.Open(path, "")
+		require.NoError(b, err)
+		return binary
+	}
+	parse := func() (p preagg.Profile) {
+		f, err := input.Open(path + ".sampled.preagg")
+		require.NoError(b, err)
+		defer f.Close()
+		require.NoError(b, p.Read(f, nil))
+		return p
+	}
+	binary := open()
+	defer binary.Close()
+	code, records := cfg.New(binary), profile.Records{Form: profile.Traces, Traces: parse().Traces}
+	attached := profile.Attach(code, records)
+	var profiled []int32
+	for _, fn := range attached.Flow().Funcs {
+		profiled = append(profiled, fn.Index)
+	}
+
+	runStages(b,
+		stage{"open", func() { open().Close() }},
+		stage{"parse", func() { parse() }},
+		stage{"decode", func() {
+			fresh := cfg.New(binary)
+			parallel.For(len(profiled), func(i int) { fresh.Func(int(profiled[i])) })
+		}},
+		stage{"attach", func() { profile.Attach(code, records) }},
+		stage{"flow", func() { flow.Measure(attached) }},
+		stage{"all", func() {
+			a, done := load(b, measure.Inputs{Binary: path, Profiles: []string{path + ".sampled.preagg"}})
+			defer done()
+			_, err := a.Reports(metric.Baseline{})
+			require.NoError(b, err)
+		}},
+	)
+}
+
+func BenchmarkTraceStages(b *testing.B) {
+	path := benchProgram(b)
+	upTo := func(step int) func() {
+		return func() {
+			a, done := load(b, measure.Inputs{Binary: path, Traces: []string{path + ".pin"}})
+			defer done()
+			if step == 0 {
+				return
+			}
+			result, err := a.Accuracy()
+			require.NoError(b, err)
+			if step == 2 {
+				require.NoError(b, report.JumpsCSV(io.Discard, a.Code, result.Jumps))
+			}
+		}
+	}
+	runStages(b, stage{"load", upTo(0)}, stage{"load+accuracy", upTo(1)}, stage{"load+accuracy+csv", upTo(2)})
+}
+
+type stage struct {
+	name string
+	run  func()
+}
+
+func runStages(b *testing.B, stages ...stage) {
+	for _, s := range stages {
+		b.Run(s.name, func(b *testing.B) {
+			b.ReportAllocs()
+			for b.Loop() {
+				s.run()
+			}
+		})
+	}
+}
+
+func load(tb testing.TB, in measure.Inputs) (a *measure.Loaded, done func()) {
+	var binaries measure.Binaries
+	a, err := measure.Load(in, &binaries)
+	require.NoError(tb, err)
+	return a, binaries.Close
+}

@@ -1,0 +1,43 @@
+package summary
+
+import (
+	"fmt"
+	"io"
+
+	"github.com/pgogate/pgogate/internal/counts"
+)
+
+// Write prints the summary as `llvm-profdata show --detailed-summary` does. The
+// percentages are computed in 32 bits because LLVM's are, and it shows.
+func (s *Summary) Write(out io.Writer) {
+	if !s.legacy {
+		writeLevel(out, s.Header)
+	}
+	fmt.Fprintf(out, "Total functions: %d\nMaximum function count: %d\nMaximum internal block count: %d\n",
+		s.Functions, s.MaxFunction, s.MaxInternal)
+	totals := fmt.Sprintf("Total number of blocks: %d\nTotal count: %d\n", s.Blocks, s.Total)
+	if s.legacy {
+		fmt.Fprint(out, "Detailed summary:\n", totals)
+	} else {
+		fmt.Fprint(out, totals, "Detailed summary:\n")
+	}
+	for _, c := range s.Cutoffs {
+		percent := float32(c.Millionths) / 1e6 * 100
+		if s.legacy {
+			fmt.Fprintf(out, "%d blocks with count >= %d account for %.6g percentage of the total counts.\n", c.Blocks, c.MinCount, percent)
+			continue
+		}
+		share := 100 * float32(c.Blocks) / float32(max(s.Blocks, 1))
+		fmt.Fprintf(out, "%d blocks (%.2f%%) with count >= %d account for %.6g%% of the total counts.\n", c.Blocks, share, c.MinCount, percent)
+	}
+}
+
+func writeLevel(out io.Writer, h counts.Header) {
+	digit := map[bool]int{true: 1}
+	switch h.Level {
+	case counts.FrontEnd:
+		fmt.Fprintln(out, "Instrumentation level: Front-end")
+	case counts.IR:
+		fmt.Fprintf(out, "Instrumentation level: IR  entry_first = %d  instrument_loop_entries = %d\n", digit[h.EntryFirst], digit[h.LoopEntries])
+	}
+}

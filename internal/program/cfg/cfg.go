@@ -1,0 +1,79 @@
+// Package cfg decodes a binary's functions into compact instruction records, and
+// finds their blocks and landing pads.
+//
+// A [Program] decodes a function when it is first asked for, and once only, so
+// the work follows the profiled code and not the size of the binary.
+package cfg
+
+import (
+	"sync/atomic"
+
+	"github.com/pgogate/pgogate/internal/isa"
+	"github.com/pgogate/pgogate/internal/program/elfbin"
+)
+
+// A Program is a binary with the functions decoded so far. It is safe for concurrent use.
+type Program struct {
+	*elfbin.File
+	decoded []atomic.Pointer[Func]
+}
+
+// New returns the program in a binary.
+func New(binary *elfbin.File) *Program {
+	return &Program{binary, make([]atomic.Pointer[Func], len(binary.Funcs))}
+}
+
+// Func returns function i of the binary's Funcs, decoded.
+func (p *Program) Func(i int) *Func {
+	if fn := p.decoded[i].Load(); fn != nil {
+		return fn
+	}
+	p.decoded[i].CompareAndSwap(nil, Decode(p.File, &p.Funcs[i]))
+	return p.decoded[i].Load()
+}
+
+// InstAt decodes the one instruction at addr, whether or not its function decodes.
+// Nothing says that the program has an instruction start there.
+func (p *Program) InstAt(addr uint64) (isa.Inst, bool) {
+	if p.FuncAt(addr) < 0 {
+		return isa.Inst{}, false
+	}
+	return isa.Decode(p.Arch, p.From(addr))
+}
+
+// An Inst is an instruction at an offset from its function's start.
+type Inst struct {
+	isa.Inst
+	Off uint32
+}
+
+// End returns the offset after the instruction.
+func (in Inst) End() uint32 { return in.Off + uint32(in.Len) }
+
+// A Func is a decoded function.
+type Func struct {
+	*elfbin.Func
+	Code []byte
+	// Insts is a linear sweep over Code, less any zero bytes at its end. A lock
+	// prefix that a jump skips is an instruction of its own.
+	Insts []Inst
+	// CallSites holds the function's exception ranges, in order.
+	CallSites []elfbin.CallSite
+	// Err says why the function does not decode. It then has no Insts.
+	Err error
+
+	chunks  []chunk
+	decoded uint32 // the offset after the last instruction
+}
+
+// Address returns the address of instruction i.
+func (fn *Func) Address(i int) uint64 { return fn.Addr + uint64(fn.Insts[i].Off) }
+
+// Bytes returns the encoding of instruction i.
+func (fn *Func) Bytes(i int) []byte { return fn.Code[fn.Insts[i].Off:fn.Insts[i].End()] }
+
+// Target returns where instruction i goes, if it is a direct branch, or what it
+// refers to, if it is PC-relative.
+func (fn *Func) Target(i int) uint64 {
+	return fn.Addr + uint64(fn.Insts[i].End()) + uint64(fn.Insts[i].Rel)
+}

@@ -1,0 +1,105 @@
+package actions_test
+
+import (
+	"errors"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/pgogate/pgogate/fixtures"
+	"github.com/pgogate/pgogate/gate"
+	"github.com/pgogate/pgogate/internal/report/actions"
+)
+
+func read(t *testing.T, path string) string {
+	content, err := os.ReadFile(path)
+	require.NoError(t, err)
+	return string(content)
+}
+
+// job makes the test a step of its own, and returns the file of its summary.
+func job(t *testing.T) string {
+	summary := filepath.Join(t.TempDir(), "summary")
+	t.Setenv("GITHUB_ACTIONS", "true")
+	t.Setenv("GITHUB_STEP_SUMMARY", summary)
+	t.Setenv(actions.Switch, "")
+	return summary
+}
+
+func TestSummaryNeverOutgrowsItsLimit(t *testing.T) {
+	summary, theirs := job(t), strings.Repeat("x", 1<<20-50_000)
+	require.NoError(t, os.WriteFile(summary, []byte(theirs), 0o666))
+	results := []*gate.Result{{Golden: "a.golden", Verdict: gate.Error, Err: errors.New(strings.Repeat("long ", 1000))}}
+
+	var err error
+	for i := 0; err == nil && i < 1000; i++ {
+		err = actions.Publish(io.Discard, results)
+	}
+	assert.ErrorContains(t, err, "summary is full")
+	assert.LessOrEqual(t, len(read(t, summary)), 1<<20)
+	assert.True(t, strings.HasPrefix(read(t, summary), theirs+"\n\n## "))
+}
+
+// runAction runs the composite action's script in dir, as a runner would.
+func runAction(t *testing.T, dir, goldens, arguments string) (status int, outputs map[string]string, log string) {
+	action, err := filepath.Abs("../../../.github/actions/check")
+	require.NoError(t, err)
+	temp := t.TempDir()
+	script := exec.CommandContext(t.Context(), "bash", "-s")
+	script.Dir, script.Stdin = dir, strings.NewReader(read(t, filepath.Join(action, "check.sh"))) // read here, for go test's cache
+	script.Env = append(os.Environ(), "GOLDENS="+goldens, "ARGUMENTS="+arguments, "GOOS=plan9",
+		"GITHUB_ACTION_PATH="+action, "GITHUB_WORKSPACE="+dir, "RUNNER_TEMP="+temp, "GITHUB_OUTPUT="+filepath.Join(temp, "output"))
+	printed, _ := script.CombinedOutput()
+	outputs = map[string]string{}
+	for line := range strings.Lines(read(t, filepath.Join(temp, "output"))) {
+		name, value, _ := strings.Cut(strings.TrimSpace(line), "=")
+		outputs[name] = value
+	}
+	return script.ProcessState.ExitCode(), outputs, string(printed)
+}
+
+func TestActionScript(t *testing.T) {
+	if _, err := exec.LookPath("bash"); err != nil || runtime.GOOS == "windows" {
+		t.Skip("needs bash")
+	}
+	const folder = "my $(goldens) *"
+	dir := t.TempDir()
+	require.NoError(t, fixtures.Unpack(filepath.Join(dir, folder), "pack.golden", "pack", "pack.pin"))
+	require.NoError(t, fixtures.Unpack(dir, "pack-stale", "pack-stale.pin"))
+
+	for verdict, c := range map[string]struct {
+		goldens, arguments string
+		status             int
+		log, summary       string
+	}{
+		"pass":       {folder + "\r\n\n", "", 0, "PASS", "optimisation held"},
+		"regression": {folder, "--binary=pack-stale\n  --trace=pack-stale.pin\n", 1, "\n::error file=" + folder + "/pack.golden,line=8,", "find_match"},
+		"error":      {folder + "\n--update", "", 2, "\n::error ", "--update: no such file"},
+	} {
+		t.Run(verdict, func(t *testing.T) {
+			summary := job(t)
+			status, outputs, log := runAction(t, dir, c.goldens, c.arguments)
+			assert.Equal(t, c.status, status)
+			assert.Equal(t, verdict, outputs["verdict"])
+			assert.Contains(t, log, c.log)
+			assert.Contains(t, read(t, summary), c.summary)
+			assert.Contains(t, read(t, outputs["report"]), `<header class="`+verdict+`">`)
+			for _, file := range []string{"report.md", "report.json", "junit.xml", "goldens/" + folder + "/pack.golden"} {
+				assert.FileExists(t, filepath.Join(outputs["folder"], file))
+			}
+		})
+	}
+	t.Run("nothing checked", func(t *testing.T) {
+		job(t)
+		status, outputs, _ := runAction(t, dir, folder, "--help")
+		assert.Equal(t, 2, status)
+		assert.Equal(t, map[string]string{"verdict": "error"}, outputs)
+	})
+}

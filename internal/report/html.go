@@ -1,0 +1,91 @@
+package report
+
+import (
+	"io"
+	"strings"
+
+	"github.com/pgogate/pgogate/gate"
+	"github.com/pgogate/pgogate/internal/metric"
+	"github.com/pgogate/pgogate/internal/report/page"
+	"github.com/pgogate/pgogate/internal/text"
+)
+
+// HTML writes results as one page that loads nothing else. The worst come first.
+func HTML(w io.Writer, results []*gate.Result) error {
+	p := page.Page{Verdict: string(Verdict(results)), Label: verdictLabels[Verdict(results)], Title: title(results)}
+	if len(results) > 1 {
+		p.Tally = tally(results)
+	}
+	repo := FindRepository()
+	for _, r := range ranked(results) {
+		p.Programs = append(p.Programs, repo.program(r))
+	}
+	return p.Write(w)
+}
+
+func (repo Repository) program(r *gate.Result) page.Program {
+	p := page.Program{
+		Name: name(subject(r)), Verdict: string(r.Verdict), Label: verdictLabels[r.Verdict], Headline: headline(r), Worst: worst(r),
+		Judged: r.Verdict != gate.Measured, Charts: r.Charts, Source: repo.pageSource,
+	}
+	if r.Err != nil {
+		p.Error = message(r.Err.Error())
+		return p
+	}
+	if r.Inputs.Binary != "" {
+		p.Inputs = append(p.Inputs, page.Input{Kind: "binary", Files: name(r.Inputs.Binary)})
+	}
+	for i, files := range [][]string{r.Inputs.Traces, r.Inputs.Profiles, r.Inputs.Profdata} {
+		if len(files) > 0 {
+			p.Inputs = append(p.Inputs, page.Input{Kind: [...]string{"trace", "profile", "profdata"}[i], Files: name(text.List(files))})
+		}
+	}
+	for _, c := range r.Causes {
+		p.Causes = append(p.Causes, page.Cause{Summary: message(c.Summary), NextStep: message(c.NextStep)})
+	}
+	advice, command := nextStep(r)
+	p.Advice, p.Command = message(advice), message(command)
+	warnings, notes := Notes(r)
+	for _, s := range warnings {
+		p.Warnings = append(p.Warnings, message(s))
+	}
+	for _, s := range notes {
+		p.Notes = append(p.Notes, message(s))
+	}
+	failed := failures(r)
+	for _, m := range r.Metrics {
+		if m.Status == gate.Unavailable {
+			continue
+		}
+		row := repo.pageMetric(m)
+		row.Unfolded = len(m.Blame) == 1 || m.Status.Failed() && m.Name == failed[0].Name
+		if m.Allowed != nil {
+			p.Gated = append(p.Gated, row)
+		} else {
+			p.Others = append(p.Others, row)
+		}
+	}
+	return p
+}
+
+func (repo Repository) pageMetric(m gate.Metric) page.Metric {
+	row := page.Metric{
+		Name: m.Name, Meaning: m.Meaning, Status: string(m.Status), Label: strings.ReplaceAll(string(m.Status), "-", " "),
+		Baseline: metric.Format(m.Baseline), Now: now(m), Change: delta(m), Allowed: allowance(m),
+	}
+	if m.Allowed != nil {
+		row.Spent = spent(m)
+	}
+	for _, c := range m.Blame {
+		row.Blame = append(row.Blame, page.Culprit{Function: name(c.Function), Source: repo.pageSource(c.File, c.Line), Detail: name(c.Detail)})
+	}
+	return row
+}
+
+// pageSource words a source line, by its path in the repository if it has one.
+func (repo Repository) pageSource(file string, line int) string {
+	if inside, ok := repo.source(file); ok {
+		file = inside
+	}
+	return name(location(file, line))
+}

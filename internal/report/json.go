@@ -1,0 +1,62 @@
+package report
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"regexp"
+	"strings"
+	"unicode/utf16"
+
+	"github.com/pgogate/pgogate/gate"
+)
+
+type jsonReport struct {
+	Verdict gate.Verdict `json:"verdict"`
+	// Metrics repeats those of the only result. With several it is empty.
+	Metrics map[string]float64 `json:"metrics"`
+	Results []jsonResult       `json:"results"`
+}
+
+type jsonResult struct {
+	*gate.Result
+	Error  string             `json:"error,omitempty"`
+	Values map[string]float64 `json:"metrics"`
+}
+
+// JSON writes the results as one object.
+func JSON(w io.Writer, results []*gate.Result) error {
+	report := jsonReport{Verdict: Verdict(results), Metrics: map[string]float64{}}
+	for _, r := range results {
+		result := jsonResult{Result: r, Values: map[string]float64{}}
+		if r.Err != nil {
+			result.Error = r.Err.Error()
+		}
+		for _, m := range r.Metrics {
+			if m.Status != gate.Unavailable {
+				result.Values[m.Name] = m.Value
+			}
+		}
+		if report.Results = append(report.Results, result); len(results) == 1 {
+			report.Metrics = result.Values
+		}
+	}
+	encoded, err := json.MarshalIndent(report, "", "  ")
+	if err != nil {
+		return err
+	}
+	fmt.Fprintln(w, unsafeInJSON.ReplaceAllStringFunc(string(encoded), escapeJSON))
+	return nil
+}
+
+// unsafeInJSON matches what JSON allows in a string, but a terminal or a CI runner
+// would act on: control and format characters, and the start of a workflow command.
+var unsafeInJSON = regexp.MustCompile(`[\x7f-\x9f\p{Cf}]|##\[`)
+
+func escapeJSON(s string) string {
+	var b strings.Builder
+	for _, unit := range utf16.Encode([]rune(s)) {
+		fmt.Fprintf(&b, `\u%04x`, unit)
+	}
+	return b.String()
+}

@@ -1,0 +1,91 @@
+// Package report writes the gate's results in each output format. A result's text
+// comes from users' files, so every format escapes it in its own way.
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/pgogate/pgogate/gate"
+	"github.com/pgogate/pgogate/internal/input"
+	"github.com/pgogate/pgogate/internal/text"
+)
+
+// A Format writes results. It does not check each write: give it a writer that
+// keeps its first error, such as a bufio.Writer.
+type Format func(w io.Writer, results []*gate.Result) error
+
+var formats = []struct {
+	name   string
+	format Format
+}{
+	{"text", Text},
+	{"json", JSON},
+	{"markdown", Markdown},
+	{"junit", JUnit},
+	{"github", Annotations},
+	{"html", HTML},
+	{"golden", Golden},
+}
+
+// Names lists the formats, for help and completion.
+func Names() (names []string) {
+	for _, f := range formats {
+		names = append(names, f.name)
+	}
+	return names
+}
+
+// Lookup finds a format by name.
+func Lookup(name string) (Format, error) {
+	i := slices.Index(Names(), name)
+	if i < 0 {
+		return nil, fmt.Errorf("the format is %s, want one of %s", input.Quote(name), strings.Join(Names(), ", "))
+	}
+	return formats[i].format, nil
+}
+
+var worstFirst = []gate.Verdict{gate.Error, gate.Regression, gate.Pass, gate.Measured}
+
+// Verdict returns the worst of the results' verdicts.
+func Verdict(results []*gate.Result) gate.Verdict {
+	for _, v := range worstFirst {
+		if slices.ContainsFunc(results, func(r *gate.Result) bool { return r.Verdict == v }) {
+			return v
+		}
+	}
+	return gate.Measured
+}
+
+// ranked returns the results with the worst verdicts first, so that a format with a
+// size limit drops what matters least.
+func ranked(results []*gate.Result) []*gate.Result {
+	return slices.SortedStableFunc(slices.Values(results), func(a, b *gate.Result) int {
+		return cmp.Compare(slices.Index(worstFirst, a.Verdict), slices.Index(worstFirst, b.Verdict))
+	})
+}
+
+// The most bytes that a report spends on a name or path, and on a message.
+const (
+	nameBytes    = 240
+	messageBytes = 2000
+)
+
+func name(s string) string    { return printable(s, nameBytes) }
+func message(s string) string { return printable(s, messageBytes) }
+
+// printable clips twice: first to spare the work, and again because escapes add bytes.
+func printable(s string, most int) string { return clip(text.Printable(clip(s, most)), most) }
+
+// clip shortens s to at most so many bytes. It takes them from the middle, since a
+// path ends in its file's name and an error in its remedy.
+func clip(s string, most int) string {
+	if len(s) <= most {
+		return s
+	}
+	half := (most - len("…")) / 2
+	return strings.ToValidUTF8(s[:half]+"…"+s[len(s)-half:], "")
+}

@@ -1,0 +1,136 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/pgogate/pgogate/gate"
+	"github.com/pgogate/pgogate/internal/metric"
+	"github.com/pgogate/pgogate/internal/text"
+)
+
+// Text writes results for a log. Errors and warnings are not part of it: they belong
+// on standard error.
+func Text(w io.Writer, results []*gate.Result) error { return palette{}.text(w, results) }
+
+// ColorText is Text for a terminal.
+func ColorText(w io.Writer, results []*gate.Result) error { return ansi.text(w, results) }
+
+// A palette holds the terminal's code for each word that stands out.
+type palette map[string]string
+
+var ansi = palette{
+	"PASS": "1;32", "FAIL": "1;31", "ERROR": "1;31",
+	"ok": "32", "improved": "1;32", "updated": "36", "excused": "33", "REGRESSED": "1;31", "OVER-LIMIT": "1;31",
+	"watched": "2", "unavailable": "2",
+}
+
+func (p palette) paint(word string) string {
+	if code, ok := p[word]; ok {
+		return "\x1b[" + code + "m" + word + "\x1b[0m"
+	}
+	return word
+}
+
+func (p palette) text(w io.Writer, results []*gate.Result) error {
+	if len(results) > 1 {
+		p.programs(w, results)
+	}
+	for _, r := range results {
+		if len(results) > 1 {
+			fmt.Fprintln(w)
+		}
+		if r.Verdict == gate.Measured {
+			values(w, r)
+			continue
+		}
+		fmt.Fprintf(w, "%s  %s: %s\n", p.paint(verdictLabels[r.Verdict]), message(subject(r)), headline(r))
+		if r.Verdict == gate.Error {
+			continue
+		}
+		p.comparison(w, r)
+		for _, m := range r.Failures() {
+			fmt.Fprintf(w, "\n%s", Failure(r, m))
+		}
+		if advice := Advice(r); advice != "" {
+			fmt.Fprintf(w, "\n%s", advice)
+		}
+	}
+	return nil
+}
+
+func (p palette) programs(w io.Writer, results []*gate.Result) {
+	fmt.Fprintf(w, "%s\n\n", tally(results))
+	var rows [][]string
+	for _, r := range ranked(results) {
+		// Every label has a code of the same length, so the columns stay aligned.
+		rows = append(rows, []string{p.paint(verdictLabels[r.Verdict]), name(r.Golden), headline(r), worst(r)})
+	}
+	Table(w, "  ", rows)
+}
+
+// Table writes rows as aligned columns. Cells must be printable.
+func Table(w io.Writer, indent string, rows [][]string) {
+	var b strings.Builder
+	tw := tabwriter.NewWriter(&b, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		fmt.Fprintln(tw, strings.Join(row, "\t"))
+	}
+	_ = tw.Flush() // into memory
+	for line := range strings.Lines(b.String()) {
+		fmt.Fprintln(w, indent+strings.TrimRight(line, " \n"))
+	}
+}
+
+func values(w io.Writer, r *gate.Result) {
+	var rows [][]string
+	for _, m := range r.Metrics {
+		if m.Status != gate.Unavailable {
+			rows = append(rows, []string{m.Name, metric.Format(m.Value)})
+		}
+	}
+	Table(w, "", rows)
+}
+
+func (p palette) comparison(w io.Writer, r *gate.Result) {
+	rows := [][]string{{"metric", "baseline", "now", "allowed", ""}}
+	for _, m := range r.Metrics {
+		status := string(m.Status)
+		if m.Status.Failed() {
+			status = strings.ToUpper(status)
+		}
+		rows = append(rows, []string{m.Name, metric.Format(m.Baseline), now(m), allowance(m), p.paint(status)})
+	}
+	fmt.Fprintln(w)
+	Table(w, "  ", rows)
+}
+
+// Failure explains one failed metric as plain text.
+func Failure(r *gate.Result, m gate.Metric) string {
+	var b strings.Builder
+	fmt.Fprintf(&b, "%s:%d: %s\n  (%s)\n", message(r.Golden), m.Line, change(m), m.Meaning)
+	for i, c := range m.Blame {
+		fmt.Fprintf(&b, "  %d. %s", i+1, name(c.Function))
+		if c.File != "" {
+			fmt.Fprintf(&b, "  %s:%d", name(c.File), c.Line)
+		}
+		fmt.Fprintf(&b, "\n     %s\n", message(c.Detail))
+	}
+	return b.String()
+}
+
+// Advice gives a result's likely causes, and the way to accept it, as plain text.
+func Advice(r *gate.Result) string {
+	var b strings.Builder
+	for _, c := range r.Causes {
+		fmt.Fprintf(&b, "Likely cause: %s\nNext step: %s\n\n", message(c.Summary), message(c.NextStep))
+	}
+	if advice, command := nextStep(r); command != "" {
+		fmt.Fprintf(&b, "%s\n  %s\n", advice, text.Printable(command))
+	} else if advice != "" {
+		fmt.Fprintln(&b, text.Printable(advice))
+	}
+	return b.String()
+}

@@ -1,0 +1,221 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/pgogate/pgogate/gate"
+	"github.com/pgogate/pgogate/internal/measure"
+	"github.com/pgogate/pgogate/internal/metric"
+	"github.com/pgogate/pgogate/internal/text"
+)
+
+// The sentences that all formats share. They are not escaped.
+
+var verdictLabels = map[gate.Verdict]string{gate.Pass: "PASS", gate.Regression: "FAIL", gate.Error: "ERROR", gate.Measured: "MEASURED"}
+
+// subject returns the path that a result goes by: its golden's, or else an input's.
+func subject(r *gate.Result) string {
+	if files := measure.Inputs(r.Inputs).Files(); r.Golden == "" && len(files) > 0 {
+		return files[0]
+	}
+	return cmp.Or(r.Golden, "pgogate")
+}
+
+// title sums up a run for someone who does not know pgogate.
+func title(results []*gate.Result) string {
+	return map[gate.Verdict]string{
+		gate.Pass:       "Profile-guided optimisation held",
+		gate.Regression: "Profile-guided optimisation got worse",
+		gate.Error:      "Profile-guided optimisation could not be judged",
+		gate.Measured:   "Profile-guided optimisation, measured",
+	}[Verdict(results)]
+}
+
+// tally counts the verdicts, as in "3 goldens: 1 failed, 2 passed".
+func tally(results []*gate.Result) string {
+	counts := map[gate.Verdict]int{}
+	for _, r := range results {
+		counts[r.Verdict]++
+	}
+	words := map[gate.Verdict]string{gate.Error: "could not be judged", gate.Regression: "failed", gate.Pass: "passed"}
+	var parts []string
+	for _, v := range worstFirst {
+		if counts[v] > 0 {
+			parts = append(parts, fmt.Sprint(counts[v], " ", words[v]))
+		}
+	}
+	return text.Plural(len(results), "golden") + ": " + strings.Join(parts, ", ")
+}
+
+// headline sums up a result.
+func headline(r *gate.Result) string {
+	gated := 0
+	for _, m := range r.Metrics {
+		if m.Allowed != nil {
+			gated++
+		}
+	}
+	all := text.Plural(gated, "gated metric")
+	switch updated := count(r, gate.Updated); {
+	case r.Verdict == gate.Measured:
+		return text.Plural(len(r.Metrics)-count(r, gate.Unavailable), "metric") + " measured"
+	case r.Verdict == gate.Error:
+		return "could not be judged"
+	case r.Verdict == gate.Regression:
+		return fmt.Sprintf("%d of %s got worse", len(r.Failures()), all)
+	case updated > 0:
+		return fmt.Sprintf("updated %d of %s", updated, all)
+	case r.Written:
+		return all + " held; generated values updated"
+	case count(r, gate.Improved) > 0:
+		return fmt.Sprintf("%d of %s improved", count(r, gate.Improved), all)
+	}
+	return all + " held"
+}
+
+func count(r *gate.Result, status gate.Status) (n int) {
+	for _, m := range r.Metrics {
+		if m.Status == status {
+			n++
+		}
+	}
+	return n
+}
+
+// now words a metric's value.
+func now(m gate.Metric) string {
+	if m.Status == gate.Unavailable {
+		return "n/a"
+	}
+	return metric.Format(m.Value)
+}
+
+// delta words the distance from the baseline, as in "+0.003". It is empty for none.
+func delta(m gate.Metric) string {
+	switch d := metric.Round(metric.Round(m.Value) - m.Baseline); {
+	case m.Status == gate.Unavailable || d == 0:
+		return ""
+	case d > 0:
+		return "+" + metric.Format(d)
+	default:
+		return "−" + metric.Format(-d)
+	}
+}
+
+// spent returns how much of a gated metric's allowance is used: 0 at the baseline, 1 at
+// the worst value that passes, and less than 0 for the better. It may be infinite.
+func spent(m gate.Metric) float64 {
+	worse, room := metric.Round(m.Value)-m.Baseline, *m.Allowed-m.Baseline
+	if !m.HigherIsWorse {
+		worse, room = -worse, -room
+	}
+	switch {
+	case room > 0:
+		return worse / room
+	case m.Status.Failed():
+		return math.Inf(1)
+	case worse < 0:
+		return math.Inf(-1)
+	}
+	return 0
+}
+
+// failures returns a result's failed metrics, the furthest beyond its allowance first.
+func failures(r *gate.Result) []gate.Metric {
+	failed := r.Failures()
+	slices.SortStableFunc(failed, func(a, b gate.Metric) int { return cmp.Compare(spent(b), spent(a)) })
+	return failed
+}
+
+// worst words a result's worst failure for the table of programs. It is empty if there is none.
+func worst(r *gate.Result) string {
+	failed := failures(r)
+	if len(failed) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%s %s → %s", failed[0].Name, metric.Format(failed[0].Baseline), now(failed[0]))
+}
+
+// location words a place in the source. It is empty if the file is unknown.
+func location(file string, line int) string {
+	if file == "" {
+		return ""
+	}
+	return fmt.Sprintf("%s:%d", file, line)
+}
+
+// allowance words the worst value that passes, as in "≤ 0.0062".
+func allowance(m gate.Metric) string {
+	switch {
+	case m.Allowed == nil:
+		return ""
+	case m.HigherIsWorse:
+		return "≤ " + metric.Format(*m.Allowed)
+	}
+	return "≥ " + metric.Format(*m.Allowed)
+}
+
+// change words how a gated metric moved, and what was allowed.
+func change(m gate.Metric) string {
+	verb, bound, rule := "rose", "at most", "slack of "+m.Slack
+	if m.Value < m.Baseline {
+		verb = "fell"
+	}
+	if !m.HigherIsWorse {
+		bound = "at least"
+	}
+	if m.Status == gate.OverLimit || m.Slack == "watch" {
+		rule = "limit"
+	}
+	return fmt.Sprintf("%s %s from %s to %s; its %s allows %s %s",
+		m.Name, verb, metric.Format(m.Baseline), metric.Format(m.Value), rule, bound, metric.Format(*m.Allowed))
+}
+
+// nextStep says how to accept what changed, and gives the command if there is one.
+func nextStep(r *gate.Result) (advice, command string) {
+	switch {
+	case count(r, gate.OverLimit) > 0:
+		return "An update does not move a limit. If this is intended, edit the limit in " + r.Golden + ".", ""
+	case r.Accept == "":
+		return "", ""
+	case r.Verdict == gate.Regression:
+		return "If the change is intended, accept it with:", r.Accept
+	case count(r, gate.Improved) > 0:
+		return "An update would lock in the improvement:", r.Accept
+	}
+	return "An update would make these values the baselines:", r.Accept
+}
+
+// uneventful reports whether a result's headline says all that there is to say.
+func uneventful(r *gate.Result) bool {
+	warnings, _ := Notes(r)
+	return r.Verdict == gate.Pass && r.Accept == "" && !r.Written && len(warnings) == 0
+}
+
+// Notes returns a result's warnings, and a note for each reason why a metric is
+// left out or excused.
+func Notes(r *gate.Result) (warnings, notes []string) {
+	var reasons []string
+	names := map[string][]string{}
+	for _, m := range r.Metrics {
+		if m.Status == gate.Unavailable || m.Status == gate.Excused {
+			if names[m.Reason] == nil {
+				reasons = append(reasons, m.Reason)
+			}
+			names[m.Reason] = append(names[m.Reason], m.Name)
+		}
+	}
+	warnings = slices.Clone(r.Warnings)
+	for _, reason := range reasons {
+		if _, measured := r.Metric(names[reason][0]); measured {
+			warnings = append(warnings, fmt.Sprintf("%s got worse, but %s", text.List(names[reason]), reason))
+		} else {
+			notes = append(notes, fmt.Sprintf("left out %s: %s", text.List(names[reason]), reason))
+		}
+	}
+	return warnings, notes
+}
