@@ -7,6 +7,7 @@ import (
 	"github.com/pgogate/pgogate/internal/format/boltyaml"
 	"github.com/pgogate/pgogate/internal/format/fdata"
 	"github.com/pgogate/pgogate/internal/format/preagg"
+	"github.com/pgogate/pgogate/internal/format/stamp"
 	"github.com/pgogate/pgogate/internal/input"
 	"github.com/pgogate/pgogate/internal/profile"
 )
@@ -62,6 +63,9 @@ func (l Loader) Data() (data bolt.Data, doubt, err error) {
 	sum := l.profiles
 	if sum.isNamed() {
 		return sum.named, nil, nil
+	}
+	if err := stamp.Check(sum.addressed.Stamps, l.Code.File, "profile"); err != nil {
+		return bolt.Data{}, nil, err
 	}
 	l.Base.apply(l.Code, &sum.addressed)
 	if profile.Attach(l.Code, thinned(&sum.addressed)).MatchedShare() >= leastMatched {

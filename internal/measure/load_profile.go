@@ -5,6 +5,7 @@ import (
 
 	"github.com/pgogate/pgogate/internal/bolt"
 	"github.com/pgogate/pgogate/internal/format/preagg"
+	"github.com/pgogate/pgogate/internal/format/stamp"
 	"github.com/pgogate/pgogate/internal/input"
 	"github.com/pgogate/pgogate/internal/profile"
 	"github.com/pgogate/pgogate/internal/symbol"
@@ -69,6 +70,9 @@ func (s *profileSum) add(f *input.File, want string) error {
 func (s *profileSum) attach() (*profile.Profile, error) {
 	if s.isNamed() {
 		return s.attachNamed()
+	}
+	if err := stamp.Check(s.addressed.Stamps, s.Code.File, "profile"); err != nil {
+		return nil, err
 	}
 	s.Base.apply(s.Code, &s.addressed)
 	s.addressed.Cluster()

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/pgogate/pgogate/internal/format/pin"
+	"github.com/pgogate/pgogate/internal/format/stamp"
 	"github.com/pgogate/pgogate/internal/input"
 	"github.com/pgogate/pgogate/internal/isa"
 	"github.com/pgogate/pgogate/internal/profile"
@@ -62,11 +63,21 @@ func (s *jumpSum) add(path string, jumps profile.Jumps) error {
 // pin reads a Pin trace. Every one of its addresses must be a conditional jump,
 // since a trace of a nearly identical build gets all but a few of them right.
 func (l Loader) pin(f *input.File) (profile.Jumps, error) {
-	rows, err := pin.Read(f)
+	trace, err := pin.Read(f)
 	if err != nil {
 		return nil, err
 	}
+	if err := stamp.Check(trace.Stamps, l.Code.File, "trace"); err != nil {
+		return nil, err
+	}
 	low, _ := l.Code.Span()
+	rows := trace.Jumps
+	for _, row := range trace.Beyond {
+		// Whatever the header says, no other object can lie in the binary's code.
+		if l.Code.FuncAt(low&pin.PageMask+row.Offset) >= 0 {
+			rows = append(rows, row)
+		}
+	}
 	jumps := make(profile.Jumps, len(rows))
 	var strays []pin.Jump
 	for i, row := range rows {

@@ -126,8 +126,9 @@ func write(r *Result, run *supervise.Run) error {
 	}
 	jumps := run.Counts.Jumps(run.Low & pin.PageMask)
 	return parallel.Do(func() error {
-		return atomicfile.Write(r.Trace, func(w io.Writer) error { return pin.Write(w, bias+run.Low, bias+run.High, jumps) })
+		return atomicfile.Write(r.Trace, func(w io.Writer) error { return pin.WriteStamped(w, bias+run.Low, bias+run.High, jumps, run.Code) })
 	}, func() error {
-		return atomicfile.Write(r.Profile, (&preagg.Profile{Traces: run.Counts.Traces()}).Write)
+		profile := preagg.Profile{Traces: run.Counts.Traces()}
+		return atomicfile.Write(r.Profile, func(w io.Writer) error { return profile.WriteStamped(w, run.Code) })
 	})
 }

@@ -5,7 +5,8 @@
 //	0x555555556a31 => branch count: 120 => taken count: 7
 //
 // The header gives the range that the executable was loaded at. Traces may be
-// joined with cat: each header holds for the lines that follow it.
+// joined with cat: each header holds for the lines that follow it. Those that
+// pgogate writes have a [stamp] as their first and last rows.
 package pin
 
 import (
@@ -15,7 +16,9 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"strconv"
 
+	"github.com/pgogate/pgogate/internal/format/stamp"
 	"github.com/pgogate/pgogate/internal/input"
 )
 
@@ -36,38 +39,102 @@ const (
 	jumpShape   = "ADDRESS => branch count: N => taken count: N"
 )
 
-// Read returns a trace's jumps in order, with repeated ones added up. Jumps
-// outside the executable's range are another object's, and are left out.
-func Read(f *input.File) ([]Jump, error) {
-	var (
-		lines            = f.Lines()
-		jumps            = map[uint64]Jump{}
-		low, high, total uint64
-	)
-	for lines.Scan() {
-		switch w := lines.Fields(); {
+// A Trace is the content of a file.
+type Trace struct {
+	// Jumps are in order, with repeated ones added up.
+	Jumps []Jump
+	// Beyond holds, in the same way, the jumps above their header's range. Most are other
+	// objects', but Pin gives only the first part's range for an executable in several parts.
+	Beyond []Jump
+	Stamps []stamp.Stamp
+}
+
+// Read reads a trace. Jumps below the executable are another object's, and are left out.
+func Read(f *input.File) (*Trace, error) {
+	r := reader{Lines: f.Lines(), within: jumpSet{}, beyond: jumpSet{}, stamps: stamp.Collector{Path: f.Path}}
+	for r.Scan() {
+		switch w := r.Fields(); {
 		case len(w) == 5 && is(w, 0, "Executable", "Address:") && is(w, 3, "-"):
-			if low, high = lines.Hex(w[2], "load address"), lines.Hex(w[4], "end address"); high <= low {
-				lines.Fail("the executable ends at %#x, want an address above its start at %#x", high, low).Hint("trace the program again")
-			}
-		case high == 0:
-			lines.Fail("found %s, want %q first", input.Quote(lines.Line()), headerShape).Hint("keep the trace's first line, which says where the program was loaded")
+			r.header(w[2], w[4])
+		case r.part.high == 0:
+			r.Fail("found %s, want %q first", input.Quote(r.Line()), headerShape).Hint("keep the trace's first line, which says where the program was loaded")
 		case len(w) == 9 && is(w, 1, "=>", "branch", "count:") && is(w, 5, "=>", "taken", "count:"):
-			addr, executed, taken := lines.Hex(w[0], "address"), lines.Count(w[4], "branch count"), lines.Count(w[8], "taken count")
-			if taken > executed {
-				lines.Fail("taken count is %d, want at most the branch count %d", taken, executed).
-					Hint("the Pin tool loses counts when threads race: record with `pgogate trace`")
-			}
-			if offset := addr - low&PageMask; addr >= low && addr <= high {
-				j := jumps[offset]
-				jumps[offset] = Jump{offset, j.Executed + executed, j.Taken + taken, cmp.Or(j.Line, lines.Number())}
-				total = lines.Add(total, executed)
-			}
+			r.row(r.Hex(w[0], "address"), r.Count(w[4], "branch count"), r.Count(w[8], "taken count"))
 		default:
-			lines.Malformed(fmt.Sprintf("%q", jumpShape))
+			r.Malformed(fmt.Sprintf("%q", jumpShape))
 		}
 	}
-	return slices.SortedFunc(maps.Values(jumps), func(a, b Jump) int { return cmp.Compare(a.Offset, b.Offset) }), lines.Err()
+	r.endPart()
+	stamps, err := r.stamps.Stamps()
+	if err := cmp.Or(r.Err(), err); err != nil {
+		return nil, err
+	}
+	return &Trace{r.within.sorted(), r.beyond.sorted(), stamps}, nil
+}
+
+type reader struct {
+	*input.Lines
+	part           part
+	within, beyond jumpSet
+	stamps         stamp.Collector
+	total          uint64
+}
+
+// A part is a header and the rows that follow it.
+type part struct {
+	low, high     uint64
+	line          int
+	rows, inRange int
+}
+
+func (r *reader) header(low, high []byte) {
+	r.endPart()
+	r.part = part{low: r.Hex(low, "load address"), high: r.Hex(high, "end address"), line: r.Number()}
+	if r.part.high <= r.part.low {
+		r.Fail("the executable ends at %#x, want an address above its start at %#x", r.part.high, r.part.low).Hint("trace the program again")
+	}
+}
+
+// endPart refuses a header that fits none of its rows, since they would all pass for another object's.
+func (r *reader) endPart() {
+	if p := r.part; p.rows > 0 && p.inRange == 0 && r.Err() == nil {
+		e := r.Fail("none of the %d rows after this header lies in its range, want those of the executable", p.rows)
+		e.Hint("keep each trace with its own first line").Line = p.line
+	}
+}
+
+func (r *reader) row(addr, executed, taken uint64) {
+	if taken > executed {
+		r.Fail("taken count is %d, want at most the branch count %d", taken, executed).
+			Hint("the Pin tool loses counts when threads race: record with `pgogate trace`")
+	}
+	if executed == 0 && r.stamps.Add(addr, r.Number()) {
+		return
+	}
+	r.part.rows++
+	if addr < r.part.low&PageMask {
+		return
+	}
+	r.total = r.Add(r.total, executed)
+	jump := Jump{addr - r.part.low&PageMask, executed, taken, r.Number()}
+	if addr > r.part.high {
+		r.beyond.add(jump)
+		return
+	}
+	r.within.add(jump)
+	r.part.inRange++
+}
+
+// A jumpSet holds jumps by offset.
+type jumpSet map[uint64]Jump
+
+func (s jumpSet) add(j Jump) {
+	old := s[j.Offset]
+	s[j.Offset] = Jump{j.Offset, old.Executed + j.Executed, old.Taken + j.Taken, cmp.Or(old.Line, j.Line)}
+}
+
+func (s jumpSet) sorted() []Jump {
+	return slices.SortedFunc(maps.Values(s), func(a, b Jump) int { return cmp.Compare(a.Offset, b.Offset) })
 }
 
 // is reports whether the fields from index i on are these words.
@@ -83,10 +150,22 @@ func is(fields [][]byte, i int, words ...string) bool {
 // Write writes the trace of an executable loaded from low to high, both included.
 func Write(w io.Writer, low, high uint64, jumps []Jump) error {
 	_, err := fmt.Fprintf(w, "Executable Address: %#x - %#x\n", low, high)
+	var line []byte
 	for _, j := range jumps {
-		if err == nil {
-			_, err = fmt.Fprintf(w, "%#x => branch count: %d => taken count: %d\n", low&PageMask+j.Offset, j.Executed, j.Taken)
+		if err != nil {
+			break
 		}
+		line = strconv.AppendUint(append(line[:0], "0x"...), low&PageMask+j.Offset, 16)
+		line = strconv.AppendUint(append(line, " => branch count: "...), j.Executed, 10)
+		line = strconv.AppendUint(append(line, " => taken count: "...), j.Taken, 10)
+		_, err = w.Write(append(line, '\n'))
 	}
 	return err
+}
+
+// WriteStamped is like [Write], and ties the trace to the code that ran.
+func WriteStamped(w io.Writer, low, high uint64, jumps []Jump, code stamp.Checksum) error {
+	start := Jump{Offset: code.Start() - low&PageMask}
+	end := Jump{Offset: code.End() - low&PageMask}
+	return Write(w, low, high, slices.Concat([]Jump{start}, jumps, []Jump{end}))
 }

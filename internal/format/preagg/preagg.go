@@ -19,6 +19,8 @@ import (
 	"cmp"
 	"io"
 	"strconv"
+
+	"github.com/pgogate/pgogate/internal/format/stamp"
 )
 
 // Values that stand in for an address. A file may spell them -1, -2 and -3.
@@ -83,6 +85,8 @@ type Profile struct {
 	Own uint64
 	// OtherBuildID is the first build-id seen that is not the main binary's.
 	OtherBuildID string
+	// Stamps say which code the files that pgogate recorded are of.
+	Stamps []stamp.Stamp
 
 	total   uint64
 	traces  traceIndex

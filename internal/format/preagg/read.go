@@ -2,10 +2,12 @@ package preagg
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/hex"
 	"slices"
 	"strings"
 
+	"github.com/pgogate/pgogate/internal/format/stamp"
 	"github.com/pgogate/pgogate/internal/input"
 )
 
@@ -30,7 +32,7 @@ func (p *Profile) Read(f *input.File, buildID func() []byte) error {
 	if p.Traces == nil {
 		p.Traces = make([]Trace, 0, min(f.Size()/lineLength, mostGuessed))
 	}
-	r := reader{Lines: f.Lines(), profile: p, buildID: buildID}
+	r := reader{Lines: f.Lines(), profile: p, buildID: buildID, stamps: stamp.Collector{Path: f.Path}}
 	for r.Scan() {
 		fields := r.Fields()
 		letter, shape := fields[0][0], shapes[fields[0][0]]
@@ -43,13 +45,16 @@ func (p *Profile) Read(f *input.File, buildID func() []byte) error {
 			r.record(letter, fields[1:])
 		}
 	}
-	return r.Err()
+	stamps, err := r.stamps.Stamps()
+	p.Stamps = append(p.Stamps, stamps...)
+	return cmp.Or(r.Err(), err)
 }
 
 type reader struct {
 	*input.Lines
 	profile *Profile
 	buildID func() []byte
+	stamps  stamp.Collector
 	foreign Ends // of the current record
 
 	lastPrefix  string
@@ -73,6 +78,9 @@ func (r *reader) record(letter byte, w [][]byte) {
 		return
 	case 'B':
 		t.From, t.To, t.Count, t.Mispredicted = r.address(w[0], From), r.address(w[1], To), r.count(w[2]), r.count(w[3])
+		if t.Count == 0 && r.stamps.Add(t.From, r.Number()) {
+			return
+		}
 	case 'T', 'R':
 		t.From, t.To, t.End, t.Count = r.address(w[0], From), r.address(w[1], To), r.address(w[2], End), r.count(w[3])
 		t.Return = letter == 'R'

@@ -17,7 +17,10 @@ func (s *session) finish() (*Run, error) {
 	}
 	run := &s.run
 	run.Low, run.High = s.bin.Span()
-	run.High, run.PIC, run.Warnings = run.High-1, s.bin.PIC, s.warnings()
+	run.High--
+	run.PIC = s.bin.PIC
+	run.Code = s.checksum
+	run.Warnings = s.warnings()
 	return run, s.counters.read(func(start uint32, data []byte) { s.plan.Read(&run.Counts, start, data) })
 }
 

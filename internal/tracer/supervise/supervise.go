@@ -12,6 +12,7 @@ import (
 	"os"
 	"syscall"
 
+	"github.com/pgogate/pgogate/internal/format/stamp"
 	"github.com/pgogate/pgogate/internal/tracer/tally"
 )
 
@@ -29,6 +30,8 @@ type Run struct {
 	// Low and High are the first and last link-time addresses of the binary.
 	Low, High uint64
 	PIC       bool
+	// Code identifies the code that ran.
+	Code stamp.Checksum
 	// Status is the command's exit status, unless Signal ended it.
 	Status   int
 	Signal   syscall.Signal

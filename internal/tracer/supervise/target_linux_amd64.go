@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/pgogate/pgogate/internal/format/stamp"
 	"github.com/pgogate/pgogate/internal/program/elfbin"
 	"github.com/pgogate/pgogate/internal/tracer/rewrite"
 )
@@ -19,6 +20,7 @@ type target struct {
 	path     string
 	file     os.FileInfo
 	bin      *elfbin.File
+	checksum stamp.Checksum
 	plan     *rewrite.Plan
 	copies   map[uint64]*sharedCode // by place; most runs need one
 	counters counters
@@ -60,7 +62,10 @@ func (t *target) read(path string) error {
 	if t.bin != nil {
 		t.bin.Close()
 	}
-	t.bin, t.plan, t.counters.size = bin, plan, plan.SlabSize
+	t.bin = bin
+	t.checksum = stamp.Of(bin)
+	t.plan = plan
+	t.counters.size = plan.SlabSize
 	t.file, err = os.Stat(path)
 	return err
 }
