@@ -54,7 +54,8 @@ func TestInterruptReachesTheProgramOnce(t *testing.T) {
 			life := program(t, "life")
 			cmd, trace := pgogateTrace(t, life, "interrupt")
 			var stderr bytes.Buffer
-			cmd.Stderr, cmd.SysProcAttr = &stderr, &syscall.SysProcAttr{Setpgid: true}
+			cmd.Stderr = &stderr
+			cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 			startReady(t, cmd)
 			require.NoError(t, syscall.Kill(sign*cmd.Process.Pid, syscall.SIGINT))
 			require.NoError(t, cmd.Wait())

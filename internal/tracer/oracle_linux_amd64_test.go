@@ -28,7 +28,8 @@ func singleStep(t *testing.T, binary string) branches {
 	t.Helper()
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	code, cmd := loader(t, binary).Code, exec.Command(binary)
+	code := loader(t, binary).Code
+	cmd := exec.Command(binary)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Ptrace: true}
 	require.NoError(t, cmd.Start())
 	defer func() { _ = cmd.Process.Release() }()
@@ -37,7 +38,8 @@ func singleStep(t *testing.T, binary string) branches {
 	for from := uint64(0); ; {
 		var status syscall.WaitStatus
 		_, err := syscall.Wait4(cmd.Process.Pid, &status, 0, nil)
-		if require.NoError(t, err); status.Exited() {
+		require.NoError(t, err)
+		if status.Exited() {
 			return taken
 		}
 		require.Equal(t, syscall.SIGTRAP, status.StopSignal())
@@ -74,7 +76,7 @@ func TestEveryBranchEqualsSingleStepping(t *testing.T) {
 	want := singleStep(t, tricks)
 	assert.Equal(t, want, got)
 
-	// The same code with 30,000 times the rounds, so that its hot branches get guards.
+	// The same code with 30,000 times the rounds, so that its hot branches get inline caches.
 	for branch, n := range want {
 		if n == 79 { // the loop's own jump
 			want[branch] = 80*30_000 - 1
@@ -96,7 +98,8 @@ func TestJumpsEqualCallgrinds(t *testing.T) {
 		t.Skip(err)
 	}
 	t.Parallel()
-	binary, output := filepath.Join(t.TempDir(), "calc"), filepath.Join(t.TempDir(), "callgrind.out")
+	binary := filepath.Join(t.TempDir(), "calc")
+	output := filepath.Join(t.TempDir(), "callgrind.out")
 	require.NoError(t, os.WriteFile(binary, fixturetest.Bytes(t, "calc-gcc"), 0o700))
 	if exec.Command(binary, "3").Run() != nil {
 		t.Skip("calc needs a recent C++ library")

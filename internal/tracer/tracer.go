@@ -79,7 +79,9 @@ func Run(cmd *exec.Cmd, options Options) (*Result, error) {
 	if err != nil {
 		return nil, explain(err, binary, prefix, cmd.Args)
 	}
-	if result.Status, result.Warnings = run.Status, run.Warnings; run.Signal != 0 {
+	result.Status = run.Status
+	result.Warnings = run.Warnings
+	if run.Signal != 0 {
 		result.Status = 128 + int(run.Signal)
 	}
 	return result, write(result, run)

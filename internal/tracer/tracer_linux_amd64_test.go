@@ -112,7 +112,8 @@ func testLives(t *testing.T, binary string, skip ...string) {
 			t.Parallel()
 			var stderr bytes.Buffer
 			cmd := exec.Command(binary, life.mode)
-			cmd.Dir, cmd.Stderr = t.TempDir(), &stderr
+			cmd.Dir = t.TempDir()
+			cmd.Stderr = &stderr
 			result := trace(t, cmd, tracer.Options{})
 			assert.Equal(t, life.status, result.Status, &stderr)
 			assertProbed(t, binary, result, life.calls)
@@ -156,7 +157,10 @@ func TestRustPanicsInThreads(t *testing.T) {
 func TestProgramSeesWhatItWouldNatively(t *testing.T) {
 	command := func(output *bytes.Buffer) *exec.Cmd {
 		cmd := exec.Command(program(t, "life"), "echo", "", "two words", "--flag")
-		cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = []string{"A=b c"}, strings.NewReader("input"), output, output
+		cmd.Env = []string{"A=b c"}
+		cmd.Stdin = strings.NewReader("input")
+		cmd.Stdout = output
+		cmd.Stderr = output
 		return cmd
 	}
 	var native, traced bytes.Buffer
@@ -191,7 +195,8 @@ func TestBinaryBelowAScript(t *testing.T) {
 
 func TestSharedLibrary(t *testing.T) {
 	const onLoad = 4 + 4 // a resolver and a constructor
-	life, library := program(t, "life"), program(t, "library.so")
+	life := program(t, "life")
+	library := program(t, "library.so")
 	t.Run("opened twice, with a thread that is already running", func(t *testing.T) {
 		result := trace(t, exec.Command(life, "plugin", library), tracer.Options{Binary: library})
 		assert.Zero(t, result.Status)
@@ -206,7 +211,8 @@ func TestSharedLibrary(t *testing.T) {
 
 func TestBinaryThatTheCommandBuilds(t *testing.T) {
 	const rebuild = `rm -f "$1"; cp "$0" "$1"; touch -t 200001010000 "$1"; "$1" plain`
-	life, built := program(t, "life"), filepath.Join(t.TempDir(), "built")
+	life := program(t, "life")
+	built := filepath.Join(t.TempDir(), "built")
 	require.NoError(t, exec.Command("cp", program(t, "tricks"), built).Run())
 	assertProbed(t, built, trace(t, exec.Command("sh", "-c", rebuild, life, built), tracer.Options{Binary: built}), 1000)
 

@@ -32,9 +32,9 @@ func (tr *Tracer) FinishSyscall(t Thread) error {
 	}
 }
 
-// A Caller makes system calls in a stopped thread, with its signals blocked. It
+// An Injector makes system calls in a stopped thread, with its signals blocked. It
 // keeps the first failure to control the thread, after which calls do nothing.
-type Caller struct {
+type Injector struct {
 	Thread Thread
 	// Regs are the registers that the thread will go on with.
 	Regs Regs
@@ -47,11 +47,12 @@ type Caller struct {
 	err    error
 }
 
-// Borrow takes over a thread that is not inside a system call, until [Caller.Return].
+// Inject takes over a thread that is not inside a system call, until [Injector.Restore].
 // Any signal that it was stopped for is dropped.
-func (tr *Tracer) Borrow(t Thread, site uint64) *Caller {
-	c := &Caller{Thread: t, Site: site, tracer: tr}
-	if c.Regs, c.err = t.Regs(); c.err == nil {
+func (tr *Tracer) Inject(t Thread, site uint64) *Injector {
+	c := &Injector{Thread: t, Site: site, tracer: tr}
+	c.Regs, c.err = t.Regs()
+	if c.err == nil {
 		c.Mask, c.err = t.Mask()
 	}
 	if c.err == nil {
@@ -61,11 +62,14 @@ func (tr *Tracer) Borrow(t Thread, site uint64) *Caller {
 }
 
 // Call makes a system call.
-func (c *Caller) Call(number uint64, args ...uint64) (result uint64, err error) {
+func (c *Injector) Call(number uint64, args ...uint64) (result uint64, err error) {
 	regs := c.Regs
-	regs.Rip, regs.Rax, regs.Orig_rax = c.Site, number, ^uint64(0)
+	regs.Rip = c.Site
+	regs.Rax = number
+	regs.Orig_rax = ^uint64(0)
 	for i, reg := range []*uint64{&regs.Rdi, &regs.Rsi, &regs.Rdx, &regs.R10, &regs.R8, &regs.R9} {
-		if *reg = 0; i < len(args) {
+		*reg = 0
+		if i < len(args) {
 			*reg = args[i]
 		}
 	}
@@ -95,8 +99,8 @@ func Result(regs *Regs) (uint64, error) {
 	return regs.Rax, nil
 }
 
-// Return gives the thread its registers and signal mask back.
-func (c *Caller) Return() error {
+// Restore gives the thread its registers and signal mask back.
+func (c *Injector) Restore() error {
 	if c.err != nil {
 		return c.err
 	}

@@ -15,13 +15,13 @@ const (
 // The 128 bytes below the stack pointer are the running function's, so added code
 // steps over them before it pushes anything.
 const (
-	redZone      = 128
-	enterRedZone = "\x48\x8d\x64\x24\x80"             // lea -128(%rsp), %rsp
-	leaveRedZone = "\x48\x8d\xa4\x24\x80\x00\x00\x00" // lea 128(%rsp), %rsp
-	dropWord     = "\x48\x8d\x64\x24\x08"             // lea 8(%rsp), %rsp
-	dropLeap     = "\x48\x8d\xa4\x24\x88\x00\x00\x00" // lea LeapDepth(%rsp), %rsp
-	saveFlags    = "\x9f\x0f\x90\xc0"                 // lahf; seto %al
-	restoreFlags = "\x04\x7f\x9e"                     // add $127, %al; sahf
+	redZone        = 128
+	enterRedZone   = "\x48\x8d\x64\x24\x80"             // lea -128(%rsp), %rsp
+	leaveRedZone   = "\x48\x8d\xa4\x24\x80\x00\x00\x00" // lea 128(%rsp), %rsp
+	dropWord       = "\x48\x8d\x64\x24\x08"             // lea 8(%rsp), %rsp
+	dropJumpTarget = "\x48\x8d\xa4\x24\x88\x00\x00\x00" // lea JumpTargetDepth(%rsp), %rsp
+	saveFlags      = "\x9f\x0f\x90\xc0"                 // lahf; seto %al
+	restoreFlags   = "\x04\x7f\x9e"                     // add $127, %al; sahf
 )
 
 // An assembler collects code that is to go at base.

@@ -5,40 +5,40 @@ import (
 	"github.com/pgogate/pgogate/internal/tracer/tally"
 )
 
-// A porch stands before a function's copy. Its caller leaves the original return
+// A callThunk stands before a function's copy. Its caller leaves the original return
 // address in rax, and rax just below the stack.
-const porch = "\x48\x89\x04\x24\x48\x8b\x44\x24\xf8" // mov %rax, (%rsp); mov -8(%rsp), %rax
+const callThunk = "\x48\x89\x04\x24\x48\x8b\x44\x24\xf8" // mov %rax, (%rsp); mov -8(%rsp), %rax
 
-func (p *Plan) hasPorch(at offset) bool { return p.entries.has(at) }
+func (p *Plan) hasThunk(at offset) bool { return p.entries.has(at) }
 
 // emitCall makes a real call, so that the processor predicts the return. It calls a
-// porch or an aside, which puts the original return address in place of the copy's.
+// call thunk or out-of-line code, which puts the original return address in place of the copy's.
 func (u *unit) emitCall(in *inst) {
-	if callee, ok := u.offsetOf(in.target()); ok && in.Kind == isa.Call && u.hasPorch(callee) {
+	if callee, ok := u.offsetOf(in.target()); ok && in.Kind == isa.Call && u.hasThunk(callee) {
 		u.emitCount(u.edge(in, in.target(), tally.Always), in.target())
 		u.asm.text("\x48\x89\x44\x24\xf0") // mov %rax, -16(%rsp)
 		u.emitAddress(in.end())
-		u.emitLink(call32, in.target(), position(len(porch)))
+		u.emitLink(call32, in.target(), position(len(callThunk)))
 	} else {
 		if in.Kind == isa.IndirectCall {
 			u.emitPushTarget(in, 0)
 			u.asm.text("\x8f\x44\x24\xf0") // pop -16(%rsp), which is just below the return address to come
 		}
-		var launch position
-		if u.leaves(in) {
+		var inPlaceJump position
+		if u.callsOtherObject(in) {
 			u.asm.keepTogether(1, 4)
 			u.asm.bytes(jmp32)
-			launch = u.asm.field(0) // to the next instruction, for now
+			inPlaceJump = u.asm.field(0) // to the next instruction, for now
 		}
 		u.asm.bytes(call32)
-		u.asides = append(u.asides, aside{*in, u.asm.field(0), launch})
+		u.outOfLine = append(u.outOfLine, outOfLine{*in, u.asm.field(0), inPlaceJump})
 	}
 	if !u.continues(in) {
 		return
 	}
 	after := offset(in.end() - u.Low)
-	u.expect(after)
-	if !u.hasPorch(after) {
+	u.expectArrival(after)
+	if !u.hasThunk(after) {
 		u.resumes = append(u.resumes, block{from: after, at: u.asm.here()})
 	}
 	if in.PCRelative() || in.Kind == isa.Call && u.inPLT(in.target()) {
@@ -51,15 +51,15 @@ func (p *Plan) inPLT(addr uint64) bool {
 	return i >= 0 && p.bin.Funcs[i].PLT
 }
 
-// leaves reports whether a call is likely to end up in another object. A library's PLT,
+// callsOtherObject reports whether a call is likely to end up in another object. A library's PLT,
 // and a static program's, often lead back to itself.
-func (p *Plan) leaves(call *inst) bool {
+func (p *Plan) callsOtherObject(call *inst) bool {
 	return p.imports && call.Kind == isa.Call && p.inPLT(call.target())
 }
 
 // continues reports whether code follows an instruction. None need follow the last
 // of a function, or a call that is made to pop the address of what follows.
-func (c *Code) continues(in *inst) bool {
+func (c *Cache) continues(in *inst) bool {
 	if after, ok := c.offsetOf(in.end()); !ok || c.read[after] {
 		return false
 	}
@@ -75,21 +75,21 @@ func (p *Plan) pops(addr uint64) bool {
 	return len(code) > 1 && (code[0]&0xf8 == 0x58 || code[0] == 0x41 && code[1]&0xf8 == 0x58)
 }
 
-func (u *unit) emitAside(a *aside) {
+func (u *unit) emitOutOfLine(a *outOfLine) {
 	u.asm.bind(a.field, u.asm.here())
 	switch a.Kind {
 	case isa.CondJump:
 		u.emitTaken(&a.inst, tally.Taken)
 	case isa.Call:
 		u.emitReturnAddress(a.end(), 8)
-		if a.launch != 0 {
-			u.launches = append(u.launches, launch{offset(a.end()-u.Low) - longJump, a.launch, u.asm.here()})
+		if a.inPlaceJump != 0 {
+			u.inPlaceCalls = append(u.inPlaceCalls, inPlaceCall{offset(a.end()-u.Low) - longJump, a.inPlaceJump, u.asm.here()})
 		}
 		u.emitTaken(&a.inst, tally.Always)
 	default:
 		u.asm.text("\x48\x8d\x64\x24\xf8") // lea -8(%rsp), %rsp
 		u.emitReturnAddress(a.end(), 16)
-		u.emitSource(&a.inst, byCall)
+		u.emitSite(&a.inst, byCall)
 		u.asm.text(dropWord + "\xff\x64\x24\xf8") // jmp *-8(%rsp)
 	}
 }
@@ -117,7 +117,8 @@ func (u *unit) emitPushTarget(in *inst, shift uint32) {
 	}
 	const push = 6 << 3
 	op := in.opcode()
-	modRM, rest := op[1]&^0x38|push, op[2:]
+	modRM := op[1]&^0x38 | push
+	rest := op[2:]
 	u.asm.bytes(0x40|rex(in), 0xff)
 	if onStack := modRM < 0xc0 && modRM&7 == 4 && rest[0]&7 == 4 && rex(in)&1 == 0; onStack {
 		switch len(rest) {
@@ -133,15 +134,15 @@ func (u *unit) emitPushTarget(in *inst, shift uint32) {
 	u.asm.bytes(modRM)
 	u.asm.bytes(rest...)
 	if in.PCRelative() {
-		u.aim(u.asm.here()-4, u.asm.here(), in.target())
+		u.relocate(u.asm.here()-4, u.asm.here(), in.target())
 	}
 }
 
 func (u *unit) emitReturn(in *inst) {
 	if op := in.opcode(); len(op) > 1 { // it also drops arguments
-		u.emitSource(in, byLongReturn)
+		u.emitSite(in, byLongReturn)
 		u.asm.bytes(op...)
 		return
 	}
-	u.emitSource(in, byReturn)
+	u.emitSite(in, byReturn)
 }

@@ -9,14 +9,14 @@ import (
 	"github.com/pgogate/pgogate/internal/tracer/tally"
 )
 
-// LeapDepth is how far below the stack pointer an indirect jump keeps its target.
-const LeapDepth = redZone + 8
+// JumpTargetDepth is how far below the stack pointer an indirect jump keeps its target.
+const JumpTargetDepth = redZone + 8
 
-// An aside is the part of a branch that is kept out of the straight path.
-type aside struct {
+// An outOfLine is the part of a branch that is kept out of the straight path.
+type outOfLine struct {
 	inst
-	field  position // of the jump or call that leads to it; 0 once it has been emitted
-	launch position // of the jump that can lead to a call's [launch], or 0
+	field       position // of the jump or call that leads to it; 0 once it has been emitted
+	inPlaceJump position // of the jump that can lead to a call's [inPlaceCall], or 0
 }
 
 // emitBlock copies the block at from. The unit's next block is at next, and is
@@ -48,18 +48,19 @@ func (u *unit) emitBlock(from, next offset) {
 		}
 	}
 	u.blocks = append(u.blocks, b)
-	if u.falls = goesOn && b.to == next && next != u.outside && !u.hasPorch(next); goesOn && !u.falls {
+	u.falls = goesOn && b.to == next && next != u.outside && !u.hasThunk(next)
+	if goesOn && !u.falls {
 		u.emitLink(jmp32, u.address(b.to), 0)
 	}
 }
 
 // emitLeadIn uses the place before a block that nothing falls into, for what would
-// otherwise have to jump to it: a function's porch, or a conditional jump's count.
+// otherwise have to jump to it: a function's call thunk, or a conditional jump's count.
 func (u *unit) emitLeadIn(at offset) {
-	if u.hasPorch(at) {
-		u.asm.text(porch)
+	if u.hasThunk(at) {
+		u.asm.text(callThunk)
 	} else if i, ok := u.ahead[u.address(at)]; ok && !u.falls {
-		a := &u.asides[i]
+		a := &u.outOfLine[i]
 		u.asm.bind(a.field, u.asm.here())
 		u.emitCount(u.edge(&a.inst, a.target(), tally.Taken), a.target())
 		a.field = 0
@@ -89,7 +90,8 @@ func rex(in *inst) byte {
 // emitUnchanged sends a thread to the original of an instruction that cannot be copied.
 func (u *unit) emitUnchanged(at offset) {
 	if original := u.bin.Bytes(u.address(at), 1); original != nil {
-		u.text[at], u.unchanged[at] = original[0], true
+		u.text[at] = original[0]
+		u.unchanged[at] = true
 	}
 	u.asm.bytes(jmp32)
 	u.emitDisplacement(u.address(at))
@@ -108,20 +110,20 @@ func (u *unit) emitPlain(in *inst) {
 	at := u.asm.here()
 	u.asm.bytes(in.bytes...)
 	if in.PCRelative() {
-		u.aim(at+position(in.RelAt), u.asm.here(), in.target())
+		u.relocate(at+position(in.RelAt), u.asm.here(), in.target())
 		u.noteRead(in)
 	}
 	u.notePointer(in)
 }
 
 // emitDisplacement ends an instruction with the way to an original address.
-func (c *Code) emitDisplacement(target uint64) {
+func (c *Cache) emitDisplacement(target uint64) {
 	field := c.asm.field(0)
-	c.aim(field, field+4, target)
+	c.relocate(field, field+4, target)
 }
 
-// aim makes a displacement, in an instruction that ends at end, lead to an original address.
-func (c *Code) aim(field, end position, target uint64) {
+// relocate makes a displacement, in an instruction that ends at end, lead to an original address.
+func (c *Cache) relocate(field, end position, target uint64) {
 	distance := int64(target - c.Place - uint64(end))
 	if distance != int64(int32(distance)) {
 		c.fail(fmt.Errorf("its code refers to %#x, which is more than 2 GiB from the copy", target))
@@ -141,10 +143,10 @@ func (u *unit) emitBranch(in *inst) bool {
 	case isa.IndirectJump:
 		u.asm.text(enterRedZone)
 		u.emitPushTarget(in, redZone)
-		u.emitSource(in, byJump)
-		u.asm.text(dropLeap)
-		u.leaps = append(u.leaps, u.asm.here())
-		u.asm.text("\xff\xa4\x24\x78\xff\xff\xff") // jmp *-LeapDepth(%rsp)
+		u.emitSite(in, byJump)
+		u.asm.text(dropJumpTarget)
+		u.stackJumps = append(u.stackJumps, u.asm.here())
+		u.asm.text("\xff\xa4\x24\x78\xff\xff\xff") // jmp *-JumpTargetDepth(%rsp)
 	default:
 		u.emitReturn(in)
 	}
@@ -155,16 +157,18 @@ func (u *unit) emitBranch(in *inst) bool {
 // whenever a thread dies or a signal handler jumps away in between.
 func (u *unit) emitCondJump(in *inst) {
 	op := in.opcode()
-	isJcc, condition := op[0]&0xf0 == 0x70, op[0]&0xf
+	isJcc := op[0]&0xf0 == 0x70
+	condition := op[0] & 0xf
 	if op[0] == 0x0f {
-		isJcc, condition = true, op[1]&0xf
+		isJcc = true
+		condition = op[1] & 0xf
 	}
 	switch {
 	case in.Rel == 0 && isJcc: // both ways are the same, and other tools call that not taken
 	case isJcc && in.Rel > 0: // seldom taken
 		u.asm.bytes(0x0f, 0x80|condition)
-		u.ahead[in.target()] = len(u.asides)
-		u.asides = append(u.asides, aside{inst: *in, field: u.asm.field(0)})
+		u.ahead[in.target()] = len(u.outOfLine)
+		u.outOfLine = append(u.outOfLine, outOfLine{inst: *in, field: u.asm.field(0)})
 	case isJcc:
 		notTaken := u.asm.skip(0x70 | condition ^ 1)
 		u.emitTaken(in, tally.Taken)
@@ -196,7 +200,7 @@ func (u *unit) emitLink(opcode byte, target uint64, before position) {
 }
 
 // emitCount counts an edge on the way to the code at next.
-func (c *Code) emitCount(e edge, next uint64) {
+func (c *Cache) emitCount(e edge, next uint64) {
 	live := c.flagsLive(next)
 	if live {
 		c.asm.text(enterRedZone + "\x50" + saveFlags) // push %rax
@@ -208,7 +212,7 @@ func (c *Code) emitCount(e edge, next uint64) {
 }
 
 // emitIncrement takes one instruction, so a signal handler cannot come between the read and the write.
-func (c *Code) emitIncrement(e edge) {
+func (c *Cache) emitIncrement(e edge) {
 	counter, ok := c.newCounter(e)
 	if !ok {
 		c.fail(errors.New("it has more branches than there is room to count"))

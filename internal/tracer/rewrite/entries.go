@@ -96,8 +96,8 @@ func (p *Plan) pointer(in *inst) uint64 {
 // notePointer deals with an instruction that takes an address in the text where no
 // function is known to start. Another object may call that address, which then needs
 // a breakpoint, or it may be read, which a breakpoint would spoil. So it gets one
-// only on good evidence, and is otherwise kept for [Code.Warnings].
-func (c *Code) notePointer(in *inst) {
+// only on good evidence, and is otherwise kept for [Cache.Warnings].
+func (c *Cache) notePointer(in *inst) {
 	addr := c.pointer(in)
 	at, ok := c.offsetOf(addr)
 	if !ok || c.entries.has(at) {
@@ -105,7 +105,7 @@ func (c *Code) notePointer(in *inst) {
 	}
 	isMain := in.addr-c.bin.Entry < 64 && !c.Library()
 	if (c.bare || isMain) && !c.declared(addr) && c.looksLikeCode(addr) {
-		c.expect(at)
+		c.expectArrival(at)
 		return
 	}
 	c.keepClear(at)
@@ -114,12 +114,13 @@ func (c *Code) notePointer(in *inst) {
 
 // noteRead deals with an instruction that reads from the text. That is data, though
 // it may follow a call as code would, or the program is looking at its own code.
-func (c *Code) noteRead(in *inst) {
+func (c *Cache) noteRead(in *inst) {
 	at, ok := c.offsetOf(in.target())
 	if op := in.opcode(); !ok || op[0] == 0x8d || op[0] == 0x0f && (op[1] == 0x18 || op[1] == 0x1f) { // lea, prefetch, nop
 		return
 	}
-	if c.read[at] = true; c.state[at]&spare == 0 && !c.entries.has(at) {
+	c.read[at] = true
+	if c.state[at]&reclaimed == 0 && !c.entries.has(at) {
 		c.text[at] = c.bin.From(in.target())[0]
 	}
 }
@@ -151,7 +152,7 @@ func (p *Plan) looksLikeCode(addr uint64) bool {
 }
 
 // Warnings names the code that ran, or may have run, without being counted.
-func (c *Code) Warnings() (warnings []string) {
+func (c *Cache) Warnings() (warnings []string) {
 	if c.bare {
 		warnings = append(warnings, "the binary has neither symbols nor unwind tables, so calls into it from "+
 			"other objects may be missing; trace it before it is stripped")
@@ -161,7 +162,7 @@ func (c *Code) Warnings() (warnings []string) {
 			c.list(c.unchanged))
 	}
 	spoilt := maps.Clone(c.read)
-	maps.DeleteFunc(spoilt, func(at offset, _ bool) bool { return c.state[at]&spare == 0 && !c.entries.has(at) })
+	maps.DeleteFunc(spoilt, func(at offset, _ bool) bool { return c.state[at]&reclaimed == 0 && !c.entries.has(at) })
 	if len(spoilt) > 0 {
 		warnings = append(warnings, "the program may read its own instructions, and would find the tracer's breakpoints: "+c.list(spoilt))
 	}
@@ -178,7 +179,7 @@ func (c *Code) Warnings() (warnings []string) {
 	return warnings
 }
 
-func (c *Code) list(set map[offset]bool) string {
+func (c *Cache) list(set map[offset]bool) string {
 	const most = 3
 	var names []string
 	for _, at := range slices.Sorted(maps.Keys(set))[:min(most, len(set))] {

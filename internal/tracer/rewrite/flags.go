@@ -10,8 +10,8 @@ import (
 // Only calls through a pointer or the PLT are trusted to follow the ABI, since
 // assembly and outlined code do pass flags through calls and returns.
 func (p *Plan) flagsLive(addr uint64) bool {
-	const patience = 32
-	for range patience {
+	const lookAhead = 32
+	for range lookAhead {
 		code := p.from(addr)
 		in, ok := x86.Decode(code, x86.Mode64)
 		if !ok {

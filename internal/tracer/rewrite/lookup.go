@@ -1,13 +1,13 @@
 package rewrite
 
 // A lookup is a routine that serves the branches whose target varies. It finds the
-// target and then the source's number on the stack. It counts the pair in a node of
-// the [Ledger], drops the source, and replaces a target in the text with its copy.
+// target and then the site's number on the stack. It counts the pair in a node of
+// the [CounterMap], drops the site, and replaces a target in the text with its copy.
 // It changes no register and no flag.
 type lookup struct {
 	start   position
 	unknown position // a breakpoint: the offset in rcx has no copy yet
-	hot     position // a breakpoint: the key in rcx deserves a guard
+	hot     position // a breakpoint: the key in rcx deserves an inline cache
 	full    position // a breakpoint: the slab has no room for another node
 }
 
@@ -24,7 +24,7 @@ const (
 	jne = 0x75
 )
 
-func (c *Code) emitLookup(which int) (l lookup) {
+func (c *Cache) emitLookup(which int) (l lookup) {
 	a := &c.asm
 	source := byte(3*8 + which*8) // above the saved registers and any return address
 	target := source + 8
@@ -70,7 +70,7 @@ func (c *Code) emitLookup(which int) (l lookup) {
 }
 
 // emitSearch finds or makes the node for the key in rcx, leaves it in rdx, and notes it as recent.
-func (c *Code) emitSearch(l *lookup, source byte) {
+func (c *Cache) emitSearch(l *lookup, source byte) {
 	a := &c.asm
 	a.text("\x56\x57\x48\x89\xcf\x48\xc1\xe9\x20") // push %rsi; push %rdi; mov %rcx, %rdi; shr $32, %rcx
 	c.emitHash(source+2*8, c.buckets)
@@ -91,8 +91,8 @@ func (c *Code) emitSearch(l *lookup, source byte) {
 	a.text("\x65\x48\x8b\x0e\x89\xf2\x5f\x5e") // mov %gs:(%rsi), %rcx; mov %esi, %edx; pop %rdi; pop %rsi
 }
 
-// emitHash hashes the source and the target's offset in ecx to a number below size in edx.
-func (c *Code) emitHash(source byte, size uint32) {
+// emitHash hashes the site and the target's offset in ecx to a number below size in edx.
+func (c *Cache) emitHash(source byte, size uint32) {
 	const golden = 0x9e3779b1             // 2^32 divided by the golden ratio, which spreads near values apart
 	c.asm.bytes(0x69, 0x54, 0x24, source) // imul $golden, source(%rsp), %edx
 	c.asm.field(golden)
@@ -102,7 +102,7 @@ func (c *Code) emitHash(source byte, size uint32) {
 
 // emitNewNode makes a node in rsi, for the key in rdi, the target in ecx and the bucket in edx.
 // A signal handler that comes between can lose its own node from the bucket, but not from the count.
-func (c *Code) emitNewNode(l *lookup) {
+func (c *Cache) emitNewNode(l *lookup) {
 	a := &c.asm
 	a.bytes(0xbe) // mov $nodeSize, %esi
 	a.field(nodeSize)
@@ -123,7 +123,7 @@ func (c *Code) emitNewNode(l *lookup) {
 	outside := a.skip(je)
 
 	retry := a.here()
-	a.text("\x48\x8d\x3d") // lea directory(%rip), %rdi
+	a.text("\x48\x8d\x3d") // lea addressMap(%rip), %rdi
 	a.bind(a.field(0), 0)
 	a.text("\x8b\x3c\x8f\x85\xff") // mov (%rdi,%rcx,4), %edi; test %edi, %edi
 	known := a.skip(jne)

@@ -5,9 +5,10 @@
 // so unwinding, longjmp and comparisons work as ever. Three things join the two.
 //
 //   - Direct branches in the copy go straight to the copy.
-//   - Returns and indirect branches look their target up in a directory.
+//   - Returns and indirect branches look their target up in an address map.
 //   - Other objects and the kernel arrive in the original code. Where they can, it
-//     holds a breakpoint, which on first use becomes a jump to the copy: a door.
+//     holds a breakpoint, which on first use becomes a jump to a trampoline that
+//     counts the arrival and enters the copy.
 //
 // Code is copied when it is first reached, and only bytes that are known to be
 // instructions are overwritten, so data among the code stays readable.
@@ -39,10 +40,10 @@ type offset uint32
 
 // A Plan holds what all copies of one binary share.
 type Plan struct {
-	Ledger
+	CounterMap
 	// Segments are the executable ones.
 	Segments []elfbin.Segment
-	// Low is the text's address, and TextSize and CopySize are the bytes that a [Code] needs.
+	// Low is the text's address, and TextSize and CopySize are the bytes that a [Cache] needs.
 	Low, TextSize, CopySize uint64
 
 	bin     *elfbin.File
@@ -75,7 +76,7 @@ func NewPlan(bin *elfbin.File) (*Plan, error) {
 		return nil, fmt.Errorf("its code spans %d MiB, and the tracer reaches %d", p.TextSize>>20, reach/8>>20)
 	}
 	p.CopySize = min(12*p.TextSize+4<<20, PageDown(reach*3/4))
-	p.Ledger = newLedger(p.Low, p.TextSize)
+	p.CounterMap = newCounterMap(p.Low, p.TextSize)
 	for _, s := range bin.Sections {
 		if s.IsCode() && s.Addr >= p.Low && s.Addr+s.Size <= p.Low+p.TextSize {
 			p.code = append(p.code, s)

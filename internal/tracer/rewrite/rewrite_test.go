@@ -25,12 +25,12 @@ func open(t testing.TB, name string) *elfbin.File {
 	return bin
 }
 
-func newCode(bin *elfbin.File) (*Code, error) {
+func newCache(bin *elfbin.File) (*Cache, error) {
 	p, err := NewPlan(bin)
 	if err != nil {
 		return nil, err
 	}
-	return p.NewCode(make([]byte, p.TextSize), make([]byte, p.CopySize), p.Low+1<<30)
+	return p.NewCache(make([]byte, p.TextSize), make([]byte, p.CopySize), p.Low+1<<30)
 }
 
 func TestFlagEffects(t *testing.T) {
@@ -46,32 +46,33 @@ func TestFlagEffects(t *testing.T) {
 }
 
 // In whatever order arrivals and signals come, each place where one came is a
-// breakpoint or leads to its own door.
-func TestDoorsNeverCoverAnEntrance(t *testing.T) {
+// breakpoint or leads to its own trampoline.
+func TestTrampolinesNeverCoverAnEntryPoint(t *testing.T) {
 	bin := open(t, "pack-gcc")
 	fn := cfg.New(bin).Func(bin.FuncAt(mainOf(bin)))
 	rapid.Check(t, func(t *rapid.T) {
-		c, err := newCode(bin)
+		c, err := newCache(bin)
 		require.NoError(t, err)
 		isPinned := map[offset]bool{}
 		for _, i := range rapid.SliceOf(rapid.IntRange(0, len(fn.Insts)-1)).Draw(t, "instructions") {
 			at := offset(fn.Address(i) - c.Low)
 			c.arrive(at)
-			if isPinned[at] = isPinned[at] || rapid.IntRange(0, 3).Draw(t, "signal") == 3; isPinned[at] {
+			isPinned[at] = isPinned[at] || rapid.IntRange(0, 3).Draw(t, "signal") == 3
+			if isPinned[at] {
 				c.pin(at)
 			}
 		}
-		for door, pinned := range isPinned {
-			at := door
+		for entry, pinned := range isPinned {
+			at := entry
 			if c.text[at] == jmp8 {
 				at += shortJump + offset(int8(c.text[at+1]))
 			}
-			if pinned || c.text[door] == int3 {
-				require.EqualValues(t, int3, c.text[door])
+			if pinned || c.text[entry] == int3 {
+				require.EqualValues(t, int3, c.text[entry])
 				continue
 			}
 			require.EqualValues(t, jmp32, c.text[at])
-			require.Equal(t, c.Place+uint64(c.doors[door]), c.address(at+longJump)+uint64(int32(le.Uint32(c.text[at+1:]))))
+			require.Equal(t, c.Place+uint64(c.trampolines[entry]), c.address(at+longJump)+uint64(int32(le.Uint32(c.text[at+1:]))))
 		}
 	})
 }
@@ -100,7 +101,7 @@ func FuzzCopy(f *testing.F) {
 		require.NoError(t, err)
 		changed, err := elfbin.Read(source, "")
 		require.NoError(t, err)
-		c, err := newCode(changed)
+		c, err := newCache(changed)
 		require.NoError(t, err)
 		for i := range uint64(len(code)) {
 			if next, err := c.Breakpoint(mainOf(bin)+i, 0); err == nil {
@@ -115,7 +116,7 @@ func BenchmarkCopy(b *testing.B) {
 	bin := open(b, "calc-gcc")
 	b.SetBytes(int64(bin.Section(".text").Size))
 	for b.Loop() {
-		c, err := newCode(bin)
+		c, err := newCache(bin)
 		require.NoError(b, err)
 		for _, fn := range bin.Funcs {
 			c.find(offset(fn.Addr - c.Low))

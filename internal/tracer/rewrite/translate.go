@@ -9,22 +9,22 @@ import (
 // A unit is code that is copied in one go: a function, or one block. No thread can
 // reach it before it is complete.
 type unit struct {
-	*Code
-	blocks   []block        // in the text's order
-	links    []link         // jumps whose targets are yet to be filled in
-	asides   []aside        // code that goes after the blocks
-	returns  []offset       // where another object is likely to return to
-	resumes  []block        // where the processor expects calls to return to
-	ahead    map[uint64]int // the latest aside that jumps forward to an address
-	launches []launch
-	falls    bool // the last block runs on into the next
+	*Cache
+	blocks       []block        // in the text's order
+	links        []link         // jumps whose targets are yet to be filled in
+	outOfLine    []outOfLine    // code that goes after the blocks
+	returns      []offset       // where another object is likely to return to
+	resumes      []block        // where the processor expects calls to return to
+	ahead        map[uint64]int // the latest outOfLine that jumps forward to an address
+	inPlaceCalls []inPlaceCall
+	falls        bool // the last block runs on into the next
 }
 
 // reset empties the unit, and keeps its memory.
-func (u *unit) reset(c *Code) {
+func (u *unit) reset(c *Cache) {
 	*u = unit{
-		Code: c, blocks: u.blocks[:0], links: u.links[:0], asides: u.asides[:0],
-		returns: u.returns[:0], resumes: u.resumes[:0], launches: u.launches[:0], ahead: map[uint64]int{},
+		Cache: c, blocks: u.blocks[:0], links: u.links[:0], outOfLine: u.outOfLine[:0],
+		returns: u.returns[:0], resumes: u.resumes[:0], inPlaceCalls: u.inPlaceCalls[:0], ahead: map[uint64]int{},
 	}
 }
 
@@ -38,17 +38,17 @@ type block struct {
 type link struct {
 	field  position
 	target uint64
-	before position // how far before that: 0, or the size of its porch
+	before position // how far before that: 0, or the size of its call thunk
 }
 
 // translate copies the instruction at an offset. The first time that an ordinary
 // function is reached, all of it is copied. Elsewhere nothing tells code from data
 // but that it runs, so only one block is.
-func (c *Code) translate(at offset) {
+func (c *Cache) translate(at offset) {
 	heads := []offset{at}
 	if i := c.bin.FuncAt(c.address(at)); i >= 0 && !c.visited[i] {
 		c.visited[i] = true
-		heads = c.visit(&c.bin.Funcs[i], at)
+		heads = c.discover(&c.bin.Funcs[i], at)
 	}
 	u := &c.unit
 	u.reset(c)
@@ -59,13 +59,14 @@ func (c *Code) translate(at offset) {
 		}
 		u.emitBlock(from, next)
 	}
-	for _, a := range u.asides {
+	for _, a := range u.outOfLine {
 		if a.field != 0 {
-			u.emitAside(&a)
+			u.emitOutOfLine(&a)
 		}
 	}
 	u.resolveLinks()
-	if c.flush(); c.err == nil {
+	c.flush()
+	if c.err == nil {
 		u.publish()
 	}
 }
@@ -77,7 +78,7 @@ func (u *unit) resolveLinks() {
 		i, here := slices.BinarySearchFunc(u.blocks, at, func(b block, at offset) int { return cmp.Compare(b.from, at) })
 		switch {
 		case l.target-u.Low >= u.TextSize:
-			u.aim(l.field, l.field+4, l.target)
+			u.relocate(l.field, l.field+4, l.target)
 		case here:
 			u.asm.bind(l.field, u.blocks[i].at-l.before)
 		case u.copied(at):
@@ -90,38 +91,40 @@ func (u *unit) resolveLinks() {
 	}
 }
 
-func (c *Code) stubFor(at offset) *stub {
+func (c *Cache) stubFor(at offset) *stub {
 	s := c.waiting[at]
 	if s == nil {
-		if c.hasPorch(at) {
-			c.asm.text(porch)
+		if c.hasThunk(at) {
+			c.asm.text(callThunk)
 		}
 		s = &stub{at: c.asm.here()}
-		c.waiting[at], c.stubs[s.at] = s, at
-		c.state[at] |= awaited
+		c.waiting[at] = s
+		c.stubs[s.at] = at
+		c.state[at] |= stubbed
 		c.asm.bytes(int3)
 	}
 	return s
 }
 
 // flush moves what has been assembled into the copy.
-func (c *Code) flush() {
+func (c *Cache) flush() {
 	if uint64(c.asm.here()) > c.CopySize {
 		c.fail(errors.New("the copy of its code outgrew the room for it"))
 		return
 	}
 	copy(c.copy[c.asm.base:], c.asm.code)
-	c.asm.base, c.asm.code = c.asm.here(), c.asm.code[:0]
+	c.asm.base = c.asm.here()
+	c.asm.code = c.asm.code[:0]
 }
 
 // publish lets threads into the unit. The original goes first, so that whatever
 // returns to it is noticed.
 func (u *unit) publish() {
 	for _, b := range u.blocks {
-		u.retire(b.from, b.to)
+		u.reclaim(b.from, b.to)
 	}
-	for _, l := range u.launches {
-		u.install(l)
+	for _, l := range u.inPlaceCalls {
+		u.writeInPlaceCall(l)
 	}
 	for _, b := range u.resumes {
 		u.enter(b)
@@ -129,25 +132,26 @@ func (u *unit) publish() {
 	for _, b := range u.blocks {
 		u.state[b.from] |= head
 		u.enter(b)
-		if u.state[b.from]&awaited != 0 {
+		if u.state[b.from]&stubbed != 0 {
 			for _, l := range u.waiting[b.from].users {
 				redirect(u.copy, l.field, b.at-l.before)
 			}
 			delete(u.waiting, b.from)
 		}
 	}
-	u.returns = slices.DeleteFunc(u.returns, func(at offset) bool { return !u.copied(at) || u.doors[at] != 0 })
+	u.returns = slices.DeleteFunc(u.returns, func(at offset) bool { return !u.copied(at) || u.trampolines[at] != 0 })
 	for _, at := range u.returns {
-		u.emitDoor(at)
+		u.emitTrampoline(at)
 	}
-	if u.flush(); u.err == nil {
+	u.flush()
+	if u.err == nil {
 		for _, at := range u.returns {
-			u.open(at)
+			u.patchEntry(at)
 		}
 	}
 }
 
-// enter adds a block to the directory, unless a call's return has its place already.
+// enter adds a block to the address map, unless a call's return has its place already.
 func (u *unit) enter(b block) {
 	if u.lookUp(b.from) == 0 {
 		store(u.copy, position(4*b.from), le.AppendUint32(make([]byte, 0, 4), uint32(b.at)))
@@ -155,4 +159,4 @@ func (u *unit) enter(b block) {
 }
 
 // fail keeps the first reason why the program cannot go on.
-func (c *Code) fail(err error) { c.err = cmp.Or(c.err, err) }
+func (c *Cache) fail(err error) { c.err = cmp.Or(c.err, err) }

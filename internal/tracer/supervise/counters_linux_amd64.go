@@ -22,7 +22,8 @@ type counters struct {
 
 func (c *counters) acquire() (slab int, err error) {
 	if n := len(c.free); n > 0 {
-		slab, c.free = c.free[n-1], c.free[:n-1]
+		slab = c.free[n-1]
+		c.free = c.free[:n-1]
 		return slab, nil
 	}
 	c.count++
@@ -40,7 +41,8 @@ func (c *counters) read(visit func(start uint32, data []byte)) error {
 	buffer := make([]byte, 64*rewrite.PageSize)
 	for at := int64(0); ; {
 		var err error
-		if at, err = c.file.Seek(at, unix.SEEK_DATA); errors.Is(err, unix.ENXIO) {
+		at, err = c.file.Seek(at, unix.SEEK_DATA)
+		if errors.Is(err, unix.ENXIO) {
 			return nil
 		} else if err != nil {
 			return err
@@ -56,15 +58,16 @@ func (c *counters) read(visit func(start uint32, data []byte)) error {
 }
 
 // giveSlab points a thread's GS register at a slab of its own.
-func (s *session) giveSlab(c *ptrace.Caller, t *thread) (err error) {
-	if t.slab, err = s.counters.acquire(); err != nil {
+func (s *session) giveSlab(c *ptrace.Injector, t *thread) (err error) {
+	t.slab, err = s.counters.acquire()
+	if err != nil {
 		return err
 	}
 	if t.slabs[t.slab] == 0 {
 		// Remapping no bytes of a shared mapping maps its file again. Unlike opening the
 		// file, that works after the program has given up its rights or its root folder.
 		before := uint64(t.slab) * s.counters.size
-		addr, err := c.Call(unix.SYS_MREMAP, t.anchor, 0, before+s.counters.size, unix.MREMAP_MAYMOVE)
+		addr, err := c.Call(unix.SYS_MREMAP, t.countersAt, 0, before+s.counters.size, unix.MREMAP_MAYMOVE)
 		if err == nil && before > 0 {
 			_, err = c.Call(unix.SYS_MUNMAP, addr, before)
 		}
@@ -73,6 +76,7 @@ func (s *session) giveSlab(c *ptrace.Caller, t *thread) (err error) {
 		}
 		t.slabs[t.slab] = addr + before
 	}
-	t.base, c.Regs.Gs_base = t.slabs[t.slab], t.slabs[t.slab]
+	t.base = t.slabs[t.slab]
+	c.Regs.Gs_base = t.slabs[t.slab]
 	return nil
 }

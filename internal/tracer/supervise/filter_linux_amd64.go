@@ -23,7 +23,9 @@ func filter(library bool) []unix.SockFilter {
 		hasBit = unix.BPF_JMP | unix.BPF_JSET | unix.BPF_K
 		answer = unix.BPF_RET | unix.BPF_K
 
-		number, arch, args = 0, 4, 16 // offsets in what the program is given
+		number = 0
+		arch   = 4
+		args   = 16 // offsets in what the program is given
 	)
 	var protection uint32
 	if library {
@@ -51,7 +53,7 @@ func filter(library bool) []unix.SockFilter {
 }
 
 // installFilter installs the filter, which all of the process's descendants inherit.
-func installFilter(c *ptrace.Caller, library bool) error {
+func installFilter(c *ptrace.Injector, library bool) error {
 	const headerSize = 16
 	steps := filter(library)
 	header := []uint64{uint64(len(steps)), c.Site + argumentOffset + headerSize}
@@ -95,19 +97,21 @@ func (s *session) filtered(t *thread) error {
 
 // mapping swaps the binary's code as a loader maps it, before any of it can run.
 func (s *session) mapping(t *thread, regs *ptrace.Regs) error {
-	size, fd, offset := regs.Rsi, int32(regs.R8), regs.R9
+	size := regs.Rsi
+	fd := int32(regs.R8)
+	offset := regs.R9
 	if is, err := s.is(fmt.Sprintf("/proc/%d/fd/%d", t.Thread, fd)); !is || err != nil {
 		return err
 	}
 	if err := s.FinishSyscall(t.Thread); err != nil {
 		return err
 	}
-	c := s.Borrow(t.Thread, t.site)
+	c := s.Inject(t.Thread, t.site)
 	addr, failed := ptrace.Result(&c.Regs)
 	for _, segment := range s.plan.Segments {
 		if low, high := pages(segment); failed == nil && rewrite.PageDown(segment.Off) == offset && high-low <= rewrite.PageUp(size) {
-			return errors.Join(s.swap(c, t, addr-low, []elfbin.Segment{segment}), c.Return())
+			return errors.Join(s.swap(c, t, addr-low, []elfbin.Segment{segment}), c.Restore())
 		}
 	}
-	return c.Return()
+	return c.Restore()
 }

@@ -28,7 +28,7 @@ func (s *session) warnings() (warnings []string) {
 	const cutShort = "; the counts cover the run up to then"
 	if signal := s.run.Signal; signal != 0 {
 		warnings = append(warnings, "the command was killed by "+signalName(signal)+cutShort)
-	} else if signal := s.family.interrupt; signal != 0 {
+	} else if signal := s.tree.interrupt; signal != 0 {
 		warnings = append(warnings, "the run was interrupted by "+signalName(signal)+cutShort)
 	}
 	if s.run.Signal == unix.SIGTRAP || s.killed[unix.SIGTRAP] > 0 {
@@ -40,7 +40,7 @@ func (s *session) warnings() (warnings []string) {
 			warnings = append(warnings, fmt.Sprintf("%s killed %d of the binary's processes%s", signalName(signal), n, cutShort))
 		}
 	}
-	if s.family.stragglers {
+	if s.tree.killedOrphans {
 		warnings = append(warnings, fmt.Sprintf("processes that still ran %v after the command ended were killed%s", grace, cutShort))
 	}
 	return append(warnings, s.target.warnings()...)

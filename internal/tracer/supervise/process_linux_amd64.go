@@ -19,25 +19,27 @@ var le = binary.LittleEndian
 
 // A process is what a thread shares with its siblings, until an exec.
 type process struct {
-	pid       int
-	site      uint64         // a page of ours that starts with a syscall instruction
-	anchor    uint64         // where the start of the counters is mapped, or 0
-	slabs     map[int]uint64 // where those are that its threads have used
-	loads     []load
-	hasFilter bool
-	onTrap    action // what the program wants done on SIGTRAP
-	unready   error  // why it could not be set up, should it load the binary
+	pid        int
+	site       uint64         // a page of ours that starts with a syscall instruction
+	countersAt uint64         // where the start of the counters is mapped, or 0
+	slabs      map[int]uint64 // where those are that its threads have used
+	loads      []load
+	hasFilter  bool
+	onTrap     action // what the program wants done on SIGTRAP
+	setUpErr   error  // why it could not be set up, should it load the binary
 }
 
 // A load is the binary at one address in a process.
 type load struct {
-	*sharedCode
+	*sharedCache
 	bias uint64 // what is added to a link-time address
 }
 
 func (p *process) fork(pid int) *process {
 	child := *p
-	child.pid, child.slabs, child.loads = pid, map[int]uint64{}, slices.Clone(p.loads)
+	child.pid = pid
+	child.slabs = map[int]uint64{}
+	child.loads = slices.Clone(p.loads)
 	return &child
 }
 
@@ -60,35 +62,38 @@ func (s *session) setUp(t *thread) error {
 		return err
 	}
 	const longMode = 0x33 // the code segment of 64-bit programs
-	c := s.Borrow(t.Thread, 0)
+	c := s.Inject(t.Thread, 0)
 	if c.Regs.Cs != longMode {
-		return c.Return()
+		return c.Restore()
 	}
-	if t.unready = s.prepare(c, t); !isBinary {
-		return c.Return()
+	t.setUpErr = s.prepare(c, t)
+	if !isBinary {
+		return c.Restore()
 	}
-	return errors.Join(s.loadProgram(c, t), c.Return())
+	return errors.Join(s.loadProgram(c, t), c.Restore())
 }
 
 // prepare gives a process what it needs before it can run the copy.
-func (s *session) prepare(c *ptrace.Caller, t *thread) (err error) {
-	if t.site, err = makeSite(c); err != nil {
+func (s *session) prepare(c *ptrace.Injector, t *thread) (err error) {
+	t.site, err = makeSite(c)
+	if err != nil {
 		return fmt.Errorf("writing to its process: %w", err)
 	}
 	if !t.hasFilter {
 		err := installFilter(c, s.plan.Library())
-		if t.hasFilter = err == nil; err != nil && s.plan.Library() {
+		t.hasFilter = err == nil
+		if err != nil && s.plan.Library() {
 			s.check(refuse("a seccomp filter is needed to see a library being loaded: %w", err))
 		}
 	}
 	err = withFile(c, s.counters.file, unix.O_RDWR, func(fd uint64) (err error) {
-		t.anchor, err = c.Call(unix.SYS_MMAP, 0, rewrite.PageSize, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED, fd)
+		t.countersAt, err = c.Call(unix.SYS_MMAP, 0, rewrite.PageSize, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED, fd)
 		return err
 	})
 	if err != nil {
 		return err
 	}
-	_, _ = c.Call(unix.SYS_MADVISE, t.anchor, rewrite.PageSize, unix.MADV_DONTDUMP) // or a core file is only larger
+	_, _ = c.Call(unix.SYS_MADVISE, t.countersAt, rewrite.PageSize, unix.MADV_DONTDUMP) // or a core file is only larger
 	return s.giveSlab(c, t)
 }
 
@@ -100,8 +105,9 @@ const (
 
 // makeSite maps a page to make system calls from. The one call that this takes is
 // made from the program's first instruction.
-func makeSite(c *ptrace.Caller) (uint64, error) {
-	instruction, original := []byte(ptrace.SyscallInstruction), make([]byte, len(ptrace.SyscallInstruction))
+func makeSite(c *ptrace.Injector) (uint64, error) {
+	instruction := []byte(ptrace.SyscallInstruction)
+	original := make([]byte, len(ptrace.SyscallInstruction))
 	c.Site = c.Regs.Rip
 	if err := cmp.Or(c.Thread.Read(c.Site, original), c.Thread.Write(c.Site, instruction)); err != nil {
 		return 0, err
@@ -115,14 +121,14 @@ func makeSite(c *ptrace.Caller) (uint64, error) {
 }
 
 // argument copies data into the process, for the next system call to read.
-func argument(c *ptrace.Caller, data []byte) (addr uint64, err error) {
+func argument(c *ptrace.Injector, data []byte) (addr uint64, err error) {
 	return c.Site + argumentOffset, c.Thread.Write(c.Site+argumentOffset, data)
 }
 
 const argumentOffset = 64
 
 // withFile opens one of our files in the process, for as long as use takes.
-func withFile(c *ptrace.Caller, file *os.File, mode uint64, use func(fd uint64) error) error {
+func withFile(c *ptrace.Injector, file *os.File, mode uint64, use func(fd uint64) error) error {
 	path, err := argument(c, fmt.Appendf(nil, "/proc/%d/fd/%d\x00", os.Getpid(), file.Fd()))
 	if err != nil {
 		return err
@@ -138,7 +144,7 @@ func withFile(c *ptrace.Caller, file *os.File, mode uint64, use func(fd uint64) 
 }
 
 // loadProgram swaps the code of the program that the kernel has just loaded.
-func (s *session) loadProgram(c *ptrace.Caller, t *thread) error {
+func (s *session) loadProgram(c *ptrace.Injector, t *thread) error {
 	const atEntry = 9
 	vector, err := os.ReadFile(t.proc("auxv"))
 	for ; err == nil && len(vector) >= 16; vector = vector[16:] {
@@ -153,14 +159,14 @@ func (s *session) loadProgram(c *ptrace.Caller, t *thread) error {
 }
 
 // swap maps the rewritten text over some of a process's segments, and the copy nearby.
-func (s *session) swap(c *ptrace.Caller, t *thread, bias uint64, segments []elfbin.Segment) (err error) {
-	if t.unready != nil {
-		return t.unready
+func (s *session) swap(c *ptrace.Injector, t *thread, bias uint64, segments []elfbin.Segment) (err error) {
+	if t.setUpErr != nil {
+		return t.setUpErr
 	}
 	// The latest load comes last, since it may lie where one that has been unloaded did.
-	var code *sharedCode
+	var code *sharedCache
 	if i := slices.IndexFunc(t.loads, func(l load) bool { return l.bias == bias }); i >= 0 {
-		code = t.loads[i].sharedCode
+		code = t.loads[i].sharedCache
 		t.loads = slices.Delete(t.loads, i, i+1)
 	} else if code, err = s.reserve(c, bias); err != nil {
 		return err
@@ -187,7 +193,7 @@ func pages(s elfbin.Segment) (low, high uint64) {
 }
 
 // reserve finds room for the copy in a process.
-func (s *session) reserve(c *ptrace.Caller, bias uint64) (*sharedCode, error) {
+func (s *session) reserve(c *ptrace.Injector, bias uint64) (*sharedCache, error) {
 	for place := range s.plan.Places() {
 		addr, err := c.Call(unix.SYS_MMAP, bias+place, s.plan.CopySize, unix.PROT_NONE, anonymous, noFile)
 		if err == nil && addr == bias+place {

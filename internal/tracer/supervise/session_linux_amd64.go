@@ -20,7 +20,7 @@ type session struct {
 	root    ptrace.Thread
 	threads map[ptrace.Thread]*thread
 	early   map[ptrace.Thread]ptrace.Stop // threads that stopped before their parents told of them
-	family  family
+	tree    processTree
 	killed  map[unix.Signal]int // how many of the binary's processes each signal ended
 	err     error
 }
@@ -32,8 +32,8 @@ type thread struct {
 	slab      int    // that it owns, or -1
 	base      uint64 // what its GS register should hold
 	inherited uint64 // what that held at first
-	newborn   bool   // its first stop is still to come
-	detour    detour
+	needsSlab bool   // its first stop is still to come
+	faultSite faultSite
 }
 
 // Command runs a command that has not been started, until all its processes are gone.
@@ -49,15 +49,16 @@ func Command(cmd *exec.Cmd, options Options) (*Run, error) {
 	}
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	if s.root, err = s.Start(cmd); errors.Is(err, unix.EPERM) || errors.Is(err, unix.ENOSYS) {
+	s.root, err = s.Start(cmd)
+	if errors.Is(err, unix.EPERM) || errors.Is(err, unix.ENOSYS) {
 		return nil, refuse("%w: ptrace is forbidden, or pgogate is itself being traced (%w)", ErrUnavailable, err)
 	} else if err != nil {
 		return nil, err
 	}
-	s.family.start(int(s.root))
+	s.tree.start(int(s.root))
 	done := make(chan struct{})
 	var watcher sync.WaitGroup
-	watcher.Go(func() { s.family.watch(options.Signals, done) })
+	watcher.Go(func() { s.tree.watch(options.Signals, done) })
 	s.follow()
 	close(done)
 	watcher.Wait()
@@ -101,7 +102,7 @@ func (s *session) try(step func() error) { s.check(input.Guard(step)) }
 func (s *session) check(err error) {
 	if err != nil && !errors.Is(err, unix.ESRCH) && s.err == nil {
 		s.err = err
-		s.family.kill()
+		s.tree.kill()
 	}
 }
 
@@ -112,10 +113,10 @@ func (s *session) handle(stop ptrace.Stop) error {
 		s.ended(stop, t)
 		return nil
 	case s.err != nil || t == nil && stop.Event() == unix.PTRACE_EVENT_EXIT:
-		s.family.add(int(stop.Thread))
+		s.tree.add(int(stop.Thread))
 		return stop.Thread.Continue(0)
 	case t == nil:
-		s.family.add(int(stop.Thread))
+		s.tree.add(int(stop.Thread))
 		s.early[stop.Thread] = stop
 		return nil
 	}
@@ -129,7 +130,7 @@ func (s *session) handle(stop ptrace.Stop) error {
 	case unix.PTRACE_EVENT_SECCOMP:
 		return resume(t, s.filtered(t))
 	case unix.PTRACE_EVENT_EXIT:
-		s.check(s.audit(t))
+		s.check(s.checkAtExit(t))
 		return t.Continue(0)
 	default:
 		return resume(t, s.spawned(t, stop.Event()))
@@ -149,14 +150,14 @@ func (s *session) spawned(parent *thread, event int) error {
 	if err != nil {
 		return err
 	}
-	t := &thread{Thread: id, process: parent.process, slab: -1, base: parent.base, inherited: parent.base, detour: parent.detour}
+	t := &thread{Thread: id, process: parent.process, slab: -1, base: parent.base, inherited: parent.base, faultSite: parent.faultSite}
 	// The parent of a vfork waits, so the child can count in its slab.
-	t.newborn = event != unix.PTRACE_EVENT_VFORK
+	t.needsSlab = event != unix.PTRACE_EVENT_VFORK
 	if unix.Tgkill(parent.pid, int(id), 0) != nil {
 		t.process = parent.fork(int(id))
 	}
 	s.threads[id] = t
-	s.family.add(int(id))
+	s.tree.add(int(id))
 	if stop, ok := s.early[id]; ok {
 		delete(s.early, id)
 		s.PutBack(stop)
@@ -166,10 +167,10 @@ func (s *session) spawned(parent *thread, event int) error {
 
 // paused handles a new thread's first stop, and the start and end of a stop by job control.
 func (s *session) paused(t *thread, signal unix.Signal) error {
-	if t.newborn && t.anchor != 0 {
-		t.newborn = false
-		c := s.Borrow(t.Thread, t.site)
-		if err := errors.Join(s.giveSlab(c, t), c.Return()); err != nil {
+	if t.needsSlab && t.countersAt != 0 {
+		t.needsSlab = false
+		c := s.Inject(t.Thread, t.site)
+		if err := errors.Join(s.giveSlab(c, t), c.Restore()); err != nil {
 			return err
 		}
 		if signal != unix.SIGTRAP {
@@ -229,5 +230,5 @@ func (s *session) forget(id ptrace.Thread) {
 	}
 	delete(s.threads, id)
 	delete(s.early, id)
-	s.family.remove(int(id))
+	s.tree.remove(int(id))
 }

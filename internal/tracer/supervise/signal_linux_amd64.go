@@ -15,16 +15,16 @@ type action [32]byte
 func (a *action) handler() uint64 { return le.Uint64(a[:]) }
 func (a *action) flags() uint64   { return le.Uint64(a[8:]) }
 
-// A detour is a thread's move from the copy to the original, for a signal handler to
+// A faultSite is a thread's move from the copy to the original, for a signal handler to
 // see. If the handler returns there, no branch has been taken.
-type detour struct {
+type faultSite struct {
 	copy, origin, stack uint64
 }
 
 // signalled handles a thread that is about to get a signal.
 func (s *session) signalled(t *thread, signal unix.Signal) error {
 	if len(t.loads) == 0 {
-		s.family.note(t.pid, signal)
+		s.tree.note(t.pid, signal)
 		return t.Continue(signal)
 	}
 	regs, err := t.Regs()
@@ -44,7 +44,7 @@ func (s *session) signalled(t *thread, signal unix.Signal) error {
 			return resume(t, cmp.Or(t.SetRegs(&regs), s.undoTrap(t)))
 		}
 	}
-	s.family.note(t.pid, signal)
+	s.tree.note(t.pid, signal)
 	const once = 0x80000000 // SA_RESETHAND
 	if signal == unix.SIGTRAP && t.onTrap.flags()&once != 0 {
 		t.onTrap = action{}
@@ -60,8 +60,8 @@ func (t *thread) breakpoint(regs *ptrace.Regs) (uint64, error) {
 		return 0, nil
 	}
 	const syscallSize = uint64(len(ptrace.SyscallInstruction))
-	if d := t.detour; regs.Rsp == d.stack && (addr == d.origin || addr == d.origin-syscallSize) {
-		t.detour = detour{}
+	if d := t.faultSite; regs.Rsp == d.stack && (addr == d.origin || addr == d.origin-syscallSize) {
+		t.faultSite = faultSite{}
 		return d.copy - (d.origin - addr), nil
 	}
 	next, err := l.Breakpoint(addr-l.bias, regs.Rcx)
@@ -80,9 +80,9 @@ func (t *thread) readyFor(signal unix.Signal, regs *ptrace.Regs, info *ptrace.In
 	if l == nil {
 		return nil
 	}
-	if l.Leaping(regs.Rip - l.bias) {
+	if l.JumpsThroughStack(regs.Rip - l.bias) {
 		var target [8]byte
-		err := t.Read(regs.Rsp-rewrite.LeapDepth, target[:])
+		err := t.Read(regs.Rsp-rewrite.JumpTargetDepth, target[:])
 		regs.Rip = le.Uint64(target[:])
 		return cmp.Or(err, t.SetRegs(regs))
 	}
@@ -97,8 +97,9 @@ func (t *thread) readyFor(signal unix.Signal, regs *ptrace.Regs, info *ptrace.In
 	if !ok {
 		return nil
 	}
-	t.detour = detour{regs.Rip, origin + l.bias, regs.Rsp}
-	if regs.Rip = t.detour.origin; info.Code > 0 && info.Addr == t.detour.copy {
+	t.faultSite = faultSite{regs.Rip, origin + l.bias, regs.Rsp}
+	regs.Rip = t.faultSite.origin
+	if info.Code > 0 && info.Addr == t.faultSite.copy {
 		info.Addr = regs.Rip
 	}
 	return cmp.Or(t.SetInfo(info), t.SetRegs(regs))
@@ -118,8 +119,8 @@ func (s *session) undoTrap(t *thread) error {
 		return t.SetMask(mask | trap)
 	}
 	var found action
-	c := s.Borrow(t.Thread, t.site)
-	scratch := c.Regs.Rsp - 2*rewrite.LeapDepth
+	c := s.Inject(t.Thread, t.site)
+	scratch := c.Regs.Rsp - 2*rewrite.JumpTargetDepth
 	wanted, err := argument(c, t.onTrap[:])
 	if err == nil {
 		_, err = c.Call(unix.SYS_RT_SIGACTION, uint64(unix.SIGTRAP), wanted, scratch, 8)
@@ -127,5 +128,5 @@ func (s *session) undoTrap(t *thread) error {
 	if err == nil && t.Read(scratch, found[:]) == nil && found.handler() == byDefault && t.onTrap.handler() != ignored {
 		c.Mask |= trap
 	}
-	return c.Return()
+	return c.Restore()
 }

@@ -22,27 +22,29 @@ type target struct {
 	bin      *elfbin.File
 	checksum stamp.Checksum
 	plan     *rewrite.Plan
-	copies   map[uint64]*sharedCode // by place; most runs need one
+	copies   map[uint64]*sharedCache // by place; most runs need one
 	counters counters
 }
 
-// A sharedCode is a file that holds the rewritten text and then the copy.
-type sharedCode struct {
-	*rewrite.Code
+// A sharedCache is a file that holds the rewritten text and then the copy.
+type sharedCache struct {
+	*rewrite.Cache
 	file   *os.File
 	memory []byte
 }
 
 func openTarget(path string) (*target, error) {
-	t := &target{copies: map[uint64]*sharedCode{}}
+	t := &target{copies: map[uint64]*sharedCache{}}
 	var err error
-	if t.path, err = filepath.Abs(path); err != nil {
+	t.path, err = filepath.Abs(path)
+	if err != nil {
 		return nil, err
 	}
 	if err = t.read(path); err != nil {
 		return nil, err
 	}
-	if t.counters.file, err = memoryFile("pgogate counters", rewrite.PageSize); err != nil {
+	t.counters.file, err = memoryFile("pgogate counters", rewrite.PageSize)
+	if err != nil {
 		t.bin.Close()
 		return nil, err
 	}
@@ -99,7 +101,7 @@ func (t *target) is(link string) (bool, error) {
 }
 
 // codeAt returns the code whose copy is at a place.
-func (t *target) codeAt(place uint64) (*sharedCode, error) {
+func (t *target) codeAt(place uint64) (*sharedCache, error) {
 	if code := t.copies[place]; code != nil {
 		return code, nil
 	}
@@ -109,13 +111,15 @@ func (t *target) codeAt(place uint64) (*sharedCode, error) {
 	if err != nil {
 		return nil, err
 	}
-	code := &sharedCode{file: file}
-	if code.memory, err = unix.Mmap(int(file.Fd()), 0, int(size), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED); err != nil {
+	code := &sharedCache{file: file}
+	code.memory, err = unix.Mmap(int(file.Fd()), 0, int(size), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+	if err != nil {
 		_ = file.Close()
 		return nil, fmt.Errorf("mapping the copy of its code: %w", err)
 	}
 	t.copies[place] = code
-	if code.Code, err = t.plan.NewCode(code.memory[:t.plan.TextSize], code.memory[t.plan.TextSize:], place); err != nil {
+	code.Cache, err = t.plan.NewCache(code.memory[:t.plan.TextSize], code.memory[t.plan.TextSize:], place)
+	if err != nil {
 		return nil, &Refusal{err}
 	}
 	return code, nil

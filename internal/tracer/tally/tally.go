@@ -41,7 +41,8 @@ type Counts struct {
 
 // Add adds n to an edge's count.
 func (c *Counts) Add(e Edge, n uint64) {
-	if c.edges = append(c.edges, counted{e, n}); len(c.edges) > 2*c.merged+1<<20 {
+	c.edges = append(c.edges, counted{e, n})
+	if len(c.edges) > 2*c.merged+1<<20 {
 		c.merge()
 	}
 }
@@ -65,7 +66,8 @@ func (c *Counts) merge() []counted {
 			distinct = append(distinct, e)
 		}
 	}
-	c.edges, c.merged = distinct, len(distinct)
+	c.edges = distinct
+	c.merged = len(distinct)
 	return c.edges
 }
 
@@ -79,7 +81,8 @@ func (c *Counts) Jumps(base uint64) (jumps []pin.Jump) {
 			jumps = append(jumps, pin.Jump{Offset: e.From - base})
 		}
 		j := &jumps[len(jumps)-1]
-		if j.Executed += e.n; e.Kind == Taken {
+		j.Executed += e.n
+		if e.Kind == Taken {
 			j.Taken += e.n
 		}
 	}
@@ -106,7 +109,8 @@ func (c *Counts) Traces() []preagg.Trace {
 	for len(edges) > 0 && edges[0].From != Outside {
 		branch := edges[0].From
 		for ; len(arrivals) > 0 && arrivals[0].To <= branch; arrivals = arrivals[1:] {
-			p.open, p.total = append(p.open, arrivals[0]), p.total+arrivals[0].n
+			p.open = append(p.open, arrivals[0])
+			p.total = p.total + arrivals[0].n
 		}
 		var left, stayed uint64
 		for ; len(edges) > 0 && edges[0].From == branch; edges = edges[1:] {
@@ -139,7 +143,10 @@ func (p *pairing) leave(branch, n uint64) {
 		last := &p.open[len(p.open)-1]
 		some := min(n, last.n)
 		p.record(last.Edge, branch, some)
-		if n, p.total, last.n = n-some, p.total-some, last.n-some; last.n == 0 {
+		n = n - some
+		p.total = p.total - some
+		last.n = last.n - some
+		if last.n == 0 {
 			p.open = p.open[:len(p.open)-1]
 		}
 	}
@@ -151,7 +158,9 @@ func (p *pairing) keep(n uint64) {
 		first := &p.open[0]
 		some := min(p.total-n, first.n)
 		p.record(first.Edge, preagg.None, some)
-		if p.total, first.n = p.total-some, first.n-some; first.n == 0 {
+		p.total = p.total - some
+		first.n = first.n - some
+		if first.n == 0 {
 			p.open = p.open[1:]
 		}
 	}
@@ -160,10 +169,12 @@ func (p *pairing) keep(n uint64) {
 func (p *pairing) record(e Edge, end, n uint64) {
 	t := preagg.Trace{From: e.From, To: e.To, End: end, Count: n}
 	if e.From == Outside {
-		t.From, t.Foreign = 0, preagg.From
+		t.From = 0
+		t.Foreign = preagg.From
 	}
 	if e.To == Outside {
-		t.To, t.Foreign = 0, preagg.To
+		t.To = 0
+		t.Foreign = preagg.To
 	}
 	p.traces = append(p.traces, t)
 }

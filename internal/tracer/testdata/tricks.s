@@ -132,7 +132,7 @@ function stack_operands
 function drop_two
 	ret $16
 
-# Each kind of branch goes often enough to be guarded, and to more targets than there are guards.
+# Each kind of branch goes often enough for an inline cache, and to more targets than that holds.
 function many_targets
 	mov $ROUNDS, %ebx
 1:	mov %ebx, %ecx

@@ -6,20 +6,20 @@ import (
 	"github.com/pgogate/pgogate/internal/tracer/tally"
 )
 
-// A source is the copy of a branch whose target varies. With the target on the stack,
+// A site is the copy of a branch whose target varies. With the target on the stack,
 // it pushes its number and goes to a [lookup]. When it has gone to one target often,
-// the push gives way to a jump to guards, each of which tests for one target in a
+// the push gives way to a jump to inline caches, each of which tests for one target in a
 // third of the time.
-type source struct {
-	from    offset
-	push    position
-	ending  ending
-	guarded []offset
-	miss    position // where the last guard goes if it does not match
-	last    position // the displacement with which it does
+type site struct {
+	from   offset
+	push   position
+	ending ending
+	cached []offset
+	miss   position // where the last inline cache goes if it does not match
+	last   position // the displacement with which it does
 }
 
-// An ending is how a source goes to its target.
+// An ending is how a site goes to its target.
 type ending uint8
 
 const (
@@ -30,17 +30,17 @@ const (
 )
 
 const (
-	// hot is how many lookups earn a guard. It costs a breakpoint, room in the instruction
+	// hot is how many lookups earn an inline cache. It costs a breakpoint, room in the instruction
 	// cache, and time for every other target, so it pays only in the hottest loops.
 	hot       = 1 << 18
-	maxGuards = 3
+	maxCached = 3
 	pushSize  = 5
 )
 
-// emitSource adds the way to a lookup.
-func (u *unit) emitSource(in *inst, how ending) {
+// emitSite adds the way to a lookup.
+func (u *unit) emitSite(in *inst, how ending) {
 	u.asm.keepTogether(0, pushSize)
-	number := u.newSource(source{from: offset(in.addr - u.Low), push: u.asm.here(), ending: how})
+	number := u.newSite(site{from: offset(in.addr - u.Low), push: u.asm.here(), ending: how})
 	u.asm.bytes(push32)
 	u.asm.field(number)
 	if how == byReturn {
@@ -50,13 +50,14 @@ func (u *unit) emitSource(in *inst, how ending) {
 	}
 }
 
-// guard adds a guard for a source's target, which may be the outside.
-func (c *Code) guard(number uint32, to offset) {
-	s, a := &c.sources[number], &c.asm
-	if len(s.guarded) == maxGuards || slices.Contains(s.guarded, to) {
+// addInlineCache adds an inline cache for a site's target, which may be the outside.
+func (c *Cache) addInlineCache(number uint32, to offset) {
+	s := &c.sites[number]
+	a := &c.asm
+	if len(s.cached) == maxCached || slices.Contains(s.cached, to) {
 		return
 	}
-	s.guarded = append(s.guarded, to)
+	s.cached = append(s.cached, to)
 	first := s.miss == 0
 	if first {
 		s.miss = a.here()
@@ -65,14 +66,16 @@ func (c *Code) guard(number uint32, to offset) {
 		a.field(number)
 		a.jump(jmp32, s.push+pushSize)
 	}
-	start, previous := a.here(), s.last
+	start := a.here()
+	previous := s.last
 	if first {
 		a.text("\x50\x51" + saveFlags) // push %rax; push %rcx
 	}
 	s.last = c.emitTest(to)
 	a.bind(s.last, s.miss)
 	c.emitMatch(s, to)
-	switch c.flush(); {
+	c.flush()
+	switch {
 	case c.err != nil:
 	case first:
 		store(c.copy, s.push, le.AppendUint32([]byte{jmp32}, uint32(start-s.push-longJump)))
@@ -82,8 +85,9 @@ func (c *Code) guard(number uint32, to offset) {
 }
 
 // emitTest compares the target on the stack, and returns the displacement of the jump on a mismatch.
-func (c *Code) emitTest(to offset) position {
-	a, mismatch := &c.asm, byte(jne)
+func (c *Cache) emitTest(to offset) position {
+	a := &c.asm
+	mismatch := byte(jne)
 	a.text("\x48\x8d\x0d") // lea to(%rip), %rcx
 	c.emitDisplacement(c.address(to))
 	if to == c.outside {
@@ -98,8 +102,9 @@ func (c *Code) emitTest(to offset) position {
 	return a.field(0)
 }
 
-func (c *Code) emitMatch(s *source, to offset) {
-	a, inside := &c.asm, to != c.outside
+func (c *Cache) emitMatch(s *site, to offset) {
+	a := &c.asm
+	inside := to != c.outside
 	c.emitIncrement(edge{s.from, to, tally.Always})
 	if !inside || c.flagsLive(c.address(to)) {
 		a.text(restoreFlags)
@@ -120,7 +125,7 @@ func (c *Code) emitMatch(s *source, to offset) {
 		a.text(dropWord)
 		a.jump(jmp32, c.lookUp(to))
 	default:
-		a.text(dropLeap)
+		a.text(dropJumpTarget)
 		a.jump(jmp32, c.lookUp(to))
 	}
 }

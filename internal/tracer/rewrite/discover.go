@@ -9,8 +9,8 @@ import (
 	"github.com/pgogate/pgogate/internal/program/elfbin"
 )
 
-// visit prepares a function for its first use, at an offset, and returns the blocks to copy.
-func (c *Code) visit(extent *elfbin.Func, at offset) []offset {
+// discover prepares a function for its first use, at an offset, and returns the blocks to copy.
+func (c *Cache) discover(extent *elfbin.Func, at offset) []offset {
 	sites, err := c.bin.CallSites(extent.Addr, extent.End())
 	if err != nil {
 		c.fail(fmt.Errorf("its landing pads are unknown: %w", err))
@@ -18,25 +18,25 @@ func (c *Code) visit(extent *elfbin.Func, at offset) []offset {
 	roots := []uint64{c.address(at), extent.Addr}
 	for _, site := range sites {
 		if pad, ok := c.offsetOf(site.Pad); ok && site.Pad != 0 {
-			c.expect(pad)
+			c.expectArrival(pad)
 			roots = append(roots, site.Pad)
 		}
 	}
 	if !extent.PLT && !c.declared(extent.Addr) {
 		return []offset{at}
 	}
-	c.retirePadding(extent.End())
+	c.reclaimPadding(extent.End())
 	fn := cfg.Decode(c.bin, extent)
-	if fn.Find(c.address(at)) < 0 || !c.ordinary(fn) {
+	if fn.Find(c.address(at)) < 0 || !c.onlyCode(fn) {
 		return []offset{at}
 	}
 	return c.reachable(fn, roots)
 }
 
-// ordinary reports whether a function shows no sign of holding data: no label, no
+// onlyCode reports whether a function shows no sign of holding data: no label, no
 // call that is only made for its return address, and no reference to its inside,
 // other than an interpreter's to the targets of its computed gotos.
-func (c *Code) ordinary(fn *cfg.Func) bool {
+func (c *Cache) onlyCode(fn *cfg.Func) bool {
 	const smallestInterpreter = 1024
 	inside := func(addr uint64) bool { return addr > fn.Addr && addr < fn.End() }
 	for _, label := range fn.Labels {
@@ -81,12 +81,13 @@ func jumpsIndirectly(fn *cfg.Func) bool {
 
 // reachable returns the starts of the blocks that the roots lead to, in order. An
 // indirect jump can lead to any.
-func (c *Code) reachable(fn *cfg.Func, roots []uint64) (heads []offset) {
+func (c *Cache) reachable(fn *cfg.Func, roots []uint64) (heads []offset) {
 	isHead := make([]bool, len(fn.Insts))
 	var work []int
 	add := func(i int) {
 		if i >= 0 && i < len(isHead) && !isHead[i] {
-			isHead[i], work = true, append(work, i)
+			isHead[i] = true
+			work = append(work, i)
 		}
 	}
 	for _, root := range roots {

@@ -9,8 +9,8 @@ import (
 	"github.com/pgogate/pgogate/internal/tracer/rewrite"
 )
 
-// audit checks, as a thread ends, that the program did nothing which makes counts wrong.
-func (s *session) audit(t *thread) error {
+// checkAtExit checks, as a thread ends, that the program did nothing which makes counts wrong.
+func (s *session) checkAtExit(t *thread) error {
 	if len(t.loads) == 0 {
 		return nil
 	}

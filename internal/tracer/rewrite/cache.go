@@ -12,13 +12,13 @@ import (
 // A position is a place in the copy.
 type position uint32
 
-// A Code is a binary's text with its copy. It depends only on the distance between
-// the two, so any number of processes can run it while it grows. All addresses are
-// link-time ones.
+// A Cache is a code cache: a binary's text with its copy. It depends only on the
+// distance between the two, so any number of processes can run it while it grows. All
+// addresses are link-time ones.
 //
-// The copy starts with the directory, which has a position for each byte of the
+// The copy starts with the address map, which has a position for each byte of the
 // text, or 0. Code follows it.
-type Code struct {
+type Cache struct {
 	*Plan
 	// Place is the copy's address.
 	Place uint64
@@ -30,14 +30,14 @@ type Code struct {
 	unit       unit
 	lookups    [2]lookup
 
-	doors    map[offset]position // the code that counts an arrival from outside
-	jumps    map[offset]offset   // the jumps written into the text, and the door that each serves
-	launched map[offset]position // the calls written into the text, and the jump that leads to each
-	islands  map[offset]position // kept for a thread that was on an island as it went
-	waiting  map[offset]*stub
-	stubs    map[position]offset
-	spans    []span     // in the copy's order
-	leaps    []position // in order; see Leaping
+	trampolines map[offset]position // the code that counts an arrival from outside
+	jumps       map[offset]offset   // the jumps written into the text, and the trampoline that each serves
+	inPlace     map[offset]position // the calls written into the text, and the jump that leads to each
+	veneers     map[offset]position // kept for a thread that was on a veneer as it went
+	waiting     map[offset]*stub
+	stubs       map[position]offset
+	spans       []span     // in the copy's order
+	stackJumps  []position // in order; see JumpsThroughStack
 
 	unsure, unchanged, read map[offset]bool
 	faulted                 bool
@@ -57,14 +57,14 @@ type span struct {
 	size   uint32
 }
 
-// NewCode fills text, which is to be mapped over the executable segments, and starts
+// NewCache fills text, which is to be mapped over the executable segments, and starts
 // the copy, which is to be mapped at place. Both must be zero and of the plan's sizes.
-func (p *Plan) NewCode(text, copied []byte, place uint64) (*Code, error) {
-	c := &Code{
+func (p *Plan) NewCache(text, copied []byte, place uint64) (*Cache, error) {
+	c := &Cache{
 		Plan: p, Place: place, text: text, copy: copied,
 		state: make([]state, p.TextSize+1), visited: make([]bool, len(p.bin.Funcs)),
-		doors: map[offset]position{}, jumps: map[offset]offset{}, islands: map[offset]position{},
-		launched: map[offset]position{}, waiting: map[offset]*stub{}, stubs: map[position]offset{},
+		trampolines: map[offset]position{}, jumps: map[offset]offset{}, veneers: map[offset]position{},
+		inPlace: map[offset]position{}, waiting: map[offset]*stub{}, stubs: map[position]offset{},
 		unsure: map[offset]bool{}, unchanged: map[offset]bool{}, read: map[offset]bool{},
 	}
 	c.fillText()
@@ -84,7 +84,7 @@ func (p *Plan) NewCode(text, copied []byte, place uint64) (*Code, error) {
 }
 
 // fillText writes the original code, with a breakpoint where each function starts.
-func (c *Code) fillText() {
+func (c *Cache) fillText() {
 	const chunk = 1 << 20
 	for _, s := range c.Segments {
 		chunks := slices.Collect(slices.Chunk(c.bin.Bytes(s.Vaddr, s.Filesz), chunk))
@@ -98,22 +98,25 @@ func (c *Code) fillText() {
 }
 
 // Holds reports whether addr is in the text or the copy.
-func (c *Code) Holds(addr uint64) bool { return addr-c.Low < c.TextSize || addr-c.Place < c.CopySize }
+func (c *Cache) Holds(addr uint64) bool { return addr-c.Low < c.TextSize || addr-c.Place < c.CopySize }
 
 // Breakpoint handles a thread that has run into a breakpoint at addr, which the
 // code holds, and returns where it is to go on. That is 0 if the breakpoint is the
 // program's own. After an error the program cannot go on.
-func (c *Code) Breakpoint(addr, rcx uint64) (next uint64, err error) {
+func (c *Cache) Breakpoint(addr, rcx uint64) (next uint64, err error) {
 	var to position
 	if addr-c.Low < c.TextSize {
 		to = c.arrive(offset(addr - c.Low))
-	} else if to = c.stopped(position(addr-c.Place), rcx); to == 0 {
+	} else {
+		to = c.stopped(position(addr-c.Place), rcx)
+	}
+	if to == 0 {
 		return 0, nil
 	}
 	return c.Place + uint64(to), c.err
 }
 
-func (c *Code) stopped(at position, rcx uint64) position {
+func (c *Cache) stopped(at position, rcx uint64) position {
 	if target, ok := c.stubs[at]; ok {
 		return c.find(target)
 	}
@@ -123,7 +126,7 @@ func (c *Code) stopped(at position, rcx uint64) position {
 			c.find(offset(rcx))
 			return at + 1
 		case l.hot:
-			c.guard(uint32(rcx), offset(rcx>>32))
+			c.addInlineCache(uint32(rcx), offset(rcx>>32))
 			return at + 1
 		case l.full:
 			c.fail(errors.New("its indirect branches have more targets than there is room to count"))
@@ -133,11 +136,11 @@ func (c *Code) stopped(at position, rcx uint64) position {
 	return 0
 }
 
-// Leaping reports whether the instruction at addr jumps to the address stored
-// [LeapDepth] bytes below the stack pointer. A signal's frame would overwrite it, so
+// JumpsThroughStack reports whether the instruction at addr jumps to the address stored
+// [JumpTargetDepth] bytes below the stack pointer. A signal's frame would overwrite it, so
 // the caller must make the jump for a thread before it lets a signal through.
-func (c *Code) Leaping(addr uint64) bool {
-	_, found := slices.BinarySearch(c.leaps, position(addr-c.Place))
+func (c *Cache) JumpsThroughStack(addr uint64) bool {
+	_, found := slices.BinarySearch(c.stackJumps, position(addr-c.Place))
 	return found && addr-c.Place < c.CopySize
 }
 
@@ -145,14 +148,15 @@ func (c *Code) Leaping(addr uint64) bool {
 // the registers there are all as the program expects. A thread can be shown there
 // to a signal handler: it meets a breakpoint if it goes on at that instruction, at
 // the next, or at a system call before it that is restarted.
-func (c *Code) Origin(addr uint64) (origin uint64, ok bool) {
+func (c *Cache) Origin(addr uint64) (origin uint64, ok bool) {
 	at := position(addr - c.Place)
 	i, _ := slices.BinarySearchFunc(c.spans, at+1, func(s span, at position) int { return cmp.Compare(s.at, at) })
 	if addr-c.Place >= c.CopySize || i == 0 || uint32(at-c.spans[i-1].at) > c.spans[i-1].size {
 		return 0, false
 	}
 	from := c.spans[i-1].origin + offset(at-c.spans[i-1].at)
-	origin, c.faulted = c.address(from), true
+	origin = c.address(from)
+	c.faulted = true
 	if _, ok := c.offsetOf(origin); !ok {
 		return 0, false
 	}
@@ -161,20 +165,20 @@ func (c *Code) Origin(addr uint64) (origin uint64, ok bool) {
 		c.pin(from - 2)
 	}
 	if in, ok := c.decode(origin); ok && c.continues(&in) {
-		c.expect(from + offset(in.Len))
+		c.expectArrival(from + offset(in.Len))
 	}
 	return origin, true
 }
 
-// lookUp returns the directory's entry for an offset.
-func (c *Code) lookUp(at offset) position { return position(le.Uint32(c.copy[4*at:])) }
+// lookUp returns the address map's entry for an offset.
+func (c *Cache) lookUp(at offset) position { return position(le.Uint32(c.copy[4*at:])) }
 
 // find returns the copy of the instruction at an offset, which is about to run.
-func (c *Code) find(at offset) position {
+func (c *Cache) find(at offset) position {
 	if !c.copied(at) && c.err == nil {
 		c.translate(at)
 	}
 	return c.lookUp(at)
 }
 
-func (c *Code) copied(at offset) bool { return c.state[at]&head != 0 }
+func (c *Cache) copied(at offset) bool { return c.state[at]&head != 0 }
