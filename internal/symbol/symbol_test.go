@@ -15,6 +15,11 @@ func TestKeySurvivesARebuild(t *testing.T) {
 		"find_match.llvm.1234":        "find_match",
 		"find_match.constprop.0.cold": "find_match",
 		"main.coldStart":              "main.coldStart",
+		"main.part.0":                 "main",
+		"main.cold.1":                 "main",
+		"app/[id/a.c;f.cold":          "f",
+		"runtime.memmove.abi0":        "runtime.memmove",
+		"a.rs;<[u8; 4] as T>::run":    "<[u8; 4] as T>::run",
 		"_ZN3foo3barEv.isra.0":        "_ZN3foo3barEv",
 
 		"_ZN9wordcount5tally17h0123456789abcdefE.llvm.77": "wordcount::tally",
@@ -22,7 +27,47 @@ func TestKeySurvivesARebuild(t *testing.T) {
 		"_ZN13a..cold..Type1f17h0123456789abcdefE":        "a::cold::Type::f",
 	} {
 		assert.Equal(t, want, Key(name), name)
+		assert.Equal(t, want, Key(want), "the key of the key of %s", name)
 	}
+}
+
+func TestKeyKeepsWhatOnlyLooksLikeASuffixOrAPath(t *testing.T) {
+	for _, name := range []string{
+		"main.warm",
+		"main.cold",
+		"main.part.func1",
+		"example.com/cache.(*Pool).warm",
+		"go.llvm.org/bindings.Parse",
+		"main.F[go.shape.struct { a int; b int }]",
+		`main.F[go.shape.struct { A int "json:\"a\"" }]`,
+		"type:.eq.main.T",
+		"<[u8; 4] as foo::Bar>::run",
+	} {
+		assert.Equal(t, name, Key(name))
+		assert.Equal(t, name, Display(name))
+	}
+}
+
+func TestAKnownLanguageSettlesAnAmbiguousName(t *testing.T) {
+	assert.Equal(t, "main", C.Key("main.cold"))
+	assert.Equal(t, "sort.cold", Go.Key("sort.cold"))
+}
+
+func TestBaseNameSurvivesUniqueNames(t *testing.T) {
+	for name, want := range map[string]string{
+		"lz.c;find_match":                   "find_match",
+		"_ZL10find_matchPKhm.__uniq.123456": "find_match",
+		"_ZL10find_matchPKhm":               "find_match",
+		"_Z10find_matchPKhm":                "_Z10find_matchPKhm",
+		"_ZL99short":                        "_ZL99short",
+	} {
+		assert.Equal(t, want, BaseName(name), name)
+	}
+}
+
+func TestProfiledKeepsOnlyTheUniqueSuffix(t *testing.T) {
+	assert.Equal(t, "f", Profiled("f.llvm.7.cold"))
+	assert.Equal(t, "_ZL1fv.__uniq.12", Profiled("_ZL1fv.__uniq.12.llvm.7"))
 }
 
 func TestLongNamesAreCutButStayDistinct(t *testing.T) {

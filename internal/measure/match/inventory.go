@@ -36,7 +36,7 @@ func takeInventory(binary *elfbin.File) inventory {
 		}
 		origin := binary.OriginAt(s.Addr)
 		// Suffixes such as ".llvm.123" and ".cold" are added after the profile is applied.
-		for _, name := range []string{s.Name, beforeSuffixes(s.Name)} {
+		for _, name := range []string{s.Name, symbol.Profiled(s.Name)} {
 			c := inv.add(name)
 			c.symbol, c.seenInto = true, c.seenInto || origin >= 0 && origins[origin].Complete
 		}
@@ -49,17 +49,6 @@ func (inv inventory) add(name string) *compiled {
 		inv[name] = new(compiled)
 	}
 	return inv[name]
-}
-
-// beforeSuffixes returns the name that a function had when the profile was applied.
-// Of the suffixes, only that of -funique-internal-linkage-names was there already.
-func beforeSuffixes(name string) string {
-	const unique = ".__uniq."
-	if plain, rest, ok := strings.Cut(name, unique); ok {
-		number, _, _ := strings.Cut(rest, ".")
-		return plain + unique + number
-	}
-	return symbol.TrimClone(name)
 }
 
 // has reports whether the compiler would have looked a function up under the name

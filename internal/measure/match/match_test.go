@@ -147,8 +147,6 @@ func TestNearMisses(t *testing.T) {
 		assert.Equal(t, want, inv.explain([]*function{{name: name}})[0].miss, name)
 	}
 	assert.True(t, inv.has("a.c:f", counts.FrontEnd))
-	assert.Equal(t, "h.__uniq.1", beforeSuffixes("h.__uniq.1.llvm.2"))
-	assert.Equal(t, "g", beforeSuffixes("g.llvm.2.cold"))
 }
 
 func TestInliningShowsDespiteNewHashes(t *testing.T) {
