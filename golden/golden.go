@@ -3,7 +3,8 @@
 //
 // [Parse] turns a file into a [File] of plain entries. Change, add or remove
 // entries, and [File.Bytes] writes the file back with only those lines touched:
-// comments, order, alignment, line endings and encoding stay as they were.
+// comments, order, alignment and line endings stay as they were. A file may be
+// compressed or in UTF-16; what is written is always plain UTF-8.
 //
 // # Grammar
 //
@@ -38,9 +39,7 @@ type File struct {
 	Facts     []Fact
 	Functions []Function
 
-	lines    []line
-	bom      string
-	encoding input.Encoding
+	lines []line
 }
 
 // A Setting names an input, or a pattern of functions to ignore.

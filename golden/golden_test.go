@@ -78,16 +78,10 @@ func TestEditsKeepTheRestAsItWasSaved(t *testing.T) {
 		`function a share=0.5 "operator new(int)"`+"\n", "",
 		"hash=ff main\n", "hash=ff main\nfunction a share=1 zip\n",
 	).Replace(sample)
-	utf16 := func(s string) string {
-		s, _ = unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(s)
-		return s
-	}
 	for name, save := range map[string]func(string) string{
 		"plain":            func(s string) string { return s },
 		"CRLF":             func(s string) string { return strings.ReplaceAll(s, "\n", "\r\n") },
-		"byte-order mark":  func(s string) string { return "\ufeff" + s },
 		"no final newline": func(s string) string { return strings.TrimSuffix(s, "\n") },
-		"PowerShell":       func(s string) string { return utf16(strings.ReplaceAll(s, "\n", "\r\n")) },
 	} {
 		f := parse(t, save(sample))
 		assert.Equal(t, save(sample), string(f.Bytes()), name)
@@ -98,15 +92,18 @@ func TestEditsKeepTheRestAsItWasSaved(t *testing.T) {
 	}
 }
 
-func TestCompressedStaysCompressed(t *testing.T) {
+func TestEveryEncodingIsWrittenAsPlainUTF8(t *testing.T) {
+	text := strings.ReplaceAll(sample+"# café\n", "\n", "\r\n")
+	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)
+	require.NoError(t, err)
 	var packed bytes.Buffer
 	w := gzip.NewWriter(&packed)
-	_, _ = io.WriteString(w, sample)
+	_, _ = io.WriteString(w, text)
 	require.NoError(t, w.Close())
-	r, err := gzip.NewReader(bytes.NewReader(parse(t, packed.String()).Bytes()))
-	require.NoError(t, err)
-	text, _ := io.ReadAll(r)
-	assert.Equal(t, sample, string(text))
+
+	for name, saved := range map[string]string{"byte-order mark": "\ufeff" + text, "UTF-16": utf16, "gzip": packed.String()} {
+		assert.Equal(t, text, string(parse(t, saved).Bytes()), name)
+	}
 }
 
 func TestErrors(t *testing.T) {

@@ -26,7 +26,8 @@ func split(text string) (spans []span) {
 		if rest == "" || rest[0] == '#' {
 			return spans
 		}
-		start, n := len(text)-len(rest), 0
+		start := len(text) - len(rest)
+		n := 0 // the length of the quoted text that the word starts with
 		if quoted, err := strconv.QuotedPrefix(rest); err == nil && rest[0] == '"' {
 			n = len(quoted)
 		}
@@ -71,12 +72,22 @@ func (l *line) edit(words []string) string {
 
 // quotePhrase spells a value that ends its line.
 func quotePhrase(s string) string {
-	plain := s != "" && utf8.ValidString(s) && strings.Trim(s, " ") == s && !strings.Contains(" "+s, " #") && !strings.Contains(s, "##[") &&
-		!strings.ContainsFunc(s, func(r rune) bool { return r == '"' || !unicode.IsPrint(r) })
-	if plain {
-		return s
+	if needsQuotes(s) {
+		return quote(s)
 	}
-	return quote(s)
+	return s
+}
+
+func needsQuotes(s string) bool {
+	switch {
+	case s == "", strings.Trim(s, " ") != s:
+		return true
+	case strings.Contains(" "+s, " #"): // would start a comment
+		return true
+	case strings.Contains(s, "##["), !utf8.ValidString(s):
+		return true
+	}
+	return strings.ContainsFunc(s, func(r rune) bool { return r == '"' || !unicode.IsPrint(r) })
 }
 
 // quote also breaks up what a CI runner that shows the file would take for a command.

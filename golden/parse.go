@@ -47,24 +47,22 @@ func parse(source *input.File) (*File, error) {
 	if source.Kind != input.Golden && source.Kind != input.Unknown {
 		return nil, source.Unexpected("a golden file")
 	}
-	data, err := source.ReadAll(maxSize, "check that this is a golden file")
+	content, err := source.Text(maxSize, "check that this is a golden file")
 	if err != nil {
 		return nil, err
 	}
-	p := parser{File: &File{encoding: source.Encoding}, path: source.Path, seen: map[string]int{}}
-	content, marked := strings.CutPrefix(string(data), "\ufeff")
-	if marked {
-		p.bom = "\ufeff"
-	}
+	p := parser{File: &File{}, path: source.Path, seen: map[string]int{}}
 	for raw := range strings.Lines(content) {
 		text := strings.TrimRight(raw, "\r\n")
 		l := line{text: text, ending: raw[len(text):], spans: split(text)}
-		if p.number++; len(l.spans) > 0 {
+		p.number++
+		if len(l.spans) > 0 {
 			p.parseLine(&l)
 		}
-		if p.lines = append(p.lines, l); p.err != nil {
+		if p.err != nil {
 			return nil, p.err
 		}
+		p.lines = append(p.lines, l)
 	}
 	if p.seen[headerName] == 0 {
 		return nil, source.Unexpected("a golden file")
@@ -75,7 +73,8 @@ func parse(source *input.File) (*File, error) {
 // fail records the first error. Its result is for adding the remedy.
 func (p *parser) fail(format string, args ...any) *Error {
 	e := input.Errorf(p.path, format, args...)
-	if e.Line = p.number; p.err == nil {
+	e.Line = p.number
+	if p.err == nil {
 		p.err = e
 	}
 	return e
@@ -157,7 +156,9 @@ func (p *parser) rule(l *line) entry {
 	r := Rule{Metric: l.word(0), Baseline: p.amount(l.word(1), "baseline", "a number"), Line: p.number}
 	p.once(input.Quote(r.Metric))
 	slack, percent := strings.CutSuffix(l.word(2), "%")
-	if r.Slack.Watch = l.word(2) == "watch"; !r.Slack.Watch {
+	if l.word(2) == "watch" {
+		r.Slack = Slack{Watch: true}
+	} else {
 		r.Slack = Slack{Amount: p.amount(slack, "slack", "a number, a percentage or watch"), Percent: percent}
 	}
 	if len(l.spans) == 4 {

@@ -41,8 +41,8 @@ func (s section) format(e entry) string {
 	return strings.Join(words, " ")
 }
 
-// Bytes returns the file's content. For a file that was parsed and not changed,
-// that is what was read. A new entry goes next to its neighbour in its slice.
+// Bytes returns the file's content, as UTF-8. For a file that was parsed and not
+// changed, that is the text that was read. A new entry goes next to its neighbour in its slice.
 func (f *File) Bytes() []byte {
 	lines := f.lines
 	if len(lines) == 0 {
@@ -64,7 +64,6 @@ func (f *File) Bytes() []byte {
 		newline = "\r\n"
 	}
 	var b strings.Builder
-	b.WriteString(f.bom)
 	owed := "" // the ending of the last line, if it had none and another follows
 	for i, slot := range slots {
 		ending := newline
@@ -73,12 +72,13 @@ func (f *File) Bytes() []byte {
 		}
 		for _, text := range slot {
 			b.WriteString(owed + text + ending)
-			if owed = ""; !strings.HasSuffix(ending, "\n") {
+			owed = ""
+			if !strings.HasSuffix(ending, "\n") {
 				owed = newline
 			}
 		}
 	}
-	return f.encoding.Encode([]byte(b.String()))
+	return []byte(b.String())
 }
 
 // place puts each of a section's entries in a slot.

@@ -1,12 +1,28 @@
 package input
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
 )
+
+const (
+	gzipMagic = "\x1f\x8b"
+	zstdMagic = "\x28\xb5\x2f\xfd"
+)
+
+// startsWith returns whichever of the marks head starts with, or nothing.
+func startsWith(head []byte, marks ...string) string {
+	for _, mark := range marks {
+		if bytes.HasPrefix(head, []byte(mark)) {
+			return mark
+		}
+	}
+	return ""
+}
 
 // Compressed data may grow to freeExpansion plus maxRatio times its size.
 // Profiles and debug information shrink 3 to 20 times.
@@ -54,7 +70,8 @@ type boundedReader struct {
 
 func (r *boundedReader) Read(p []byte) (int, error) {
 	n, err := r.ReadCloser.Read(p)
-	if r.n += uint64(n); r.n > MaxExpansion(r.in.n) {
+	r.n += uint64(n)
+	if r.n > MaxExpansion(r.in.n) {
 		return 0, fmt.Errorf("expands more than %d times, which no real profile does; if it is one, decompress it first", maxRatio)
 	}
 	return n, err

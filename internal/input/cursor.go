@@ -46,7 +46,8 @@ func (c *Cursor) Fail(format string, args ...any) *Error {
 	e := Errorf(c.path, "%s: %s", where, fmt.Sprintf(format, args...)).
 		Hint("the file is cut off or corrupt: write it again")
 	if c.err == nil {
-		c.err, c.pos = e, len(c.data)
+		c.err = e
+		c.pos = len(c.data)
 	}
 	return e
 }

@@ -13,30 +13,43 @@ func Find(path, extension string) (files, folders []string, err error) {
 	if !isFolder(path) {
 		return []string{path}, nil, nil
 	}
-	seen := map[string]bool{}
-	var search func(folder string) error
-	search = func(folder string) error {
-		resolved, _ := filepath.EvalSymlinks(folder)
-		if resolved, _ = filepath.Abs(resolved); seen[resolved] {
-			return nil
-		}
-		seen[resolved], folders = true, append(folders, folder)
-		entries, err := os.ReadDir(folder)
-		for _, entry := range entries {
-			switch inner := filepath.Join(folder, entry.Name()); {
-			case err != nil:
-			case entry.Type().IsRegular() || !isFolder(inner):
-				if filepath.Ext(inner) == extension {
-					files = append(files, inner)
-				}
-			case !strings.HasPrefix(entry.Name(), "."):
-				err = search(inner)
-			}
-		}
+	s := search{extension: extension, seen: map[string]bool{}}
+	err = s.folder(path)
+	return s.files, s.folders, err
+}
+
+type search struct {
+	extension      string
+	seen           map[string]bool // by absolute path, with links resolved
+	files, folders []string
+}
+
+func (s *search) folder(path string) error {
+	resolved, _ := filepath.EvalSymlinks(path) // reading the folder reports what is wrong with it
+	resolved, _ = filepath.Abs(resolved)
+	if s.seen[resolved] {
+		return nil
+	}
+	s.seen[resolved] = true
+	s.folders = append(s.folders, path)
+	entries, err := os.ReadDir(path)
+	if err != nil {
 		return err
 	}
-	err = search(path)
-	return files, folders, err
+	for _, entry := range entries {
+		inner := filepath.Join(path, entry.Name())
+		switch {
+		case entry.Type().IsRegular() || !isFolder(inner):
+			if filepath.Ext(inner) == s.extension {
+				s.files = append(s.files, inner)
+			}
+		case !strings.HasPrefix(entry.Name(), "."):
+			if err := s.folder(inner); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 func isFolder(path string) bool {

@@ -9,6 +9,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/pgogate/pgogate/internal/parallel"
 )
 
 func TestFileThatShrinksWhileMapped(t *testing.T) {
@@ -24,8 +26,20 @@ func TestFileThatShrinksWhileMapped(t *testing.T) {
 	require.NoError(t, err)
 
 	require.NoError(t, os.Truncate(path, 0))
-	assert.ErrorContains(t, Guard(func() error {
+	read := func() error {
 		t.Log(bytes.IndexByte(data, 1))
 		return nil
-	}), "if no input was being rewritten meanwhile")
+	}
+	assert.ErrorContains(t, Guard(read), path+": the file shrank or vanished while it was read")
+	assert.ErrorContains(t, Guard(func() error { return parallel.Do(read) }), path+": the file shrank")
+}
+
+func TestGuardHidesNoBug(t *testing.T) {
+	var missing *File
+	assert.Panics(t, func() {
+		_ = Guard(func() error { return Errorf(missing.Path, "never made") })
+	})
+	assert.PanicsWithValue(t, "boom", func() {
+		_ = Guard(func() error { panic("boom") })
+	})
 }

@@ -28,22 +28,19 @@ const Stdin = "-"
 const (
 	// MaxLine is the length of the longest line of text, in bytes.
 	MaxLine = 16 << 20
-	// maxBuffered bounds a binary file that cannot be mapped: a pipe or a compressed one.
-	maxBuffered = 8 << 30
 	// headSize is how much of a file its kind is recognised by.
 	headSize = 64 << 10
 )
 
-// A File is an open input. It is read once, by either Lines or Bytes.
+// A File is an open input. It is read once, by Lines, Text or Bytes.
 type File struct {
-	Path     string // as the user gave it
-	Kind     Kind
-	Encoding Encoding
+	Path string // as the user gave it
+	Kind Kind
 
 	head    []byte
-	content *bufio.Reader
-	plain   *os.File // set while content is exactly this regular file
-	size    int64    // of plain
+	content *bufio.Reader // decompressed, but not decoded as text
+	plain   *os.File      // set while content is exactly this regular file
+	size    int64         // of plain
 	closers []func()
 }
 
@@ -53,12 +50,14 @@ func Open(path string) (*File, error) {
 	source := os.Stdin
 	if path != Stdin {
 		var err error
-		if source, err = os.Open(path); err != nil {
+		source, err = os.Open(path)
+		if err != nil {
 			return nil, f.failed(err)
 		}
 		f.closers = append(f.closers, func() { _ = source.Close() })
 		if info, err := source.Stat(); err == nil && info.Mode().IsRegular() {
-			f.plain, f.size = source, info.Size()
+			f.plain = source
+			f.size = info.Size()
 		}
 	}
 	if err := f.start(source); err != nil {
@@ -78,29 +77,34 @@ func FromBytes(path string, data []byte) (*File, error) {
 	return f, nil
 }
 
-// start peels off compression, then UTF-16, and recognises what is left.
+// start peels off compression, and recognises what is left.
 func (f *File) start(source io.Reader) error {
 	if err := f.readFrom(source); err != nil {
 		return err
 	}
-	if f.Encoding.compression = startsWith(f.head, gzipMagic, zstdMagic); f.Encoding.compression != "" {
-		r, err := inflate(f.content, f.Encoding.compression)
+	if magic := startsWith(f.head, gzipMagic, zstdMagic); magic != "" {
+		r, err := inflate(f.content, magic)
 		if err != nil {
 			return f.failed(err)
 		}
-		f.plain, f.closers = nil, append(f.closers, func() { _ = r.Close() })
+		f.plain = nil
+		f.closers = append(f.closers, func() { _ = r.Close() })
 		if err := f.readFrom(r); err != nil {
 			return err
 		}
 	}
-	if f.Encoding.byteOrder = startsWith(f.head, littleEndian, bigEndian); f.Encoding.byteOrder != "" {
-		f.plain = nil
-		if err := f.readFrom(transform.NewReader(f.content, unicode.BOMOverride(transform.Nop))); err != nil {
-			return err
-		}
-	}
+	whole := len(f.head) < headSize
+	f.head, _ = io.ReadAll(asText(bytes.NewReader(f.head))) // reading memory cannot fail
 	f.Kind = detect(f.head)
+	if f.Kind == Empty && !whole {
+		f.Kind = Unknown
+	}
 	return nil
+}
+
+// asText decodes what a byte-order mark announces into UTF-8, and passes all else through.
+func asText(r io.Reader) io.Reader {
+	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
 }
 
 func (f *File) readFrom(r io.Reader) error {
@@ -116,31 +120,19 @@ func (f *File) readFrom(r io.Reader) error {
 // Size returns the number of bytes stored, or 0 for a pipe.
 func (f *File) Size() int64 { return f.size }
 
-// Head returns the start of the content. It is valid until reading begins.
+// Head returns the start of the content.
 func (f *File) Head() []byte { return f.head }
 
-// Bytes returns the whole content. A plain file is mapped, so the slice is
-// read-only and dies at Close.
-func (f *File) Bytes() ([]byte, error) {
-	if f.plain != nil && f.size > headSize {
-		if data, unmap, err := mapFile(f.plain, f.size); err == nil {
-			f.closers = append(f.closers, unmap)
-			return data, nil
-		}
-	}
-	return f.ReadAll(maxBuffered, "pass it as a plain, uncompressed file")
-}
-
-// ReadAll returns a copy of the whole content, and stops with the remedy beyond limit bytes.
-func (f *File) ReadAll(limit int64, remedy string) ([]byte, error) {
-	data, err := io.ReadAll(io.LimitReader(f.content, limit+1))
+// Text returns the whole content as UTF-8, and stops with the remedy beyond limit bytes.
+func (f *File) Text(limit int64, remedy string) (string, error) {
+	data, err := io.ReadAll(io.LimitReader(asText(f.content), limit+1))
 	if err != nil {
-		return nil, f.failed(err)
+		return "", f.failed(err)
 	}
 	if int64(len(data)) > limit {
-		return nil, Errorf(f.Path, "found more than %d MiB, which is the limit", limit>>20).Hint("%s", remedy)
+		return "", Errorf(f.Path, "found more than %d MiB, which is the limit", limit>>20).Hint("%s", remedy)
 	}
-	return data, nil
+	return string(data), nil
 }
 
 // Close releases the file and whatever Bytes returned.
@@ -159,9 +151,11 @@ func (f *File) failed(err error) *Error {
 	e := &Error{Path: f.Path, Message: err.Error(), cause: err}
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		e.Message, e.Remedy = "no such file", "check the path, and that the step which writes it has run"
+		e.Message = "no such file"
+		e.Remedy = "check the path, and that the step which writes it has run"
 	case errors.Is(err, io.ErrUnexpectedEOF):
-		e.Message, e.Remedy = "the compressed data is cut off", "write or download the file again"
+		e.Message = "the compressed data is cut off"
+		e.Remedy = "write or download the file again"
 	}
 	return e
 }

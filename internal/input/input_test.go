@@ -2,16 +2,21 @@ package input
 
 import (
 	"bytes"
+	"io"
 	"io/fs"
 	"math"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strconv"
 	"strings"
 	"testing"
 
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/text/encoding/unicode"
 	"pgregory.net/rapid"
 
 	"github.com/pgogate/pgogate/internal/fixturetest"
@@ -40,12 +45,12 @@ func TestOrdinaryFilesReadLikeCleanOnes(t *testing.T) {
 		"blank lines":      []byte("\n \nB 10 20 3 0\n\n\t\r\nF 20 30 3\n\n"),
 		"tabs and blanks":  []byte("  B\t10  20 3\t0 \t\nF 20 30 3  \n"),
 		"comments":         []byte("# by hand\nB 10 20 3 0 # hot\n  # more\nF 20 30 3\n"),
-		"UTF-16":           Encoding{byteOrder: littleEndian}.Encode([]byte(clean)),
-		"UTF-16BE":         Encoding{byteOrder: bigEndian}.Encode([]byte(clean)),
-		"gzip":             Encoding{compression: gzipMagic}.Encode([]byte(clean)),
-		"zstd":             Encoding{compression: zstdMagic}.Encode([]byte(clean)),
-		"gzip of UTF-16":   Encoding{gzipMagic, littleEndian}.Encode([]byte(clean)),
-		"gzip, joined":     append(Encoding{compression: gzipMagic}.Encode([]byte(clean[:12])), Encoding{compression: gzipMagic}.Encode([]byte(clean[12:]))...),
+		"UTF-16":           utf16(unicode.LittleEndian, []byte(clean)),
+		"UTF-16BE":         utf16(unicode.BigEndian, []byte(clean)),
+		"gzip":             compress(gzipMagic, []byte(clean)),
+		"zstd":             compress(zstdMagic, []byte(clean)),
+		"gzip of UTF-16":   compress(gzipMagic, utf16(unicode.LittleEndian, []byte(clean))),
+		"gzip, joined":     append(compress(gzipMagic, []byte(clean[:12])), compress(gzipMagic, []byte(clean[12:]))...),
 	} {
 		lines, kind, err := readLines(data)
 		require.NoError(t, err, name)
@@ -54,14 +59,43 @@ func TestOrdinaryFilesReadLikeCleanOnes(t *testing.T) {
 	}
 }
 
-func TestEncodingIsRemembered(t *testing.T) {
-	want := Encoding{zstdMagic, littleEndian}
-	data := want.Encode([]byte("é\n"))
-	f, err := FromBytes("in", data)
+func utf16(order unicode.Endianness, text []byte) []byte {
+	text, _ = unicode.UTF16(order, unicode.UseBOM).NewEncoder().Bytes(text)
+	return text
+}
+
+func compress(magic string, data []byte) []byte {
+	var out bytes.Buffer
+	var w io.WriteCloser = gzip.NewWriter(&out)
+	if magic == zstdMagic {
+		w, _ = zstd.NewWriter(&out)
+	}
+	_, _ = w.Write(data)
+	_ = w.Close()
+	return out.Bytes()
+}
+
+func TestALargeStreamIsKeptOffTheHeap(t *testing.T) {
+	content := bytes.Repeat([]byte("0123456789abcde\n"), maxOnHeap/16+1)
+	t.Setenv("TMPDIR", t.TempDir())
+	f, err := FromBytes("in", content)
 	require.NoError(t, err)
-	defer f.Close()
-	assert.Equal(t, want, f.Encoding)
-	assert.Equal(t, []byte("\xff\xfe\xe9\x00\n\x00"), Encoding{byteOrder: littleEndian}.Encode([]byte("é\n")))
+	data, err := f.Bytes()
+	require.NoError(t, err)
+	assert.True(t, bytes.Equal(content, data))
+	f.Close()
+	left, err := os.ReadDir(os.Getenv("TMPDIR"))
+	require.NoError(t, err)
+	assert.Empty(t, left)
+
+	if runtime.GOOS == "windows" {
+		return // TMPDIR means nothing there
+	}
+	t.Setenv("TMPDIR", filepath.Join(t.TempDir(), "gone"))
+	f, err = FromBytes("in", content)
+	require.NoError(t, err)
+	_, err = f.Bytes()
+	assert.ErrorContains(t, err, "in: cannot hold it in a temporary file")
 }
 
 func TestKinds(t *testing.T) {
@@ -118,7 +152,7 @@ func TestLimits(t *testing.T) {
 	_, _, err := readLines(append([]byte("S 1 1\n"), bytes.Repeat([]byte("a"), MaxLine+1)...))
 	assert.ErrorContains(t, err, "in:2: line is longer than 16 MiB")
 
-	bomb := Encoding{compression: zstdMagic}.Encode(bytes.Repeat([]byte(strings.Repeat(" ", 1023)+"\n"), 40<<10))
+	bomb := compress(zstdMagic, bytes.Repeat([]byte(strings.Repeat(" ", 1023)+"\n"), 40<<10))
 	_, _, err = readLines(bomb)
 	assert.ErrorContains(t, err, "expands more than 200 times")
 }
@@ -129,7 +163,7 @@ func TestCutOffCompressionIsAnError(t *testing.T) {
 		text = append(text, "S 10 "+strconv.Itoa(i*i)+"\n"...)
 	}
 	for _, magic := range []string{gzipMagic, zstdMagic} {
-		data := Encoding{compression: magic}.Encode(text)
+		data := compress(magic, text)
 		_, _, err := readLines(data[:len(data)-100])
 		assert.ErrorContains(t, err, "in: the compressed data is cut off")
 	}
@@ -182,9 +216,10 @@ func TestCursor(t *testing.T) {
 }
 
 func FuzzLines(f *testing.F) {
-	for _, e := range []Encoding{{}, {gzipMagic, ""}, {zstdMagic, bigEndian}} {
-		f.Add(e.Encode([]byte("B 1 2 3 0\r\n# c\n")))
-	}
+	text := []byte("B 1 2 3 0\r\n# c\n")
+	f.Add(text)
+	f.Add(compress(gzipMagic, text))
+	f.Add(compress(zstdMagic, utf16(unicode.BigEndian, text)))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		lines, _, _ := readLines(data)
 		assert.NotContains(t, lines, "", "every line has a field")

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"errors"
+	"io"
 	"math"
 	"math/bits"
 )
@@ -27,16 +28,30 @@ type Lines struct {
 
 // Lines starts reading the file as text.
 func (f *File) Lines() *Lines {
-	s := bufio.NewScanner(f.content)
+	s := bufio.NewScanner(fullReader{asText(f.content)})
 	s.Split(wholeLines)
 	s.Buffer(make([]byte, headSize), MaxLine)
 	return &Lines{file: f, scanner: s}
 }
 
+// A fullReader fills the whole buffer unless it meets an error. The scanner searches all
+// that it holds after every read, so short reads would make a long line take quadratic time.
+type fullReader struct{ io.Reader }
+
+func (r fullReader) Read(p []byte) (n int, err error) {
+	for n < len(p) && err == nil {
+		var more int
+		more, err = r.Reader.Read(p[n:])
+		n += more
+	}
+	return n, err
+}
+
 // wholeLines hands over all the lines that the buffer holds at once, since a call
 // of the scanner for each would cost more than parsing a short one.
 func wholeLines(data []byte, atEOF bool) (advance int, token []byte, err error) {
-	if advance = bytes.LastIndexByte(data, '\n') + 1; advance == 0 && atEOF {
+	advance = bytes.LastIndexByte(data, '\n') + 1
+	if advance == 0 && atEOF {
 		advance = len(data)
 	}
 	if advance == 0 {
@@ -53,7 +68,9 @@ func (l *Lines) Scan() bool {
 			end = len(l.rest)
 		}
 		l.number++
-		if l.line, l.rest = clean(l.rest[:end]), l.rest[end:]; len(l.line) > 0 {
+		l.line = clean(l.rest[:end])
+		l.rest = l.rest[end:]
+		if len(l.line) > 0 {
 			return true
 		}
 	}
@@ -108,7 +125,8 @@ func (l *Lines) Number() int { return l.number }
 // Fields splits the current line at blanks, up to a # that follows a blank. There
 // is at least one field. They are valid until the next Scan.
 func (l *Lines) Fields() [][]byte {
-	fields, line := l.fields[:0], l.line
+	fields := l.fields[:0]
+	line := l.line
 	for i := 0; i < len(line); i++ {
 		if isBlank(line[i]) {
 			continue
@@ -198,16 +216,21 @@ func ParseHex(s []byte) (n uint64, ok bool) {
 // hexDigits holds each digit's value plus one, and 0 for other bytes.
 var hexDigits = func() (table [256]uint8) {
 	for i := range uint8(16) {
-		table["0123456789abcdef"[i]], table["0123456789ABCDEF"[i]] = i+1, i+1
+		table["0123456789abcdef"[i]] = i + 1
+		table["0123456789ABCDEF"[i]] = i + 1
 	}
 	return table
 }()
 
 // ParseCount parses a decimal number without a sign.
 func ParseCount(s []byte) (n uint64, ok bool) {
+	const safeDigits = 19 // so many always fit 64 bits
 	for i, c := range s {
 		digit := uint64(c - '0')
-		if digit > 9 || i >= 19 && n > (math.MaxUint64-digit)/10 {
+		if digit > 9 {
+			return 0, false
+		}
+		if i >= safeDigits && n > (math.MaxUint64-digit)/10 {
 			return 0, false
 		}
 		n = n*10 + digit

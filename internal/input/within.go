@@ -7,7 +7,9 @@ func (c *Cursor) Within(part string, data []byte, read func(*Cursor)) {
 		return
 	}
 	inner := NewCursor(c.path, part, data)
-	if read(inner); inner.err != nil {
-		c.err, c.pos = inner.err, len(c.data)
+	read(inner)
+	if inner.err != nil {
+		c.err = inner.err
+		c.pos = len(c.data)
 	}
 }

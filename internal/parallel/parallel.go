@@ -3,6 +3,7 @@ package parallel
 
 import (
 	"cmp"
+	"fmt"
 	"runtime"
 	"runtime/debug"
 	"sync"
@@ -12,12 +13,12 @@ import (
 // For calls do(i) for each i below n, in no particular order, and returns when
 // all are done. Results stay reproducible as long as do(i) writes only slot i.
 //
-// A panic in do, or a fault on a mapped file that has shrunk, is raised again in
-// the caller, where it can be turned into an error.
+// A panic in do is raised again in the caller, as an error that wraps it and holds its stack.
+// That is how a fault on a mapped file reaches input.Guard.
 func For(n int, do func(i int)) {
 	var (
 		next    atomic.Int64
-		failure atomic.Pointer[func()]
+		failure atomic.Pointer[workerPanic]
 		workers sync.WaitGroup
 	)
 	for range min(n, runtime.GOMAXPROCS(0)) {
@@ -25,8 +26,7 @@ func For(n int, do func(i int)) {
 			debug.SetPanicOnFault(true)
 			defer func() {
 				if r := recover(); r != nil {
-					raise := func() { panic(r) }
-					failure.Store(&raise)
+					failure.CompareAndSwap(nil, describe(r))
 				}
 			}()
 			for i := next.Add(1) - 1; i < int64(n); i = next.Add(1) - 1 {
@@ -35,10 +35,28 @@ func For(n int, do func(i int)) {
 		})
 	}
 	workers.Wait()
-	if raise := failure.Load(); raise != nil {
-		(*raise)()
+	if p := failure.Load(); p != nil {
+		panic(p)
 	}
 }
+
+// A workerPanic carries a panic from a worker to the goroutine that waits for it.
+type workerPanic struct {
+	cause error
+	stack []byte
+}
+
+// describe is called while the worker's stack still holds the place of the panic.
+func describe(recovered any) *workerPanic {
+	cause, ok := recovered.(error)
+	if !ok {
+		cause = fmt.Errorf("%v", recovered)
+	}
+	return &workerPanic{cause, debug.Stack()}
+}
+
+func (p *workerPanic) Error() string { return fmt.Sprintf("%v\n\n%s", p.cause, p.stack) }
+func (p *workerPanic) Unwrap() error { return p.cause }
 
 // Do runs the tasks side by side, and returns the first error in their order.
 func Do(tasks ...func() error) error {

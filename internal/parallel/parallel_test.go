@@ -13,8 +13,15 @@ func TestForVisitsEachIndexOnce(t *testing.T) {
 	assert.Equal(t, []int{1, 1, 1, 1, 1}, visits)
 }
 
-func TestForRaisesAPanicInTheCaller(t *testing.T) {
-	assert.PanicsWithValue(t, "boom", func() { For(3, func(int) { panic("boom") }) })
+func explode(int) { panic("boom") }
+
+func TestForRaisesAPanicInTheCallerWithItsStack(t *testing.T) {
+	defer func() {
+		err, _ := recover().(error)
+		assert.ErrorContains(t, err, "boom")
+		assert.ErrorContains(t, err, "parallel.explode(")
+	}()
+	For(3, explode)
 }
 
 func TestDoReturnsTheFirstErrorInOrder(t *testing.T) {
