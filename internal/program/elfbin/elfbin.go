@@ -13,6 +13,7 @@ import (
 	"debug/elf"
 	"encoding/binary"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 	"sync"
@@ -42,6 +43,7 @@ type File struct {
 	debug   *File // holds the symbols and DWARF; may be the file itself
 	symbols SymbolTable
 	index   funcIndex
+	goText  extent // the code that Go's linker wrote; empty in any other program
 	dwarf   func() *debugInfo
 }
 
@@ -64,7 +66,7 @@ func (s *Section) IsCode() bool {
 func (s *Section) Contains(addr uint64) bool { return addr-s.Addr < s.Size }
 
 // Open reads the binary at path. A stripped one takes its symbols and DWARF from
-// debugFile or, if that is empty, from the file that its debug link names.
+// debugFile or, if that is empty, from the file that its build-id or debug link names.
 func Open(path, debugFile string) (*File, error) {
 	source, err := input.Open(path)
 	if err != nil {
@@ -79,18 +81,22 @@ func Read(source *input.File, debugFile string) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err = f.checkCode(); err == nil {
-		err = f.attachDebugFile(debugFile)
-	}
-	if err == nil {
-		err = f.findFuncs()
-	}
-	if err != nil {
+	if err := f.readCode(debugFile); err != nil {
 		f.Close()
 		return nil, err
 	}
-	f.dwarf = sync.OnceValue(f.debug.readDWARF)
+	f.dwarf = sync.OnceValue(f.dwarfFile().readDWARF)
 	return f, nil
+}
+
+func (f *File) readCode(debugFile string) error {
+	if err := f.checkCode(); err != nil {
+		return err
+	}
+	if err := f.attachDebugFile(debugFile); err != nil {
+		return err
+	}
+	return f.findFuncs()
 }
 
 // Close releases the file.
@@ -105,9 +111,6 @@ func readHeaders(source *input.File) (_ *File, err error) {
 	f := &File{Path: source.Path, source: source}
 	f.debug = f
 	defer func() {
-		if r := recover(); r != nil { // debug/elf may panic on a malformed file
-			err = f.corrupt("%v", r)
-		}
 		if err != nil {
 			source.Close()
 		}
@@ -115,10 +118,15 @@ func readHeaders(source *input.File) (_ *File, err error) {
 	if source.Kind != input.ELF {
 		return nil, source.Unexpected("an x86 ELF binary")
 	}
-	if f.data, err = source.Bytes(); err != nil {
+	f.data, err = source.Bytes()
+	if err != nil {
 		return nil, err
 	}
-	if f.header, err = elf.NewFile(bytes.NewReader(f.data)); err != nil {
+	err = parse(func() (err error) {
+		f.header, err = elf.NewFile(bytes.NewReader(f.data))
+		return err
+	})
+	if err != nil {
 		return nil, f.corrupt("cannot read the ELF headers from its %d bytes (%v)", len(f.data), err)
 	}
 	if err := f.identify(); err != nil {
@@ -152,7 +160,8 @@ func (f *File) identify() error {
 		found := cmp.Or(map[elf.Type]string{elf.ET_REL: "an object file", elf.ET_CORE: "a core dump"}[h.Type], h.Type.String())
 		return input.Errorf(f.Path, "found %s, want a linked program or shared object", found).Hint("pass the linker's output")
 	}
-	f.PIC, f.Entry = h.Type == elf.ET_DYN, h.Entry
+	f.PIC = h.Type == elf.ET_DYN
+	f.Entry = h.Entry
 	return nil
 }
 
@@ -262,19 +271,38 @@ func (f *File) Data(s *Section) ([]byte, error) {
 		return nil, nil
 	}
 	data := slice(f.data, s.Offset, s.FileSize)
-	switch {
-	case data == nil:
+	if data == nil {
 		return nil, f.corrupt("section %s claims %d bytes at offset %#x of a file of %d", input.Quote(s.Name), s.FileSize, s.Offset, len(f.data))
-	case s.Flags&elf.SHF_COMPRESSED == 0:
-		return data, nil
-	case s.Size > input.MaxExpansion(s.FileSize):
-		return nil, f.corrupt("section %s claims to expand from %d to %d bytes", input.Quote(s.Name), s.FileSize, s.Size)
 	}
-	data, err := f.header.Sections[s.Index].Data()
+	size, compressed := expandedSize(s, data)
+	if !compressed {
+		return data, nil
+	}
+	if size > input.MaxExpansion(s.FileSize) {
+		return nil, f.corrupt("section %s claims to expand from %d to %d bytes", input.Quote(s.Name), s.FileSize, size)
+	}
+	err := parse(func() error {
+		data = make([]byte, size)
+		_, err := io.ReadFull(f.header.Sections[s.Index].Open(), data)
+		return err
+	})
 	if err != nil {
 		return nil, f.corrupt("cannot decompress section %s (%v)", input.Quote(s.Name), err)
 	}
 	return data, nil
+}
+
+// expandedSize returns the size that a compressed section claims. One in GNU's older
+// format is named .zdebug_*, and starts with "ZLIB" and the size.
+func expandedSize(s *Section, data []byte) (size uint64, compressed bool) {
+	if s.Flags&elf.SHF_COMPRESSED != 0 {
+		return s.Size, true
+	}
+	rest, marked := bytes.CutPrefix(data, []byte("ZLIB"))
+	if marked && len(rest) >= 8 && strings.HasPrefix(s.Name, ".zdebug_") {
+		return binary.BigEndian.Uint64(rest), true
+	}
+	return 0, false
 }
 
 // Cursor returns a cursor over a section's content.

@@ -40,6 +40,19 @@ func (fn *Func) Unnamed() bool {
 	return ok && number == strconv.FormatUint(fn.Addr, 16)
 }
 
+// Key returns the key (see [symbol.Key]) of function i of Funcs, or of the function
+// that it is a part of. The file knows Go's "sort.cold" from C's, as a name alone cannot.
+func (f *File) Key(i int) string {
+	root := &f.Funcs[f.Funcs[i].Root]
+	switch {
+	case f.isGo(root.Addr):
+		return symbol.Go.Key(root.Name)
+	case root.Part && symbol.LanguageOf(root.Name) == symbol.Go:
+		return symbol.C.Key(root.Name)
+	}
+	return symbol.Key(root.Name)
+}
+
 // A mark is evidence that something starts at an address.
 type mark struct {
 	addr   uint64
@@ -78,11 +91,15 @@ func (f *File) findFuncs() error {
 	if err != nil {
 		return err
 	}
-	frames, goNames := f.goFuncs()
+	frames, goNames, err := f.goFuncs()
+	if err != nil {
+		return err
+	}
 	if frames == nil {
 		frames = f.Frames
 	}
 	marks = withFrames(marks, frames)
+	f.goText = f.findGoText()
 
 	code := slices.DeleteFunc(slices.Clone(f.Sections), func(s Section) bool { return !s.IsCode() || s.Type == elf.SHT_NOBITS })
 	slices.SortStableFunc(code, func(a, b Section) int { return cmp.Compare(a.Addr, b.Addr) })
@@ -103,10 +120,12 @@ func (f *File) findFuncs() error {
 
 // symbolMarks returns a mark for each symbol in an executable segment, in order.
 func (f *File) symbolMarks() []mark {
-	low, high := ^uint64(0), uint64(0)
+	low := ^uint64(0)
+	high := uint64(0)
 	for _, s := range f.Sections {
 		if s.IsCode() {
-			low, high = min(low, s.Addr), max(high, s.Addr+s.Size)
+			low = min(low, s.Addr)
+			high = max(high, s.Addr+s.Size)
 		}
 	}
 	marks := make([]mark, 0, f.symbols.Len())
@@ -122,7 +141,8 @@ func (f *File) symbolMarks() []mark {
 				m.rank = localFunc
 			}
 		case elf.STT_NOTYPE:
-			if m.rank = label; s.Bind != elf.STB_LOCAL {
+			m.rank = label
+			if s.Bind != elf.STB_LOCAL {
 				m.rank = globalLabel
 			}
 		case elf.STT_OBJECT:
@@ -143,9 +163,11 @@ func withFrames(symbols []mark, frames []Frame) []mark {
 	for len(symbols) > 0 || len(frames) > 0 {
 		var m mark
 		if len(frames) == 0 || len(symbols) > 0 && symbols[0].addr <= frames[0].Addr {
-			m, symbols = symbols[0], symbols[1:]
+			m = symbols[0]
+			symbols = symbols[1:]
 		} else {
-			m, frames = mark{frames[0].Addr, uint32(min(frames[0].Size, maxCode)), -1, frame}, frames[1:]
+			m = mark{addr: frames[0].Addr, size: uint32(min(frames[0].Size, maxCode)), symbol: -1, rank: frame}
+			frames = frames[1:]
 		}
 		if n := len(marks); n > 0 && marks[n-1].addr == m.addr {
 			marks[n-1].size = max(marks[n-1].size, m.size)
@@ -188,11 +210,19 @@ func (b *funcBuilder) section(s Section, marks []mark) {
 		if size == 0 {
 			size = nextStart(marks[i:], end) - m.addr
 		}
-		open, b.covered = nil, m.addr+size
+		open = nil
+		b.covered = m.addr + size
 		if m.rank != object {
 			open = b.add(Func{Addr: m.addr, Size: uint32(size), LabelLike: afterUnsized && m.rank == label}, m.symbol)
 		}
-		afterUnsized = open != nil && (open.LabelLike || m.size == 0 || afterUnsized && m.rank == frame)
+		switch {
+		case open == nil:
+			afterUnsized = false
+		case open.LabelLike, m.size == 0:
+			afterUnsized = true
+		case m.rank != frame: // an unwind entry is no symbol, so it ends no function for other tools
+			afterUnsized = false
+		}
 	}
 	b.fillTo(end)
 }
@@ -217,8 +247,10 @@ func (b *funcBuilder) add(fn Func, sym int32) *Func {
 	if fn.Name == "" {
 		fn.Name = "func_" + strconv.FormatUint(fn.Addr, 16)
 	}
-	fn.Root, b.covered = int32(len(b.Funcs)), fn.End()
-	b.Funcs, b.symbolOf = append(b.Funcs, fn), append(b.symbolOf, sym)
+	fn.Root = int32(len(b.Funcs))
+	b.covered = fn.End()
+	b.Funcs = append(b.Funcs, fn)
+	b.symbolOf = append(b.symbolOf, sym)
 	return &b.Funcs[fn.Root]
 }
 
@@ -226,7 +258,10 @@ func (b *funcBuilder) add(fn Func, sym int32) *Func {
 // code of a stripped file. With symbols, a short gap is alignment and is not read.
 func (b *funcBuilder) fillTo(addr uint64) {
 	const longestAlignment = 64
-	if addr <= b.covered || addr-b.covered < longestAlignment && !b.stripped {
+	if addr <= b.covered {
+		return
+	}
+	if addr-b.covered < longestAlignment && !b.stripped {
 		return
 	}
 	gap := b.Bytes(b.covered, addr-b.covered)
@@ -244,8 +279,9 @@ func (b *funcBuilder) fillTo(addr uint64) {
 func (b *funcBuilder) joinParts() {
 	parts := map[string][]int{}
 	for i := range b.Funcs {
-		if parent, ok := symbol.Parent(b.Funcs[i].Name); ok {
-			b.Funcs[i].Part, parts[parent] = true, append(parts[parent], i)
+		if parent, ok := symbol.Parent(b.Funcs[i].Name); ok && !b.isGo(b.Funcs[i].Addr) {
+			b.Funcs[i].Part = true
+			parts[parent] = append(parts[parent], i)
 		}
 	}
 	if len(parts) == 0 {

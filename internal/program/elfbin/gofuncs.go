@@ -3,28 +3,60 @@ package elfbin
 import "debug/gosym"
 
 // goFuncs returns the functions of a stripped Go program, which has no unwind table
-// but one of its own. It returns nothing for any other file, and for a damaged table.
-func (f *File) goFuncs() (extents []Frame, names map[uint64]string) {
+// but one of its own. It returns nothing for any other file.
+func (f *File) goFuncs() (extents []Frame, names map[uint64]string, err error) {
 	text := f.Section(".text")
-	data, _ := f.Data(f.Section(".gopclntab"))
 	// With an unwind table, C was linked in, and Go's code does not start .text.
-	if data == nil || text == nil || !f.Stripped() || len(f.Frames) > 0 {
-		return nil, nil
+	if text == nil || !f.Stripped() || len(f.Frames) > 0 {
+		return nil, nil, nil
 	}
-	const countAt, entrySize = 8, 8
-	if count := slice(data, countAt, 4); count == nil || uint64(f.header.ByteOrder.Uint32(count)) > uint64(len(data))/entrySize {
-		return nil, nil // gosym would allocate for it
+	data, err := f.Data(f.Section(".gopclntab"))
+	if data == nil {
+		return nil, nil, err
 	}
-	defer tolerate()
-	table, err := gosym.NewTable(nil, gosym.NewLineTable(data, text.Addr))
+	const (
+		countAt   = 8
+		entrySize = 8
+	)
+	count := slice(data, countAt, 4)
+	if count == nil || uint64(f.header.ByteOrder.Uint32(count)) > uint64(len(data))/entrySize {
+		return nil, nil, f.corrupt("section .gopclntab lists more functions than its %d bytes hold", len(data))
+	}
+	var table *gosym.Table
+	err = parse(func() (err error) {
+		table, err = gosym.NewTable(nil, gosym.NewLineTable(data, text.Addr))
+		return err
+	})
 	if err != nil {
-		return nil, nil
+		return nil, nil, f.corrupt("cannot read section .gopclntab (%v)", err)
 	}
 	names = map[uint64]string{}
 	for _, fn := range table.Funcs {
 		if n := len(extents); n == 0 || fn.Entry > extents[n-1].Addr {
-			extents, names[fn.Entry] = append(extents, Frame{Addr: fn.Entry, Size: fn.End - fn.Entry}), fn.Name
+			extents = append(extents, Frame{Addr: fn.Entry, Size: fn.End - fn.Entry})
+			names[fn.Entry] = fn.Name
 		}
 	}
-	return extents, names
+	return extents, names, nil
 }
+
+// findGoText returns the range of a Go program's code that is not C's.
+func (f *File) findGoText() (text extent) {
+	if f.Section(".go.buildinfo") == nil && f.Section(".gopclntab") == nil {
+		return extent{}
+	}
+	if f.Stripped() {
+		return extent{0, ^uint64(0)}
+	}
+	for _, s := range f.symbols.All() {
+		switch s.Name {
+		case "runtime.text":
+			text.start = s.Addr
+		case "runtime.etext":
+			text.end = s.Addr
+		}
+	}
+	return text
+}
+
+func (f *File) isGo(addr uint64) bool { return f.goText.start <= addr && addr < f.goText.end }

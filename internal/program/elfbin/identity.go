@@ -3,9 +3,6 @@ package elfbin
 import (
 	"bytes"
 	"debug/elf"
-	"hash/crc32"
-	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -49,47 +46,4 @@ func (f *File) Compilers() string {
 	}
 	slices.Sort(names)
 	return strings.Join(slices.Compact(names), ", ")
-}
-
-// attachDebugFile opens the separate debug file, if one is named or linked. A
-// linked one is optional: if it is missing or of another build, it is not used.
-func (f *File) attachDebugFile(path string) error {
-	if path != "" {
-		return f.useDebugFile(path, func(*File) bool { return true })
-	}
-	link, _ := f.Data(f.Section(".gnu_debuglink"))
-	name, _, ok := bytes.Cut(link, []byte{0})
-	if !ok || len(link) < 4 || !filepath.IsLocal(string(name)) {
-		return nil
-	}
-	intact := func(d *File) bool {
-		return len(f.BuildID) > 0 || crc32.ChecksumIEEE(d.data) == f.header.ByteOrder.Uint32(link[len(link)-4:])
-	}
-	for _, dir := range []string{".", ".debug"} {
-		path := filepath.Join(filepath.Dir(f.Path), dir, string(name))
-		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && f.useDebugFile(path, intact) == nil {
-			break
-		}
-	}
-	return nil
-}
-
-func (f *File) useDebugFile(path string, intact func(*File) bool) error {
-	source, err := input.Open(path)
-	if err != nil {
-		return err
-	}
-	d, err := readHeaders(source)
-	if err != nil {
-		return err
-	}
-	ours, theirs := f.Section(".text"), d.Section(".text")
-	sameText := ours == nil || theirs != nil && ours.Addr == theirs.Addr && ours.Size == theirs.Size
-	if !bytes.Equal(d.BuildID, f.BuildID) || !sameText || !intact(d) {
-		d.Close()
-		return input.Errorf(path, "found the debug file of another build (build-id %x), want that of %s (build-id %x)", d.BuildID, f.Path, f.BuildID).
-			Hint("pass the debug file that was split from this binary")
-	}
-	f.debug = d
-	return nil
 }

@@ -23,20 +23,21 @@ type Origin struct {
 func (f *File) Origins() []Origin {
 	info := f.dwarf()
 	origins := make([]Origin, len(info.units))
-	parallel.For(len(origins), func(i int) { info.readOrigin(info.units[i].entry, &origins[i]) })
+	parallel.For(len(origins), func(i int) {
+		info.try(func() error { return info.readOrigin(info.units[i].entry, &origins[i]) })
+	})
 	return origins
 }
 
 // OriginAt returns the index among Origins of the unit that holds the code at addr, or -1.
 func (f *File) OriginAt(addr uint64) int { return ownerAt(f.dwarf().spans, addr) }
 
-func (info *debugInfo) readOrigin(unit *dwarf.Entry, o *Origin) {
+func (info *debugInfo) readOrigin(unit *dwarf.Entry, o *Origin) error {
 	const attrGNUDwoName = dwarf.Attr(0x2130)
-	defer tolerate()
 	o.Name, _ = unit.Val(dwarf.AttrName).(string)
 	o.Dir, _ = unit.Val(dwarf.AttrCompDir).(string)
 	if cmp.Or(unit.Val(dwarf.AttrDwoName), unit.Val(attrGNUDwoName)) != nil {
-		return
+		return nil
 	}
 	mangled := 0
 	r := info.data.Reader()
@@ -44,7 +45,7 @@ func (info *debugInfo) readOrigin(unit *dwarf.Entry, o *Origin) {
 	for depth := 0; ; {
 		e, err := r.Next()
 		if e == nil || err != nil {
-			return
+			return err
 		}
 		if e.Children {
 			depth++
@@ -52,13 +53,15 @@ func (info *debugInfo) readOrigin(unit *dwarf.Entry, o *Origin) {
 			depth--
 		}
 		if depth <= 0 {
-			o.Complete = isC(unit) || 2*mangled >= len(o.Funcs) && mangled > 0
-			return
+			mostlyMangled := mangled > 0 && 2*mangled >= len(o.Funcs)
+			o.Complete = isC(unit) || mostlyMangled
+			return nil
 		}
 		// A declaration has no code, and a copy of an inlined function has no name of its own.
 		if e.Tag == dwarf.TagSubprogram && e.Val(dwarf.AttrDeclaration) == nil && e.Val(dwarf.AttrAbstractOrigin) == nil {
 			name := info.functionName(e.Offset)
-			if o.Funcs = append(o.Funcs, name); name != e.Val(dwarf.AttrName) {
+			o.Funcs = append(o.Funcs, name)
+			if name != e.Val(dwarf.AttrName) {
 				mangled++
 			}
 		}

@@ -2,12 +2,8 @@ package elfbin
 
 import (
 	"cmp"
-	"debug/dwarf"
 	"slices"
 	"sort"
-	"sync"
-
-	"github.com/pgogate/pgogate/internal/input"
 )
 
 // A Location is a place in the source.
@@ -19,15 +15,16 @@ type Location struct {
 
 // Source returns where the instruction at addr comes from: first its own line,
 // then the call that each function was inlined at, out to the real function.
-// Source lines only decorate results, so without DWARF, or with damaged DWARF,
-// the one location holds just the symbol.
+// Without DWARF the one location holds just the symbol, and so it does where the
+// DWARF cannot be read: see [File.DWARFError].
 func (f *File) Source(addr uint64) []Location {
 	stack := []Location{{}}
 	if u := f.dwarf().unitAt(addr); u != nil {
 		stack = u.load().stack(addr)
 	}
 	// The symbol table has the last word on the real function's name.
-	if i, outer := f.FuncAt(addr), &stack[len(stack)-1]; i >= 0 && (outer.Symbol == "" || !f.Stripped()) {
+	outer := &stack[len(stack)-1]
+	if i := f.FuncAt(addr); i >= 0 && (outer.Symbol == "" || !f.Stripped()) {
 		outer.Symbol = f.Funcs[i].Name
 	}
 	return stack
@@ -50,84 +47,6 @@ func ownerAt(spans []span, addr uint64) int {
 		return -1
 	}
 	return spans[i-1].owner
-}
-
-// debugInfo lists the compilation units. Each is read when first asked about.
-type debugInfo struct {
-	file  *File
-	data  *dwarf.Data // nil without DWARF
-	units []*unit
-	spans []span
-}
-
-type unit struct {
-	entry *dwarf.Entry
-	load  func() *unitSource
-}
-
-// tolerate is deferred around the standard library's readers, which may panic on malformed data.
-func tolerate() { _ = recover() }
-
-func (f *File) readDWARF() (info *debugInfo) {
-	info = &debugInfo{file: f}
-	defer tolerate()
-	section := func(name string) []byte {
-		data, _ := f.Data(f.Section(".debug_" + name))
-		return data
-	}
-	entries := section("info")
-	data, err := dwarf.New(section("abbrev"), nil, nil, entries, section("line"), nil, section("ranges"), section("str"))
-	if err != nil {
-		return info
-	}
-	for _, name := range []string{"addr", "line_str", "str_offsets", "rnglists"} {
-		_ = data.AddSection(".debug_"+name, section(name)) // fails for none of these
-	}
-	info.data = data
-	r := data.Reader()
-	for i := range countUnits(entries) {
-		if i > 0 {
-			r.SkipChildren() // a seek, but after the last unit it would be a walk
-		}
-		entry, err := r.Next()
-		if entry == nil || err != nil {
-			break
-		}
-		info.spans = info.appendSpans(info.spans, entry, len(info.units))
-		info.units = append(info.units, &unit{entry, sync.OnceValue(func() *unitSource { return info.readUnit(entry) })})
-	}
-	sortSpans(info.spans)
-	return info
-}
-
-// countUnits follows the lengths that head the units of .debug_info.
-func countUnits(entries []byte) (n int) {
-	for c := input.NewCursor("", "", entries); c.Left() > 0; n++ {
-		size := uint64(c.U32())
-		if size == 0xffffffff {
-			size = c.U64()
-		}
-		c.Bytes(size)
-	}
-	return n
-}
-
-// appendSpans adds the code that an entry covers. The linker leaves discarded code at address 0 or 1.
-func (info *debugInfo) appendSpans(spans []span, entry *dwarf.Entry, owner int) []span {
-	ranges, _ := info.data.Ranges(entry)
-	for _, r := range ranges {
-		if r[0] > 1 && r[0] < r[1] {
-			spans = append(spans, span{r[0], r[1], owner})
-		}
-	}
-	return spans
-}
-
-func (info *debugInfo) unitAt(addr uint64) *unit {
-	if i := ownerAt(info.spans, addr); i >= 0 {
-		return info.units[i]
-	}
-	return nil
 }
 
 // Line returns the source line to show for the instruction at addr: that of the real

@@ -3,6 +3,8 @@ package elfbin
 import (
 	"cmp"
 	"debug/dwarf"
+	"errors"
+	"io"
 	"path"
 	"strings"
 	"sync"
@@ -34,32 +36,47 @@ type scope struct {
 	inlined []span  // of the scopes directly inside it
 }
 
-func (info *debugInfo) readUnit(entry *dwarf.Entry) (u *unitSource) {
-	u = &unitSource{info: info, names: map[dwarf.Offset]func() string{}}
-	defer tolerate()
-	halves := []func(*dwarf.Entry){u.readLines, u.readScopes}
-	parallel.For(len(halves), func(i int) { halves[i](entry) })
+func (info *debugInfo) readUnit(entry *dwarf.Entry) *unitSource {
+	u := &unitSource{info: info, names: map[dwarf.Offset]func() string{}}
+	halves := []func(*dwarf.Entry) error{u.readLines, u.readScopes}
+	parallel.For(len(halves), func(i int) {
+		info.try(func() error { return halves[i](entry) })
+	})
+	sortSpans(u.rowSpans)
+	sortSpans(u.funcSpans)
+	for _, s := range u.scopes {
+		sortSpans(s.inlined)
+	}
 	return u
 }
 
-func (u *unitSource) readLines(entry *dwarf.Entry) {
+func (u *unitSource) readLines(entry *dwarf.Entry) error {
 	r, err := u.info.data.LineReader(entry)
-	if r == nil || err != nil {
-		return
+	if r == nil {
+		return err
 	}
 	var row dwarf.LineEntry
-	previous, discarded := dwarf.LineEntry{EndSequence: true}, false
-	for ; r.Next(&row) == nil; previous = row {
+	previous := dwarf.LineEntry{EndSequence: true}
+	discarded := false
+	for {
+		err = r.Next(&row)
+		if err != nil {
+			break
+		}
 		if previous.EndSequence {
 			discarded = row.Address <= 1
 		} else if row.Address > previous.Address && !discarded {
 			u.rowSpans = append(u.rowSpans, span{previous.Address, row.Address, len(u.rows)})
 			u.rows = append(u.rows, lineRow{previous.File, int32(previous.Line), int32(previous.Column), int32(previous.Discriminator)})
 		}
+		previous = row
 	}
-	sortSpans(u.rowSpans)
 	u.files = r.Files()
 	mendPaths(u.files, entry)
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	return err
 }
 
 // mendPaths completes the file names of DWARF 5, where debug/dwarf leaves a relative
@@ -78,32 +95,32 @@ func mendPaths(files []*dwarf.LineFile, unit *dwarf.Entry) {
 	}
 }
 
-func (u *unitSource) readScopes(entry *dwarf.Entry) {
+func (u *unitSource) readScopes(entry *dwarf.Entry) error {
 	r := u.info.data.Reader()
 	r.Seek(entry.Offset)
 	for open := []int{-1}; ; { // for each level of the tree, the scope that it lies in
 		e, err := r.Next()
 		if e == nil || err != nil {
-			break
+			return err
 		}
 		if e.Tag == 0 {
 			open = open[:len(open)-1]
-		} else if inner := u.addScope(e, open[len(open)-1]); e.Children {
-			open = append(open, inner)
+		} else {
+			inner := u.addScope(e, open[len(open)-1])
+			if e.Children {
+				open = append(open, inner)
+			}
 		}
 		if len(open) <= 1 {
-			break
+			return nil
 		}
-	}
-	sortSpans(u.funcSpans)
-	for _, s := range u.scopes {
-		sortSpans(s.inlined)
 	}
 }
 
 // addScope records e if it is a function's code, and returns the scope of its children.
 func (u *unitSource) addScope(e *dwarf.Entry, outer int) int {
-	index, s := len(u.scopes), scope{}
+	index := len(u.scopes)
+	var s scope
 	switch {
 	case e.Tag == dwarf.TagSubprogram && (e.Val(dwarf.AttrLowpc) != nil || e.Val(dwarf.AttrRanges) != nil):
 		u.funcSpans = u.info.appendSpans(u.funcSpans, e, index)
@@ -150,7 +167,8 @@ func (u *unitSource) stack(addr uint64) []Location {
 	stack := make([]Location, len(path))
 	for i := range stack {
 		s := path[len(path)-1-i]
-		stack[i], row = u.location(s.name(), row), s.call
+		stack[i] = u.location(s.name(), row)
+		row = s.call
 		if s.file >= 0 && int(s.file) < len(u.files) {
 			row.file = u.files[s.file]
 		}
@@ -169,25 +187,32 @@ func (u *unitSource) location(symbol string, row lineRow) Location {
 // functionName follows an entry to its abstract origin and declaration, and
 // returns the linkage name or, failing that, the plain one.
 func (info *debugInfo) functionName(offset dwarf.Offset) (name string) {
-	const attrMIPSLinkageName, maxHops = dwarf.Attr(0x2007), 8
-	defer tolerate()
-	r := info.data.Reader()
-	for range maxHops {
-		r.Seek(offset)
-		e, err := r.Next()
-		if e == nil || err != nil {
-			break
+	const (
+		attrMIPSLinkageName = dwarf.Attr(0x2007)
+		maxHops             = 8 // compilers need two; damaged entries can form a cycle
+	)
+	info.try(func() error {
+		r := info.data.Reader()
+		for range maxHops {
+			r.Seek(offset)
+			e, err := r.Next()
+			if e == nil || err != nil {
+				return err
+			}
+			if linkage, ok := cmp.Or(e.Val(dwarf.AttrLinkageName), e.Val(attrMIPSLinkageName)).(string); ok {
+				name = linkage
+				return nil
+			}
+			if plain, ok := e.Val(dwarf.AttrName).(string); ok {
+				name = plain
+			}
+			next, more := cmp.Or(e.Val(dwarf.AttrAbstractOrigin), e.Val(dwarf.AttrSpecification)).(dwarf.Offset)
+			if !more {
+				return nil
+			}
+			offset = next
 		}
-		if linkage, ok := cmp.Or(e.Val(dwarf.AttrLinkageName), e.Val(attrMIPSLinkageName)).(string); ok {
-			return linkage
-		}
-		if plain, ok := e.Val(dwarf.AttrName).(string); ok {
-			name = plain
-		}
-		var more bool
-		if offset, more = cmp.Or(e.Val(dwarf.AttrAbstractOrigin), e.Val(dwarf.AttrSpecification)).(dwarf.Offset); !more {
-			break
-		}
-	}
+		return nil
+	})
 	return name
 }

@@ -23,7 +23,7 @@ func find(code *cfg.Program, name string) ([]int, error) {
 		return where(code, func(i int) bool { return code.Funcs[i].Root == code.Funcs[at].Root }), nil
 	}
 	keys := make([]string, len(code.Funcs))
-	parallel.For(len(keys), func(i int) { keys[i] = symbol.Key(code.Funcs[code.Funcs[i].Root].Name) })
+	parallel.For(len(keys), func(i int) { keys[i] = code.Key(i) })
 	found := where(code, func(i int) bool { return code.Funcs[i].Name == name || keys[i] == name })
 	if len(found) == 0 {
 		var err error
@@ -75,7 +75,8 @@ func distinct(code *cfg.Program, keys []string, funcs []int) (names []string) {
 	seen := map[string]bool{}
 	for _, i := range slices.DeleteFunc(slices.Clone(funcs), func(i int) bool { return int(code.Funcs[i].Root) != i }) {
 		if !seen[keys[i]] {
-			seen[keys[i]], names = true, append(names, symbol.Display(code.Funcs[i].Name)+" at "+hex(code.Funcs[i].Addr))
+			seen[keys[i]] = true
+			names = append(names, symbol.Display(code.Funcs[i].Name)+" at "+hex(code.Funcs[i].Addr))
 		}
 	}
 	return names
