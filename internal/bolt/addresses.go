@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/pgogate/pgogate/internal/bolt/graph"
-	"github.com/pgogate/pgogate/internal/format/preagg"
+	"github.com/pgogate/pgogate/internal/branch"
 	"github.com/pgogate/pgogate/internal/isa"
 	"github.com/pgogate/pgogate/internal/isa/x86"
 	"github.com/pgogate/pgogate/internal/parallel"
@@ -13,7 +13,7 @@ import (
 // An addressRoute takes pre-aggregated records to the functions that they touch.
 type addressRoute struct {
 	binary *graph.Binary
-	data   *preagg.Profile
+	data   *branch.Set
 	ends   []ends // by trace
 	// leaving and starting list the traces by the function of their source and of their target.
 	leaving, starting buckets
@@ -25,18 +25,18 @@ type ends struct {
 	isReturn bool
 }
 
-func newAddressRoute(binary *graph.Binary, data *preagg.Profile) *addressRoute {
-	r := &addressRoute{binary: binary, data: data, ends: make([]ends, len(data.Traces))}
+func newAddressRoute(binary *graph.Binary, data *branch.Set) *addressRoute {
+	r := &addressRoute{binary: binary, data: data, ends: make([]ends, len(data.Records))}
 	declared := map[uint64]bool{}
-	for i := range data.Traces {
-		if t := &data.Traces[i]; t.Return {
+	for i := range data.Records {
+		if t := &data.Records[i]; t.Return {
 			declared[t.From] = true
 		}
 	}
 	const batch = 1024
 	parallel.For(len(r.ends)/batch+1, func(n int) {
 		first, end := n*batch, min((n+1)*batch, len(r.ends))
-		r.locate(data.Traces[first:end], r.ends[first:end], declared)
+		r.locate(data.Records[first:end], r.ends[first:end], declared)
 	})
 	r.leaving = newBuckets(len(binary.Funcs), len(r.ends), func(i int) int32 { return r.ends[i].from })
 	r.starting = newBuckets(len(binary.Funcs), len(r.ends), func(i int) int32 { return r.ends[i].to })
@@ -44,10 +44,10 @@ func newAddressRoute(binary *graph.Binary, data *preagg.Profile) *addressRoute {
 }
 
 // locate finds the ends of traces. Declared holds the sources that an R record calls returns.
-func (r *addressRoute) locate(traces []preagg.Trace, found []ends, declared map[uint64]bool) {
+func (r *addressRoute) locate(traces []branch.Record, found []ends, declared map[uint64]bool) {
 	for i := range traces {
 		t := &traces[i]
-		found[i] = ends{r.funcAt(t, preagg.From, t.From), r.funcAt(t, preagg.To, t.To), t.From == preagg.FromReturn || declared[t.From]}
+		found[i] = ends{r.funcAt(t, branch.From, t.From), r.funcAt(t, branch.To, t.To), t.From == branch.FromReturn || declared[t.From]}
 	}
 	// In a loop of its own, the processor can wait for the code of many traces at once.
 	for i := range traces {
@@ -59,7 +59,7 @@ func (r *addressRoute) locate(traces []preagg.Trace, found []ends, declared map[
 	}
 }
 
-func (r *addressRoute) funcAt(t *preagg.Trace, end preagg.Ends, addr uint64) int32 {
+func (r *addressRoute) funcAt(t *branch.Record, end branch.Ends, addr uint64) int32 {
 	if t.Foreign&end != 0 {
 		return graph.None
 	}
@@ -74,8 +74,8 @@ func (r *addressRoute) place(fn int32, addr uint64) place {
 }
 
 // samples returns the plain samples, which count only where there are no traces.
-func (r *addressRoute) samples() []preagg.Sample {
-	if len(r.data.Traces) > 0 {
+func (r *addressRoute) samples() []branch.Sample {
+	if len(r.data.Records) > 0 {
 		return nil
 	}
 	return r.data.Samples

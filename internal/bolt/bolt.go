@@ -19,24 +19,24 @@ import (
 	"slices"
 
 	"github.com/pgogate/pgogate/internal/bolt/graph"
+	"github.com/pgogate/pgogate/internal/branch"
 	"github.com/pgogate/pgogate/internal/format/boltyaml"
 	"github.com/pgogate/pgogate/internal/format/fdata"
-	"github.com/pgogate/pgogate/internal/format/preagg"
 	"github.com/pgogate/pgogate/internal/parallel"
 )
 
 // Data is what profile files say. It holds branches or plain samples, not both.
 type Data struct {
-	Addressed *preagg.Profile // in link-time addresses
-	Fdata     *fdata.Profile
-	YAML      []*boltyaml.Profile
+	Addressed *branch.Set // in link-time addresses
+	Fdata     *fdata.File
+	YAML      []*boltyaml.File
 }
 
 // Sampled reports whether the data has plain samples in place of branches.
 func (d Data) Sampled() bool {
-	return d.Addressed != nil && len(d.Addressed.Traces) == 0 && len(d.Addressed.Samples) > 0 ||
+	return d.Addressed != nil && len(d.Addressed.Records) == 0 && len(d.Addressed.Samples) > 0 ||
 		d.Fdata != nil && d.Fdata.Sampled ||
-		slices.ContainsFunc(d.YAML, func(p *boltyaml.Profile) bool { return p.Sampled })
+		slices.ContainsFunc(d.YAML, func(p *boltyaml.File) bool { return p.Sampled })
 }
 
 // Check makes sure that fdata and YAML can be added up.

@@ -115,9 +115,9 @@ func attached(t testing.TB, binary *graph.Binary, data bolt.Data) *profile.Profi
 func TestNamedProfilesKeepEveryJump(t *testing.T) {
 	for _, name := range []string{"pack", "calc-gcc"} {
 		binary, content := bolttest.Fixture(t, name), fixturetest.Bytes(t, name+".preagg")
-		want := profile.Attach(binary.Program, profile.Records{Form: profile.Traces, Traces: bolttest.Parse(t, content).Addressed.Traces}).Flow().Jumps()
+		want := profile.Attach(binary.Program, profile.Records{Form: profile.Traces, Traces: bolttest.Parse(t, content).Addressed.Records}).Flow().Jumps()
 		c := convert(t, binary, content)
-		for _, data := range []bolt.Data{{Fdata: c.Fdata}, {YAML: []*boltyaml.Profile{c.YAML()}}} {
+		for _, data := range []bolt.Data{{Fdata: c.Fdata}, {YAML: []*boltyaml.File{c.YAML()}}} {
 			p := attached(t, binary, data)
 			assert.Empty(t, p.Misfits, name)
 			assert.Equal(t, want, p.Flow().Jumps(), name)
@@ -157,7 +157,7 @@ func FuzzAttach(f *testing.F) {
 		bolttest.Attach(t, binary, records)
 		c := convert(t, binary, []byte(records))
 		require.LessOrEqual(t, c.Mismatching+c.OutOfRange, c.Total)
-		for _, data := range []bolt.Data{{Fdata: c.Fdata}, {YAML: []*boltyaml.Profile{c.YAML()}}} {
+		for _, data := range []bolt.Data{{Fdata: c.Fdata}, {YAML: []*boltyaml.File{c.YAML()}}} {
 			attached(t, binary, data)
 			_, err := bolt.Attach(binary, data)
 			require.NoError(t, err)

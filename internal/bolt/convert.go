@@ -8,14 +8,14 @@ import (
 	"strings"
 
 	"github.com/pgogate/pgogate/internal/bolt/graph"
+	"github.com/pgogate/pgogate/internal/branch"
 	"github.com/pgogate/pgogate/internal/format/fdata"
-	"github.com/pgogate/pgogate/internal/format/preagg"
 	"github.com/pgogate/pgogate/internal/parallel"
 )
 
 // A Conversion is address records as perf2bolt sees them.
 type Conversion struct {
-	Fdata *fdata.Profile
+	Fdata *fdata.File
 	// Total sums the counts of the straight runs, or of the samples where there are
 	// none. Mismatching ones do not fit the code, and OutOfRange ones have an end in no function.
 	Total, Mismatching, OutOfRange uint64
@@ -29,8 +29,8 @@ type Conversion struct {
 
 // Convert files address records under the names of functions. With keepOutside, an end
 // outside the binary keeps its address, as it did in the first versions of perf2bolt.
-func Convert(binary *graph.Binary, data *preagg.Profile, keepOutside bool) (*Conversion, error) {
-	c := &Conversion{Fdata: &fdata.Profile{}, route: newAddressRoute(binary, data)}
+func Convert(binary *graph.Binary, data *branch.Set, keepOutside bool) (*Conversion, error) {
+	c := &Conversion{Fdata: &fdata.File{}, route: newAddressRoute(binary, data)}
 	wanted := make([]bool, len(binary.Funcs))
 	c.route.mark(wanted)
 	err := parallel.Do(func() (err error) {
@@ -104,8 +104,8 @@ func (c *Conversion) fileBranches(keepOutside bool) {
 	})
 	c.Fdata.Branches = slices.Concat(lines...)
 	// A run that starts in no function is out of range too.
-	for i := range c.route.data.Traces {
-		if t := &c.route.data.Traces[i]; t.HasRun() {
+	for i := range c.route.data.Records {
+		if t := &c.route.data.Records[i]; t.HasRun() {
 			c.Total += t.Count
 		}
 	}

@@ -10,13 +10,13 @@ import (
 
 // An fdataRoute takes the lines of an fdata profile to the functions that they name.
 type fdataRoute struct {
-	data    *fdata.Profile
+	data    *fdata.File
 	tool    graph.Tool
 	places  []place // by name
 	escaped []bool  // by name
 }
 
-func newFdataRoute(binary *graph.Binary, data *fdata.Profile, tool graph.Tool) *fdataRoute {
+func newFdataRoute(binary *graph.Binary, data *fdata.File, tool graph.Tool) *fdataRoute {
 	r := &fdataRoute{data: data, tool: tool, places: resolve(binary, data.Names)}
 	for _, name := range data.Names {
 		r.escaped = append(r.escaped, strings.ContainsAny(name, ` \`))

@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/pgogate/pgogate/internal/bolt/graph"
+	"github.com/pgogate/pgogate/internal/branch"
 	"github.com/pgogate/pgogate/internal/format/fdata"
-	"github.com/pgogate/pgogate/internal/format/preagg"
 	"github.com/pgogate/pgogate/internal/isa"
 	"github.com/pgogate/pgogate/internal/profile"
 	"github.com/pgogate/pgogate/internal/program/cfg"
@@ -71,14 +71,14 @@ type recorder struct {
 	called map[uint64]uint64 // by address: the arrivals whose source is known
 }
 
-func (r *recorder) branch(from, to, count uint64, foreign preagg.Ends) {
+func (r *recorder) branch(from, to, count uint64, foreign branch.Ends) {
 	if count > 0 {
-		r.Traces = append(r.Traces, preagg.Trace{From: from, To: to, End: preagg.None, Count: count, Foreign: foreign})
+		r.Traces = append(r.Traces, branch.Record{From: from, To: to, End: branch.None, Count: count, Foreign: foreign})
 	}
 }
 
 func (r *recorder) fallThrough(from, to, count uint64) {
-	r.Traces = append(r.Traces, preagg.Trace{From: preagg.None, To: from, End: to, Count: count})
+	r.Traces = append(r.Traces, branch.Record{From: branch.None, To: from, End: to, Count: count})
 }
 
 // samples takes those of fdata as they are, since they need no graph. YAML has them by block.
@@ -87,7 +87,7 @@ func (r *recorder) samples(data Data) {
 		route := newFdataRoute(r.Binary, data.Fdata, graph.Converter)
 		for _, s := range data.Fdata.Samples {
 			if at := route.place(s.At); s.At.Name != fdata.Outside && at.fn != graph.None {
-				r.Samples = append(r.Samples, preagg.Sample{Addr: r.Binary.Funcs[at.fn].Addr + at.off, Count: s.Count})
+				r.Samples = append(r.Samples, branch.Sample{Addr: r.Binary.Funcs[at.fn].Addr + at.off, Count: s.Count})
 			}
 		}
 		return
@@ -95,7 +95,7 @@ func (r *recorder) samples(data Data) {
 	for _, f := range r.Funcs {
 		for b, count := range f.BlockCounts {
 			if count > 0 && !f.Stale {
-				r.Samples = append(r.Samples, preagg.Sample{Addr: f.Addr + uint64(f.Blocks[b].Off), Count: count})
+				r.Samples = append(r.Samples, branch.Sample{Addr: f.Addr + uint64(f.Blocks[b].Off), Count: count})
 			}
 		}
 	}
@@ -108,7 +108,7 @@ func (r *recorder) targets(f *Func) {
 		if callee == f && t.To == 0 && t.Call == graph.None && f.Graph != nil {
 			continue // a jump to the start, which is an edge
 		}
-		to, foreign := uint64(0), preagg.To
+		to, foreign := uint64(0), branch.To
 		if callee != nil && !callee.Stale {
 			to, foreign = callee.Addr+t.To, 0
 			r.called[to] += t.Count
@@ -152,7 +152,7 @@ func (r *recorder) edge(f *Func, b *graph.Block, to, count uint64) {
 
 // arrivals records, as coming from outside, the arrivals that no known call accounts for.
 func (r *recorder) arrivals(f *Func) {
-	add := func(addr, count uint64) { r.branch(0, addr, count-min(count, r.called[addr]), preagg.From) }
+	add := func(addr, count uint64) { r.branch(0, addr, count-min(count, r.called[addr]), branch.From) }
 	if f.Graph == nil {
 		add(f.Addr, f.Exec)
 		return

@@ -12,7 +12,7 @@ import (
 )
 
 // YAML returns the conversion by blocks. Call it once.
-func (c *Conversion) YAML() *boltyaml.Profile {
+func (c *Conversion) YAML() *boltyaml.File {
 	p := c.profile
 	p.makeCounts()
 	c.route.apply(p)
@@ -20,7 +20,7 @@ func (c *Conversion) YAML() *boltyaml.Profile {
 	funcs := slices.DeleteFunc(slices.Clone(p.Funcs), func(f *Func) bool { return !f.Profiled })
 	parallel.For(len(funcs), func(i int) { w.entries[funcs[i].Index] = funcs[i].Entries() })
 
-	out := &boltyaml.Profile{
+	out := &boltyaml.File{
 		Binary: p.Binary.Program.Path, BuildID: hex.EncodeToString(p.Binary.Program.BuildID),
 		Events: strings.Join(c.route.data.Events, ","), Sampled: p.Sampled, Funcs: make([]boltyaml.Func, len(funcs)),
 	}

@@ -4,8 +4,8 @@ import (
 	"iter"
 
 	"github.com/pgogate/pgogate/internal/bolt/graph"
+	"github.com/pgogate/pgogate/internal/branch"
 	"github.com/pgogate/pgogate/internal/format/fdata"
-	"github.com/pgogate/pgogate/internal/format/preagg"
 	"github.com/pgogate/pgogate/internal/parallel"
 )
 
@@ -25,7 +25,7 @@ type walker struct {
 }
 
 type locatedTrace struct {
-	preagg.Trace
+	branch.Record
 	ends
 }
 
@@ -65,7 +65,7 @@ func (w *walker) branches(r *addressRoute, f *Func) []transfer {
 func (w *walker) gather(indexes []int32) {
 	w.traces = w.traces[:0]
 	for _, i := range indexes {
-		w.traces = append(w.traces, locatedTrace{w.route.data.Traces[i], w.route.ends[i]})
+		w.traces = append(w.traces, locatedTrace{w.route.data.Records[i], w.route.ends[i]})
 	}
 }
 
@@ -89,8 +89,8 @@ func (w *walker) findSteps() {
 
 func (w *walker) addRun(t *locatedTrace) {
 	extent, end := &w.route.binary.Funcs[w.Index], w.Index
-	if t.Foreign&preagg.End != 0 || !extent.Contains(t.End) {
-		end = w.route.funcAt(&t.Trace, preagg.End, t.End)
+	if t.Foreign&branch.End != 0 || !extent.Contains(t.End) {
+		end = w.route.funcAt(&t.Record, branch.End, t.End)
 	}
 	if end == graph.None {
 		return
@@ -124,7 +124,7 @@ func (w *walker) addSteps(t *locatedTrace) bool {
 // back. The run then stands for the step from that block too.
 func (w *walker) continuesCall(t *locatedTrace, first int32) bool {
 	b := &w.Blocks[first]
-	fromElsewhere := t.From != preagg.None && (t.from != w.Index || t.From-w.Addr >= uint64(w.Code.Size))
+	fromElsewhere := t.From != branch.None && (t.from != w.Index || t.From-w.Addr >= uint64(w.Code.Size))
 	return fromElsewhere && first > 0 && uint64(b.Off) == t.To-w.Addr && (t.isReturn || !b.Entry && !b.Pad) &&
 		w.Blocks[first-1].EndsInCall && w.steps[first-1].reach >= first
 }

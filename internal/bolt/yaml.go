@@ -9,14 +9,14 @@ import (
 
 // A yamlRoute takes the functions of YAML profiles to those of the binary.
 type yamlRoute struct {
-	files  []*boltyaml.Profile
+	files  []*boltyaml.File
 	places []place // of every file's functions, in order
 }
 
 // aliasCount matches the number of aliases that llvm-bolt writes after a name.
 var aliasCount = regexp.MustCompile(`\(\*\d+\)$`)
 
-func newYAMLRoute(binary *graph.Binary, files []*boltyaml.Profile) *yamlRoute {
+func newYAMLRoute(binary *graph.Binary, files []*boltyaml.File) *yamlRoute {
 	var names []string
 	for _, file := range files {
 		for i := range file.Funcs {
@@ -64,7 +64,7 @@ func statedIn(data *boltyaml.Func) (sum uint64) {
 // A yamlAttacher attaches one file.
 type yamlAttacher struct {
 	*Profile
-	file    *boltyaml.Profile
+	file    *boltyaml.File
 	callees map[uint32]int32   // by the file's number
 	entries map[int32][]uint32 // the offsets of a callee's entries
 }

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/pgogate/pgogate/internal/branch"
 	"github.com/pgogate/pgogate/internal/format/pin"
-	"github.com/pgogate/pgogate/internal/format/preagg"
 	"github.com/pgogate/pgogate/internal/input"
 	"github.com/pgogate/pgogate/internal/program/cfg"
 )
@@ -62,14 +62,14 @@ func (b Base) link(code *cfg.Program, addr uint64) (uint64, bool) {
 }
 
 // apply rewrites a profile in link-time addresses.
-func (b Base) apply(code *cfg.Program, p *preagg.Profile) {
+func (b Base) apply(code *cfg.Program, p *branch.Set) {
 	if b == (Base{}) {
 		return
 	}
-	for i := range p.Traces {
-		t := &p.Traces[i]
+	for i := range p.Records {
+		t := &p.Records[i]
 		for k, addr := range [...]*uint64{&t.From, &t.To, &t.End} {
-			if end := preagg.From << k; *addr < preagg.FromReturn && t.Foreign&end == 0 {
+			if end := branch.From << k; *addr < branch.FromReturn && t.Foreign&end == 0 {
 				if linked, ok := b.link(code, *addr); ok {
 					*addr = linked
 				} else {
@@ -81,7 +81,7 @@ func (b Base) apply(code *cfg.Program, p *preagg.Profile) {
 	kept := p.Samples[:0]
 	for _, s := range p.Samples {
 		if addr, ok := b.link(code, s.Addr); ok {
-			kept = append(kept, preagg.Sample{Addr: addr, Count: s.Count})
+			kept = append(kept, branch.Sample{Addr: addr, Count: s.Count})
 		}
 	}
 	p.Samples = kept
@@ -89,13 +89,13 @@ func (b Base) apply(code *cfg.Program, p *preagg.Profile) {
 
 // guessBase looks for the base under which the hottest branches are direct
 // branches of the program, targets and all. Chance gets almost none of them right.
-func guessBase(code *cfg.Program, traces []preagg.Trace) (Base, bool) {
+func guessBase(code *cfg.Program, traces []branch.Record) (Base, bool) {
 	const tried = 64
-	hot := slices.DeleteFunc(slices.Clone(traces), func(t preagg.Trace) bool { return !t.HasBranch() || t.Foreign != 0 })
-	slices.SortFunc(hot, func(a, b preagg.Trace) int { return cmp.Or(cmp.Compare(b.Count, a.Count), preagg.Compare(a, b)) })
+	hot := slices.DeleteFunc(slices.Clone(traces), func(t branch.Record) bool { return !t.HasBranch() || t.Foreign != 0 })
+	slices.SortFunc(hot, func(a, b branch.Record) int { return cmp.Or(cmp.Compare(b.Count, a.Count), branch.Compare(a, b)) })
 	hot = hot[:min(len(hot), tried)]
 
-	fits := func(b Base, t preagg.Trace) bool {
+	fits := func(b Base, t branch.Record) bool {
 		from, _ := b.link(code, t.From)
 		in, ok := code.InstAt(from)
 		return ok && in.Kind.IsDirect() && in.TargetFrom(t.From) == t.To

@@ -4,9 +4,9 @@ import (
 	"slices"
 
 	"github.com/pgogate/pgogate/internal/bolt"
+	"github.com/pgogate/pgogate/internal/branch"
 	"github.com/pgogate/pgogate/internal/format/boltyaml"
 	"github.com/pgogate/pgogate/internal/format/fdata"
-	"github.com/pgogate/pgogate/internal/format/preagg"
 	"github.com/pgogate/pgogate/internal/format/stamp"
 	"github.com/pgogate/pgogate/internal/input"
 	"github.com/pgogate/pgogate/internal/profile"
@@ -24,12 +24,12 @@ func (s *profileSum) data() bolt.Data {
 
 func (s *profileSum) addNamed(f *input.File) (err error) {
 	if f.Kind == input.BoltYAML {
-		var profiles []*boltyaml.Profile
+		var profiles []*boltyaml.File
 		profiles, err = boltyaml.Read(f)
 		s.named.YAML = append(s.named.YAML, profiles...)
 	} else {
 		if s.named.Fdata == nil {
-			s.named.Fdata = &fdata.Profile{}
+			s.named.Fdata = &fdata.File{}
 		}
 		err = s.named.Fdata.Read(f)
 	}
@@ -64,7 +64,7 @@ func (l Loader) Data() (data bolt.Data, doubt, err error) {
 	if sum.isNamed() {
 		return sum.named, nil, nil
 	}
-	if err := stamp.Check(sum.addressed.Stamps, l.Code.File, "profile"); err != nil {
+	if err := stamp.Check(sum.stamps, l.Code.File, "profile"); err != nil {
 		return bolt.Data{}, nil, err
 	}
 	l.Base.apply(l.Code, &sum.addressed)
@@ -82,11 +82,11 @@ func (l Loader) Data() (data bolt.Data, doubt, err error) {
 }
 
 // thinned returns a few dozen of a profile's traces, from all over it.
-func thinned(p *preagg.Profile) profile.Records {
+func thinned(p *branch.Set) profile.Records {
 	const most = 64
 	records := addressRecords(p)
 	records.Traces = nil
-	for group := range slices.Chunk(p.Traces, len(p.Traces)/most+1) {
+	for group := range slices.Chunk(p.Records, len(p.Records)/most+1) {
 		records.Traces = append(records.Traces, group[0])
 	}
 	return records

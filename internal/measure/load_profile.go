@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/pgogate/pgogate/internal/bolt"
+	"github.com/pgogate/pgogate/internal/branch"
 	"github.com/pgogate/pgogate/internal/format/preagg"
 	"github.com/pgogate/pgogate/internal/format/stamp"
 	"github.com/pgogate/pgogate/internal/input"
@@ -43,7 +44,8 @@ type profileSum struct {
 	buildID   func() []byte
 	paths     []string
 	barren    string // a file that added nothing
-	addressed preagg.Profile
+	addressed branch.Set
+	stamps    []stamp.Stamp
 	named     bolt.Data
 }
 
@@ -60,7 +62,8 @@ func (s *profileSum) add(f *input.File, want string) error {
 		return s.addNamed(f)
 	}
 	before := s.addressed.Own
-	err := s.addressed.Read(f, s.buildID)
+	stamps, err := preagg.Read(f, &s.addressed, s.buildID)
+	s.stamps = append(s.stamps, stamps...)
 	if s.addressed.Own == before {
 		s.barren = f.Path
 	}
@@ -71,7 +74,7 @@ func (s *profileSum) attach() (*profile.Profile, error) {
 	if s.isNamed() {
 		return s.attachNamed()
 	}
-	if err := stamp.Check(s.addressed.Stamps, s.Code.File, "profile"); err != nil {
+	if err := stamp.Check(s.stamps, s.Code.File, "profile"); err != nil {
 		return nil, err
 	}
 	s.Base.apply(s.Code, &s.addressed)
@@ -86,11 +89,11 @@ func (s *profileSum) attach() (*profile.Profile, error) {
 	return p, nil
 }
 
-func addressRecords(p *preagg.Profile) profile.Records {
-	if len(p.Traces) == 0 {
+func addressRecords(p *branch.Set) profile.Records {
+	if len(p.Records) == 0 {
 		return profile.Records{Form: profile.Samples, Samples: p.Samples}
 	}
-	return profile.Records{Form: profile.Traces, Traces: p.Traces}
+	return profile.Records{Form: profile.Traces, Traces: p.Records}
 }
 
 // refusal explains why too little of a profile keyed by address fits the binary.
@@ -102,7 +105,7 @@ func (s *profileSum) refusal(p *profile.Profile) error {
 			Hint("check that the binary is intact and not packed")
 	}
 	if s.Base == (Base{}) {
-		if base, ok := guessBase(s.Code, data.Traces); ok {
+		if base, ok := guessBase(s.Code, data.Records); ok {
 			return input.Errorf(path, "found %s, want link-time addresses of %s", base.describe(s.Code), binary).Hint("add --base %s", base)
 		}
 	}
@@ -113,7 +116,7 @@ func (s *profileSum) refusal(p *profile.Profile) error {
 			text.Percent(p.MatchedShare()), binary, text.Percent(leastMatched), worst.Addr, symbol.Display(worst.Symbol)).Hint(recordAgain)
 	case data.OtherBuildID != "":
 		return input.Errorf(path, "found records of build-id %s, and none of %s (build-id %x)", data.OtherBuildID, binary, s.Code.BuildID).Hint(recordAgain)
-	case len(data.Samples) > 0 || slices.ContainsFunc(data.Traces, func(t preagg.Trace) bool { return t.Count > 0 }):
+	case len(data.Samples) > 0 || slices.ContainsFunc(data.Records, func(t branch.Record) bool { return t.Count > 0 }):
 		low, high := s.Code.Span()
 		return input.Errorf(path, "found no address within %s, want some from %#x to %#x", binary, low, high).
 			Hint("%s, or give its load address with --base", recordAgain)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/pgogate/pgogate/internal/branch"
 	"github.com/pgogate/pgogate/internal/fixturetest"
 	"github.com/pgogate/pgogate/internal/format/preagg"
 	"github.com/pgogate/pgogate/internal/input"
@@ -34,16 +35,17 @@ func BenchmarkProfileStages(b *testing.B) {
 		require.NoError(b, err)
 		return binary
 	}
-	parse := func() (p preagg.Profile) {
+	parse := func() (p branch.Set) {
 		f, err := input.Open(path + ".sampled.preagg")
 		require.NoError(b, err)
 		defer f.Close()
-		require.NoError(b, p.Read(f, nil))
+		_, err = preagg.Read(f, &p, nil)
+		require.NoError(b, err)
 		return p
 	}
 	binary := open()
 	defer binary.Close()
-	code, records := cfg.New(binary), profile.Records{Form: profile.Traces, Traces: parse().Traces}
+	code, records := cfg.New(binary), profile.Records{Form: profile.Traces, Traces: parse().Records}
 	attached := profile.Attach(code, records)
 	var profiled []int32
 	for _, fn := range attached.Flow().Funcs {

@@ -5,7 +5,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/pgogate/pgogate/internal/format/preagg"
+	"github.com/pgogate/pgogate/internal/branch"
 	"github.com/pgogate/pgogate/internal/isa"
 	"github.com/pgogate/pgogate/internal/parallel"
 	"github.com/pgogate/pgogate/internal/program/cfg"
@@ -118,22 +118,22 @@ func (a *attacher) judge(fits bool, p point, count uint64) bool {
 	return fits
 }
 
-func (a *attacher) sample(s preagg.Sample) {
+func (a *attacher) sample(s branch.Sample) {
 	if at := a.locate(s.Addr, false); at.Func != outside && a.judge(at.Inside(), at, s.Count) {
 		a.Samples = append(a.Samples, Sample{at.Place, s.Count})
 	}
 }
 
-func (a *attacher) trace(t *preagg.Trace) {
+func (a *attacher) trace(t *branch.Record) {
 	if t.Count == 0 {
 		return
 	}
-	to := a.locate(t.To, t.Foreign&preagg.To != 0)
+	to := a.locate(t.To, t.Foreign&branch.To != 0)
 	if t.HasBranch() {
-		a.branch(a.locate(t.From, t.Foreign&preagg.From != 0), to, t.Count)
+		a.branch(a.locate(t.From, t.Foreign&branch.From != 0), to, t.Count)
 	}
 	if t.HasRun() && to.Func != outside {
-		end := a.locate(t.End, t.Foreign&preagg.End != 0)
+		end := a.locate(t.End, t.Foreign&branch.End != 0)
 		if a.judge(a.run(to, end, t.Count), to, t.Count) {
 			a.Ran += float64(t.Count)
 		}

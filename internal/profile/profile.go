@@ -7,7 +7,7 @@
 package profile
 
 import (
-	"github.com/pgogate/pgogate/internal/format/preagg"
+	"github.com/pgogate/pgogate/internal/branch"
 	"github.com/pgogate/pgogate/internal/isa"
 	"github.com/pgogate/pgogate/internal/program/cfg"
 )
@@ -31,8 +31,8 @@ const (
 // Records is a profile in link-time addresses.
 type Records struct {
 	Form    Form
-	Traces  []preagg.Trace
-	Samples []preagg.Sample
+	Traces  []branch.Record
+	Samples []branch.Sample
 	// Stale holds what a profile keyed by name says of functions that the binary
 	// lacks, or that have changed. Their records are not in Traces.
 	Stale []Loss

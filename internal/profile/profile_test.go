@@ -6,8 +6,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/pgogate/pgogate/internal/branch"
 	"github.com/pgogate/pgogate/internal/elftest"
-	"github.com/pgogate/pgogate/internal/format/preagg"
 	"github.com/pgogate/pgogate/internal/profile"
 	"github.com/pgogate/pgogate/internal/program/cfg"
 )
@@ -15,7 +15,7 @@ import (
 const (
 	base      = elftest.Text
 	elsewhere = 0x7f0000000000
-	none      = preagg.None
+	none      = branch.None
 )
 
 func program(t *testing.T) *cfg.Program {
@@ -29,38 +29,38 @@ func program(t *testing.T) *cfg.Program {
 	)
 }
 
-func branch(from, to, count uint64) preagg.Trace {
-	return preagg.Trace{From: from, To: to, End: none, Count: count}
+func taken(from, to, count uint64) branch.Record {
+	return branch.Record{From: from, To: to, End: none, Count: count}
 }
 
-func run(start, end, count uint64) preagg.Trace {
-	return preagg.Trace{From: none, To: start, End: end, Count: count}
+func run(start, end, count uint64) branch.Record {
+	return branch.Record{From: none, To: start, End: end, Count: count}
 }
 
-func attach(t *testing.T, form profile.Form, traces ...preagg.Trace) *profile.Profile {
+func attach(t *testing.T, form profile.Form, traces ...branch.Record) *profile.Profile {
 	return profile.Attach(program(t), profile.Records{Form: form, Traces: traces})
 }
 
 func TestWhatFits(t *testing.T) {
 	fits, misfits, setAside, ignored := [3]float64{1, 0, 0}, [3]float64{0, 1, 0}, [3]float64{0, 0, 1}, [3]float64{}
 	for name, tt := range map[string]struct {
-		trace preagg.Trace
+		trace branch.Record
 		want  [3]float64
 	}{
-		"jump to its target":         {branch(base+2, base+9, 1), fits},
-		"jump to another place":      {branch(base+2, base+4, 1), misfits},
-		"source is no branch":        {branch(base, base+9, 1), misfits},
-		"source is mid-instruction":  {branch(base+3, base+9, 1), misfits},
-		"indirect jump":              {branch(base+9, base+2, 1), fits},
-		"target is mid-instruction":  {branch(base+9, base+1, 1), misfits},
-		"return after a call":        {branch(base+0xd, base+9, 1), fits},
-		"return elsewhere":           {branch(base+0xd, base+4, 1), misfits},
-		"out of the binary":          {branch(base+0xb, elsewhere, 1), fits},
-		"into the binary":            {branch(elsewhere, base, 1), fits},
-		"another object's":           {branch(elsewhere, elsewhere, 1), ignored},
-		"another object's, by name":  {preagg.Trace{From: base, To: base, End: base, Count: 1, Foreign: preagg.From | preagg.To | preagg.End}, ignored},
-		"within undecodable code":    {branch(base+0x15, base+0x13, 1), setAside},
-		"into undecodable code":      {branch(base+9, base+0x13, 1), fits},
+		"jump to its target":         {taken(base+2, base+9, 1), fits},
+		"jump to another place":      {taken(base+2, base+4, 1), misfits},
+		"source is no branch":        {taken(base, base+9, 1), misfits},
+		"source is mid-instruction":  {taken(base+3, base+9, 1), misfits},
+		"indirect jump":              {taken(base+9, base+2, 1), fits},
+		"target is mid-instruction":  {taken(base+9, base+1, 1), misfits},
+		"return after a call":        {taken(base+0xd, base+9, 1), fits},
+		"return elsewhere":           {taken(base+0xd, base+4, 1), misfits},
+		"out of the binary":          {taken(base+0xb, elsewhere, 1), fits},
+		"into the binary":            {taken(elsewhere, base, 1), fits},
+		"another object's":           {taken(elsewhere, elsewhere, 1), ignored},
+		"another object's, by name":  {branch.Record{From: base, To: base, End: base, Count: 1, Foreign: branch.From | branch.To | branch.End}, ignored},
+		"within undecodable code":    {taken(base+0x15, base+0x13, 1), setAside},
+		"into undecodable code":      {taken(base+9, base+0x13, 1), fits},
 		"run past a conditional":     {run(base, base+4, 1), fits},
 		"run past a call":            {run(base, base+9, 1), misfits},
 		"run that ends at no branch": {run(base, base, 1), misfits},
@@ -76,7 +76,7 @@ func TestWhatFits(t *testing.T) {
 func TestLossesAreNamed(t *testing.T) {
 	p := profile.Attach(program(t), profile.Records{
 		Form:   profile.Edges,
-		Traces: []preagg.Trace{branch(base+2, base+9, 6), branch(base+3, base+9, 1), branch(base+0x15, elsewhere, 50)},
+		Traces: []branch.Record{taken(base+2, base+9, 6), taken(base+3, base+9, 1), taken(base+0x15, elsewhere, 50)},
 		Stale:  []profile.Loss{{Symbol: "gone", Count: 3}},
 	})
 	assert.Equal(t, 0.6, p.MatchedShare())
@@ -86,15 +86,15 @@ func TestLossesAreNamed(t *testing.T) {
 
 func TestJumps(t *testing.T) {
 	want := profile.Jumps{{base + 2, 10, 7}}
-	traces := attach(t, profile.Traces, preagg.Trace{From: base + 2, To: base + 9, End: base + 9, Count: 7}, run(base, base+2, 7), run(base, base+4, 3))
+	traces := attach(t, profile.Traces, branch.Record{From: base + 2, To: base + 9, End: base + 9, Count: 7}, run(base, base+2, 7), run(base, base+4, 3))
 	assert.Equal(t, want, traces.Flow().Jumps())
-	assert.Equal(t, want, attach(t, profile.Edges, branch(base+2, base+9, 7), run(base+2, base+4, 3)).Flow().Jumps())
+	assert.Equal(t, want, attach(t, profile.Edges, taken(base+2, base+9, 7), run(base+2, base+4, 3)).Flow().Jumps())
 	assert.Equal(t, profile.Jump{Addr: 5}, want.At(5))
 }
 
 func TestRunsMakeUpForEachSamplesLastBranch(t *testing.T) {
 	for runs, want := range map[uint64]float64{32: 32, 31: 32, 40: 40, 14: 16} {
-		flow := attach(t, profile.Traces, branch(elsewhere, base, 32), run(base, base+4, runs)).Flow()
+		flow := attach(t, profile.Traces, taken(elsewhere, base, 32), run(base, base+4, runs)).Flow()
 		assert.InDelta(t, want, flow.Out(&flow.Blocks[0]), 1e-9, "%d runs", runs)
 	}
 }
@@ -102,7 +102,7 @@ func TestRunsMakeUpForEachSamplesLastBranch(t *testing.T) {
 func TestCallsEndBlocksOnlyWhereReturnsAreRecorded(t *testing.T) {
 	for form, want := range map[profile.Form]int{profile.Traces: 2, profile.Edges: 1} {
 		code := elftest.Program(t, elftest.Fn("f", "ffd0 90 c3"))
-		flow := profile.Attach(code, profile.Records{Form: form, Traces: []preagg.Trace{branch(elsewhere, base, 1)}}).Flow()
+		flow := profile.Attach(code, profile.Records{Form: form, Traces: []branch.Record{taken(elsewhere, base, 1)}}).Flow()
 		require.Len(t, flow.Blocks, want, form)
 	}
 }

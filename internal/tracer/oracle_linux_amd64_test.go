@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/pgogate/pgogate/internal/branch"
 	"github.com/pgogate/pgogate/internal/fixturetest"
 	"github.com/pgogate/pgogate/internal/format/preagg"
 	"github.com/pgogate/pgogate/internal/input"
@@ -61,10 +62,11 @@ func tracedBranches(t *testing.T, binary string) branches {
 	f, err := input.Open(result.Profile)
 	require.NoError(t, err)
 	defer f.Close()
-	var p preagg.Profile
-	require.NoError(t, p.Read(f, nil))
+	var p branch.Set
+	_, err = preagg.Read(f, &p, nil)
+	require.NoError(t, err)
 	taken := branches{}
-	for _, record := range p.Traces {
+	for _, record := range p.Records {
 		taken[[2]uint64{record.From, record.To}] += record.Count
 	}
 	return taken

@@ -20,6 +20,7 @@ import (
 	"strings"
 
 	"github.com/pgogate/pgogate/internal/atomicfile"
+	"github.com/pgogate/pgogate/internal/branch"
 	"github.com/pgogate/pgogate/internal/format/callgrind"
 	"github.com/pgogate/pgogate/internal/format/pin"
 	"github.com/pgogate/pgogate/internal/format/preagg"
@@ -130,7 +131,7 @@ func write(r *Result, run *supervise.Run) error {
 	return parallel.Do(func() error {
 		return atomicfile.Write(r.Trace, func(w io.Writer) error { return pin.WriteStamped(w, bias+run.Low, bias+run.High, jumps, run.Code) })
 	}, func() error {
-		profile := preagg.Profile{Traces: run.Counts.Traces()}
-		return atomicfile.Write(r.Profile, func(w io.Writer) error { return profile.WriteStamped(w, run.Code) })
+		profile := branch.Set{Records: run.Counts.Traces()}
+		return atomicfile.Write(r.Profile, func(w io.Writer) error { return preagg.WriteStamped(w, &profile, run.Code) })
 	})
 }

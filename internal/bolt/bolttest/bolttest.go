@@ -8,6 +8,7 @@ import (
 
 	"github.com/pgogate/pgogate/internal/bolt"
 	"github.com/pgogate/pgogate/internal/bolt/graph"
+	"github.com/pgogate/pgogate/internal/branch"
 	"github.com/pgogate/pgogate/internal/elftest"
 	"github.com/pgogate/pgogate/internal/fixturetest"
 	"github.com/pgogate/pgogate/internal/format/boltyaml"
@@ -51,13 +52,13 @@ func Parse[T string | []byte](t testing.TB, content T) (data bolt.Data) {
 	require.NoError(t, err)
 	switch f.Kind {
 	case input.Fdata:
-		data.Fdata = &fdata.Profile{}
+		data.Fdata = &fdata.File{}
 		err = data.Fdata.Read(f)
 	case input.BoltYAML:
 		data.YAML, err = boltyaml.Read(f)
 	default:
-		data.Addressed = &preagg.Profile{}
-		err = data.Addressed.Read(f, nil)
+		data.Addressed = &branch.Set{}
+		_, err = preagg.Read(f, data.Addressed, nil)
 	}
 	require.NoError(t, err)
 	return data

@@ -32,8 +32,8 @@ import (
 	"unicode/utf8"
 )
 
-// A Profile is one file.
-type Profile struct {
+// A File is one document.
+type File struct {
 	Binary, BuildID, Events string
 	// Sampled says that blocks have Samples, and no calls or successors.
 	Sampled bool
@@ -78,7 +78,7 @@ type Succ struct {
 }
 
 // Write writes the profile in the layout that perf2bolt uses.
-func (p *Profile) Write(w io.Writer) error {
+func (p *File) Write(w io.Writer) error {
 	flag := "lbr"
 	if p.Sampled {
 		flag = "sample"

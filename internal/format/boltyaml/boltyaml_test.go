@@ -12,7 +12,7 @@ import (
 	"github.com/pgogate/pgogate/internal/input"
 )
 
-func read(content string) ([]*Profile, error) {
+func read(content string) ([]*File, error) {
 	f, err := input.FromBytes("p", []byte(content))
 	if err != nil {
 		return nil, err
@@ -20,7 +20,7 @@ func read(content string) ([]*Profile, error) {
 	return Read(f)
 }
 
-func written(t testing.TB, p *Profile) string {
+func written(t testing.TB, p *File) string {
 	var out bytes.Buffer
 	require.NoError(t, p.Write(&out))
 	return out.String()
@@ -43,7 +43,7 @@ const plain = header + `functions:
 `
 
 func TestStyles(t *testing.T) {
-	want := &Profile{Binary: "a b", DepthFirst: true, Total: 19, Funcs: []Func{{Name: "it's/1", ID: 2, Exec: 5, NumBlocks: 3, Blocks: []Block{{
+	want := &File{Binary: "a b", DepthFirst: true, Total: 19, Funcs: []Func{{Name: "it's/1", ID: 2, Exec: 5, NumBlocks: 3, Blocks: []Block{{
 		ID: 1, Insts: 4, Calls: []Call{{Offset: 31, Callee: 3, Entry: 1, Count: 7}}, Succs: []Succ{{2, 6, 1}, {}},
 	}}}}}
 	for name, content := range map[string]string{
@@ -71,11 +71,11 @@ header: {binary-name: a b, profile-flags: [lbr], profile-version: 1}`,
 	} {
 		got, err := read(content)
 		require.NoError(t, err, name)
-		assert.Equal(t, []*Profile{want}, got, name)
+		assert.Equal(t, []*File{want}, got, name)
 	}
 	joined, err := read(plain + plain)
 	require.NoError(t, err)
-	assert.Equal(t, []*Profile{want, want}, joined)
+	assert.Equal(t, []*File{want, want}, joined)
 }
 
 func TestErrors(t *testing.T) {
@@ -99,10 +99,10 @@ func TestErrors(t *testing.T) {
 
 func TestNamesSurviveWriting(t *testing.T) {
 	for _, name := range []string{"main", "", "null", "1", "a: b #c", "it's", "x\ny\xff", "pkg.(*T).f"} {
-		p := &Profile{Binary: name, Funcs: []Func{{Name: name}}}
+		p := &File{Binary: name, Funcs: []Func{{Name: name}}}
 		got, err := read(written(t, p))
 		require.NoError(t, err, name)
-		assert.Equal(t, []*Profile{p}, got)
+		assert.Equal(t, []*File{p}, got)
 	}
 }
 

@@ -17,9 +17,9 @@ var (
 )
 
 // Read reads a file's profiles. There are several if files were joined with cat.
-func Read(f *input.File) ([]*Profile, error) {
+func Read(f *input.File) ([]*File, error) {
 	r := reader{scanner: scanner{Lines: f.Lines()}}
-	var profiles []*Profile
+	var profiles []*File
 	for r.skip(0); r.Err() == nil && (len(r.rest) > 0 || len(profiles) == 0); {
 		opened := r.atMarker("---")
 		if opened {
@@ -51,8 +51,8 @@ func (r *reader) count() uint64 {
 
 func (r *reader) small() uint32 { return uint32(r.number(32)) }
 
-func (r *reader) profile() *Profile {
-	p := &Profile{DepthFirst: true}
+func (r *reader) profile() *File {
+	p := &File{DepthFirst: true}
 	r.mapping(fileKeys, 2, func(key string) {
 		if key == "header" {
 			r.mapping(headerKeys, 3, func(key string) { r.header(p, key) })
@@ -64,7 +64,7 @@ func (r *reader) profile() *Profile {
 	return p
 }
 
-func (r *reader) header(p *Profile, key string) {
+func (r *reader) header(p *File, key string) {
 	switch key {
 	case "profile-version":
 		if string(r.rest[:r.plain()]) != "1" {

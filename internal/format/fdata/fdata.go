@@ -38,8 +38,8 @@ type Sample struct {
 	Count uint64
 }
 
-// A Profile holds the lines of one or more files, with repeated lines added up.
-type Profile struct {
+// A File holds the lines of one or more files, with repeated lines added up.
+type File struct {
 	Names    []string
 	Branches []Branch
 	Samples  []Sample
@@ -58,7 +58,7 @@ type Profile struct {
 var escaper = strings.NewReplacer(`\`, `\\`, " ", `\ `, "\t", "\\\t", "\n", "?", "\r", "?")
 
 // Write writes the profile as perf2bolt does, in the order in which it holds the lines.
-func (p *Profile) Write(w io.Writer) error {
+func (p *File) Write(w io.Writer) error {
 	const chunk = 256 << 10
 	names := make([]string, len(p.Names))
 	for i, name := range p.Names {
@@ -101,7 +101,7 @@ func (p *Profile) Write(w io.Writer) error {
 	return err
 }
 
-func (p *Profile) header() (text string) {
+func (p *File) header() (text string) {
 	if p.Sampled {
 		text = strings.Join(append([]string{sampledMark}, p.Events...), " ") + "\n"
 	}

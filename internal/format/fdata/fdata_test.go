@@ -11,16 +11,16 @@ import (
 	"github.com/pgogate/pgogate/internal/input"
 )
 
-func read(content []byte) (*Profile, error) {
+func read(content []byte) (*File, error) {
 	f, err := input.FromBytes("p", content)
 	if err != nil {
 		return nil, err
 	}
-	p := &Profile{}
+	p := &File{}
 	return p, p.Read(f)
 }
 
-func written(t testing.TB, p *Profile) string {
+func written(t testing.TB, p *File) string {
 	var out bytes.Buffer
 	require.NoError(t, p.Write(&out))
 	return out.String()

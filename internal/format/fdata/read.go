@@ -11,7 +11,7 @@ import (
 const maxEvents = 64
 
 // Read adds a file's lines to the profile.
-func (p *Profile) Read(f *input.File) error {
+func (p *File) Read(f *input.File) error {
 	if p.names == nil {
 		p.names, p.lines = map[string]int32{}, map[[2]Place]int32{}
 	}
@@ -24,7 +24,7 @@ func (p *Profile) Read(f *input.File) error {
 
 type reader struct {
 	*input.Lines
-	profile  *Profile
+	profile  *File
 	sampled  bool // this file said so
 	lastName int32
 }

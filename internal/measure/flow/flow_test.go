@@ -11,9 +11,9 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"github.com/pgogate/pgogate/internal/branch"
 	"github.com/pgogate/pgogate/internal/elftest"
 	"github.com/pgogate/pgogate/internal/fixturetest"
-	"github.com/pgogate/pgogate/internal/format/preagg"
 	"github.com/pgogate/pgogate/internal/isa"
 	"github.com/pgogate/pgogate/internal/measure/flow"
 	"github.com/pgogate/pgogate/internal/metric"
@@ -24,15 +24,15 @@ import (
 const (
 	base      = elftest.Text
 	elsewhere = 0x7f0000000000
-	none      = preagg.None
+	none      = branch.None
 )
 
-func measure(code *cfg.Program, form profile.Form, traces ...preagg.Trace) *metric.Report {
+func measure(code *cfg.Program, form profile.Form, traces ...branch.Record) *metric.Report {
 	return new(flow.Measure(profile.Attach(code, profile.Records{Form: form, Traces: traces})).Report())
 }
 
-func trace(from, to, end, count uint64) preagg.Trace {
-	return preagg.Trace{From: from, To: to, End: end, Count: count}
+func trace(from, to, end, count uint64) branch.Record {
+	return branch.Record{From: from, To: to, End: end, Count: count}
 }
 
 func TestGaps(t *testing.T) {
@@ -75,7 +75,7 @@ func TestEdgesLackReturns(t *testing.T) {
 }
 
 func TestSamplesAreNeverPerfect(t *testing.T) {
-	records := profile.Records{Form: profile.Samples, Samples: []preagg.Sample{{Addr: base, Count: 5}}}
+	records := profile.Records{Form: profile.Samples, Samples: []branch.Sample{{Addr: base, Count: 5}}}
 	report := flow.Measure(profile.Attach(elftest.Program(t, elftest.Fn("f", "c3")), records)).Report()
 	assert.Equal(t, 1.0, report.Reading(metric.MatchedShare).Value)
 	for _, name := range []string{metric.CFGGap, metric.CallGap, metric.Discontinuity} {
@@ -104,8 +104,8 @@ func randomProgram(t testing.TB, rng *rand.Rand, funcs, size int) *cfg.Program {
 
 // walk runs a program at random, and returns its exact profile. Now and then a call
 // leaves for good, as a throw or an exit does.
-func walk(code *cfg.Program, rng *rand.Rand, steps int) []preagg.Trace {
-	var traces []preagg.Trace
+func walk(code *cfg.Program, rng *rand.Rand, steps int) []branch.Record {
+	var traces []branch.Record
 	var stack []uint64
 	from, to := uint64(elsewhere), uint64(base)
 	for pc := to; len(traces) < steps; {

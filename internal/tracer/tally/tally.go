@@ -5,8 +5,8 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/pgogate/pgogate/internal/branch"
 	"github.com/pgogate/pgogate/internal/format/pin"
-	"github.com/pgogate/pgogate/internal/format/preagg"
 )
 
 // Outside stands for any address in another object.
@@ -96,7 +96,7 @@ func (c *Counts) Jumps(base uint64) (jumps []pin.Jump) {
 // counts do not say which arrival left by which exit. The latest arrival is paired
 // with the earliest exit. Every branch and every fall-through still adds up to its
 // true count. An arrival that never left, because its thread ended, has no run.
-func (c *Counts) Traces() []preagg.Trace {
+func (c *Counts) Traces() []branch.Record {
 	edges := c.merge()
 	arrivals := slices.DeleteFunc(slices.Clone(edges), func(e counted) bool { return e.Kind == NotTaken })
 	slices.SortFunc(arrivals, func(a, b counted) int {
@@ -105,7 +105,7 @@ func (c *Counts) Traces() []preagg.Trace {
 		}
 		return cmp.Compare(a.From, b.From)
 	})
-	p := pairing{traces: make([]preagg.Trace, 0, len(edges))}
+	p := pairing{traces: make([]branch.Record, 0, len(edges))}
 	for len(edges) > 0 && edges[0].From != Outside {
 		branch := edges[0].From
 		for ; len(arrivals) > 0 && arrivals[0].To <= branch; arrivals = arrivals[1:] {
@@ -125,7 +125,7 @@ func (c *Counts) Traces() []preagg.Trace {
 	}
 	p.keep(0)
 	for _, e := range arrivals {
-		p.record(e.Edge, preagg.None, e.n)
+		p.record(e.Edge, branch.None, e.n)
 	}
 	return p.traces
 }
@@ -134,7 +134,7 @@ func (c *Counts) Traces() []preagg.Trace {
 type pairing struct {
 	open   []counted // the arrivals that are still running straight on, earliest first
 	total  uint64    // of their counts
-	traces []preagg.Trace
+	traces []branch.Record
 }
 
 // leave ends the latest n runs at a branch.
@@ -157,7 +157,7 @@ func (p *pairing) keep(n uint64) {
 	for p.total > n {
 		first := &p.open[0]
 		some := min(p.total-n, first.n)
-		p.record(first.Edge, preagg.None, some)
+		p.record(first.Edge, branch.None, some)
 		p.total = p.total - some
 		first.n = first.n - some
 		if first.n == 0 {
@@ -167,14 +167,14 @@ func (p *pairing) keep(n uint64) {
 }
 
 func (p *pairing) record(e Edge, end, n uint64) {
-	t := preagg.Trace{From: e.From, To: e.To, End: end, Count: n}
+	t := branch.Record{From: e.From, To: e.To, End: end, Count: n}
 	if e.From == Outside {
 		t.From = 0
-		t.Foreign = preagg.From
+		t.Foreign = branch.From
 	}
 	if e.To == Outside {
 		t.To = 0
-		t.Foreign = preagg.To
+		t.Foreign = branch.To
 	}
 	p.traces = append(p.traces, t)
 }

@@ -7,8 +7,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"github.com/pgogate/pgogate/internal/branch"
 	"github.com/pgogate/pgogate/internal/format/pin"
-	"github.com/pgogate/pgogate/internal/format/preagg"
 )
 
 func TestALoopThatEndsInACrash(t *testing.T) {
@@ -20,11 +20,11 @@ func TestALoopThatEndsInACrash(t *testing.T) {
 	c.Add(Edge{0x1020, 0x1010, Taken}, 5) // another thread's
 
 	assert.Equal(t, []pin.Jump{{Offset: 0x20, Executed: 10, Taken: 9}}, c.Jumps(0x1000))
-	assert.Equal(t, []preagg.Trace{
+	assert.Equal(t, []branch.Record{
 		{From: 0x1020, To: 0x1010, End: 0x1020, Count: 9},
-		{To: 0x1000, End: preagg.None, Count: 1, Foreign: preagg.From},
-		{To: 0x1000, End: 0x1030, Count: 1, Foreign: preagg.From},
-		{From: 0x1030, End: preagg.None, Count: 1, Foreign: preagg.To},
+		{To: 0x1000, End: branch.None, Count: 1, Foreign: branch.From},
+		{To: 0x1000, End: 0x1030, Count: 1, Foreign: branch.From},
+		{From: 0x1030, End: branch.None, Count: 1, Foreign: branch.To},
 	}, c.Traces())
 }
 
@@ -52,9 +52,9 @@ func TestRecordsAddUpToTheWalk(t *testing.T) {
 		got := map[Edge]uint64{}
 		for _, r := range c.Traces() {
 			switch r.Foreign {
-			case preagg.From:
+			case branch.From:
 				got[Edge{Outside, r.To, Always}] += r.Count
-			case preagg.To:
+			case branch.To:
 				got[Edge{r.From, Outside, Taken}] += r.Count
 				continue
 			default:
