@@ -20,7 +20,7 @@ import (
 // Inputs names the files to measure. Formats are recognised by content, "-" is
 // standard input, and several files of one kind are added up.
 type Inputs struct {
-	// Binary is the x86 ELF program or shared object.
+	// Binary is the ELF program or shared object.
 	Binary string
 	// Traces are ground truth, by which predicted probabilities are judged.
 	Traces []string

@@ -40,11 +40,11 @@ writes its CSV of every jump to the working directory.`,
 	c.Flags().StringVar(&f.csvName, "csv-name", "", "the CSV `FILE` (default: the binary's name with .branch_data.csv)")
 	c.Flags().BoolVar(&f.noSave, "no-save", false, "write no CSV")
 	c.Flags().StringVar(&f.stat, "single-stat", "", "print only this `STATISTIC`: "+strings.Join(statNames(), ", "))
-	c.Flags().StringVar(&f.isa, "isa", "", "fail unless the binary is for this `ISA`: x86_64 or x86_32")
+	c.Flags().StringVar(&f.isa, "isa", "", "fail unless the binary is for this `ISA`: x86_64, x86_32 or aarch64")
 	c.Flags().String("objdump", "", "accepted for the original's sake; no `PROGRAM` is needed")
 	binaryFlags(c, &f.in)
 	completeWith(c, "single-stat", statNames()...)
-	completeWith(c, "isa", "x86_64", "x86_32")
+	completeWith(c, "isa", "x86_64", "x86_32", "aarch64")
 	c.RunE = func(c *cobra.Command, args []string) error {
 		if f.stat != "" && !slices.Contains(statNames(), f.stat) {
 			return usageError(c, "the statistic is %q, want one of %s", f.stat, strings.Join(statNames(), ", "))

@@ -34,7 +34,7 @@ branch profile.`,
 	c.Flags().BoolVar(&opts.Legacy, "legacy", false, "print LLVM's summary of 2016, which leaves out each function's first counter")
 	c.Flags().Bool("detailed-summary", false, "accepted for llvm-profdata's sake; the summary is always detailed")
 	c.Flags().Bool("sample", false, "accepted for llvm-profdata's sake; the content tells the format")
-	c.Flags().Var(onePath{&in.Binary}, "binary", "the x86 ELF `FILE` that a branch profile was recorded from")
+	c.Flags().Var(onePath{&in.Binary}, "binary", "the ELF `FILE` that a branch profile was recorded from")
 	binaryFlags(c, &in)
 	c.RunE = func(c *cobra.Command, args []string) error {
 		for _, cutoff := range cutoffs {

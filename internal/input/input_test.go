@@ -109,7 +109,7 @@ func TestKinds(t *testing.T) {
 
 func TestUnexpectedNamesWhatItFound(t *testing.T) {
 	for content, want := range map[string]string{
-		"\xcf\xfa\xed\xfe\x07": "in: found a Mach-O (macOS) binary, want X; pgogate measures linked x86 ELF",
+		"\xcf\xfa\xed\xfe\x07": "in: found a Mach-O (macOS) binary, want X; pgogate measures linked ELF",
 		"MZ\x90\x00\x03":       "found a PE (Windows) binary",
 		"!<arch>\n":            "found a static library",
 		"#!/bin/sh\nexec x\n":  "found a script, want X; if it is a wrapper",

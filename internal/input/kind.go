@@ -104,7 +104,7 @@ func firstLines(head []byte, n int) []byte {
 }
 
 // Unexpected returns the error for a file that is not what was wanted, such as
-// "an x86 ELF binary". Call it before reading.
+// "an ELF binary". Call it before reading.
 func (f *File) Unexpected(want string) *Error {
 	e := Errorf(f.Path, "found %s, want %s", f.Kind, want)
 	switch f.Kind {
@@ -122,7 +122,7 @@ func (f *File) Unexpected(want string) *Error {
 	case script:
 		return e.Hint("if it is a wrapper, name the program that it runs")
 	case machO, pe, archive, bitcode, gcov:
-		return e.Hint("pgogate measures linked x86 ELF programs and shared objects")
+		return e.Hint("pgogate measures linked ELF programs and shared objects")
 	default:
 		return e.Hint("check the order of the arguments, and which flag names which file")
 	}

@@ -7,6 +7,8 @@ package isa
 type Arch interface {
 	// Name returns the architecture's name, as in "x86_64".
 	Name() string
+	// Alignment returns the number that every instruction's address is a multiple of.
+	Alignment() int
 	// DecodeInto decodes the instruction at the start of code, and returns its length.
 	// That is 0 for bytes that are no instruction, and for one that code holds only in
 	// part. It fills in an Inst because returning one costs a sweep as much as decoding it.
@@ -18,6 +20,14 @@ type Arch interface {
 	IsDecision(code []byte, in Inst) bool
 	// HasSkippablePrefix reports whether a jump may go to the instruction's second byte.
 	HasSkippablePrefix(code []byte) bool
+}
+
+// A LiteralLoader is an [Arch] whose instructions all have the size of its alignment, and
+// whose functions may hold the constants that they load.
+type LiteralLoader interface {
+	// Literal returns the constant that the instruction at the start of code loads: its
+	// distance from the instruction, and its size. The size is 0 for any other instruction.
+	Literal(code []byte) (distance, size int)
 }
 
 // Decode decodes the instruction at the start of code, and reports whether there is one.
@@ -62,7 +72,7 @@ type Inst struct {
 	Len   uint8
 	Kind  Kind
 	OpAt  uint8 // index of the first byte after the prefixes
-	RelAt uint8 // index of the bytes that hold Rel, or 0
+	RelAt uint8 // index of the bytes that hold Rel, or 0 if no whole bytes do
 }
 
 // TargetFrom returns where the instruction goes or refers to, if it lies at addr.

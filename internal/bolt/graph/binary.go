@@ -74,8 +74,12 @@ func (f *Func) end() uint64 { return f.Addr + uint64(f.Size) }
 
 // New lists the functions of a 64-bit program.
 func New(p *cfg.Program) (*Binary, error) {
-	if p.Arch != x86.Mode64 {
+	if p.Arch == x86.Mode32 {
 		return nil, input.Errorf(p.Path, "found a 32-bit program, want x86-64, the only x86 that BOLT reads")
+	}
+	if p.Arch != x86.Mode64 {
+		return nil, input.Errorf(p.Path, "found a program for %s, want x86-64: pgogate has BOLT's view of no other", p.Arch.Name()).
+			Hint("use llvm-bolt and perf2bolt for BOLT's reports and formats; the `flow.` metrics take perf.data or a pre-aggregated profile")
 	}
 	b := &Binary{
 		Program: p, index: make([]int32, len(p.Funcs)),

@@ -10,6 +10,8 @@ const (
 	maxLen = 15
 	// window is more than a decoder can read: the prefixes and the longest of every part.
 	window = 64
+	// rexW is the bit of a REX prefix that makes operands 64 bits wide.
+	rexW = 8
 )
 
 // Decode decodes the instruction at the start of code. It fails for bytes that
@@ -79,7 +81,8 @@ func (d *decoder) opcode() byte {
 	for ; shapes[op] == 'p' && d.in.Len <= maxLen; op = d.next() {
 		d.prefix(op)
 	}
-	d.in.OpAt, d.in.Kind = d.in.Len-1, oneByteKinds[op]
+	d.in.OpAt = d.in.Len - 1
+	d.in.Kind = oneByteKinds[op]
 	if op == 0x90 && (d.rep != 0 || d.rex&1 != 0) {
 		d.in.Kind = isa.Plain // pause, or xchg with r8
 	}
@@ -110,6 +113,8 @@ func (d *decoder) special(op byte) byte {
 	switch op {
 	case 0x0f:
 		return d.escaped()
+	case rex2Escape:
+		return d.rex2()
 	case 0xc4, 0xc5, 0x62:
 		if !d.long && modRM < 0xc0 {
 			return 'm' // les, lds, bound
@@ -172,6 +177,7 @@ func (d *decoder) escaped() byte {
 // vector reads the rest of a VEX, EVEX or XOP prefix, and the opcode.
 func (d *decoder) vector(escape byte) byte {
 	opcodeMap := d.next() & 0x1f
+	sizes := d.peek()
 	switch escape {
 	case 0xc5:
 		opcodeMap = 1
@@ -181,8 +187,14 @@ func (d *decoder) vector(escape byte) byte {
 	default:
 		d.in.Len++
 	}
-	if xop := escape == 0x8f; xop != (opcodeMap >= 8) || d.data16 || d.rep != 0 || d.rex != 0 {
+	isXOP := escape == 0x8f
+	switch {
+	case isXOP != (opcodeMap >= 8): // those maps are XOP's, and it has no others
 		return '!'
+	case d.data16, d.rep != 0, d.rex != 0: // the prefix stands for these
+		return '!'
+	case escape == 0x62 && opcodeMap == promotedMap && d.long:
+		return d.promoted(sizes)
 	}
 	return vectorShape(opcodeMap, d.next())
 }
@@ -217,7 +229,10 @@ func (d *decoder) operands(shape byte) bool {
 	case 'f':
 		d.in.Len += d.immediate() + 2
 	case 'v':
-		d.in.Len += d.immediate() + d.rex&8/2 // REX.W makes it 8
+		d.in.Len += d.immediate()
+		if d.rex&rexW != 0 {
+			d.in.Len += 4
+		}
 	case 'a':
 		d.in.Len += d.addressSize()
 	default:
@@ -227,7 +242,7 @@ func (d *decoder) operands(shape byte) bool {
 }
 
 func (d *decoder) immediate() uint8 {
-	if d.data16 && d.rex&8 == 0 {
+	if d.data16 && d.rex&rexW == 0 {
 		return 2
 	}
 	return 4
@@ -253,7 +268,8 @@ func (d *decoder) rel32() {
 // modRM reads a ModRM byte with its SIB byte and displacement.
 func (d *decoder) modRM() {
 	b := d.next()
-	mod, rm := b>>6, b&7
+	mod := b >> 6
+	rm := b & 7
 	switch {
 	case mod == 3:
 	case d.addr && !d.long: // 16-bit addressing

@@ -53,6 +53,23 @@ var instructions = []struct {
 	{"RIP-relative VEX", "c5 fc 28 05 10 00 00 00", Mode64, isa.Plain, 0x10},
 	{"EVEX with an immediate", "62 f3 7d 48 3f 47 01 00", Mode64, isa.Plain, 0},
 
+	// Intel APX, as llvm-mc 22 encodes it.
+	{"REX2", "d5 18 89 c0", Mode64, isa.Plain, 0},
+	{"REX2 in map 1", "d5 c8 af 05 10 00 00 00", Mode64, isa.Plain, 0x10},
+	{"REX2 movabs", "d5 18 b8 01 02 03 04 05 06 07 08", Mode64, isa.Plain, 0},
+	{"REX2 with a word", "66 d5 10 81 c0 34 12", Mode64, isa.Plain, 0},
+	{"REX2 xchg r24", "d5 19 90", Mode64, isa.Plain, 0},
+	{"REX2 jmp", "d5 10 ff e0", Mode64, isa.IndirectJump, 0},
+	{"REX2 call", "d5 10 ff 50 08", Mode64, isa.IndirectCall, 0},
+	{"jmpabs", "d5 00 a1 01 02 03 04 05 06 07 08", Mode64, isa.IndirectJump, 0},
+	{"aad", "d5 0a", Mode32, isa.Plain, 0},
+	{"push2", "62 f4 64 18 ff f5", Mode64, isa.Plain, 0},
+	{"three-operand add", "62 f4 f4 18 81 c0 00 01 00 00", Mode64, isa.Plain, 0},
+	{"three-operand add of words", "62 f4 75 18 81 c0 00 01", Mode64, isa.Plain, 0},
+	{"three-operand shld", "62 f4 f4 18 24 d8 03", Mode64, isa.Plain, 0},
+	{"ctest", "62 f4 04 04 f7 c1 00 01 00 00", Mode64, isa.Plain, 0},
+	{"three-operand neg", "62 f4 74 18 f7 d8", Mode64, isa.Plain, 0},
+
 	{"RIP-relative with an immediate", "48 c7 05 f0 ff ff ff 01 00 00 00", Mode64, isa.Plain, -0x10},
 	{"absolute in 32 bits", "8b 05 10 00 00 00", Mode32, isa.Plain, 0},
 	{"16-bit addressing", "67 8b 06 34 12", Mode32, isa.Plain, 0},
@@ -97,7 +114,7 @@ func TestDecode(t *testing.T) {
 }
 
 func TestDecodeRefuses(t *testing.T) {
-	for _, code := range []string{"06", "ff ff", "0f 04", "66 e9 00 00 90 90", "c7 c8 00 00 00 00", strings.Repeat("66", 15) + "90", strings.Repeat("66", 80)} {
+	for _, code := range []string{"06", "d5 00 74 00", "d5 80 84 00 00 00 00", "48 d5 00 89 c0", "d5 00 66 90", "d5 00 d5 00 90", "ff ff", "0f 04", "66 e9 00 00 90 90", "c7 c8 00 00 00 00", strings.Repeat("66", 15) + "90", strings.Repeat("66", 80)} {
 		_, ok := Decode(unhex(code), Mode64)
 		assert.False(t, ok, code)
 	}
@@ -123,7 +140,7 @@ func disagreement(code []byte, mode Mode) string {
 	if op := code[ours.OpAt:]; op[0] == 0x0f && op[1]&0xfc == 0x20 {
 		return ""
 	}
-	// x86asm takes EVEX's half-precision maps 5 and 6 for maps 1 and 2.
+	// x86asm takes EVEX's maps from 4 on for those from 0 on.
 	if op := code[ours.OpAt:]; op[0] == 0x62 && op[1]&4 != 0 {
 		return ""
 	}

@@ -29,7 +29,7 @@ const (
 		"aaaa....bz......" + // a0
 		"bbbbbbbbvvvvvvvv" + // b0
 		"BBw.****e.w..b!." + // c0
-		"mmmm!!!.mmmmmmmm" + // d0
+		"mmmm!*!.mmmmmmmm" + // d0
 		"jjjjbbbbJJ!j...." + // e0
 		"p.pp..**......**" //   f0
 
@@ -98,7 +98,7 @@ func vectorShape(opcodeMap, op byte) byte {
 		return 'm'
 	case 3, 8:
 		return 'B'
-	case 10:
+	case 7, 10:
 		return 'Z'
 	}
 	return '!'

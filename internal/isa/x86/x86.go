@@ -1,7 +1,7 @@
 // Package x86 reduces an instruction to its length and its effect on control flow.
 //
 // [Decode] works from opcode tables, a dozen times faster than a full
-// decoder, and so knows the length of any VEX, EVEX or XOP instruction without
+// decoder, and so knows the length of any VEX, EVEX, XOP or APX instruction without
 // knowing what it does. This is the only package that imports x86asm, which is
 // the source of operands and disassembly and which the tests hold the tables to.
 package x86
@@ -23,6 +23,9 @@ const (
 
 // Name returns "x86_32" or "x86_64".
 func (m Mode) Name() string { return fmt.Sprint("x86_", int(m)) }
+
+// Alignment returns 1.
+func (Mode) Alignment() int { return 1 }
 
 // IsDecision is false for xbegin, whose abort path is no choice of the compiler's.
 func (Mode) IsDecision(code []byte, in isa.Inst) bool {

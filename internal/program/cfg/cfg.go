@@ -38,6 +38,10 @@ func (p *Program) InstAt(addr uint64) (isa.Inst, bool) {
 	if p.FuncAt(addr) < 0 {
 		return isa.Inst{}, false
 	}
+	aligned := addr&uint64(p.Arch.Alignment()-1) == 0
+	if !aligned || len(p.DataIn(addr, addr+1)) > 0 {
+		return isa.Inst{}, false
+	}
 	return isa.Decode(p.Arch, p.From(addr))
 }
 
@@ -55,7 +59,7 @@ type Func struct {
 	*elfbin.Func
 	Code []byte
 	// Insts is a linear sweep over Code, less any zero bytes at its end. A lock
-	// prefix that a jump skips is an instruction of its own.
+	// prefix that a jump skips is an instruction of its own, and a word of data a plain one.
 	Insts []Inst
 	// CallSites holds the function's exception ranges, in order.
 	CallSites []elfbin.CallSite

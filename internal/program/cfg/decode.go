@@ -13,17 +13,23 @@ import (
 // Decode decodes a range of the binary's code, which need not be one of its Funcs.
 func Decode(binary *elfbin.File, extent *elfbin.Func) *Func {
 	fn := &Func{Func: extent, Code: binary.Bytes(extent.Addr, uint64(extent.Size))}
-	if fn.Err = fn.sweep(binary.From(extent.Addr), binary.Arch); fn.Err == nil {
-		fn.index()
-		fn.Err = fn.checkTargets(binary.Arch)
-	}
-	if fn.Err == nil {
-		fn.CallSites, fn.Err = binary.CallSites(extent.Addr, extent.End())
-	}
-	if fn.Err != nil {
-		return &Func{Func: extent, Code: fn.Code, Err: fn.Err}
+	if err := fn.decode(binary); err != nil {
+		return &Func{Func: extent, Code: fn.Code, Err: err}
 	}
 	return fn
+}
+
+func (fn *Func) decode(binary *elfbin.File) (err error) {
+	if err := fn.sweep(binary.From(fn.Addr), binary.Arch); err != nil {
+		return err
+	}
+	fn.hideData(binary)
+	fn.index()
+	if err := fn.checkTargets(binary.Arch); err != nil {
+		return err
+	}
+	fn.CallSites, err = binary.CallSites(fn.Addr, fn.End())
+	return err
 }
 
 // scratch holds the buffers that sweeps grow, so that a Func keeps exactly what it needs.
@@ -34,17 +40,22 @@ var scratch = sync.Pool{New: func() any { return new([]Inst) }}
 func (fn *Func) sweep(code []byte, arch isa.Arch) error {
 	buffer := scratch.Get().(*[]Inst)
 	defer scratch.Put(buffer)
-	insts, size := (*buffer)[:0], len(fn.Code)
-	for off, used := 0, len(bytes.TrimRight(fn.Code, "\x00")); off < used; {
+	insts := (*buffer)[:0]
+	size := len(fn.Code)
+	used := len(bytes.TrimRight(fn.Code, "\x00"))
+	used = min(used, size-size%arch.Alignment()) // less than an instruction is the end of some data
+	for off := 0; off < used; {
 		insts = append(insts, Inst{})
 		in := &insts[len(insts)-1]
 		n := arch.DecodeInto(&in.Inst, code[off:])
 		if n == 0 || off+n > size {
 			return fmt.Errorf("the bytes % x at %#x are no instruction", fn.Code[off:min(off+4, size)], fn.Addr+uint64(off))
 		}
-		in.Off, off = uint32(off), off+n
+		in.Off = uint32(off)
+		off += n
 	}
-	*buffer, fn.Insts = insts, slices.Clone(insts)
+	*buffer = insts
+	fn.Insts = slices.Clone(insts)
 	return nil
 }
 
@@ -78,7 +89,12 @@ func (fn *Func) splitPrefixes(chosen map[int]bool) {
 	for i, in := range fn.Insts {
 		if chosen[i] {
 			insts = append(insts, Inst{isa.Inst{Len: 1}, in.Off})
-			in.Off, in.Len, in.OpAt, in.RelAt = in.Off+1, in.Len-1, in.OpAt-1, max(in.RelAt, 1)-1
+			in.Off++
+			in.Len--
+			in.OpAt--
+			if in.RelAt != 0 {
+				in.RelAt--
+			}
 		}
 		insts = append(insts, in)
 	}

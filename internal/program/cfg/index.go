@@ -27,7 +27,7 @@ var stopKinds = func() (kinds uint32) {
 }()
 
 func (fn *Func) index() {
-	fn.chunks, fn.decoded = make([]chunk, len(fn.Code)/chunkSize+1), 0
+	fn.chunks = make([]chunk, len(fn.Code)/chunkSize+1)
 	for i := range fn.Insts {
 		in := &fn.Insts[i]
 		c := &fn.chunks[in.Off/chunkSize]

@@ -1,4 +1,4 @@
-// Package elfbin reads what pgogate needs from a linked x86 ELF file: its code,
+// Package elfbin reads what pgogate needs from a linked ELF file: its code,
 // functions, unwind tables, branch probabilities and source lines.
 //
 // The file is mapped, not copied, and everything beyond the function table is
@@ -20,6 +20,7 @@ import (
 
 	"github.com/pgogate/pgogate/internal/input"
 	"github.com/pgogate/pgogate/internal/isa"
+	"github.com/pgogate/pgogate/internal/isa/arm64"
 	"github.com/pgogate/pgogate/internal/isa/x86"
 )
 
@@ -37,14 +38,15 @@ type File struct {
 	// Frames holds the unwind table's entries in address order.
 	Frames []Frame
 
-	source  *input.File
-	data    []byte
-	header  *elf.File
-	debug   *File // holds the symbols and DWARF; may be the file itself
-	symbols SymbolTable
-	index   funcIndex
-	goText  extent // the code that Go's linker wrote; empty in any other program
-	dwarf   func() *debugInfo
+	source     *input.File
+	data       []byte
+	header     *elf.File
+	debug      *File // holds the symbols and DWARF; may be the file itself
+	symbols    SymbolTable
+	index      funcIndex
+	goText     extent // the code that Go's linker wrote; empty in any other program
+	dataInCode []Range
+	dwarf      func() *debugInfo
 }
 
 // A Segment is a loaded part of the file.
@@ -116,7 +118,7 @@ func readHeaders(source *input.File) (_ *File, err error) {
 		}
 	}()
 	if source.Kind != input.ELF {
-		return nil, source.Unexpected("an x86 ELF binary")
+		return nil, source.Unexpected("an ELF binary")
 	}
 	f.data, err = source.Bytes()
 	if err != nil {
@@ -145,16 +147,23 @@ func readHeaders(source *input.File) (_ *File, err error) {
 	return f, nil
 }
 
+var architectures = map[elf.Machine]isa.Arch{
+	elf.EM_X86_64:  x86.Mode64,
+	elf.EM_386:     x86.Mode32,
+	elf.EM_AARCH64: arm64.Arch{},
+}
+
 func (f *File) identify() error {
 	h := f.header
-	switch {
-	case h.Machine == elf.EM_X86_64 && h.ByteOrder == binary.LittleEndian:
-		f.Arch = x86.Mode64
-	case h.Machine == elf.EM_386 && h.ByteOrder == binary.LittleEndian:
-		f.Arch = x86.Mode32
-	default:
-		return input.Errorf(f.Path, "found an ELF file for %s, want x86-64 or 32-bit x86", strings.TrimPrefix(h.Machine.String(), "EM_")).
-			Hint("measure an x86 build; LLVM profiles (--profdata) need no binary")
+	machine := strings.TrimPrefix(h.Machine.String(), "EM_")
+	f.Arch = architectures[h.Machine]
+	if f.Arch != nil && h.ByteOrder != binary.LittleEndian {
+		f.Arch = nil
+		machine = "big-endian " + machine
+	}
+	if f.Arch == nil {
+		return input.Errorf(f.Path, "found an ELF file for %s, want x86-64, 32-bit x86 or AArch64", machine).
+			Hint("measure a build for one of those; LLVM profiles (--profdata) need no binary")
 	}
 	if h.Type != elf.ET_EXEC && h.Type != elf.ET_DYN {
 		found := cmp.Or(map[elf.Type]string{elf.ET_REL: "an object file", elf.ET_CORE: "a core dump"}[h.Type], h.Type.String())

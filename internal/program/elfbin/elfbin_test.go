@@ -175,7 +175,7 @@ func TestRefusals(t *testing.T) {
 	clear(headerless[0x28:0x30])
 	clear(headerless[0x3c:0x40])
 	for want, data := range map[string][]byte{
-		"found an ELF file for AARCH64, want x86-64":      elftest.Image{Machine: elf.EM_AARCH64, Funcs: code}.Bytes(),
+		"found an ELF file for RISCV, want x86-64":        elftest.Image{Machine: elf.EM_RISCV, Funcs: code}.Bytes(),
 		"found an object file, want a linked program":     elftest.Image{Type: elf.ET_REL, Funcs: code}.Bytes(),
 		"found a core dump":                               elftest.Image{Type: elf.ET_CORE, Funcs: code}.Bytes(),
 		"found 0 bytes of code":                           elftest.Image{}.Bytes(),

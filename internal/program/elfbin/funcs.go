@@ -86,6 +86,7 @@ func (f *File) findFuncs() error {
 	err := parallel.Do(f.readFrames, func() error {
 		err := f.readSymbols()
 		marks = f.symbolMarks()
+		f.dataInCode = f.findDataInCode()
 		return err
 	})
 	if err != nil {
@@ -141,6 +142,9 @@ func (f *File) symbolMarks() []mark {
 				m.rank = localFunc
 			}
 		case elf.STT_NOTYPE:
+			if mapping, _ := f.isMappingSymbol(i, s); mapping {
+				continue
+			}
 			m.rank = label
 			if s.Bind != elf.STB_LOCAL {
 				m.rank = globalLabel
@@ -264,13 +268,20 @@ func (b *funcBuilder) fillTo(addr uint64) {
 	if addr-b.covered < longestAlignment && !b.stripped {
 		return
 	}
-	gap := b.Bytes(b.covered, addr-b.covered)
+	start := b.covered
+	if data := b.DataIn(start, start+1); len(data) > 0 {
+		start = min(data[0].End, addr)
+	}
+	gap := b.Bytes(start, addr-start)
 	for len(gap) > 0 && (gap[0] == 0 || gap[0] == 0xcc) {
 		gap = gap[1:]
 	}
-	if len(gap) > 0 {
-		b.add(Func{Addr: addr - uint64(len(gap)), Size: uint32(len(gap))}, -1)
+	if len(gap) == 0 {
+		return
 	}
+	start = addr - uint64(len(gap))
+	start = max(b.covered, start-start%uint64(b.Arch.Alignment())) // an instruction may start with a zero byte
+	b.add(Func{Addr: start, Size: uint32(addr - start)}, -1)
 }
 
 // joinParts points each split-off part at its parent. Where static functions

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/pgogate/pgogate/internal/isa"
+	"github.com/pgogate/pgogate/internal/isa/x86"
 	"github.com/pgogate/pgogate/internal/tracer/tally"
 )
 
@@ -69,6 +70,9 @@ func (u *unit) emitLeadIn(at offset) {
 
 // supported is false for far branches, for those with 16-bit operands, and for a jump to the stack.
 func supported(in *inst) bool {
+	if in.Kind.IsBranch() && x86.IsAPX(in.bytes, in.Inst) {
+		return false // its register may be one that the copy cannot name
+	}
 	narrow := in.Kind >= isa.IndirectJump && in.Kind != isa.Call && bytes.IndexByte(in.bytes[:in.OpAt], 0x66) >= 0 && rex(in)&8 == 0
 	switch op := in.opcode(); in.Kind {
 	case isa.Return:

@@ -49,6 +49,8 @@ const (
 // every reader, and the common setters.
 func flagEffect(op []byte) effect {
 	switch b := op[0]; {
+	case x86.IsAPX(op, isa.Inst{}): // may be a conditional move or comparison
+		return reads
 	case b == 0x0f:
 		return escapedFlagEffect(op[1:])
 	case b < 0x40 && b&7 < 6, // add, or, adc, sbb, and, sub, xor, cmp
