@@ -10,58 +10,14 @@
 //	a landing pad counts arrivals               no          yes             as stated
 //	a record that does not fit the graph        is dropped  makes it stale  makes it stale
 //
-// [Convert] turns address records into fdata and YAML, and [Records] turns those back.
+// [Convert] turns address records into fdata and YAML, and [YAMLRecords] turns YAML back.
 package bolt
 
 import (
-	"errors"
-	"math/bits"
-	"slices"
-
 	"github.com/pgogate/pgogate/internal/bolt/graph"
-	"github.com/pgogate/pgogate/internal/branch"
-	"github.com/pgogate/pgogate/internal/format/boltyaml"
-	"github.com/pgogate/pgogate/internal/format/fdata"
+	"github.com/pgogate/pgogate/internal/format"
 	"github.com/pgogate/pgogate/internal/parallel"
 )
-
-// Data is what profile files say. It holds branches or plain samples, not both.
-type Data struct {
-	Addressed *branch.Set // in link-time addresses
-	Fdata     *fdata.File
-	YAML      []*boltyaml.File
-}
-
-// Sampled reports whether the data has plain samples in place of branches.
-func (d Data) Sampled() bool {
-	return d.Addressed != nil && len(d.Addressed.Records) == 0 && len(d.Addressed.Samples) > 0 ||
-		d.Fdata != nil && d.Fdata.Sampled ||
-		slices.ContainsFunc(d.YAML, func(p *boltyaml.File) bool { return p.Sampled })
-}
-
-// Check makes sure that fdata and YAML can be added up.
-func (d Data) Check() error {
-	var total, carry uint64
-	sampled, branches := false, false
-	add := func(isSampled bool, sum uint64) {
-		var c uint64
-		total, c = bits.Add64(total, sum, 0)
-		carry, sampled, branches = carry|c, sampled || isSampled, branches || !isSampled
-	}
-	if d.Fdata != nil {
-		add(d.Fdata.Sampled, d.Fdata.Total)
-	}
-	for _, p := range d.YAML {
-		add(p.Sampled, p.Total)
-	}
-	switch {
-	case sampled && branches:
-		return errors.New("found both branches and plain samples, want one kind; measure the samples by themselves")
-	case carry != 0:
-		return errors.New("the counts add up to more than 2^64-1; a counter is corrupt: record the profile again")
-	}
-	return nil
-}
 
 // A Profile is BOLT's view of a binary with counts.
 type Profile struct {
@@ -86,7 +42,7 @@ func (p *Profile) Func(i int32) *Func {
 }
 
 // Attach gives the counts that llvm-bolt holds when it reports on a profile's quality.
-func Attach(binary *graph.Binary, data Data) (*Profile, error) {
+func Attach(binary *graph.Binary, data *format.Branches) (*Profile, error) {
 	p, err := attach(binary, data, graph.Optimizer)
 	if err != nil {
 		return nil, err
@@ -111,17 +67,33 @@ type route interface {
 	apply(p *Profile)
 }
 
-// attach gives the counts that the data states, and derives none.
-func attach(binary *graph.Binary, data Data, tool graph.Tool) (*Profile, error) {
-	var routes []route
-	if data.Addressed != nil {
-		routes = append(routes, newAddressRoute(binary, data.Addressed))
+func routesOf(binary *graph.Binary, data *format.Branches, tool graph.Tool) ([]route, error) {
+	if !data.IsNamed() {
+		return []route{newAddressRoute(binary, &data.Addressed)}, nil
 	}
+	var routes []route
 	if data.Fdata != nil {
-		routes = append(routes, newFdataRoute(binary, data.Fdata, tool))
+		r, err := newFdataRoute(binary, data.Fdata, tool)
+		if err != nil {
+			return nil, err
+		}
+		routes = append(routes, r)
 	}
 	if len(data.YAML) > 0 {
-		routes = append(routes, newYAMLRoute(binary, data.YAML))
+		r, err := newYAMLRoute(binary, data.YAML)
+		if err != nil {
+			return nil, err
+		}
+		routes = append(routes, r)
+	}
+	return routes, nil
+}
+
+// attach gives the counts that the data states, and derives none.
+func attach(binary *graph.Binary, data *format.Branches, tool graph.Tool) (*Profile, error) {
+	routes, err := routesOf(binary, data, tool)
+	if err != nil {
+		return nil, err
 	}
 	wanted := make([]bool, len(binary.Funcs))
 	for _, r := range routes {
@@ -158,7 +130,8 @@ func (p *Profile) makeCounts() {
 	parallel.For(len(p.Funcs), func(i int) {
 		if f := p.Funcs[i]; f.Graph != nil {
 			counts := make([]uint64, len(f.Blocks)+len(f.Succ))
-			f.BlockCounts, f.EdgeCounts = counts[:len(f.Blocks)], counts[len(f.Blocks):]
+			f.BlockCounts = counts[:len(f.Blocks)]
+			f.EdgeCounts = counts[len(f.Blocks):]
 		}
 	})
 }

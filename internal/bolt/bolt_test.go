@@ -19,12 +19,14 @@ import (
 	"github.com/pgogate/pgogate/internal/bolt/graph"
 	"github.com/pgogate/pgogate/internal/elftest"
 	"github.com/pgogate/pgogate/internal/fixturetest"
+	"github.com/pgogate/pgogate/internal/format"
 	"github.com/pgogate/pgogate/internal/format/boltyaml"
 	"github.com/pgogate/pgogate/internal/profile"
+	"github.com/pgogate/pgogate/internal/profile/named"
 )
 
 func convert(t testing.TB, binary *graph.Binary, content []byte) *bolt.Conversion {
-	c, err := bolt.Convert(binary, bolttest.Parse(t, content).Addressed, false)
+	c, err := bolt.Convert(binary, &bolttest.Parse(t, content).Addressed, false)
 	require.NoError(t, err)
 	return c
 }
@@ -106,8 +108,11 @@ func TestNamesFindTheirFunctions(t *testing.T) {
 	assert.Equal(t, []profile.Loss{{Symbol: "i.isra.2", Count: 5}, {Symbol: "s", Count: 2}}, p.Losses())
 }
 
-func attached(t testing.TB, binary *graph.Binary, data bolt.Data) *profile.Profile {
-	records, err := bolt.Records(binary.Program, data)
+func attached(t testing.TB, binary *graph.Binary, data *format.Branches) *profile.Profile {
+	records, err := bolt.YAMLRecords(binary.Program, data.YAML)
+	if data.Fdata != nil {
+		records, err = named.Records(binary.Program, data.Fdata)
+	}
 	require.NoError(t, err)
 	return profile.Attach(binary.Program, records)
 }
@@ -117,7 +122,7 @@ func TestNamedProfilesKeepEveryJump(t *testing.T) {
 		binary, content := bolttest.Fixture(t, name), fixturetest.Bytes(t, name+".preagg")
 		want := profile.Attach(binary.Program, profile.Records{Form: profile.Traces, Traces: bolttest.Parse(t, content).Addressed.Records}).Flow().Jumps()
 		c := convert(t, binary, content)
-		for _, data := range []bolt.Data{{Fdata: c.Fdata}, {YAML: []*boltyaml.File{c.YAML()}}} {
+		for _, data := range []*format.Branches{{Fdata: c.Fdata}, {YAML: []*boltyaml.File{c.YAML()}}} {
 			p := attached(t, binary, data)
 			assert.Empty(t, p.Misfits, name)
 			assert.Equal(t, want, p.Flow().Jumps(), name)
@@ -157,7 +162,7 @@ func FuzzAttach(f *testing.F) {
 		bolttest.Attach(t, binary, records)
 		c := convert(t, binary, []byte(records))
 		require.LessOrEqual(t, c.Mismatching+c.OutOfRange, c.Total)
-		for _, data := range []bolt.Data{{Fdata: c.Fdata}, {YAML: []*boltyaml.File{c.YAML()}}} {
+		for _, data := range []*format.Branches{{Fdata: c.Fdata}, {YAML: []*boltyaml.File{c.YAML()}}} {
 			attached(t, binary, data)
 			_, err := bolt.Attach(binary, data)
 			require.NoError(t, err)

@@ -16,12 +16,13 @@ type fdataRoute struct {
 	escaped []bool  // by name
 }
 
-func newFdataRoute(binary *graph.Binary, data *fdata.File, tool graph.Tool) *fdataRoute {
-	r := &fdataRoute{data: data, tool: tool, places: resolve(binary, data.Names)}
+func newFdataRoute(binary *graph.Binary, data *fdata.File, tool graph.Tool) (*fdataRoute, error) {
+	places, err := resolve(binary, data.Names)
+	r := &fdataRoute{data: data, tool: tool, places: places}
 	for _, name := range data.Names {
 		r.escaped = append(r.escaped, strings.ContainsAny(name, ` \`))
 	}
-	return r
+	return r, err
 }
 
 func (r *fdataRoute) mark(wanted []bool) { markPlaces(wanted, r.places) }

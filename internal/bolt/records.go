@@ -7,33 +7,39 @@ import (
 
 	"github.com/pgogate/pgogate/internal/bolt/graph"
 	"github.com/pgogate/pgogate/internal/branch"
-	"github.com/pgogate/pgogate/internal/format/fdata"
+	"github.com/pgogate/pgogate/internal/format"
+	"github.com/pgogate/pgogate/internal/format/boltyaml"
 	"github.com/pgogate/pgogate/internal/isa"
 	"github.com/pgogate/pgogate/internal/profile"
+	"github.com/pgogate/pgogate/internal/program/alias"
 	"github.com/pgogate/pgogate/internal/program/cfg"
 )
 
-// Records turns fdata and YAML into addresses. The counts of a function that the binary
-// lacks, or whose code they do not fit, become losses instead.
-func Records(code *cfg.Program, data Data) (profile.Records, error) {
+// YAMLRecords turns YAML, which names places by BOLT's block numbers, into addresses. The counts
+// of a function that the binary lacks, or whose code they do not fit, become losses instead.
+func YAMLRecords(code *cfg.Program, files []*boltyaml.File) (profile.Records, error) {
 	binary, err := graph.New(code)
 	if err != nil {
 		return profile.Records{}, err
 	}
-	p, err := attach(binary, data, graph.Converter)
+	p, err := attach(binary, &format.Branches{YAML: files}, graph.Converter)
 	if err != nil {
 		return profile.Records{}, err
 	}
 	r := recorder{Profile: p, called: map[uint64]uint64{}}
-	r.Form, r.Stale = profile.Edges, p.losses(func(*Func) bool { return true })
+	r.Stale = p.losses(func(*Func) bool { return true })
 	if p.Sampled {
 		r.Form = profile.Samples
-		r.samples(data)
+		r.samples()
 		return r.Records, nil
 	}
+	r.Form = profile.Edges
 	for _, f := range p.Funcs {
+		if f.Stale {
+			continue
+		}
 		r.targets(f)
-		if f.Graph != nil && !f.Stale {
+		if f.Graph != nil {
 			r.edges(f)
 		}
 	}
@@ -54,7 +60,7 @@ func (p *Profile) Losses() []profile.Loss {
 func (p *Profile) losses(counts func(*Func) bool) []profile.Loss {
 	var losses []profile.Loss
 	for _, name := range slices.Sorted(maps.Keys(p.Unknown)) {
-		losses = append(losses, profile.Loss{Symbol: graph.Symbol(name), Count: p.Unknown[name]})
+		losses = append(losses, profile.Loss{Symbol: alias.Symbol(name), Count: p.Unknown[name]})
 	}
 	for _, f := range p.Funcs {
 		if f.Stale && counts(f) {
@@ -81,17 +87,8 @@ func (r *recorder) fallThrough(from, to, count uint64) {
 	r.Traces = append(r.Traces, branch.Record{From: branch.None, To: from, End: to, Count: count})
 }
 
-// samples takes those of fdata as they are, since they need no graph. YAML has them by block.
-func (r *recorder) samples(data Data) {
-	if data.Fdata != nil {
-		route := newFdataRoute(r.Binary, data.Fdata, graph.Converter)
-		for _, s := range data.Fdata.Samples {
-			if at := route.place(s.At); s.At.Name != fdata.Outside && at.fn != graph.None {
-				r.Samples = append(r.Samples, branch.Sample{Addr: r.Binary.Funcs[at.fn].Addr + at.off, Count: s.Count})
-			}
-		}
-		return
-	}
+// samples puts each block's samples at its start.
+func (r *recorder) samples() {
 	for _, f := range r.Funcs {
 		for b, count := range f.BlockCounts {
 			if count > 0 && !f.Stale {
@@ -108,14 +105,14 @@ func (r *recorder) targets(f *Func) {
 		if callee == f && t.To == 0 && t.Call == graph.None && f.Graph != nil {
 			continue // a jump to the start, which is an edge
 		}
-		to, foreign := uint64(0), branch.To
+		var to uint64
+		foreign := branch.To
 		if callee != nil && !callee.Stale {
-			to, foreign = callee.Addr+t.To, 0
-			r.called[to] += t.Count
+			to = callee.Addr + t.To
+			foreign = 0
 		}
-		if !f.Stale {
-			r.branch(f.Addr+t.From, to, t.Count, foreign)
-		}
+		r.called[to] += t.Count
+		r.branch(f.Addr+t.From, to, t.Count, foreign)
 	}
 }
 
@@ -132,15 +129,18 @@ func (r *recorder) edges(f *Func) {
 // edge records an edge as what its block's last instructions make it. The block may end
 // in a conditional jump and a plain one, and the second then stands for a fall-through too.
 func (r *recorder) edge(f *Func, b *graph.Block, to, count uint64) {
-	code, last := f.Code, int(b.Last)
+	code := f.Code
+	last := int(b.Last)
 	kind := code.Insts[last].Kind
-	switch paired := kind == isa.Jump && b.Last > b.First && code.Insts[last-1].Kind == isa.CondJump; {
+	paired := kind == isa.Jump && b.Last > b.First && code.Insts[last-1].Kind == isa.CondJump
+	jumps := kind == isa.Jump || kind == isa.CondJump
+	switch {
 	case paired && code.Target(last-1) == to:
 		r.branch(code.Address(last-1), to, count, 0)
 	case paired:
 		r.fallThrough(code.Address(last-1), code.Address(last), count)
 		r.branch(code.Address(last), to, count, 0)
-	case kind == isa.IndirectJump || (kind == isa.Jump || kind == isa.CondJump) && code.Target(last) == to:
+	case kind == isa.IndirectJump, jumps && code.Target(last) == to:
 		r.branch(code.Address(last), to, count, 0)
 	default:
 		r.fallThrough(code.Address(last), to, count)

@@ -1,8 +1,6 @@
 package bolt
 
 import (
-	"regexp"
-
 	"github.com/pgogate/pgogate/internal/bolt/graph"
 	"github.com/pgogate/pgogate/internal/format/boltyaml"
 )
@@ -13,17 +11,15 @@ type yamlRoute struct {
 	places []place // of every file's functions, in order
 }
 
-// aliasCount matches the number of aliases that llvm-bolt writes after a name.
-var aliasCount = regexp.MustCompile(`\(\*\d+\)$`)
-
-func newYAMLRoute(binary *graph.Binary, files []*boltyaml.File) *yamlRoute {
+func newYAMLRoute(binary *graph.Binary, files []*boltyaml.File) (*yamlRoute, error) {
 	var names []string
 	for _, file := range files {
 		for i := range file.Funcs {
-			names = append(names, aliasCount.ReplaceAllString(file.Funcs[i].Name, ""))
+			names = append(names, file.Funcs[i].Alias())
 		}
 	}
-	return &yamlRoute{files, resolve(binary, names)}
+	places, err := resolve(binary, names)
+	return &yamlRoute{files, places}, err
 }
 
 func (r *yamlRoute) mark(wanted []bool) { markPlaces(wanted, r.places) }
@@ -40,25 +36,11 @@ func (r *yamlRoute) apply(p *Profile) {
 			if f := p.Func(places[i].fn); f != nil {
 				a.function(f, &file.Funcs[i])
 			} else {
-				p.Unknown[file.Funcs[i].Name] += statedIn(&file.Funcs[i])
+				p.Unknown[file.Funcs[i].Name] += file.Funcs[i].Count()
 			}
 		}
 		places = places[len(file.Funcs):]
 	}
-}
-
-// statedIn sums a function's counts. One without any counts for its calls.
-func statedIn(data *boltyaml.Func) (sum uint64) {
-	for _, b := range data.Blocks {
-		sum += b.Samples
-		for _, c := range b.Calls {
-			sum += c.Count
-		}
-		for _, s := range b.Succs {
-			sum += s.Count
-		}
-	}
-	return max(sum, data.Exec)
 }
 
 // A yamlAttacher attaches one file.
@@ -70,7 +52,10 @@ type yamlAttacher struct {
 }
 
 func (a *yamlAttacher) function(f *Func, data *boltyaml.Func) {
-	f.Profiled, f.Exec, f.Extern, f.stated = true, f.Exec+data.Exec, f.Extern+data.Extern, f.stated+statedIn(data)
+	f.Profiled = true
+	f.Exec += data.Exec
+	f.Extern += data.Extern
+	f.stated += data.Count()
 	if f.Graph == nil {
 		f.Stale = f.Stale || len(data.Blocks) > 0
 		return

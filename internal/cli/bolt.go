@@ -6,6 +6,7 @@ import (
 	"github.com/pgogate/pgogate/gate"
 	"github.com/pgogate/pgogate/internal/bolt"
 	"github.com/pgogate/pgogate/internal/bolt/graph"
+	"github.com/pgogate/pgogate/internal/format"
 	"github.com/pgogate/pgogate/internal/measure"
 	"github.com/pgogate/pgogate/internal/parallel"
 	"github.com/pgogate/pgogate/internal/profile"
@@ -14,7 +15,7 @@ import (
 )
 
 // withBoltData reads the inputs of one of BOLT's commands, and calls use while they are open.
-func (a *app) withBoltData(in gate.Inputs, use func(*graph.Binary, bolt.Data) error) error {
+func (a *app) withBoltData(in gate.Inputs, use func(*graph.Binary, *format.Branches) error) error {
 	var binaries measure.Binaries
 	defer binaries.Close()
 	loader, err := measure.NewLoader(measure.Inputs(in), &binaries)
@@ -23,7 +24,7 @@ func (a *app) withBoltData(in gate.Inputs, use func(*graph.Binary, bolt.Data) er
 	}
 	var (
 		binary *graph.Binary
-		data   bolt.Data
+		data   *format.Branches
 		doubt  error
 	)
 	err = parallel.Do(func() (err error) {
@@ -45,7 +46,7 @@ func (a *app) withBoltData(in gate.Inputs, use func(*graph.Binary, bolt.Data) er
 // withBoltProfile is withBoltData for the profile as llvm-bolt attaches it. It names the
 // functions whose counts go unused, which BOLT's figures give no sign of.
 func (a *app) withBoltProfile(in gate.Inputs, use func(*bolt.Profile) error) error {
-	return a.withBoltData(in, func(binary *graph.Binary, data bolt.Data) error {
+	return a.withBoltData(in, func(binary *graph.Binary, data *format.Branches) error {
 		p, err := bolt.Attach(binary, data)
 		if err != nil {
 			return err

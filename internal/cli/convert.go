@@ -7,6 +7,7 @@ import (
 	"github.com/pgogate/pgogate/internal/atomicfile"
 	"github.com/pgogate/pgogate/internal/bolt"
 	"github.com/pgogate/pgogate/internal/bolt/graph"
+	"github.com/pgogate/pgogate/internal/format"
 	"github.com/pgogate/pgogate/internal/input"
 	"github.com/pgogate/pgogate/internal/measure"
 	"github.com/pgogate/pgogate/internal/text"
@@ -41,16 +42,16 @@ llvm-bolt reads the fdata as it is, and the YAML with --profile-ignore-hash.`,
 		if err := atomicfile.Distinct([]string{f.fdata, f.yaml}, measure.Inputs(f.in).Files()); err != nil {
 			return err
 		}
-		return a.withBoltData(f.in, func(binary *graph.Binary, data bolt.Data) error { return a.convert(f, binary, data) })
+		return a.withBoltData(f.in, func(binary *graph.Binary, data *format.Branches) error { return a.convert(f, binary, data) })
 	}
 	return c
 }
 
-func (a *app) convert(f convertFlags, binary *graph.Binary, data bolt.Data) error {
-	if data.Addressed == nil {
+func (a *app) convert(f convertFlags, binary *graph.Binary, data *format.Branches) error {
+	if data.IsNamed() {
 		return input.Errorf(f.in.Profiles[0], "found a profile keyed by name, want %s", input.Preagg).Hint("llvm-bolt reads this one as it is")
 	}
-	conversion, err := bolt.Convert(binary, data.Addressed, f.external)
+	conversion, err := bolt.Convert(binary, &data.Addressed, f.external)
 	if err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pgogate/pgogate/gate"
+	"github.com/pgogate/pgogate/internal/format"
 	"github.com/pgogate/pgogate/internal/input"
 	"github.com/pgogate/pgogate/internal/measure"
 	"github.com/pgogate/pgogate/internal/measure/summary"
@@ -72,7 +73,7 @@ func summarise(path string, in gate.Inputs, opts summary.Options) (*summary.Summ
 		return nil, err
 	}
 	defer f.Close()
-	if f.Kind == input.Preagg || f.Kind == input.Fdata || f.Kind == input.BoltYAML {
+	if format.Holds(f).IsBranches() {
 		return nil, input.Errorf(path, "found %s, whose blocks only its binary can tell", f.Kind).Hint("give --binary")
 	}
 	return summary.Read(f, opts)

@@ -5,10 +5,11 @@ import (
 	"github.com/pgogate/pgogate/internal/bolt/graph"
 	"github.com/pgogate/pgogate/internal/bolt/layout"
 	"github.com/pgogate/pgogate/internal/bolt/quality"
+	"github.com/pgogate/pgogate/internal/format"
 	"github.com/pgogate/pgogate/internal/metric"
 )
 
-func (a *Loaded) attachBolt(data bolt.Data) (*bolt.Profile, error) {
+func (a *Loaded) attachBolt(data *format.Branches) (*bolt.Profile, error) {
 	binary, err := graph.New(a.Code)
 	if err != nil {
 		return nil, err

@@ -7,6 +7,7 @@ import (
 	"github.com/pgogate/pgogate/internal/input"
 	"github.com/pgogate/pgogate/internal/parallel"
 	"github.com/pgogate/pgogate/internal/program/cfg"
+	"github.com/pgogate/pgogate/internal/program/elfbin"
 )
 
 // A Loader reads data that was recorded from one program.
@@ -21,12 +22,14 @@ type Loader struct {
 // newLoader opens a program and, meanwhile, reads its profiles for [Loader.Profile] or [Loader.Data].
 func newLoader(open func() (*cfg.Program, error), base Base, profiles []string) (Loader, error) {
 	open = sync.OnceValues(open)
-	l := Loader{Base: base, profiles: &profileSum{buildID: func() []byte {
-		if code, err := open(); err == nil {
-			return code.BuildID
+	l := Loader{Base: base, profiles: &profileSum{}}
+	l.profiles.binary = func() *elfbin.File {
+		code, err := open()
+		if err != nil {
+			return nil // the error is returned below
 		}
-		return nil
-	}}}
+		return code.File
+	}
 	err := parallel.Do(func() (err error) {
 		l.Code, err = open()
 		return err

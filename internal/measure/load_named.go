@@ -1,93 +1,65 @@
 package measure
 
 import (
-	"slices"
-
 	"github.com/pgogate/pgogate/internal/bolt"
-	"github.com/pgogate/pgogate/internal/branch"
-	"github.com/pgogate/pgogate/internal/format/boltyaml"
-	"github.com/pgogate/pgogate/internal/format/fdata"
-	"github.com/pgogate/pgogate/internal/format/stamp"
 	"github.com/pgogate/pgogate/internal/input"
 	"github.com/pgogate/pgogate/internal/profile"
+	"github.com/pgogate/pgogate/internal/profile/named"
+	"github.com/pgogate/pgogate/internal/symbol"
+	"github.com/pgogate/pgogate/internal/text"
 )
 
-// isNamed reports whether the files name places by function, and not by address.
-func (s *profileSum) isNamed() bool { return s.named.Fdata != nil || len(s.named.YAML) > 0 }
-
-func (s *profileSum) data() bolt.Data {
-	if s.isNamed() {
-		return s.named
-	}
-	return bolt.Data{Addressed: &s.addressed}
-}
-
-func (s *profileSum) addNamed(f *input.File) (err error) {
-	if f.Kind == input.BoltYAML {
-		var profiles []*boltyaml.File
-		profiles, err = boltyaml.Read(f)
-		s.named.YAML = append(s.named.YAML, profiles...)
-	} else {
-		if s.named.Fdata == nil {
-			s.named.Fdata = &fdata.File{}
-		}
-		err = s.named.Fdata.Read(f)
-	}
-	if err != nil {
-		return err
-	}
-	if err := s.named.Check(); err != nil {
-		return input.Errorf(f.Path, "%v", err)
-	}
-	return nil
-}
-
-// attachNamed attaches fdata and YAML. They are meant to outlive a build, so what no
-// longer fits is measured and not refused.
+// attachNamed attaches fdata and YAML. They are meant to outlive a build, so what does not
+// fit is measured. Only another program's profile is refused, and one of which nothing is left.
 func (s *profileSum) attachNamed() (*profile.Profile, error) {
-	records, err := bolt.Records(s.Code, s.named)
+	if err := s.checkNames(); err != nil {
+		return nil, err
+	}
+	records, err := s.namedRecords()
 	if err != nil {
 		return nil, err
 	}
 	p := profile.Attach(s.Code, records)
-	if p.Fit+p.Misfit == 0 {
+	switch {
+	case p.Fit+p.Misfit == 0:
 		return nil, emptyProfile(label(s.paths))
+	case p.Misfit > 0 && !named.FitsOwnCode(p):
+		return nil, input.Errorf(label(s.paths), "this is a profile of another program or build: none of its functions fits the code of %s (it has %s)",
+			s.Code.Path, symbol.List(p.Misfits, func(l profile.Loss) string { return l.Symbol })).Hint(recordAgain)
 	}
 	return p, nil
 }
 
-// Data returns the profiles for BOLT's reports, which take what fits and pass over the rest.
-// So it only doubts, on a sample of its records, a profile that [Loader.Profile] would
-// refuse as another build's. One of which nothing fits is an error here too.
-func (l Loader) Data() (data bolt.Data, doubt, err error) {
-	sum := l.profiles
-	if sum.isNamed() {
-		return sum.named, nil, nil
+func (s *profileSum) namedRecords() (profile.Records, error) {
+	var records profile.Records
+	if s.Fdata != nil {
+		var err error
+		records, err = named.Records(s.Code, s.Fdata)
+		if err != nil {
+			return records, err
+		}
 	}
-	if err := stamp.Check(sum.stamps, l.Code.File, "profile"); err != nil {
-		return bolt.Data{}, nil, err
+	if len(s.YAML) == 0 {
+		return records, nil
 	}
-	l.Base.apply(l.Code, &sum.addressed)
-	if profile.Attach(l.Code, thinned(&sum.addressed)).MatchedShare() >= leastMatched {
-		return sum.data(), nil, nil
-	}
-	p := profile.Attach(l.Code, addressRecords(&sum.addressed))
-	switch {
-	case p.Fit == 0:
-		err = sum.refusal(p)
-	case p.MatchedShare() < leastMatched:
-		doubt = sum.refusal(p)
-	}
-	return sum.data(), doubt, err
+	more, err := bolt.YAMLRecords(s.Code, s.YAML)
+	more.Traces = append(more.Traces, records.Traces...)
+	more.Samples = append(more.Samples, records.Samples...)
+	more.Stale = append(more.Stale, records.Stale...)
+	return more, err
 }
 
-// thinned returns a few dozen of a profile's traces, from all over it.
-func thinned(p *branch.Set) profile.Records {
-	const most = 64
-	records := addressRecords(p)
-	records.Traces = nil
-	for group := range slices.Chunk(p.Records, len(p.Records)/most+1) {
-		records.Traces = append(records.Traces, group[0])
+// checkNames refuses a profile that names another program's functions.
+func (s *profileSum) checkNames() error {
+	kinship, err := named.KinshipOf(s.Code.File, s.CountsByName())
+	if err != nil || !kinship.IsAnotherProgram() {
+		return err
 	}
-	return records
+	if s.Code.Stripped() {
+		return input.Errorf(s.Code.Path, "the binary is stripped, so it lacks the symbols by which %s names its functions", label(s.paths)).
+			Hint("pass the binary as it was before stripping, or its symbols with --debug-file")
+	}
+	return input.Errorf(label(s.paths), "this is a profile of another program: %s lacks %d of its %s (%s)",
+		s.Code.Path, len(kinship.Unknown), text.Plural(kinship.Hot, "hot function"), symbol.List(kinship.Unknown, func(name string) string { return name })).
+		Hint("check that the two belong together, or %s", recordAgain)
 }

@@ -3,83 +3,129 @@ package measure
 import (
 	"slices"
 
-	"github.com/pgogate/pgogate/internal/bolt"
 	"github.com/pgogate/pgogate/internal/branch"
-	"github.com/pgogate/pgogate/internal/format/preagg"
+	"github.com/pgogate/pgogate/internal/format"
 	"github.com/pgogate/pgogate/internal/format/stamp"
 	"github.com/pgogate/pgogate/internal/input"
 	"github.com/pgogate/pgogate/internal/profile"
+	"github.com/pgogate/pgogate/internal/program/elfbin"
 	"github.com/pgogate/pgogate/internal/symbol"
 	"github.com/pgogate/pgogate/internal/text"
 )
 
-// leastMatched is the matched share under which a profile keyed by address is
-// another build's. Those measure about 0.01, and a damaged one well over 0.9.
+// leastMatched is the matched share under which a profile keyed by address is another build's.
+// A build with other flags measures about 0.01, and one with an edit as much as lies before the
+// edit. The right build measures 0.996 or more on real hardware, and over 0.9 with damaged records.
 const leastMatched = 0.8
 
 // A Recording is a profile attached to the code, and the files' own data, which BOLT reads its own way.
 type Recording struct {
 	*profile.Profile
-	Data bolt.Data
+	Data *format.Branches
 }
 
 // Profile attaches the sum of the profiles to the code.
 func (l Loader) Profile() (Recording, error) {
 	p, err := l.profiles.attach()
-	return Recording{p, l.profiles.data()}, err
+	return Recording{p, &l.profiles.Branches}, err
+}
+
+// Data returns the profiles for BOLT's reports, which take what fits and pass over the rest.
+// So it only doubts, on a sample of its records, a profile that [Loader.Profile] would
+// refuse as another build's. One of which nothing fits is an error here too.
+func (l Loader) Data() (data *format.Branches, doubt, err error) {
+	s := l.profiles
+	if s.IsNamed() {
+		return &s.Branches, nil, s.checkNames()
+	}
+	if err := s.link(); err != nil {
+		return nil, nil, err
+	}
+	if profile.Attach(l.Code, thinned(&s.Addressed)).MatchedShare() >= leastMatched {
+		return &s.Branches, nil, nil
+	}
+	p := profile.Attach(l.Code, addressRecords(&s.Addressed))
+	switch {
+	case p.Fit == 0:
+		err = s.refusal(p)
+	case p.MatchedShare() < leastMatched:
+		doubt = s.refusal(p)
+	}
+	return &s.Branches, doubt, err
+}
+
+// thinned returns a few dozen of a set's records, from all over it.
+func thinned(set *branch.Set) profile.Records {
+	const most = 64 // decoding their functions takes a millisecond, and another build fails nearly all
+	records := addressRecords(set)
+	records.Traces = nil
+	for group := range slices.Chunk(set.Records, len(set.Records)/most+1) {
+		records.Traces = append(records.Traces, group[0])
+	}
+	return records
+}
+
+// A profileSum adds up the files that hold branch records.
+type profileSum struct {
+	Loader // needed only once the files have been read
+	format.Branches
+	binary format.Binary
+	paths  []string
+	barren string // a file that added nothing
+}
+
+// newProfileSum returns an empty sum for a binary that is open already.
+func (l Loader) newProfileSum() profileSum {
+	return profileSum{Loader: l, binary: func() *elfbin.File { return l.Code.File }}
 }
 
 func (s *profileSum) read(paths []string) error {
 	return each(paths, func(f *input.File) error {
-		if f.Kind == input.Pin || f.Kind == input.Callgrind {
+		if format.Holds(f) == format.Jumps {
 			return f.Unexpected("a branch profile, which also has calls and other jumps").Hint("pass it as --trace")
 		}
 		return s.add(f, "a branch profile (pre-aggregated, fdata or YAML)")
 	})
 }
 
-// A profileSum adds up the files that hold branch records.
-type profileSum struct {
-	Loader    // needed only once the files have been read
-	buildID   func() []byte
-	paths     []string
-	barren    string // a file that added nothing
-	addressed branch.Set
-	stamps    []stamp.Stamp
-	named     bolt.Data
-}
-
 // add reads a file. Want says what the caller would have taken.
 func (s *profileSum) add(f *input.File, want string) error {
-	s.paths = append(s.paths, f.Path)
-	switch named := f.Kind == input.Fdata || f.Kind == input.BoltYAML; {
-	case !named && f.Kind != input.Preagg:
+	content := format.Holds(f)
+	if !content.IsBranches() {
 		return f.Unexpected(want)
-	case len(s.paths) > 1 && named != s.isNamed():
-		return input.Errorf(f.Path, "found %s, want the same kind as %s: counts by address and by name do not add up", f.Kind, s.paths[0]).
-			Hint("turn the pre-aggregated files into fdata with `pgogate convert`")
-	case named:
-		return s.addNamed(f)
 	}
-	before := s.addressed.Own
-	stamps, err := preagg.Read(f, &s.addressed, s.buildID)
-	s.stamps = append(s.stamps, stamps...)
-	if s.addressed.Own == before {
+	isNamed := content == format.ByName
+	if len(s.paths) > 0 && isNamed != s.IsNamed() {
+		return input.Errorf(f.Path, "found %s, want the same kind as %s: counts by address and by name do not add up", f.Kind, s.paths[0]).
+			Hint("turn the files by address into fdata with `pgogate convert`")
+	}
+	s.paths = append(s.paths, f.Path)
+	before := s.Addressed.Own
+	err := s.Add(f, s.binary)
+	if !isNamed && s.Addressed.Own == before {
 		s.barren = f.Path
 	}
 	return err
 }
 
+// link makes sure that the records are of this code, as far as their files say, and gives them link-time addresses.
+func (s *profileSum) link() error {
+	if err := stamp.Check(s.Stamps, s.Code.File, "profile"); err != nil {
+		return err
+	}
+	s.Base.apply(s.Code, &s.Addressed)
+	return nil
+}
+
 func (s *profileSum) attach() (*profile.Profile, error) {
-	if s.isNamed() {
+	if s.IsNamed() {
 		return s.attachNamed()
 	}
-	if err := stamp.Check(s.stamps, s.Code.File, "profile"); err != nil {
+	if err := s.link(); err != nil {
 		return nil, err
 	}
-	s.Base.apply(s.Code, &s.addressed)
-	s.addressed.Cluster()
-	p := profile.Attach(s.Code, addressRecords(&s.addressed))
+	s.Addressed.Cluster()
+	p := profile.Attach(s.Code, addressRecords(&s.Addressed))
 	if p.MatchedShare() < leastMatched {
 		return nil, s.refusal(p)
 	}
@@ -98,7 +144,9 @@ func addressRecords(p *branch.Set) profile.Records {
 
 // refusal explains why too little of a profile keyed by address fits the binary.
 func (s *profileSum) refusal(p *profile.Profile) error {
-	path, binary, data := label(s.paths), s.Code.Path, &s.addressed
+	path := label(s.paths)
+	binary := s.Code.Path
+	data := &s.Addressed
 	if p.Misfit == 0 && p.SetAside > 0 {
 		fn := s.Code.Func(s.Code.FuncAt(p.Undecodable[0].Addr))
 		return input.Errorf(path, "all of its counts lie in functions of %s that do not decode (in %s, %v)", binary, symbol.Display(fn.Name), fn.Err).

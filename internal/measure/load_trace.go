@@ -17,7 +17,7 @@ import (
 // Trace reads the counts of conditional jumps from files of any format that has
 // them, and adds them up.
 func (l Loader) Trace(paths []string) (profile.Jumps, error) {
-	sum, profiles := jumpSum{at: map[uint64]profile.Jump{}}, profileSum{Loader: l, buildID: func() []byte { return l.Code.BuildID }}
+	sum, profiles := jumpSum{at: map[uint64]profile.Jump{}}, l.newProfileSum()
 	err := each(paths, func(f *input.File) error {
 		read := map[input.Kind]func(*input.File) (profile.Jumps, error){input.Pin: l.pin, input.Callgrind: l.callgrind}[f.Kind]
 		if read == nil {

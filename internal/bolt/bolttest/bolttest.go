@@ -8,12 +8,9 @@ import (
 
 	"github.com/pgogate/pgogate/internal/bolt"
 	"github.com/pgogate/pgogate/internal/bolt/graph"
-	"github.com/pgogate/pgogate/internal/branch"
 	"github.com/pgogate/pgogate/internal/elftest"
 	"github.com/pgogate/pgogate/internal/fixturetest"
-	"github.com/pgogate/pgogate/internal/format/boltyaml"
-	"github.com/pgogate/pgogate/internal/format/fdata"
-	"github.com/pgogate/pgogate/internal/format/preagg"
+	"github.com/pgogate/pgogate/internal/format"
 	"github.com/pgogate/pgogate/internal/input"
 	"github.com/pgogate/pgogate/internal/program/cfg"
 	"github.com/pgogate/pgogate/internal/program/elfbin"
@@ -46,21 +43,12 @@ func view(t testing.TB, code *cfg.Program) *graph.Binary {
 }
 
 // Parse reads a profile in any of BOLT's formats.
-func Parse[T string | []byte](t testing.TB, content T) (data bolt.Data) {
+func Parse[T string | []byte](t testing.TB, content T) *format.Branches {
 	t.Helper()
 	f, err := input.FromBytes("profile", []byte(content))
 	require.NoError(t, err)
-	switch f.Kind {
-	case input.Fdata:
-		data.Fdata = &fdata.File{}
-		err = data.Fdata.Read(f)
-	case input.BoltYAML:
-		data.YAML, err = boltyaml.Read(f)
-	default:
-		data.Addressed = &branch.Set{}
-		_, err = preagg.Read(f, data.Addressed, nil)
-	}
-	require.NoError(t, err)
+	data := &format.Branches{}
+	require.NoError(t, data.Add(f, func() *elfbin.File { return nil }))
 	return data
 }
 

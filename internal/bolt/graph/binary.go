@@ -15,6 +15,7 @@ import (
 
 	"github.com/pgogate/pgogate/internal/input"
 	"github.com/pgogate/pgogate/internal/isa/x86"
+	"github.com/pgogate/pgogate/internal/program/alias"
 	"github.com/pgogate/pgogate/internal/program/cfg"
 	"github.com/pgogate/pgogate/internal/program/elfbin"
 )
@@ -86,16 +87,20 @@ func New(p *cfg.Program) (*Binary, error) {
 		Optimized: p.Bolted(), parents: map[int32][]int32{}, labels: map[int32][]uint32{}, pltNames: map[int32]string{},
 	}
 	b.static, b.movable = p.Section(".dynamic") == nil, b.Optimized || p.Section(".rela.text") != nil
-	slots, err := b.gotSlots()
+	slots, err := alias.Slots(p.File)
 	if err != nil {
 		return nil, err
 	}
-	b.Funcs = make([]Func, 0, len(p.Funcs)+len(slots)+1)
+	slotCount := 0
+	for _, plt := range slots {
+		slotCount += len(plt)
+	}
+	b.Funcs = make([]Func, 0, len(p.Funcs)+slotCount)
 	resolvers := map[int32]uint64{}
 	for i := range p.Funcs {
 		b.index[i] = None
 		if p.Funcs[i].PLT {
-			b.addPLT(int32(i), slots, resolvers)
+			b.addPLT(int32(i), slots[i], resolvers)
 		} else {
 			b.add(int32(i))
 		}

@@ -4,6 +4,7 @@ import (
 	"debug/elf"
 	"slices"
 
+	"github.com/pgogate/pgogate/internal/program/alias"
 	"github.com/pgogate/pgogate/internal/program/elfbin"
 	"github.com/pgogate/pgogate/internal/symbol"
 )
@@ -30,7 +31,7 @@ func (b *Binary) joinFragments() {
 	var fragments []fragment
 	candidates := map[string][]int{} // symbols, by name
 	for i, s := range symbols.All() {
-		if parent, ok := symbol.Parent(s.Name); ok && IsFragment(s.Name) && start(i) != None {
+		if parent, ok := symbol.Parent(s.Name); ok && alias.IsFragment(s.Name) && start(i) != None {
 			fragments, candidates[parent] = append(fragments, fragment{i, parent}), nil
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/pgogate/pgogate/internal/bolt/bolttest"
 	"github.com/pgogate/pgogate/internal/bolt/graph"
 	"github.com/pgogate/pgogate/internal/elftest"
+	"github.com/pgogate/pgogate/internal/program/alias"
 )
 
 var fn = elftest.Fn
@@ -149,7 +150,7 @@ func TestNames(t *testing.T) {
 	pack := bolttest.Fixture(t, "pack")
 	assert.Subset(t, pack.Names(func(int32) bool { return true }), []string{"main", "run/1", "memset@PLT", "__BOLT_PSEUDO_.plt"})
 	var aliases []string
-	for _, a := range pack.Aliases(map[string]bool{"run": true}) {
+	for _, a := range alias.List(pack.Program.File, func(name string, _ bool) bool { return name == "run" }) {
 		aliases = append(aliases, a.Name)
 	}
 	assert.Equal(t, []string{"run/1", "run/pack.c/1"}, aliases)

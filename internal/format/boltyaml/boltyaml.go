@@ -26,6 +26,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
@@ -52,6 +53,27 @@ type Func struct {
 	Exec, Extern uint64
 	NumBlocks    uint32
 	Blocks       []Block // those that have counts
+}
+
+// aliasCount matches the number of aliases that llvm-bolt writes after a name.
+var aliasCount = regexp.MustCompile(`\(\*\d+\)$`)
+
+// Alias returns the function's name as fdata has it.
+func (f *Func) Alias() string { return aliasCount.ReplaceAllString(f.Name, "") }
+
+// Count sums the function's counts. One without any counts for its calls.
+func (f *Func) Count() uint64 {
+	var sum uint64
+	for _, b := range f.Blocks {
+		sum += b.Samples
+		for _, c := range b.Calls {
+			sum += c.Count
+		}
+		for _, s := range b.Succs {
+			sum += s.Count
+		}
+	}
+	return max(sum, f.Exec)
 }
 
 // A Block is a basic block's counts.

@@ -55,6 +55,28 @@ type File struct {
 	lines map[[2]Place]int32 // indexes in Branches or Samples
 }
 
+// Counts returns, for each of Names, the counts that start in it. Where more arrive, it returns those.
+func (p *File) Counts() []uint64 {
+	counts := make([]uint64, len(p.Names))
+	calls := make([]uint64, len(p.Names))
+	add := func(sums []uint64, at Place, count uint64) {
+		if at.Name != Outside {
+			sums[at.Name] += count
+		}
+	}
+	for _, b := range p.Branches {
+		add(counts, b.From, b.Count)
+		add(calls, b.To, b.Count)
+	}
+	for _, s := range p.Samples {
+		add(counts, s.At, s.Count)
+	}
+	for i := range counts {
+		counts[i] = max(counts[i], calls[i])
+	}
+	return counts
+}
+
 var escaper = strings.NewReplacer(`\`, `\\`, " ", `\ `, "\t", "\\\t", "\n", "?", "\r", "?")
 
 // Write writes the profile as perf2bolt does, in the order in which it holds the lines.

@@ -1,0 +1,106 @@
+package format
+
+import (
+	"math/bits"
+	"slices"
+
+	"github.com/pgogate/pgogate/internal/branch"
+	"github.com/pgogate/pgogate/internal/format/boltyaml"
+	"github.com/pgogate/pgogate/internal/format/fdata"
+	"github.com/pgogate/pgogate/internal/format/preagg"
+	"github.com/pgogate/pgogate/internal/format/stamp"
+	"github.com/pgogate/pgogate/internal/input"
+)
+
+// Branches is the sum of some branch profiles. The zero value is empty.
+type Branches struct {
+	// Addressed holds the files by address, and Stamps says which code pgogate recorded them from.
+	Addressed branch.Set
+	Stamps    []stamp.Stamp
+	// Fdata and YAML hold the files by name. They become branch records once the binary says where the names are.
+	Fdata *fdata.File
+	YAML  []*boltyaml.File
+}
+
+// Add reads a file whose content [Content.IsBranches].
+func (b *Branches) Add(f *input.File, binary Binary) error {
+	return formats[f.Kind].addTo(b, f, binary)
+}
+
+// IsNamed reports whether the files name places by function, and not by address.
+func (b *Branches) IsNamed() bool { return b.Fdata != nil || len(b.YAML) > 0 }
+
+// Sampled reports whether the files have plain samples in place of branches.
+func (b *Branches) Sampled() bool {
+	if b.Fdata != nil {
+		return b.Fdata.Sampled
+	}
+	if len(b.YAML) > 0 {
+		return b.YAML[0].Sampled
+	}
+	return b.Addressed.Sampled()
+}
+
+// CountsByName sums the counts of each function in the files by name.
+func (b *Branches) CountsByName() map[string]uint64 {
+	counts := map[string]uint64{}
+	if b.Fdata != nil {
+		for name, count := range b.Fdata.Counts() {
+			counts[b.Fdata.Names[name]] = count
+		}
+	}
+	for _, file := range b.YAML {
+		for i := range file.Funcs {
+			counts[file.Funcs[i].Alias()] += file.Funcs[i].Count()
+		}
+	}
+	return counts
+}
+
+func (b *Branches) addPreagg(f *input.File, binary Binary) error {
+	stamps, err := preagg.Read(f, &b.Addressed, func() []byte {
+		if file := binary(); file != nil {
+			return file.BuildID
+		}
+		return nil
+	})
+	b.Stamps = append(b.Stamps, stamps...)
+	return err
+}
+
+func (b *Branches) addFdata(f *input.File, _ Binary) error {
+	if b.Fdata == nil {
+		b.Fdata = &fdata.File{}
+	}
+	if err := b.Fdata.Read(f); err != nil {
+		return err
+	}
+	return b.checkNamed(f.Path)
+}
+
+func (b *Branches) addYAML(f *input.File, _ Binary) error {
+	files, err := boltyaml.Read(f)
+	if err != nil {
+		return err
+	}
+	b.YAML = append(b.YAML, files...)
+	return b.checkNamed(f.Path)
+}
+
+// checkNamed makes sure that the files by name can be added up.
+func (b *Branches) checkNamed(path string) error {
+	if slices.ContainsFunc(b.YAML, func(file *boltyaml.File) bool { return file.Sampled != b.Sampled() }) {
+		return input.Errorf(path, "found both branches and plain samples, want one kind").Hint("measure the samples by themselves")
+	}
+	var total, carry uint64
+	if b.Fdata != nil {
+		total = b.Fdata.Total
+	}
+	for _, file := range b.YAML {
+		total, carry = bits.Add64(total, file.Total, 0)
+		if carry != 0 {
+			return input.Errorf(path, "the counts add up to more than 2^64-1").Hint("a counter is corrupt: record the profile again")
+		}
+	}
+	return nil
+}
