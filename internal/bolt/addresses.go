@@ -35,7 +35,8 @@ func newAddressRoute(binary *graph.Binary, data *branch.Set) *addressRoute {
 	}
 	const batch = 1024
 	parallel.For(len(r.ends)/batch+1, func(n int) {
-		first, end := n*batch, min((n+1)*batch, len(r.ends))
+		first := n * batch
+		end := min((n+1)*batch, len(r.ends))
 		r.locate(data.Records[first:end], r.ends[first:end], declared)
 	})
 	r.leaving = newBuckets(len(binary.Funcs), len(r.ends), func(i int) int32 { return r.ends[i].from })
@@ -100,9 +101,11 @@ func (r *addressRoute) apply(p *Profile) {
 		for _, t := range w.branches(r, f) {
 			f.addDirectly(t)
 		}
-		w.targets, f.Targets = f.Targets, slices.Clone(f.Targets)
+		w.targets = f.Targets
+		f.Targets = slices.Clone(f.Targets)
 		for b, count := range w.fallThroughs() {
-			f.Profiled, f.Valid = true, true
+			f.Profiled = true
+			f.Valid = true
 			f.EdgeCounts[f.Edge(b, b+1)] += count
 		}
 	})
@@ -115,7 +118,8 @@ func (r *addressRoute) apply(p *Profile) {
 
 // addDirectly counts a transfer as llvm-bolt does when it reads addresses itself.
 func (f *Func) addDirectly(t transfer) {
-	f.Profiled, f.Valid = true, true
+	f.Profiled = true
+	f.Valid = true
 	if t.from.fn == t.to.fn && t.to.off != 0 {
 		f.addJump(t, false)
 		return

@@ -43,7 +43,8 @@ func Convert(binary *graph.Binary, data *branch.Set, keepOutside bool) (*Convers
 	if err != nil {
 		return nil, err
 	}
-	if c.profile.Sampled = len(c.route.samples()) > 0; c.profile.Sampled {
+	c.profile.Sampled = len(c.route.samples()) > 0
+	if c.profile.Sampled {
 		c.fileSamples()
 	} else {
 		c.fileBranches(keepOutside)
@@ -52,7 +53,8 @@ func Convert(binary *graph.Binary, data *branch.Set, keepOutside bool) (*Convers
 }
 
 func (c *Conversion) sortNames(binary *graph.Binary, wanted []bool) {
-	c.names, c.nameOf = binary.Names(func(fn int32) bool { return wanted[fn] }), make([]int32, len(wanted))
+	c.names = binary.Names(func(fn int32) bool { return wanted[fn] })
+	c.nameOf = make([]int32, len(wanted))
 	for fn := range int32(len(wanted)) {
 		if wanted[fn] {
 			c.byName = append(c.byName, fn)
@@ -60,12 +62,14 @@ func (c *Conversion) sortNames(binary *graph.Binary, wanted []bool) {
 	}
 	slices.SortFunc(c.byName, func(a, b int32) int { return cmp.Or(strings.Compare(c.names[a], c.names[b]), cmp.Compare(a, b)) })
 	for i, fn := range c.byName {
-		c.Fdata.Names, c.nameOf[fn] = append(c.Fdata.Names, c.names[fn]), int32(i)
+		c.Fdata.Names = append(c.Fdata.Names, c.names[fn])
+		c.nameOf[fn] = int32(i)
 	}
 }
 
 func (c *Conversion) fileSamples() {
-	c.Fdata.Sampled, c.Fdata.Events = true, c.route.data.Events
+	c.Fdata.Sampled = true
+	c.Fdata.Events = c.route.data.Events
 	for _, s := range c.route.samples() {
 		c.Total += s.Count
 		if f := c.profile.Func(c.route.binary.FuncAt(s.Addr)); f == nil {
@@ -88,19 +92,26 @@ func (c *Conversion) fileBranches(keepOutside bool) {
 		}
 		return fdata.Place{Name: fdata.Outside}
 	}
-	lines, tallies := make([][]fdata.Branch, len(c.byName)), make([]runTally, len(c.byName))
+	lines := make([][]fdata.Branch, len(c.byName))
+	tallies := make([]runTally, len(c.byName))
 	parallel.ForWith(len(c.byName), func(i int, w *walker) {
-		f, own := c.profile.Func(c.byName[i]), w.lines[:0]
+		f := c.profile.Func(c.byName[i])
+		own := w.lines[:0]
 		for _, t := range w.branches(c.route, f) {
-			if f.Profiled = true; t.from.fn == f.Index || t.from.fn == graph.None {
+			f.Profiled = true
+			if t.from.fn == f.Index || t.from.fn == graph.None {
 				own = append(own, fdata.Branch{From: name(t.from), To: name(t.to), Count: t.count, Mispredicted: t.mispredicted})
 			}
 		}
 		for b, count := range w.fallThroughs() {
-			from, to := place{f.Index, uint64(f.Blocks[b].LastOff)}, place{f.Index, uint64(f.Blocks[b+1].Off)}
-			f.Profiled, own = true, append(own, fdata.Branch{From: name(from), To: name(to), Count: count})
+			from := place{f.Index, uint64(f.Blocks[b].LastOff)}
+			to := place{f.Index, uint64(f.Blocks[b+1].Off)}
+			f.Profiled = true
+			own = append(own, fdata.Branch{From: name(from), To: name(to), Count: count})
 		}
-		w.lines, lines[i], tallies[i] = own, slices.Clone(sumLines(own)), w.tally
+		w.lines = own
+		lines[i] = slices.Clone(sumLines(own))
+		tallies[i] = w.tally
 	})
 	c.Fdata.Branches = slices.Concat(lines...)
 	// A run that starts in no function is out of range too.
@@ -111,7 +122,8 @@ func (c *Conversion) fileBranches(keepOutside bool) {
 	}
 	c.OutOfRange = c.Total
 	for _, t := range tallies {
-		c.Mismatching, c.OutOfRange = c.Mismatching+t.mismatching, c.OutOfRange-t.inRange
+		c.Mismatching += t.mismatching
+		c.OutOfRange -= t.inRange
 	}
 }
 
@@ -161,7 +173,8 @@ func (c *Conversion) Summarize(w io.Writer, path string) error {
 	var all, profiled uint64
 	for i, fn := range c.route.binary.Funcs {
 		if f := c.profile.Func(int32(i)); fn.Origin != graph.FromPLT {
-			if all++; f != nil && f.Profiled && f.Graph != nil && f.Simple {
+			all++
+			if f != nil && f.Profiled && f.Graph != nil && f.Simple {
 				profiled++
 			}
 		}

@@ -70,7 +70,8 @@ func (r *fdataRoute) arrive(p *Profile, b *fdata.Branch) {
 	}
 	to := r.place(b.To)
 	f := p.Func(to.fn)
-	if f == nil || b.From.Name == b.To.Name && b.To.Offset != 0 {
+	staysInside := b.From.Name == b.To.Name && b.To.Offset != 0
+	if f == nil || staysInside {
 		return
 	}
 	f.Profiled = true
@@ -89,9 +90,10 @@ func (r *fdataRoute) leave(f *Func, b *fdata.Branch) {
 	if !r.lacks(b.To) {
 		f.stated += b.Count
 	}
-	inside, fits := b.From.Name == b.To.Name, true
+	inside := b.From.Name == b.To.Name
+	fits := true
 	switch {
-	case inside && (f.Graph != nil || t.to.off != 0):
+	case inside && f.Graph != nil, inside && t.to.off != 0:
 		fits = f.addJump(t, r.data.Translated)
 	case f.Graph != nil && !r.data.Translated:
 		fits = f.Leaves(t.from.off)

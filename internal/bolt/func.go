@@ -94,7 +94,12 @@ func (f *Func) addArrival(off, count uint64, padsCount bool) {
 	if f.Graph == nil {
 		return
 	}
-	if b := f.At(off); b != graph.None && (f.Blocks[b].Entry || padsCount && f.Blocks[b].Pad) {
+	b := f.At(off)
+	if b == graph.None {
+		return
+	}
+	countedPad := padsCount && f.Blocks[b].Pad
+	if f.Blocks[b].Entry || countedPad {
 		f.BlockCounts[b] += count
 	}
 }

@@ -158,7 +158,7 @@ func (r *recorder) arrivals(f *Func) {
 		return
 	}
 	for b, count := range f.BlockCounts {
-		if block := &f.Blocks[b]; count > 0 && (block.Entry || block.Pad) {
+		if block := &f.Blocks[b]; block.Entry || block.Pad {
 			add(f.Addr+uint64(block.Off), count)
 		}
 	}

@@ -9,7 +9,8 @@ import (
 
 // addSamples counts the samples at an offset.
 func (f *Func) addSamples(off, count uint64) {
-	f.Profiled, f.Valid = true, f.Graph != nil
+	f.Profiled = true
+	f.Valid = f.Graph != nil
 	if f.Graph == nil {
 		return
 	}
@@ -40,7 +41,8 @@ func (f *Func) estimateCounts(events []string) {
 	}
 	f.Exec = 0
 	for b, divisor := range divisors {
-		if f.BlockCounts[b] = f.BlockCounts[b] * scale / divisor; f.Blocks[b].Entry {
+		f.BlockCounts[b] = f.BlockCounts[b] * scale / divisor
+		if f.Blocks[b].Entry {
 			f.Exec += f.BlockCounts[b]
 		}
 	}
@@ -50,7 +52,8 @@ func (f *Func) estimateCounts(events []string) {
 // estimateEdges shares each block's count among the edges into it, by the counts of their sources.
 func (f *Func) estimateEdges() {
 	n := len(f.Blocks)
-	preds, total := make([]int32, n), make([]float64, n)
+	preds := make([]int32, n)
+	total := make([]float64, n)
 	for _, target := range f.Succ {
 		preds[target]++
 	}

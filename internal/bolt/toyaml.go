@@ -28,7 +28,8 @@ func (c *Conversion) YAML() *boltyaml.File {
 		f := funcs[i]
 		out.Funcs[i] = boltyaml.Func{Name: c.names[f.Index], ID: w.numbers[f.Index], Exec: f.Exec}
 		if f.Graph != nil {
-			out.Funcs[i].NumBlocks, out.Funcs[i].Blocks = uint32(f.Own), w.blocks(f)
+			out.Funcs[i].NumBlocks = uint32(f.Own)
+			out.Funcs[i].Blocks = w.blocks(f)
 		}
 	})
 	return out
@@ -42,20 +43,23 @@ type yamlWriter struct {
 
 // blocks lists the entries, and the blocks that have a count or touch an edge with one.
 func (w *yamlWriter) blocks(f *Func) (blocks []boltyaml.Block) {
-	touched, calls := make([]bool, f.Own), w.calls(f)
+	touched := make([]bool, f.Own)
+	calls := w.calls(f)
 	for b := range f.Own {
 		for edge, end := f.OwnEdges(b); edge < end; edge++ {
 			if f.EdgeCounts[edge] > 0 {
-				touched[b], touched[f.Succ[edge]] = true, true
+				touched[b] = true
+				touched[f.Succ[edge]] = true
 			}
 		}
 	}
 	for b := range f.Own {
 		block := boltyaml.Block{ID: uint32(b), Insts: uint32(f.Blocks[b].Insts), Calls: calls[b]}
+		listed := touched[b] || f.Blocks[b].Entry || len(block.Calls) > 0
 		switch count := f.BlockCounts[b]; {
 		case w.Sampled && count > 0:
 			block.Samples = count
-		case !w.Sampled && (touched[b] || f.Blocks[b].Entry || len(block.Calls) > 0):
+		case !w.Sampled && listed:
 			block.Exec = count
 			for edge, end := f.OwnEdges(b); edge < end; edge++ {
 				block.Succs = append(block.Succs, boltyaml.Succ{Block: uint32(f.Succ[edge]), Count: f.EdgeCounts[edge], Mispredicted: f.mispredicted[edge]})
@@ -98,10 +102,12 @@ func (w *yamlWriter) calls(f *Func) [][]boltyaml.Call {
 
 // call describes a call. The callee of a direct one is the instruction's, whatever the record says.
 func (w *yamlWriter) call(f *Func, t Target) boltyaml.Call {
-	site, callee := f.Calls[t.Call], t.Callee
+	site := f.Calls[t.Call]
+	callee := t.Callee
 	c := boltyaml.Call{Offset: site.Off - f.Blocks[site.Block].Off, Count: t.Count}
 	if site.Kind == graph.Direct || site.Kind == graph.Conditional {
-		if callee = site.Callee; callee == t.Callee && callee != graph.None {
+		callee = site.Callee
+		if callee == t.Callee && callee != graph.None {
 			if entry, ok := slices.BinarySearch(w.entries[callee], uint32(t.To)); ok {
 				c.Entry = uint32(entry)
 			}

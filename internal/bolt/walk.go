@@ -43,12 +43,16 @@ type step struct {
 // branches returns the taken branches that have an end in f, without returns. It also
 // adds up the runs that start there, for fallThroughs and the tally.
 func (w *walker) branches(r *addressRoute, f *Func) []transfer {
-	w.route, w.Func, w.tally, w.transfers = r, f, runTally{}, w.transfers[:0]
+	w.route = r
+	w.Func = f
+	w.tally = runTally{}
+	w.transfers = w.transfers[:0]
 	w.findSteps()
 	w.gather(r.starting.of(f.Index))
 	for i := range w.traces {
 		t := &w.traces[i]
-		if w.addBranch(t); t.HasRun() {
+		w.addBranch(t)
+		if t.HasRun() {
 			w.addRun(t)
 		}
 	}
@@ -76,19 +80,22 @@ func (w *walker) addBranch(t *locatedTrace) {
 }
 
 func (w *walker) findSteps() {
-	if w.steps = w.steps[:0]; w.Graph == nil {
+	w.steps = w.steps[:0]
+	if w.Graph == nil {
 		return
 	}
 	steps := parallel.Zeroed(&w.steps, int(w.Own))
 	for b := w.Own - 1; b >= 0; b-- {
-		if steps[b].reach = b; b+1 < w.Own && w.Edge(b, b+1) != graph.None {
+		steps[b].reach = b
+		if b+1 < w.Own && w.Edge(b, b+1) != graph.None {
 			steps[b].reach = steps[b+1].reach
 		}
 	}
 }
 
 func (w *walker) addRun(t *locatedTrace) {
-	extent, end := &w.route.binary.Funcs[w.Index], w.Index
+	extent := &w.route.binary.Funcs[w.Index]
+	end := w.Index
 	if t.Foreign&branch.End != 0 || !extent.Contains(t.End) {
 		end = w.route.funcAt(&t.Record, branch.End, t.End)
 	}
@@ -96,7 +103,11 @@ func (w *walker) addRun(t *locatedTrace) {
 		return
 	}
 	w.tally.inRange += t.Count
-	if end != w.Index || t.To > t.End || !extent.InPLT() && !w.addSteps(t) {
+	fits := end == w.Index && t.To <= t.End
+	if fits && !extent.InPLT() {
+		fits = w.addSteps(t)
+	}
+	if !fits {
 		w.tally.mismatching += t.Count
 	}
 }
@@ -106,7 +117,8 @@ func (w *walker) addSteps(t *locatedTrace) bool {
 	if w.Graph == nil {
 		return false
 	}
-	first, last := w.Holding(t.To-w.Addr), w.Holding(t.End-w.Addr)
+	first := w.Holding(t.To - w.Addr)
+	last := w.Holding(t.End - w.Addr)
 	if first == graph.None || last == graph.None || last > w.steps[first].reach {
 		return false
 	}
@@ -124,9 +136,18 @@ func (w *walker) addSteps(t *locatedTrace) bool {
 // back. The run then stands for the step from that block too.
 func (w *walker) continuesCall(t *locatedTrace, first int32) bool {
 	b := &w.Blocks[first]
-	fromElsewhere := t.From != branch.None && (t.from != w.Index || t.From-w.Addr >= uint64(w.Code.Size))
-	return fromElsewhere && first > 0 && uint64(b.Off) == t.To-w.Addr && (t.isReturn || !b.Entry && !b.Pad) &&
-		w.Blocks[first-1].EndsInCall && w.steps[first-1].reach >= first
+	fromHere := t.from == w.Index && t.From-w.Addr < uint64(w.Code.Size)
+	if fromHere || t.From == branch.None {
+		return false
+	}
+	if first == 0 || uint64(b.Off) != t.To-w.Addr {
+		return false
+	}
+	entered := b.Entry || b.Pad
+	if entered && !t.isReturn {
+		return false
+	}
+	return w.Blocks[first-1].EndsInCall && w.steps[first-1].reach >= first
 }
 
 // fallThroughs yields each block from which runs went on to the next, with their count.
@@ -134,7 +155,9 @@ func (w *walker) fallThroughs() iter.Seq2[int32, uint64] {
 	return func(yield func(int32, uint64) bool) {
 		var sum step
 		for b, s := range w.steps {
-			if sum.runs, sum.count = sum.runs+s.runs, sum.count+s.count; sum.runs > 0 && !yield(int32(b), sum.count) {
+			sum.runs += s.runs
+			sum.count += s.count
+			if sum.runs > 0 && !yield(int32(b), sum.count) {
 				return
 			}
 		}

@@ -66,7 +66,8 @@ func (a *yamlAttacher) function(f *Func, data *boltyaml.Func) {
 		fits = a.block(f, order, &data.Blocks[i]) && fits
 	}
 	f.Stale = f.Stale || !fits
-	f.Valid, f.CallsListed = !f.Stale, f.Stale
+	f.Valid = !f.Stale
+	f.CallsListed = f.Stale
 }
 
 // block adds a block's counts, and reports whether they fit. The number of its

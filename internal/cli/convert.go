@@ -38,7 +38,8 @@ llvm-bolt reads the fdata as it is, and the YAML with --profile-ignore-hash.`,
 		if f.fdata == "" {
 			return usageError(c, "no output is named, want -o FILE")
 		}
-		f.in.Binary, f.in.Profiles = args[0], args[1:]
+		f.in.Binary = args[0]
+		f.in.Profiles = args[1:]
 		if err := atomicfile.Distinct([]string{f.fdata, f.yaml}, measure.Inputs(f.in).Files()); err != nil {
 			return err
 		}

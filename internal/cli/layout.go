@@ -23,7 +23,8 @@ binary's own addresses, so it also works on BOLT's output, with a profile of tha
 	var in gate.Inputs
 	binaryFlags(c, &in)
 	c.RunE = func(_ *cobra.Command, args []string) error {
-		in.Binary, in.Profiles = args[0], args[1:]
+		in.Binary = args[0]
+		in.Profiles = args[1:]
 		return a.withBoltProfile(in, func(p *bolt.Profile) error {
 			result := layout.Measure(p)
 			if result.ProfiledFuncs == 0 {

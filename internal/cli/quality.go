@@ -47,7 +47,8 @@ pre-aggregated, fdata or YAML. The flags also go by llvm-bolt's long names.`,
 		case o.Verbosity < 0:
 			return usageError(c, "--verbosity is %d, want 0, 1 or 2", o.Verbosity)
 		}
-		in.Binary, in.Profiles = args[0], args[1:]
+		in.Binary = args[0]
+		in.Profiles = args[1:]
 		return a.withBoltProfile(in, func(p *bolt.Profile) error {
 			result := quality.Measure(p)
 			if len(result.Scores) == 0 {

@@ -92,11 +92,13 @@ func detect(head []byte) Kind {
 func firstLines(head []byte, n int) []byte {
 	var text []byte
 	for line := range bytes.Lines(head) {
-		if line = bytes.TrimSpace(clean(line)); len(line) == 0 {
+		line = bytes.TrimSpace(clean(line))
+		if len(line) == 0 {
 			continue
 		}
 		text = append(append(text, line...), '\n')
-		if n--; n == 0 {
+		n--
+		if n == 0 {
 			break
 		}
 	}

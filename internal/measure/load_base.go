@@ -90,7 +90,11 @@ func (b Base) apply(code *cfg.Program, p *branch.Set) {
 // guessBase looks for the base under which the hottest branches are direct
 // branches of the program, targets and all. Chance gets almost none of them right.
 func guessBase(code *cfg.Program, traces []branch.Record) (Base, bool) {
-	const tried = 64
+	const (
+		tried = 64
+		// Returns and indirect branches fit any base. Direct ones are over half of a compiled program's, and fewer in an interpreter.
+		leastDirect = 1.0 / 8
+	)
 	hot := slices.DeleteFunc(slices.Clone(traces), func(t branch.Record) bool { return !t.HasBranch() || t.Foreign != 0 })
 	slices.SortFunc(hot, func(a, b branch.Record) int { return cmp.Or(cmp.Compare(b.Count, a.Count), branch.Compare(a, b)) })
 	hot = hot[:min(len(hot), tried)]
@@ -104,13 +108,15 @@ func guessBase(code *cfg.Program, traces []branch.Record) (Base, bool) {
 		direct := 0
 		for _, t := range hot {
 			from, inside := b.link(code, t.From)
-			if in, ok := code.InstAt(from); fits(b, t) {
+			in, ok := code.InstAt(from)
+			isBranch := ok && in.Kind.IsBranch()
+			if fits(b, t) {
 				direct++
-			} else if inside && (!ok || !in.Kind.IsBranch()) {
+			} else if inside && !isBranch {
 				return false
 			}
 		}
-		return direct > len(hot)/8
+		return float64(direct) > leastDirect*float64(len(hot))
 	}
 	if b := (Base{offsets: true}); good(b) {
 		return b, true

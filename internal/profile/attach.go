@@ -41,7 +41,8 @@ func Attach(code *cfg.Program, records Records) *Profile {
 	for i := range parts {
 		all.merge(&parts[i])
 	}
-	all.Misfits, all.Undecodable = all.misfits.sorted(), all.undecodable.sorted()
+	all.Misfits = all.misfits.sorted()
+	all.Undecodable = all.undecodable.sorted()
 	return &all.Profile
 }
 
@@ -55,7 +56,8 @@ func newAttacher(code *cfg.Program, form Form, traces int) attacher {
 }
 
 func (a *attacher) merge(part *attacher) {
-	a.Branches, a.Runs = append(a.Branches, part.Branches...), append(a.Runs, part.Runs...)
+	a.Branches = append(a.Branches, part.Branches...)
+	a.Runs = append(a.Runs, part.Runs...)
 	a.Tally = Tally{a.Fit + part.Fit, a.Misfit + part.Misfit, a.SetAside + part.SetAside, a.Landed + part.Landed, a.Ran + part.Ran}
 	for _, loss := range part.misfits {
 		a.misfits.add(loss)
@@ -141,8 +143,10 @@ func (a *attacher) trace(t *branch.Record) {
 }
 
 func (a *attacher) branch(from, to point, count uint64) {
-	b, judged := Branch{From: from.Place, To: to.Place, Count: count}, from
-	if from.Func == outside || from.Func == setAside && to.Inside() {
+	b := Branch{From: from.Place, To: to.Place, Count: count}
+	judged := from
+	leavesUndecodable := from.Func == setAside && to.Inside()
+	if from.Func == outside || leavesUndecodable {
 		judged = to
 	}
 	if from.Inside() {
@@ -180,7 +184,10 @@ func canBranch(from, to point) bool {
 
 // run records a straight run, if the code allows one.
 func (a *attacher) run(start, end point, count uint64) bool {
-	if !start.Inside() || !end.Inside() || a.Form == Traces && !end.inst().Kind.IsBranch() {
+	if !start.Inside() || !end.Inside() {
+		return false
+	}
+	if a.Form == Traces && !end.inst().Kind.IsBranch() {
 		return false
 	}
 	if start.Func != end.Func {
@@ -241,7 +248,8 @@ type losses map[string]Loss
 
 func (m losses) add(loss Loss) {
 	if old, ok := m[loss.Symbol]; ok {
-		loss.Count, loss.Addr = max(old.Count, old.Count+loss.Count), min(old.Addr, loss.Addr)
+		loss.Count = max(old.Count, old.Count+loss.Count)
+		loss.Addr = min(old.Addr, loss.Addr)
 	}
 	m[loss.Symbol] = loss
 }

@@ -69,7 +69,8 @@ func (f *Flow) BlockAt(p Place) int32 {
 func (p *Profile) Flow() *Flow {
 	f := p.emptyFlow()
 	for _, b := range p.Branches {
-		if b.From.Inside() && (p.Form == Traces || !b.Kind.IsCall()) {
+		endsBlock := p.Form == Traces || !b.Kind.IsCall()
+		if endsBlock && b.From.Inside() {
 			f.Blocks[f.BlockAt(b.From)].Left += b.Count
 		}
 		if b.To.Inside() {
@@ -87,7 +88,8 @@ func (p *Profile) Flow() *Flow {
 	var running uint64
 	for i := range f.Blocks {
 		b := &f.Blocks[i]
-		b.FellInto, running = running, running+b.FellOut
+		b.FellInto = running
+		running += b.FellOut
 		b.FellOut = running
 	}
 	return f
@@ -119,7 +121,8 @@ func (p *Profile) emptyFlow() *Flow {
 	var total int32
 	for i := range f.Funcs {
 		fn := &f.Funcs[i]
-		fn.first, total = total, total+fn.blockCount()
+		fn.first = total
+		total += fn.blockCount()
 	}
 	f.Blocks = make([]Block, total)
 	parallel.For(len(f.Funcs), func(i int) { f.Funcs[i].cut(f.Blocks, starts[i]) })
@@ -163,7 +166,9 @@ func (fn *FuncFlow) cut(all []Block, starts []cfg.Start) {
 	previous := int32(-1)
 	for i, block := range fn.blockOf {
 		if block != previous {
-			fn.Blocks[block].First, fn.Blocks[block].Start, previous = int32(i), starts[i], block
+			fn.Blocks[block].First = int32(i)
+			fn.Blocks[block].Start = starts[i]
+			previous = block
 		}
 		fn.Blocks[block].Last = int32(i)
 	}

@@ -27,8 +27,10 @@ func (js Jumps) At(addr uint64) Jump {
 // Jumps returns the counts of the conditional jumps. It is empty for a profile of samples.
 func (f *Flow) Jumps() Jumps {
 	// An exact profile lacks one run for each thread, which must not stretch the others.
+	// The deepest branch record, of 64 entries, has a scale of 1.016.
+	const leastSampledScale = 1.001
 	scale := f.scale
-	if scale < 1.001 {
+	if scale < leastSampledScale {
 		scale = 1
 	}
 	taken := make([]uint64, len(f.Blocks))
@@ -40,7 +42,8 @@ func (f *Flow) Jumps() Jumps {
 	var jumps Jumps
 	for _, fn := range f.Funcs {
 		for i := range fn.Blocks {
-			b, taken := &fn.Blocks[i], taken[int(fn.first)+i]
+			b := &fn.Blocks[i]
+			taken := taken[int(fn.first)+i]
 			executed := b.Left + b.FellOut + uint64(math.Round((scale-1)*float64(b.FellOut)))
 			if fn.Ends(b) == isa.CondJump && executed > 0 {
 				jumps = append(jumps, Jump{fn.Address(int(b.Last)), executed, taken})

@@ -105,14 +105,21 @@ func (t Tally) MatchedShare() float64 {
 	return t.Fit / (t.Fit + t.Misfit)
 }
 
-// LacksRuns reports whether a profile of traces has lost most of its fall-throughs.
-func (p *Profile) LacksRuns() bool { return p.Form == Traces && p.Ran < p.Landed/2 }
+const (
+	// shallowestStack is the depth of the shortest branch record in common processors.
+	shallowestStack = 8
+	// leastRunShare is the share of branches that a run follows, under which a profile has lost its
+	// runs. Sampling leaves at least 7 in 8, and a profile of B records alone has none.
+	leastRunShare = 0.5
+)
 
-// runScale makes up for the last branch of each sample, which has no run. The
-// shortest branch record in any processor has eight entries.
+// LacksRuns reports whether a profile of traces has lost most of its fall-throughs.
+func (p *Profile) LacksRuns() bool { return p.Form == Traces && p.Ran < leastRunShare*p.Landed }
+
+// runScale makes up for the last branch of each sample, which has no run.
 func (p *Profile) runScale() float64 {
 	if p.Form != Traces || p.Ran == 0 {
 		return 1
 	}
-	return min(max(p.Landed/p.Ran, 1), 8.0/7)
+	return min(max(p.Landed/p.Ran, 1), shallowestStack/(shallowestStack-1.0))
 }

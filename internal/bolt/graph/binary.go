@@ -86,7 +86,8 @@ func New(p *cfg.Program) (*Binary, error) {
 		Program: p, index: make([]int32, len(p.Funcs)),
 		Optimized: p.Bolted(), parents: map[int32][]int32{}, labels: map[int32][]uint32{}, pltNames: map[int32]string{},
 	}
-	b.static, b.movable = p.Section(".dynamic") == nil, b.Optimized || p.Section(".rela.text") != nil
+	b.static = p.Section(".dynamic") == nil
+	b.movable = b.Optimized || p.Section(".rela.text") != nil
 	slots, err := alias.Slots(p.File)
 	if err != nil {
 		return nil, err
@@ -122,7 +123,8 @@ func (b *Binary) add(source int32) {
 		}
 		f.Origin = FromFrame
 	}
-	b.index[source], b.Funcs = int32(len(b.Funcs)), append(b.Funcs, f)
+	b.index[source] = int32(len(b.Funcs))
+	b.Funcs = append(b.Funcs, f)
 }
 
 // setSpans gives each function the bytes up to the next one, or to its section's end.
@@ -151,7 +153,8 @@ func (b *Binary) applySymbols() {
 	codeMatters := b.static || slices.ContainsFunc(b.Program.Funcs, func(fn elfbin.Func) bool { return len(fn.Labels) > 0 })
 	for i := range symbols.Len() {
 		s := symbols.Unnamed(i)
-		if !s.Defined() || s.Type > elf.STT_FUNC || s.Type != elf.STT_OBJECT && !codeMatters {
+		matters := s.Type == elf.STT_OBJECT || codeMatters
+		if !matters || !s.Defined() || s.Type > elf.STT_FUNC {
 			continue
 		}
 		at := b.FuncAt(s.Addr)
@@ -160,7 +163,9 @@ func (b *Binary) applySymbols() {
 		}
 		switch f := &b.Funcs[at]; {
 		case f.Addr == s.Addr:
-			f.opaque = f.opaque || b.static && s.Bind != elf.STB_LOCAL && symbols.At(i).Name == "_init"
+			if b.static && s.Bind != elf.STB_LOCAL && symbols.At(i).Name == "_init" {
+				f.opaque = true
+			}
 		case !f.Contains(s.Addr):
 			f.span = uint32(s.Addr - f.Addr)
 		case s.Size > 0:
@@ -180,7 +185,8 @@ func (b *Binary) checkFrames() {
 			frames = frames[1:]
 		}
 		inside := len(frames) > 0 && frames[0].Addr < f.Addr && f.Addr-frames[0].Addr < frames[0].Size
-		f.opaque = f.opaque || inside || f.Origin == FromFrame && len(b.labels[int32(i)]) > 0
+		labelledFrame := f.Origin == FromFrame && len(b.labels[int32(i)]) > 0
+		f.opaque = f.opaque || inside || labelledFrame
 	}
 }
 
@@ -202,7 +208,8 @@ func (b *Binary) FuncAt(addr uint64) int32 {
 
 // Numbers returns the number by which BOLT's YAML refers to each function.
 func (b *Binary) Numbers() []uint32 {
-	numbers, next := make([]uint32, len(b.Funcs)), uint32(1)
+	numbers := make([]uint32, len(b.Funcs))
+	next := uint32(1)
 	for origin := range FromFrame + 1 {
 		for i := range b.Funcs {
 			if b.Funcs[i].Origin == origin {

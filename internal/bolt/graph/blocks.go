@@ -22,19 +22,29 @@ type divider struct {
 
 // graph returns the graph of a surveyed function, or nil where BOLT builds none.
 func (m *builder) graph(s *survey, d *divider) *Graph {
-	if s.strayBytes || len(s.entries) > 0 && !m.movable && m.tool == Optimizer {
+	refusesEntries := !m.movable && m.tool == Optimizer
+	if refusesEntries && len(s.entries) > 0 {
+		return nil
+	}
+	if s.strayBytes {
 		return nil
 	}
 	if slices.ContainsFunc(s.entries, func(off uint32) bool { return s.Find(s.Addr+uint64(off)) < 0 }) {
 		return nil
 	}
-	d.survey, d.Graph, d.strict = s, &Graph{Code: s.Func, Calls: s.calls}, m.strict
+	d.survey = s
+	d.Graph = &Graph{Code: s.Func, Calls: s.calls}
+	d.strict = m.strict
 	d.NeedsRelocations = len(s.entries) > 0 || m.Funcs[s.index].family != None
 	d.divide()
 	d.placeCalls()
-	d.Simple = d.classifyJumps() && (!s.split || m.tool == Converter)
+	d.Simple = d.classifyJumps()
+	if s.split && m.tool == Optimizer {
+		d.Simple = false
+	}
 	d.connect()
-	d.Blocks, d.Succ = slices.Clone(d.blocks), slices.Clone(d.succ)
+	d.Blocks = slices.Clone(d.blocks)
+	d.Succ = slices.Clone(d.succ)
 	return d.Graph
 }
 
@@ -56,7 +66,8 @@ func (d *divider) exit(i int32) exit {
 	in := &d.Insts[i]
 	switch in.Kind {
 	case isa.CondJump, isa.Jump:
-		target, conditional := d.Target(int(i)), in.Kind == isa.CondJump
+		target := d.Target(int(i))
+		conditional := in.Kind == isa.CondJump
 		switch inside := d.contains(target); {
 		case inside && conditional:
 			return condJump
@@ -100,22 +111,30 @@ func (d *divider) divide() {
 			d.blockAt[off] = None
 		}
 	}
-	blocks, insts, labels := d.blocks[:0], d.Insts, d.blockAt
+	blocks := d.blocks[:0]
+	insts := d.Insts
+	labels := d.blockAt
 	for i := 0; i < len(insts); i++ {
-		first, prefixes := i, int32(0)
+		first := i
+		prefixes := int32(0)
 		for ; ; i++ {
 			in := &insts[i]
 			if d.Func.Code[in.Off] >= 0xf0 {
 				prefixes += splitPrefixes(d.Func.Code, *in)
 			}
-			if i+1 == len(insts) || labels[insts[i+1].Off] != 0 || in.Kind >= isa.Trap && d.endsBlock(int32(i)) {
+			if i+1 == len(insts) || labels[insts[i+1].Off] != 0 {
+				break
+			}
+			if in.Kind >= isa.Trap && d.endsBlock(int32(i)) {
 				break
 			}
 		}
 		blocks = append(blocks, Block{Off: insts[first].Off, First: int32(first), Last: int32(i), Insts: int32(i-first+1) + prefixes})
 		labels[insts[first].Off] = int32(len(blocks))
 	}
-	d.blocks, d.Own, d.starts = blocks, int32(len(blocks)), make([]uint32, len(blocks))
+	d.blocks = blocks
+	d.Own = int32(len(blocks))
+	d.starts = make([]uint32, len(blocks))
 	for i := range blocks {
 		d.starts[i] = blocks[i].Off
 	}
@@ -136,13 +155,15 @@ func (d *divider) markEntries(offsets []uint32) {
 
 // placeCalls gives each call its block and its landing pad.
 func (d *divider) placeCalls() {
-	block, sites := int32(0), d.CallSites
+	block := int32(0)
+	sites := d.CallSites
 	for i := range d.Calls {
 		c := &d.Calls[i]
 		for block+1 < d.Own && d.starts[block+1] <= c.Off {
 			block++
 		}
-		c.Block, c.Pad = block, None
+		c.Block = block
+		c.Pad = None
 		addr := d.Addr + uint64(c.Off)
 		for len(sites) > 0 && sites[0].End <= addr {
 			sites = sites[1:]
@@ -150,7 +171,8 @@ func (d *divider) placeCalls() {
 		if len(sites) == 0 || addr < sites[0].Start || c.Kind == Conditional || c.Kind == Dispatch || !d.contains(sites[0].Pad) {
 			continue
 		}
-		if c.Pad = d.block(d.offset(sites[0].Pad)); c.Pad != None {
+		c.Pad = d.block(d.offset(sites[0].Pad))
+		if c.Pad != None {
 			d.blocks[c.Pad].Pad = true
 		}
 	}
@@ -158,28 +180,34 @@ func (d *divider) placeCalls() {
 
 // connect lists each block's successors: where its exit goes, and then what it falls into.
 func (d *divider) connect() {
-	d.succ, d.pending = d.succ[:0], d.jumps
+	d.succ = d.succ[:0]
+	d.pending = d.jumps
 	for b := range d.Own {
 		start := int32(len(d.succ))
 		how := d.connectExit(b)
-		if (how == goesOn || how == condJump || how == condTailCall) && b+1 < d.Own {
+		fallsThrough := how == goesOn || how == condJump || how == condTailCall
+		if fallsThrough && b+1 < d.Own {
 			d.succ = append(d.succ, b+1)
 		}
 		block := &d.blocks[b]
 		last := d.Insts[block.Last].Kind
-		block.edges, block.edgesEnd = start, int32(len(d.succ))
-		block.LastOff, block.SoleNop = d.opcodeOffset(block.Last), block.First == block.Last && last == isa.Nop
+		block.edges = start
+		block.edgesEnd = int32(len(d.succ))
+		block.LastOff = d.opcodeOffset(block.Last)
+		block.SoleNop = block.First == block.Last && last == isa.Nop
 		block.EndsInCall = how == tailCall || how == condTailCall || last.IsCall()
 	}
 }
 
 func (d *divider) connectExit(b int32) exit {
-	first, last := d.blocks[b].First, d.blocks[b].Last
+	first := d.blocks[b].First
+	last := d.blocks[b].Last
 	how := d.exit(last)
 	switch how {
 	case condTailCall:
 		if off := d.Insts[last].Off; d.Simple {
-			d.succ, d.blocks[b].hasStub = append(d.succ, int32(len(d.blocks))), true
+			d.succ = append(d.succ, int32(len(d.blocks)))
+			d.blocks[b].hasStub = true
 			d.blocks = append(d.blocks, Block{Off: off, LastOff: off, First: last, Last: last, Insts: 1, EndsInCall: true})
 		}
 	case plainJump, condJump:

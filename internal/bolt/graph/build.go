@@ -34,7 +34,9 @@ func (b *Binary) Build(wanted []bool, tool Tool) ([]*Graph, error) {
 	for i := range b.Funcs {
 		needed := wanted[i]
 		if b.Funcs[i].Fragment && len(b.parents[int32(i)]) > 0 {
-			needed = needed && (m.strict || b.Optimized) || slices.ContainsFunc(b.parents[int32(i)], func(p int32) bool { return wanted[p] })
+			standsAlone := m.strict || b.Optimized
+			needed = needed && standsAlone
+			needed = needed || slices.ContainsFunc(b.parents[int32(i)], func(p int32) bool { return wanted[p] })
 		}
 		if needed && !b.Funcs[i].opaque {
 			m.chosen = append(m.chosen, int32(i))

@@ -17,7 +17,9 @@ func (b *Binary) joinFragments() {
 	}
 	symbols := b.Program.Symbols()
 	start := func(i int) int32 {
-		if s := symbols.Unnamed(i); (s.Type == elf.STT_FUNC || s.Type == elf.STT_NOTYPE) && s.Defined() { // clang gives fragments no type
+		s := symbols.Unnamed(i)
+		isCode := s.Type == elf.STT_FUNC || s.Type == elf.STT_NOTYPE // clang gives fragments no type
+		if isCode && s.Defined() {
 			if fn := b.FuncAt(s.Addr); fn != None && b.Funcs[fn].Addr == s.Addr && b.Funcs[fn].Origin == FromSymbol {
 				return fn
 			}
@@ -32,7 +34,8 @@ func (b *Binary) joinFragments() {
 	candidates := map[string][]int{} // symbols, by name
 	for i, s := range symbols.All() {
 		if parent, ok := symbol.Parent(s.Name); ok && alias.IsFragment(s.Name) && start(i) != None {
-			fragments, candidates[parent] = append(fragments, fragment{i, parent}), nil
+			fragments = append(fragments, fragment{i, parent})
+			candidates[parent] = nil
 		}
 	}
 	for i, s := range symbols.All() {
@@ -42,7 +45,8 @@ func (b *Binary) joinFragments() {
 	}
 	for _, f := range fragments {
 		fn := start(f.symbol)
-		if b.Funcs[fn].Fragment = true; len(candidates[f.parent]) > 0 {
+		b.Funcs[fn].Fragment = true
+		if len(candidates[f.parent]) > 0 {
 			b.join(fn, start(elfbin.Nearest(candidates[f.parent], f.symbol)))
 		}
 	}
@@ -60,7 +64,8 @@ func (b *Binary) join(fragment, parent int32) {
 	b.parents[fragment] = append(b.parents[fragment], parent)
 	for _, fn := range [...]int32{fragment, parent} {
 		f := &b.Funcs[fn]
-		if f.opaque = f.opaque || !b.movable; f.family == None {
+		f.opaque = f.opaque || !b.movable
+		if f.family == None {
 			f.family = fn
 		}
 	}

@@ -71,7 +71,8 @@ func (g *Graph) Edges(block int32) (first, end int32) {
 
 // OwnEdges is Edges without the edge to a stub.
 func (g *Graph) OwnEdges(block int32) (first, end int32) {
-	if first, end = g.Edges(block); g.Blocks[block].hasStub {
+	first, end = g.Edges(block)
+	if g.Blocks[block].hasStub {
 		first++
 	}
 	return first, end
@@ -146,11 +147,16 @@ func (g *Graph) opcodeOffset(i int32) uint32 {
 
 // splitPrefixes returns how many of an instruction's first bytes LLVM decodes as instructions.
 func splitPrefixes(code []byte, in cfg.Inst) int32 {
-	const lock, repne, rep = 0xf0, 0xf2, 0xf3
+	const (
+		lock  = 0xf0
+		repne = 0xf2
+		rep   = 0xf3
+	)
 	if in.OpAt == 0 {
 		return 0
 	}
-	first, second := code[in.Off], code[in.Off+1]
+	first := code[in.Off]
+	second := code[in.Off+1]
 	switch {
 	case first == lock:
 		return 1
@@ -158,9 +164,9 @@ func splitPrefixes(code []byte, in cfg.Inst) int32 {
 		return 0
 	case second == lock: // lock elision
 		return 2
-	case second == 0x86 || second == 0x87 || first == repne && second == 0x90: // xchg
+	case second == 0x86, second == 0x87, first == repne && second == 0x90: // xchg
 		return 1
-	case first == rep && (second == 0x88 || second == 0x89 || second == 0xc6 || second == 0xc7): // a store
+	case first == rep && slices.Contains([]byte{0x88, 0x89, 0xc6, 0xc7}, second): // a store
 		return 1
 	}
 	return 0

@@ -12,7 +12,8 @@ import (
 func (d *divider) classifyJumps() bool {
 	var claimed []uint32
 	for i, t := range d.tables {
-		if i == 0 || len(t.targets) > 0 && !sameSlice(t.targets, d.tables[i-1].targets) {
+		repeated := i > 0 && len(t.targets) > 0 && sameSlice(t.targets, d.tables[i-1].targets)
+		if !repeated {
 			claimed = append(claimed, t.targets...)
 		}
 	}
@@ -61,15 +62,16 @@ func (d *divider) classify(j *jump, anywhere []uint32) bool {
 	block := &d.blocks[d.Calls[j.call].Block]
 	known := j.tail || j.table != nil
 	switch {
-	case d.Own == 1 || d.strict && len(anywhere) == 0:
+	case d.Own == 1, d.strict && len(anywhere) == 0:
 		j.tail = true
 	case known && j.First >= int(block.First):
 	case !known && d.restoresFrame(block):
 		j.tail = true
-	case !d.strict || j.table != nil && j.Form == jumptable.AddressTable:
+	case !d.strict, j.table != nil && j.Form == jumptable.AddressTable:
 		return false
 	default:
-		j.tail, j.targets = false, anywhere
+		j.tail = false
+		j.targets = anywhere
 	}
 	return true
 }

@@ -12,7 +12,8 @@ var noPath = Path{None, None}
 // for a branch that does not fit the graph. Translated says that the offsets were
 // mapped back from an optimised binary, which leaves only their blocks certain.
 func (g *Graph) Match(from, to uint64, translated bool) (Path, bool) {
-	source, target := g.Holding(from), g.Holding(to)
+	source := g.Holding(from)
+	target := g.Holding(to)
 	if source == None || target == None {
 		return noPath, false
 	}
@@ -27,7 +28,8 @@ func (g *Graph) Match(from, to uint64, translated bool) (Path, bool) {
 		}
 		target++
 	}
-	if !g.canBranch(source, from) && (!translated || from != uint64(g.starts[source])) {
+	standsForBlock := translated && from == uint64(g.starts[source])
+	if !standsForBlock && !g.canBranch(source, from) {
 		return noPath, false
 	}
 	return g.path(source, target, from, translated)
@@ -37,7 +39,9 @@ func (g *Graph) path(source, target int32, from uint64, translated bool) (Path, 
 	if e := g.Edge(source, target); e != None {
 		return Path{e, None}, true
 	}
-	if g.Blocks[target].Entry && g.CallAt(from) != None || translated && source == target {
+	callsEntry := g.Blocks[target].Entry && g.CallAt(from) != None
+	staysInBlock := translated && source == target
+	if callsEntry || staysInBlock {
 		return noPath, true
 	}
 	return g.Between(source, target)
@@ -86,11 +90,15 @@ func (g *Graph) canBranch(block int32, off uint64) bool {
 	if i < 0 {
 		return false
 	}
-	in, opcode := g.Code.Insts[i], uint64(g.opcodeOffset(i))
+	in := g.Code.Insts[i]
+	opcode := uint64(g.opcodeOffset(i))
 	if off != opcode {
 		return off < opcode
 	}
-	return in.Kind == isa.Nop || in.Kind.IsBranch() || block+1 < g.Own && g.onlyNops(i+1, b.Last)
+	if in.Kind == isa.Nop || in.Kind.IsBranch() {
+		return true
+	}
+	return block+1 < g.Own && g.onlyNops(i+1, b.Last)
 }
 
 func (g *Graph) onlyNops(first, last int32) bool {

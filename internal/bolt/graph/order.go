@@ -43,10 +43,12 @@ func (g *Graph) Numbering(depthFirst bool) []int32 {
 	}
 	for seen := make([]bool, g.Own); len(stack) > 0; {
 		b := stack[len(stack)-1]
-		if stack = stack[:len(stack)-1]; seen[b] {
+		stack = stack[:len(stack)-1]
+		if seen[b] {
 			continue
 		}
-		seen[b], order = true, append(order, b)
+		seen[b] = true
+		order = append(order, b)
 		first, end := g.OwnEdges(b)
 		stack = append(append(stack, firstOfEach(pads[b])...), g.Succ[first:end]...)
 		if end-first == 2 && g.takenFirst(b) {
@@ -77,7 +79,11 @@ func (g *Graph) takenFirst(block int32) bool {
 	if in.Kind != isa.CondJump {
 		return false
 	}
-	const be, le = 0x6, 0xe // here the opposites, ja and jg, have the odd codes and come last
+	// Here the opposites, ja and jg, have the odd codes and come last.
+	const (
+		be = 0x6
+		le = 0xe
+	)
 	condition := g.Code.Code[in.Off+uint32(in.RelAt)-1] & 0xf
 	return (condition&1 != 0) != (condition&^1 == be || condition&^1 == le)
 }

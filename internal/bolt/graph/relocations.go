@@ -44,7 +44,8 @@ func (m *builder) applyDynamic(r elfbin.Relocation) {
 
 func (m *builder) applyStatic(r elfbin.Relocation) {
 	symbols := m.Program.Symbols()
-	if r.Type != elf.R_X86_64_64 && r.Type != elf.R_X86_64_32 && r.Type != elf.R_X86_64_32S || r.Symbol >= symbols.Len() {
+	absolute := r.Type == elf.R_X86_64_64 || r.Type == elf.R_X86_64_32 || r.Type == elf.R_X86_64_32S
+	if !absolute || r.Symbol >= symbols.Len() {
 		return
 	}
 	addr := symbols.Unnamed(r.Symbol).Addr + uint64(r.Addend)
@@ -55,6 +56,7 @@ func (m *builder) applyStatic(r elfbin.Relocation) {
 	if holder := m.FuncAt(r.Addr); holder == None {
 		s.referenced = append(s.referenced, s.offset(addr))
 	} else {
-		s.entries, s.escapes = append(s.entries, s.offset(addr)), s.escapes || holder == s.index
+		s.entries = append(s.entries, s.offset(addr))
+		s.escapes = s.escapes || holder == s.index
 	}
 }

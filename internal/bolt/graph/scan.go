@@ -77,7 +77,8 @@ func (s scanner) mayBranchNear(f *Func, code []byte) bool {
 		}
 		for i := start; near && i+1 < end; i++ {
 			target := f.Addr + uint64(i+2) + uint64(int8(code[i+1]))
-			if (code[i]&0xf0 == 0x70 || code[i] == 0xeb) && !f.Contains(target) && s.insides.mayHold(target) && s.enters(target) {
+			isJump := code[i]&0xf0 == 0x70 || code[i] == 0xeb
+			if isJump && !f.Contains(target) && s.insides.mayHold(target) && s.enters(target) {
 				return true
 			}
 		}
@@ -88,7 +89,10 @@ func (s scanner) mayBranchNear(f *Func, code []byte) bool {
 
 // mayBranchFar looks for branches with a 32-bit distance. Code is f's and what follows it.
 func (s scanner) mayBranchFar(f *Func, code []byte) bool {
-	const step, window = 64, 80
+	const (
+		step   = 64
+		window = 80
+	)
 	for i := 0; i < int(f.Size); i += step {
 		if len(code)-i < window {
 			return true
@@ -112,9 +116,14 @@ func (s scanner) mayBranchFar(f *Func, code []byte) bool {
 
 // farOpcodes returns a bit for each of 64 bytes that is e8 or e9, or 0f before 8x, and for a few others.
 func farOpcodes(code *[65]byte) (hits uint64) {
-	const ones, high, gather = 0x0101010101010101, 0x8080808080808080, 0x0002040810204081
+	const (
+		ones   = 0x0101010101010101
+		high   = 0x8080808080808080
+		gather = 0x0002040810204081
+	)
 	for i := 0; i < 64; i += 8 {
-		this, next := binary.LittleEndian.Uint64(code[i:]), binary.LittleEndian.Uint64(code[i+1:])
+		this := binary.LittleEndian.Uint64(code[i:])
+		next := binary.LittleEndian.Uint64(code[i+1:])
 		call := this&(0xfe*ones) ^ 0xe8*ones
 		cond := (this ^ 0x0f*ones) | (next&(0xf0*ones) ^ 0x80*ones)
 		// Subtracting one sets the high bit of a zero byte, and multiplying gathers those bits in the top byte.

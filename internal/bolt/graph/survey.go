@@ -60,7 +60,8 @@ func (m *builder) survey(fn int32, scratch *survey) *survey {
 	}
 	s.entries = slices.Clone(m.labels[fn])
 	s.strayBytes = m.movable && !m.Optimized && !isPadding(m.Program.Bytes(f.end(), uint64(f.span-f.Size)))
-	s.calls, s.labels = scratch.calls[:0], scratch.labels[:0]
+	s.calls = scratch.calls[:0]
+	s.labels = scratch.labels[:0]
 	dispatcher := jumptable.NewDispatcher(s.Func)
 	for i := range s.Insts {
 		in := &s.Insts[i]
@@ -83,8 +84,10 @@ func (m *builder) survey(fn int32, scratch *survey) *survey {
 		}
 	}
 	m.notePads(s)
-	scratch.calls, scratch.labels = s.calls, s.labels
-	s.calls, s.labels = slices.Clone(s.calls), slices.Clone(s.labels)
+	scratch.calls = s.calls
+	scratch.labels = s.labels
+	s.calls = slices.Clone(s.calls)
+	s.labels = slices.Clone(s.labels)
 	return s
 }
 
@@ -96,11 +99,13 @@ func (m *builder) noteBranch(s *survey, in *cfg.Inst, target uint64) {
 	case in.Kind == isa.Call && target == s.Addr:
 		call.Callee = s.index
 	case s.contains(target):
-		if s.labels = append(s.labels, s.offset(target)); in.Kind != isa.Call {
+		s.labels = append(s.labels, s.offset(target))
+		if in.Kind != isa.Call {
 			return
 		}
 	default:
-		if call.Callee = m.FuncAt(target); call.Callee != None && m.Funcs[call.Callee].Addr != target {
+		call.Callee = m.FuncAt(target)
+		if call.Callee != None && m.Funcs[call.Callee].Addr != target {
 			s.outward = append(s.outward, target)
 		}
 		if in.Kind == isa.CondJump {
@@ -115,7 +120,8 @@ func (m *builder) noteReference(s *survey, addr uint64) {
 	switch {
 	case s.contains(addr):
 		if addr != s.Addr {
-			s.entries, s.escapes = append(s.entries, s.offset(addr)), true
+			s.entries = append(s.entries, s.offset(addr))
+			s.escapes = true
 		}
 	case m.FuncAt(addr) != None:
 		s.outward = append(s.outward, addr)
@@ -146,10 +152,13 @@ func (m *builder) noteJump(s *survey, j jump) {
 
 func (m *builder) followPointer(s *survey, j *jump) {
 	for target := range jumptable.Entries(m.Program, jumptable.AddressTable, j.Addr, j.Addr+8) {
-		if j.direct = s.contains(target); j.direct {
-			j.Addr, s.labels = target, append(s.labels, s.offset(target))
+		j.direct = s.contains(target)
+		if j.direct {
+			j.Addr = target
+			s.labels = append(s.labels, s.offset(target))
 		} else {
-			j.tail, s.outward = true, append(s.outward, target)
+			j.tail = true
+			s.outward = append(s.outward, target)
 		}
 	}
 }
@@ -171,11 +180,14 @@ func (m *builder) notePads(s *survey) {
 // isPadding reports whether the bytes after a function are only filler, which may start with a jump over it.
 func isPadding(code []byte) bool {
 	for first := true; ; first = false {
-		if code = bytes.TrimLeft(code, "\x00\xcc"); len(code) == 0 {
+		code = bytes.TrimLeft(code, "\x00\xcc")
+		if len(code) == 0 {
 			return true
 		}
 		in, ok := x86.Decode(code, x86.Mode64)
-		if !ok || in.Kind != isa.Nop && (in.Kind != isa.Jump || !first) {
+		jumpsOver := first && in.Kind == isa.Jump
+		fills := in.Kind == isa.Nop || jumpsOver
+		if !ok || !fills {
 			return false
 		}
 		code = code[in.Len:]

@@ -43,7 +43,8 @@ func (m *builder) related(s *survey, addr uint64) int32 {
 // isTable reports whether the data at addr starts with two entries for the function.
 // Its start and its end may stand for one of them, but an array of functions is no table.
 func (m *builder) isTable(s *survey, form jumptable.Form, addr uint64) bool {
-	ordinary, special := 0, 0
+	ordinary := 0
+	special := 0
 	for target := range jumptable.Entries(m.Program, form, addr, math.MaxUint64) {
 		switch {
 		case target == s.Addr || target == s.End():
@@ -72,7 +73,8 @@ func (m *builder) readTables() {
 	slices.SortStableFunc(tables, func(a, b *table) int { return cmp.Compare(a.addr, b.addr) })
 	sizes := m.objectSizes(tables)
 	for len(tables) > 0 {
-		addr, n := tables[0].addr, 1
+		addr := tables[0].addr
+		n := 1
 		for n < len(tables) && tables[n].addr == addr {
 			n++
 		}
@@ -92,7 +94,8 @@ func (m *builder) readTables() {
 
 // objectSizes returns the sizes of the symbols that name tables, which are in address order.
 func (m *builder) objectSizes(tables []*table) map[uint64]uint64 {
-	sizes, symbols := map[uint64]uint64{}, m.Program.Symbols()
+	sizes := map[uint64]uint64{}
+	symbols := m.Program.Symbols()
 	for i := range symbols.Len() {
 		if s := symbols.Unnamed(i); s.Type == elf.STT_OBJECT && s.Size > 0 {
 			if _, ok := slices.BinarySearchFunc(tables, s.Addr, func(t *table, addr uint64) int { return cmp.Compare(t.addr, addr) }); ok {
@@ -113,7 +116,10 @@ func (m *builder) readTable(uses []*table, limit uint64) {
 			continue
 		}
 		fn := m.related(first.user, target)
-		if fn == None || m.surveys[fn] != nil && m.surveys[fn].Find(target) < 0 {
+		if fn == None {
+			break
+		}
+		if s := m.surveys[fn]; s != nil && s.Find(target) < 0 {
 			break
 		}
 		targets = append(targets, target)

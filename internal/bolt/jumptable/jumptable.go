@@ -83,7 +83,8 @@ func (d *Dispatcher) indexed(i int, m x86.Mem) Dispatch {
 // table's address, and the other an entry of that table.
 func (d *Dispatcher) relative(add int, a, b x86.Reg) Dispatch {
 	at := max(d.lastWrite(a, add), d.lastWrite(b, add))
-	load, base := d.operands(at), a
+	load := d.operands(at)
+	base := a
 	if load.First == a {
 		base = b
 	}
@@ -111,7 +112,8 @@ func (d *Dispatcher) lastWrite(r x86.Reg, from int) int {
 		}
 	}
 	if from > last.from {
-		last.from, last.found = from, i
+		last.from = from
+		last.found = i
 	}
 	return i
 }

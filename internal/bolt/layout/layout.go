@@ -79,14 +79,16 @@ func Measure(p *bolt.Profile) *Result {
 		}
 		r.Blocks += len(f.Blocks)
 		r.All.extend(f.Addr, f.Code.End())
-		if r.parts[i].hot = isHot(f.Index); r.parts[i].hot {
+		r.parts[i].hot = isHot(f.Index)
+		if r.parts[i].hot {
 			r.HotBlocks += len(f.Blocks)
 			r.Hot.extend(f.Addr, f.Code.End())
 		}
 		r.addEdges(f, &r.parts[i])
 	}
 	r.TLB = estimateTLB(p, func(*bolt.Func) bool { return true })
-	if r.InPlaceTLB = r.TLB; r.LeftOut > 0 {
+	r.InPlaceTLB = r.TLB
+	if r.LeftOut > 0 {
 		r.InPlaceTLB = estimateTLB(p, func(f *bolt.Func) bool { return !f.NeedsRelocations })
 	}
 	return r
@@ -103,7 +105,8 @@ func (r *Result) hotness() func(fn int32) bool {
 	var spans []Span
 	for _, name := range names {
 		if s := binary.Program.Section(name); s != nil && s.IsCode() {
-			spans, r.HotSections = append(spans, Span{s.Addr, s.Addr + s.Size}), append(r.HotSections, name)
+			spans = append(spans, Span{s.Addr, s.Addr + s.Size})
+			r.HotSections = append(r.HotSections, name)
 		}
 	}
 	return func(fn int32) bool {
@@ -124,14 +127,19 @@ func (r *Result) hotness() func(fn int32) bool {
 func (r *Result) addEdges(f *bolt.Func, own *part) {
 	for b := range f.Own {
 		for edge, end := f.Edges(b); edge < end; edge++ {
-			switch count, target := f.EdgeCounts[edge], f.Succ[edge]; {
+			count := f.EdgeCounts[edge]
+			target := f.Succ[edge]
+			switch {
 			case target == b:
 			case target == b+1 && target < f.Own:
-				r.Edges, r.FallThroughs = r.Edges+count, r.FallThroughs+count
+				r.Edges += count
+				r.FallThroughs += count
 			default:
-				r.Edges, own.jumps = r.Edges+count, own.jumps+count
+				r.Edges += count
+				own.jumps += count
 				if count > own.worst {
-					own.worst, own.worstOff = count, f.Blocks[b].LastOff
+					own.worst = count
+					own.worstOff = f.Blocks[b].LastOff
 				}
 			}
 		}

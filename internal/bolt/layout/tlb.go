@@ -21,7 +21,8 @@ func (t TLB) String() string { return percent(t.Calls-t.Misses, t.Calls) }
 // function without a graph, or one that is not counted, has no page and never misses.
 func estimateTLB(p *bolt.Profile, counted func(*bolt.Func) bool) TLB {
 	placed := func(f *bolt.Func) bool { return f != nil && f.Graph != nil && counted(f) }
-	calls, near := make([]float64, len(p.Binary.Funcs)), make([]float64, len(p.Binary.Funcs))
+	calls := make([]float64, len(p.Binary.Funcs))
+	near := make([]float64, len(p.Binary.Funcs))
 	for _, f := range p.Funcs {
 		if !placed(f) {
 			continue
@@ -29,16 +30,19 @@ func estimateTLB(p *bolt.Profile, counted func(*bolt.Func) bool) TLB {
 		for _, c := range f.Calls {
 			// By the time BOLT measures, its tail calls are plain jumps again.
 			if count := float64(f.BlockCounts[c.Block]); count > 0 && !c.Tail && c.Callee != f.Index && placed(p.Func(c.Callee)) {
-				if calls[c.Callee] += count; p.Func(c.Callee).Addr/pageSize == f.Addr/pageSize {
+				calls[c.Callee] += count
+				if p.Func(c.Callee).Addr/pageSize == f.Addr/pageSize {
 					near[c.Callee] += count
 				}
 			}
 		}
 	}
-	t, pages := TLB{misses: make([]float64, len(p.Funcs))}, map[uint64]float64{}
+	t := TLB{misses: make([]float64, len(p.Funcs))}
+	pages := map[uint64]float64{}
 	for _, f := range p.Funcs {
 		calls[f.Index] = max(calls[f.Index], float64(f.Exec))
-		if t.Calls += calls[f.Index]; placed(f) {
+		t.Calls += calls[f.Index]
+		if placed(f) {
 			pages[f.Addr/pageSize] += calls[f.Index]
 		}
 	}

@@ -89,7 +89,8 @@ func callsInto(p *bolt.Profile) []uint64 {
 			continue
 		}
 		for _, t := range f.Targets {
-			if t.Callee != graph.None && (f.CallsListed || isIndirect(f, t)) {
+			counted := f.CallsListed || isIndirect(f, t)
+			if counted && t.Callee != graph.None {
 				called[t.Callee] += t.Count
 			}
 		}
@@ -135,32 +136,40 @@ func (s *Score) measure(w *scratch) {
 	var in, out uint64
 	for b := range s.Own {
 		if first, end := s.Edges(b); s.Blocks[b].Entry && first < end {
-			in, out, s.hasOutflow = in+balances[b].in, out+balances[b].out, true
+			in += balances[b].in
+			out += balances[b].out
+			s.hasOutflow = true
 		}
 	}
-	s.Backflow, s.netOutflow = out < in, out-min(in, out)
+	s.Backflow = out < in
+	s.netOutflow = out - min(in, out)
 	s.measureGaps(balances)
 }
 
 func (s *Score) measureContinuity(w *scratch) {
-	reached, pending := parallel.Zeroed(&w.reached, len(s.Blocks)), make([]int32, 0, 32)
+	reached := parallel.Zeroed(&w.reached, len(s.Blocks))
+	pending := make([]int32, 0, 32)
 	for b := range s.Own {
 		if s.Blocks[b].Entry && s.BlockCounts[b] > 0 {
-			reached[b], pending = true, append(pending, b)
+			reached[b] = true
+			pending = append(pending, b)
 		}
 	}
 	for len(pending) > 0 {
 		edge, end := s.Edges(pending[len(pending)-1])
 		for pending = pending[:len(pending)-1]; edge < end; edge++ {
 			if next := s.Succ[edge]; s.EdgeCounts[edge] > 0 && !reached[next] {
-				reached[next], pending = true, append(pending, next)
+				reached[next] = true
+				pending = append(pending, next)
 			}
 		}
 	}
 	var total uint64
 	for b, count := range s.BlockCounts {
-		if total += count; count > 0 && !reached[b] {
-			s.Unreached, s.UnreachedCount = s.Unreached+1, s.UnreachedCount+count
+		total += count
+		if count > 0 && !reached[b] {
+			s.Unreached++
+			s.UnreachedCount += count
 		}
 	}
 	s.Discontinuity = metric.Ratio(s.UnreachedCount, total)
@@ -176,28 +185,35 @@ func (s *Score) balances(w *scratch) []balance {
 	}
 	for i := range balances {
 		b := &balances[i]
-		b.least, b.most = min(b.in, b.out), max(b.in, b.out)
+		b.least = min(b.in, b.out)
+		b.most = max(b.in, b.out)
 	}
 	indirect := parallel.Zeroed(&w.indirect, len(s.Calls))
 	for _, t := range s.Targets {
 		if !isIndirect(s.Func, t) {
 			continue
 		}
-		if indirect[t.Call].profiled = true; t.Callee != graph.None {
-			indirect[t.Call].count, indirect[t.Call].known = indirect[t.Call].count+t.Count, true
+		indirect[t.Call].profiled = true
+		if t.Callee != graph.None {
+			indirect[t.Call].count += t.Count
+			indirect[t.Call].known = true
 		}
 	}
 	for i, c := range s.Calls {
 		block := s.CallingBlock(c)
-		b, count := &balances[block], s.BlockCounts[block]
+		b := &balances[block]
+		count := s.BlockCounts[block]
 		if indirect[i].known {
 			count = indirect[i].count
 		}
 		if c.Kind != graph.Dispatch && indirect[i].profiled == indirect[i].known {
-			b.least, b.most = min(b.least, count), max(b.most, count)
+			b.least = min(b.least, count)
+			b.most = max(b.most, count)
 		}
 		// Control does not come back from a call that threw, and BOLT cannot see it come back from a recursive one.
-		b.exempt = b.exempt || c.Pad != graph.None && s.BlockCounts[c.Pad] > 0 || c.Callee == s.Index && c.Off == s.Blocks[block].LastOff
+		threw := c.Pad != graph.None && s.BlockCounts[c.Pad] > 0
+		recurses := c.Callee == s.Index && c.Off == s.Blocks[block].LastOff
+		b.exempt = b.exempt || threw || recurses
 	}
 	return balances
 }
@@ -205,7 +221,9 @@ func (s *Score) balances(w *scratch) []balance {
 func (s *Score) measureGaps(balances []balance) {
 	var weights float64
 	for b := range s.Own {
-		block, count, flow := &s.Blocks[b], s.BlockCounts[b], balances[b]
+		block := &s.Blocks[b]
+		count := s.BlockCounts[b]
+		flow := balances[b]
 		first, end := s.Edges(b)
 		insts := block.Insts
 		if b+1 == s.Own && end-first == 1 && s.Code.Insts[block.Last].Kind == isa.CondJump {
@@ -215,13 +233,17 @@ func (s *Score) measureGaps(balances []balance) {
 			continue
 		}
 		// The logarithm keeps the hottest blocks from deciding alone.
-		g, weight := gap(flow.least, flow.most), math.Log(float64(count)*float64(insts))
-		s.WeightedGap, weights = s.WeightedGap+float64(g*weight), weights+weight
+		g := gap(flow.least, flow.most)
+		weight := math.Log(float64(count) * float64(insts))
+		s.WeightedGap += float64(g * weight)
+		weights += weight
 		if count > leastBlockCount && g > s.WorstGap {
-			s.WorstGap, s.WorstGapAt = g, block.Off
+			s.WorstGap = g
+			s.WorstGapAt = block.Off
 		}
 		if count > leastBlockCount && flow.most-flow.least > s.WorstDifference {
-			s.WorstDifference, s.WorstDifferenceAt = flow.most-flow.least, block.Off
+			s.WorstDifference = flow.most - flow.least
+			s.WorstDifferenceAt = block.Off
 		}
 	}
 	s.WeightedGap = metric.Ratio(s.WeightedGap, weights)
@@ -230,7 +252,8 @@ func (s *Score) measureGaps(balances []balance) {
 func (s *Score) measurePads() {
 	var all, pads, throwers uint64
 	for b, count := range s.BlockCounts {
-		if all += count; s.Blocks[b].Pad {
+		all += count
+		if s.Blocks[b].Pad {
 			pads += count
 		}
 	}
@@ -240,6 +263,7 @@ func (s *Score) measurePads() {
 		}
 	}
 	if pads > leastPadCount {
-		s.PadShare, s.ThrowShare = metric.Ratio(pads, all), metric.Ratio(pads, throwers)
+		s.PadShare = metric.Ratio(pads, all)
+		s.ThrowShare = metric.Ratio(pads, throwers)
 	}
 }

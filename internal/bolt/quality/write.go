@@ -49,7 +49,8 @@ func (r *Result) hottest(n int) []Score { return r.Scores[:min(n, len(r.Scores))
 
 // Write writes the report in llvm-bolt's words. There must be a score.
 func (r *Result) Write(w io.Writer, o Options) error {
-	p, scores := printer{Options: o}, r.hottest(o.Top)
+	p := printer{Options: o}
+	scores := r.hottest(o.Top)
 	if o.Verbosity >= 2 {
 		p.names = r.Profile.Names()
 	}
@@ -106,6 +107,14 @@ func distribution[N uint64 | float64](p *printer, title string, scores []Score, 
 
 func count(n uint64) string { return fmt.Sprint(n) }
 
+// The figures from which llvm-bolt -v=2 names a function.
+const (
+	notableDiscontinuity = 0.05
+	notableCallGap       = 0.5
+	notableBlockGap      = 0.9
+	notableThrowShare    = 0.05
+)
+
 func (p *printer) all(scores []Score) {
 	p.continuity(scores)
 	p.calls(scores)
@@ -115,7 +124,7 @@ func (p *printer) all(scores []Score) {
 
 func (p *printer) continuity(scores []Score) {
 	p.offenders(scores, func(s *Score, name string) {
-		if s.Discontinuity >= 0.05 {
+		if s.Discontinuity >= notableDiscontinuity {
 			p.printf("Non-trivial CFG discontinuity observed in function %s\n", name)
 		}
 	})
@@ -131,7 +140,7 @@ func (p *printer) calls(scores []Score) {
 		if s.Backflow {
 			p.printf("BOLT WARNING: unexpected entry block CFG outflow < inflow in function %s\n", name)
 		}
-		if s.CallGap >= 0.5 {
+		if s.CallGap >= notableCallGap {
 			p.printf("Non-trivial call graph gap of size %s observed in function %s\n", percent(s.CallGap), name)
 		}
 	})
@@ -141,7 +150,7 @@ func (p *printer) calls(scores []Score) {
 
 func (p *printer) blocks(scores []Score) {
 	p.offenders(scores, func(s *Score, name string) {
-		if s.WorstGap >= 0.9 {
+		if s.WorstGap >= notableBlockGap {
 			p.printf("Non-trivial CFG gap observed in function %s\nWeighted gap: %s\n", name, percent(s.WeightedGap))
 			p.printf("Worst gap: %s at BB with input offset: %#x\n", percent(s.WorstGap), s.WorstGapAt)
 			p.printf("Worst gap (absolute value): %d at BB with input offset %#x\n", s.WorstDifference, s.WorstDifferenceAt)
@@ -157,7 +166,7 @@ func (p *printer) blocks(scores []Score) {
 
 func (p *printer) exceptions(scores []Score) {
 	p.offenders(scores, func(s *Score, name string) {
-		if s.ThrowShare >= 0.05 {
+		if s.ThrowShare >= notableThrowShare {
 			p.printf("Non-trivial usage of exception handling observed in function %s\n", name)
 			p.printf("Fraction of total InvokeEC that goes to landing pads: %s\n", percent(s.ThrowShare))
 		}

@@ -60,7 +60,8 @@ func (r *reader) profile() *File {
 			r.sequence(func() { p.Funcs = append(p.Funcs, r.function()) })
 		}
 	})
-	p.Total, r.total = r.total, 0
+	p.Total = r.total
+	r.total = 0
 	return p
 }
 
@@ -74,7 +75,8 @@ func (r *reader) header(p *File, key string) {
 	case "binary-name":
 		p.Binary = r.text()
 	case "binary-build-id":
-		if p.BuildID = r.text(); p.BuildID == "<unknown>" {
+		p.BuildID = r.text()
+		if p.BuildID == "<unknown>" {
 			p.BuildID = ""
 		}
 	case "profile-flags":
@@ -83,7 +85,8 @@ func (r *reader) header(p *File, key string) {
 		p.Events = r.text()
 	case "dfs-order":
 		word := strings.ToLower(string(r.rest[:r.plain()]))
-		if p.DepthFirst = word == "true"; !p.DepthFirst && word != "false" {
+		p.DepthFirst = word == "true"
+		if !p.DepthFirst && word != "false" {
 			r.unexpected("true or false")
 		}
 		r.text()

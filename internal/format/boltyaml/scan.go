@@ -27,7 +27,8 @@ func (s *scanner) skip(n int) {
 		if len(s.rest) > 0 && s.rest[0] != '#' {
 			return
 		}
-		if s.rest = nil; !s.Scan() {
+		s.rest = nil
+		if !s.Scan() {
 			return
 		}
 		s.rest = s.Line()
@@ -47,7 +48,10 @@ func (s *scanner) column() int {
 // atMarker reports whether the next token is the given one, with a blank after it.
 func (s *scanner) atMarker(marker string) bool {
 	n := len(marker)
-	return len(s.rest) >= n && string(s.rest[:n]) == marker && (len(s.rest) == n || isBlank(s.rest[n]))
+	if len(s.rest) < n || string(s.rest[:n]) != marker {
+		return false
+	}
+	return len(s.rest) == n || isBlank(s.rest[n])
 }
 
 func (s *scanner) accept(c byte) bool {
@@ -72,7 +76,9 @@ const damaged = "the file may be cut off or damaged: write it again"
 func (s *scanner) bracketed(closing byte, item func()) {
 	s.brackets++
 	for s.Err() == nil && !s.accept(closing) {
-		if item(); !s.accept(',') && (len(s.rest) == 0 || s.rest[0] != closing) {
+		item()
+		closes := len(s.rest) > 0 && s.rest[0] == closing
+		if !closes && !s.accept(',') {
 			s.unexpected(`"," or "` + string(closing) + `"`)
 		}
 	}
@@ -139,7 +145,9 @@ func (s *scanner) value(key string, read func(key string)) {
 		return
 	}
 	column := s.column()
-	for s.skip(len(s.rest)); s.column() > column || s.column() == column && s.atMarker("-"); {
+	atItem := func() bool { return s.column() == column && s.atMarker("-") }
+	s.skip(len(s.rest))
+	for s.column() > column || atItem() {
 		s.skip(len(s.rest))
 	}
 }
@@ -148,7 +156,9 @@ func (s *scanner) value(key string, read func(key string)) {
 func (s *scanner) plain() int {
 	end := 0
 	for i, c := range s.rest {
-		if s.brackets > 0 && (c == ',' || c == '}' || c == ']') || c == '#' && i > end {
+		endsItem := s.brackets > 0 && strings.IndexByte(",}]", c) >= 0
+		startsComment := c == '#' && i > end
+		if endsItem || startsComment {
 			break
 		}
 		if !isBlank(c) {
@@ -164,7 +174,8 @@ func (s *scanner) text() string {
 	switch {
 	case n > 0 && s.rest[0] == '"':
 		quoted, err := strconv.QuotedPrefix(string(s.rest))
-		if text, _ = strconv.Unquote(quoted); err != nil {
+		text, _ = strconv.Unquote(quoted)
+		if err != nil {
 			s.unexpected("a quoted text on one line")
 		}
 		n = len(quoted)
@@ -180,7 +191,8 @@ func (s *scanner) singleQuoted() (text string, length int) {
 		if s.rest[i] != '\'' {
 			continue
 		}
-		if i++; i == len(s.rest) || s.rest[i] != '\'' {
+		i++
+		if i == len(s.rest) || s.rest[i] != '\'' {
 			return strings.ReplaceAll(string(s.rest[1:i-1]), "''", "'"), i
 		}
 	}
@@ -195,7 +207,7 @@ func (s *scanner) number(bits int) uint64 {
 	if len(field) > 2 && field[1]|0x20 == 'x' {
 		n, ok = input.ParseHex(field)
 	}
-	if !ok || bits < 64 && n>>bits != 0 {
+	if !ok || n>>bits != 0 {
 		s.unexpected("a whole number from 0 to 2^" + strconv.Itoa(bits) + "-1")
 	}
 	s.skip(len(field))

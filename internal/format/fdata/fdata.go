@@ -84,7 +84,8 @@ func (p *File) Write(w io.Writer) error {
 	const chunk = 256 << 10
 	names := make([]string, len(p.Names))
 	for i, name := range p.Names {
-		if names[i] = escaper.Replace(name); strings.HasPrefix(name, "#") {
+		names[i] = escaper.Replace(name)
+		if strings.HasPrefix(name, "#") {
 			names[i] = `\` + names[i]
 		}
 	}
@@ -99,7 +100,8 @@ func (p *File) Write(w io.Writer) error {
 		out = append(strconv.AppendUint(out, at.Offset, 16), ' ')
 	}
 	endLine := func(count uint64) {
-		if out = append(strconv.AppendUint(out, count, 10), '\n'); len(out) >= chunk {
+		out = append(strconv.AppendUint(out, count, 10), '\n')
+		if len(out) >= chunk {
 			if err == nil {
 				_, err = w.Write(out)
 			}
@@ -133,4 +135,7 @@ func (p *File) header() (text string) {
 	return text
 }
 
-const sampledMark, translatedMark = "no_lbr", "boltedcollection"
+const (
+	sampledMark    = "no_lbr"
+	translatedMark = "boltedcollection"
+)

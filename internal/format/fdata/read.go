@@ -13,7 +13,8 @@ const maxEvents = 64
 // Read adds a file's lines to the profile.
 func (p *File) Read(f *input.File) error {
 	if p.names == nil {
-		p.names, p.lines = map[string]int32{}, map[[2]Place]int32{}
+		p.names = map[string]int32{}
+		p.lines = map[[2]Place]int32{}
 	}
 	r := reader{Lines: f.Lines(), profile: p, lastName: Outside}
 	for r.Scan() {
@@ -42,7 +43,8 @@ func (r *reader) fields() [][]byte {
 			continue
 		}
 		if !inField {
-			fields, inField = append(fields, nil), true
+			fields = append(fields, nil)
+			inField = true
 		}
 		if line[i] == '\\' && i+1 < len(line) {
 			i++
@@ -85,7 +87,8 @@ func (r *reader) startSamples(events [][]byte) {
 	if len(p.Branches) > 0 {
 		r.mixed()
 	}
-	r.sampled, p.Sampled = true, true
+	r.sampled = true
+	p.Sampled = true
 	for _, event := range events {
 		if !slices.Contains(p.Events, string(event)) && len(p.Events) < maxEvents {
 			p.Events = append(p.Events, string(event))
@@ -118,29 +121,35 @@ func (r *reader) name(name []byte) int32 {
 		return r.lastName
 	}
 	var ok bool
-	if r.lastName, ok = p.names[string(name)]; !ok {
-		r.lastName, p.Names = int32(len(p.Names)), append(p.Names, string(name))
+	r.lastName, ok = p.names[string(name)]
+	if !ok {
+		r.lastName = int32(len(p.Names))
+		p.Names = append(p.Names, string(name))
 		p.names[p.Names[r.lastName]] = r.lastName
 	}
 	return r.lastName
 }
 
 func (r *reader) addBranch(b Branch) {
-	p, key := r.profile, [2]Place{b.From, b.To}
+	p := r.profile
+	key := [2]Place{b.From, b.To}
 	if i, ok := p.lines[key]; ok {
 		p.Branches[i].Count += b.Count
 		p.Branches[i].Mispredicted += b.Mispredicted
 	} else {
-		p.lines[key], p.Branches = int32(len(p.Branches)), append(p.Branches, b)
+		p.lines[key] = int32(len(p.Branches))
+		p.Branches = append(p.Branches, b)
 	}
 }
 
 func (r *reader) addSample(s Sample) {
 	// No branch has this key, which matters once a file that mixes both has failed.
-	p, key := r.profile, [2]Place{s.At, {Name: Outside - 1}}
+	p := r.profile
+	key := [2]Place{s.At, {Name: Outside - 1}}
 	if i, ok := p.lines[key]; ok {
 		p.Samples[i].Count += s.Count
 	} else {
-		p.lines[key], p.Samples = int32(len(p.Samples)), append(p.Samples, s)
+		p.lines[key] = int32(len(p.Samples))
+		p.Samples = append(p.Samples, s)
 	}
 }

@@ -28,7 +28,8 @@ const valueKinds = 3
 // readVersion reads the version word of a format whose versions run from oldest to newest.
 func readVersion(c *input.Cursor, format string, oldest, newest uint32) (h counts.Header, version uint32, flags uint64) {
 	flags = c.U64()
-	if version = uint32(flags); version < oldest || version > newest {
+	version = uint32(flags)
+	if version < oldest || version > newest {
 		c.Fail("found version %d of the %s format, want %d to %d", version, format, oldest, newest).Hint(mergeIt)
 	}
 	h = counts.Header{Level: counts.FrontEnd, EntryFirst: flags&flagEntryFirst != 0, LoopEntries: flags&flagLoopEntries != 0}

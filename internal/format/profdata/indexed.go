@@ -19,7 +19,8 @@ func (r *reader) readIndexed(c *input.Cursor) {
 	end := c.Offset()
 
 	c.Seek(table)
-	size, want := c.U64(), c.U64()
+	size := c.U64()
+	want := c.U64()
 	var found uint64
 	for buckets := array(c, size, 8); len(buckets) > 0 && c.Err() == nil; buckets = buckets[8:] {
 		offset := binary.LittleEndian.Uint64(buckets)
@@ -51,7 +52,8 @@ func (r *reader) readIndexedName(c *input.Cursor, version uint32) {
 	r.record.Name = c.Bytes(binary.LittleEndian.Uint64(head[8:]))
 	for data := c.Bytes(binary.LittleEndian.Uint64(head[16:])); len(data) > 0; {
 		var ok bool
-		if data, ok = cutRecord(data, version, &r.record); !ok {
+		data, ok = cutRecord(data, version, &r.record)
+		if !ok {
 			c.Fail("the counters of %s, before this, do not fit its record", input.Quote(r.record.Name))
 			return
 		}
@@ -77,7 +79,8 @@ func cutRecord(data []byte, version uint32, rec *counts.Record) (rest []byte, ok
 	if values < 8 || values > uint64(len(rest)) {
 		return nil, false
 	}
-	rec.Hash, rec.Counts = binary.LittleEndian.Uint64(data), decodeCounts(rec.Counts, counters)
+	rec.Hash = binary.LittleEndian.Uint64(data)
+	rec.Counts = decodeCounts(rec.Counts, counters)
 	return rest[values:], true
 }
 

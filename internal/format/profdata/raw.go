@@ -27,7 +27,8 @@ func (r *reader) readRaw(c *input.Cursor) {
 		}
 		*r.Header = p.Header
 		for i := 0; i < len(p.records)/p.recordSize && c.Err() == nil; i++ {
-			if p.decode(c, i, &r.record); c.Err() == nil {
+			p.decode(c, i, &r.record)
+			if c.Err() == nil {
 				r.visit(&r.record)
 			}
 		}
@@ -56,7 +57,8 @@ func readRawProfile(c *input.Cursor, z *inflater) *rawProfile {
 	switch magic := c.Bytes(8); string(magic) {
 	case raw64Magic:
 	case raw32Magic:
-		p.pointer, p.recordSize = 4, 48
+		p.pointer = 4
+		p.recordSize = 48
 	default:
 		c.Fail("found %s after a raw profile, want the end or another profile", input.Quote(magic)).
 			Hint("processes may have overwritten each other's output: put %%p or %%m in LLVM_PROFILE_FILE")
@@ -66,14 +68,21 @@ func readRawProfile(c *input.Cursor, z *inflater) *rawProfile {
 	if p.flags&flagNamesInBinary != 0 {
 		c.Fail("found counters whose functions are described only in the binary").Hint(correlateIt)
 	}
-	buildIDs, records := c.U64(), c.U64()
-	beforeCounters, counters, afterCounters := c.U64(), c.U64(), c.U64()
-	bitmap, afterBitmap, names := c.U64(), c.U64(), c.U64()
+	buildIDs := c.U64()
+	records := c.U64()
+	beforeCounters := c.U64()
+	counters := c.U64()
+	afterCounters := c.U64()
+	bitmap := c.U64()
+	afterBitmap := c.U64()
+	names := c.U64()
 	p.counterDelta = c.U64()
 	c.Bytes(16) // where the bitmap and the names were in memory
 	var vtables, vtableNames uint64
 	if version >= 10 {
-		p.kinds, vtables, vtableNames = valueKinds, c.U64(), c.U64()
+		p.kinds = valueKinds
+		vtables = c.U64()
+		vtableNames = c.U64()
 	}
 	c.U64() // the last kind of value
 	if records == 0 && counters > 0 {
@@ -131,10 +140,12 @@ func readRawNames(c *input.Cursor, z *inflater, size uint64, expected int) map[u
 // A record is the hashes of the name and the control flow, four pointers, the
 // number of counters, and the number of sites for each kind of value.
 func (p *rawProfile) decode(c *input.Cursor, i int, rec *counts.Record) {
-	le, record := binary.LittleEndian, p.records[i*p.recordSize:]
+	le := binary.LittleEndian
+	record := p.records[i*p.recordSize:]
 	sizes := record[16+4*p.pointer:]
 	var known bool
-	if rec.Name, known = p.names[le.Uint64(record)]; !known {
+	rec.Name, known = p.names[le.Uint64(record)]
+	if !known {
 		c.Fail("function %d has no name in the list of names", i+1)
 	}
 	rec.Hash = le.Uint64(record[8:])
@@ -146,10 +157,12 @@ func (p *rawProfile) decode(c *input.Cursor, i int, rec *counts.Record) {
 	}
 	size := uint64(le.Uint32(sizes)) * uint64(p.counterSize())
 	if p.flags&flagTimestampCounter != 0 && size > 8 {
-		start, size = start+8, size-8
+		start += 8
+		size -= 8
 	}
 	have := uint64(len(p.counters))
-	if p.budget -= int(size); size == 0 || start > have || size > have-start || p.budget < 0 {
+	p.budget -= int(size)
+	if size == 0 || start > have || size > have-start || p.budget < 0 {
 		c.Fail("function %s claims %d bytes at offset %d of %d bytes of counters", input.Quote(rec.Name), size, start, have)
 		return
 	}
