@@ -30,10 +30,26 @@ linters:
             - pkg: golang.org/x/arch
               desc: only internal/isa decodes instructions
         bolt-is-a-view:
-          files: ["**/internal/program/**", "**/internal/profile/**", "**/internal/metric/**"]
+          files: ["**/internal/program/**", "**/internal/profile/**", "**/internal/measure/*/*.go"]
           deny:
             - pkg: github.com/pgogate/pgogate/internal/bolt
               desc: the gate's own metrics must not inherit BOLT's blind spots
+        measuring-sees-no-golden:
+          files: ["**/internal/measure/**", "**/internal/metric/**", "**/internal/bolt/**", "!$test"]
+          deny:
+            - pkg: github.com/pgogate/pgogate/golden
+              desc: a snapshot must not depend on a baseline
+            - pkg: github.com/pgogate/pgogate/internal/compare
+              desc: a snapshot must not depend on a baseline
+        comparing-is-pure:
+          files: ["**/internal/compare/**", "**/internal/audit/**", "!$test"]
+          deny:
+            - pkg: os
+              desc: a verdict follows from the snapshot and the golden alone
+            - pkg: github.com/pgogate/pgogate/internal/measure
+              desc: a verdict follows from the snapshot and the golden alone
+            - pkg: github.com/pgogate/pgogate/internal/program
+              desc: a verdict follows from the snapshot and the golden alone
         gate-without-testing:
           files: ["**/gate/*.go", "**/golden/*.go", "!$test"]
           deny:
@@ -63,6 +79,12 @@ linters:
       test: { begin: false }
       benchmark: { begin: false }
       tb: { begin: false, name: false }
+  exclusions:
+    rules:
+      # These two fields are deprecated for users, and exist for the command.
+      - linters: [staticcheck]
+        path: internal/
+        text: 'SA1019: .*\.(Extras|Charts) is deprecated'
 
 formatters:
   enable: [gofmt, goimports]

@@ -70,7 +70,7 @@ func TestMetricReference(t *testing.T) {
 		} else if def.Aging.Value == 0 {
 			aging = ""
 		}
-		needs := strings.Join(measure.Needs(metric.Family(def.Name)), ", ")
+		needs := strings.Join(measure.Needs(metric.FamilyOf(def.Name)), ", ")
 		table += fmt.Sprintf("| `%s` | %s | %s | %s | %s | %s |\n", def.Name, needs, def.Worse, def.DefaultSlack(), aging, def.Meaning)
 	}
 	generated := regexp.MustCompile(`(?s)<!-- catalogue -->.*<!-- end -->`)

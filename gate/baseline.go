@@ -1,16 +1,18 @@
 package gate
 
 import (
-	"maps"
-	"regexp"
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/pgogate/pgogate/golden"
+	"github.com/pgogate/pgogate/internal/compare"
 	"github.com/pgogate/pgogate/internal/input"
 	"github.com/pgogate/pgogate/internal/metric"
-	"github.com/pgogate/pgogate/internal/symbol"
 )
 
 // A goldenFile is a golden whose entries have been given their meaning.
@@ -18,7 +20,7 @@ type goldenFile struct {
 	*golden.File
 	path     string
 	inputs   Inputs
-	baseline metric.Baseline
+	baseline *compare.Baseline
 }
 
 // openGolden reads a golden. If it parses but makes no sense, it comes with the error.
@@ -28,117 +30,98 @@ func openGolden(path string, override Inputs) (*goldenFile, error) {
 		return nil, err
 	}
 	g := &goldenFile{File: file, path: path, inputs: inputsOf(path, file.Settings, override)}
-	g.baseline = metric.Baseline{
-		Values: map[string]float64{}, Slacks: map[string]float64{}, Facts: map[string]string{},
-		Rows: map[string]map[string]metric.Row{}, Ignored: ignorer(file.Settings),
+	g.baseline = &compare.Baseline{
+		Path:      path,
+		Rules:     file.Rules,
+		FactLines: map[string]int{},
+		Funcs:     map[metric.Family][]metric.Func{},
+		Ignore:    compare.NewIgnore(ignorePatterns(file.Settings)...),
 	}
-	for _, f := range g.Facts {
-		g.baseline.Facts[f.Name] = f.Value
-	}
-	if err := g.readRules(); err != nil {
-		return g, err
-	}
-	return g, g.readRows()
+	return g, cmp.Or(g.baseline.Validate(), g.readFacts(), g.readFunctions())
 }
 
-func (g *goldenFile) errorf(line int, format string, args ...any) *input.Error {
-	e := input.Errorf(g.path, format, args...)
-	e.Line = line
-	return e
-}
-
-func (g *goldenFile) readRules() error {
-	line := 1
-	for _, rule := range g.Rules {
-		def, ok := metric.Lookup(rule.Metric)
-		if !ok {
-			return g.errorf(rule.Line, "found the unknown metric %s", input.Quote(rule.Metric)).
-				Hint("`pgogate metrics` lists the names; if a newer pgogate wrote this file, upgrade")
-		}
-		if def.Differential && rule.Baseline != 0 {
-			return g.errorf(rule.Line, "the baseline of %s is %v, want 0", def.Name, rule.Baseline).Hint("it is measured against the hot functions; to allow more, raise its slack")
-		}
-		g.baseline.Values[def.Name], g.baseline.Slacks[def.Name], line = rule.Baseline, slackOf(def, rule), rule.Line
-	}
-	if !slices.ContainsFunc(g.Rules, gates) {
-		return g.errorf(line, "this golden gates nothing, so it could never fail").Hint("give at least one metric a slack or a limit")
-	}
-	return nil
-}
-
-// gates reports whether a rule can fail.
-func gates(rule golden.Rule) bool { return !rule.Slack.Watch || rule.Limit != nil }
-
-// slackOf returns a rule's slack as a distance. A watched metric has its usual noise.
-func slackOf(def metric.Def, rule golden.Rule) float64 {
-	if rule.Slack.Watch {
-		return def.Slack.Of(rule.Baseline)
-	}
-	return metric.Amount{Value: rule.Slack.Amount, Relative: rule.Slack.Percent}.Of(rule.Baseline)
-}
-
-// The two fields of a hot function that are not among its row's Values.
-const (
-	shareField = "share"
-	hashField  = "hash"
-)
-
-func (g *goldenFile) readRows() error {
-	for _, fn := range g.Functions {
-		row := metric.Row{Key: fn.Name, Values: map[string]float64{}}
-		for _, field := range fn.Fields {
-			value, err := strconv.ParseFloat(field.Value, 64)
-			switch finite := value >= 0 && value < 1e300; {
-			case field.Name == hashField:
-				row.Hash = field.Value
-			case err != nil || !finite:
-				return g.errorf(fn.Line, "%s is %s, want a number", field.Name, input.Quote(field.Value)).
-					Hint("delete the line and run `pgogate check --update` to write it again")
-			case field.Name == shareField:
-				row.Share = value
-			default:
-				row.Values[field.Name] = value
-			}
-		}
-		if g.baseline.Rows[fn.Family] == nil {
-			g.baseline.Rows[fn.Family] = map[string]metric.Row{}
-		}
-		g.baseline.Rows[fn.Family][row.Key] = row
-	}
-	return nil
-}
-
-// fieldsOf is the reverse of readRows. Zeros are left out.
-func fieldsOf(row metric.Row) []golden.Field {
-	fields := []golden.Field{{Name: shareField, Value: metric.Format(row.Share)}}
-	for _, name := range slices.Sorted(maps.Keys(row.Values)) {
-		if metric.Round(row.Values[name]) != 0 {
-			fields = append(fields, golden.Field{Name: name, Value: metric.Format(row.Values[name])})
-		}
-	}
-	if row.Hash != "" {
-		fields = append(fields, golden.Field{Name: hashField, Value: row.Hash})
-	}
-	return fields
-}
-
-// ignorer returns the test for a golden's ignore patterns, or nil if it has none.
-// In a pattern, * stands for any text and ? for one character.
-func ignorer(settings []golden.Setting) func(name string) bool {
-	var patterns []string
-	wildcards := strings.NewReplacer(`\*`, ".*", `\?`, ".")
+func ignorePatterns(settings []golden.Setting) (patterns []string) {
 	for _, s := range settings {
 		if s.Key == golden.Ignore {
-			patterns = append(patterns, wildcards.Replace(regexp.QuoteMeta(strings.ToValidUTF8(s.Value, "?"))))
+			patterns = append(patterns, s.Value)
 		}
 	}
-	if len(patterns) == 0 {
+	return patterns
+}
+
+// Facts and functions arm the guards against short runs and lost code, so one that is not
+// understood is an error, and never passed over.
+const regenerate = "delete the line and run `pgogate check --update` to write it again; if a newer pgogate wrote this file, upgrade"
+
+func (g *goldenFile) readFacts() error {
+	b := g.baseline
+	for _, fact := range g.Facts {
+		i := slices.IndexFunc(metric.FactDefs, func(def metric.FactDef) bool { return def.Name == fact.Name })
+		if i < 0 {
+			return b.Errorf(fact.Line, "found the unknown fact %s", input.Quote(fact.Name)).Hint(regenerate)
+		}
+		if err := metric.FactDefs[i].Set(&b.Facts, fact.Value); err != nil {
+			return b.Errorf(fact.Line, "%s is %s, %v", fact.Name, input.Quote(fact.Value), err).Hint(regenerate)
+		}
+		b.FactLines[fact.Name] = fact.Line
+	}
+	return nil
+}
+
+// hashField is the one field of a function that is no number.
+const hashField = "hash"
+
+func (g *goldenFile) readFunctions() error {
+	for _, fn := range g.Functions {
+		row, err := rowOf(fn)
+		if err != nil {
+			return g.baseline.Errorf(fn.Line, "%v", err).Hint(regenerate)
+		}
+		family := metric.Family(fn.Family)
+		g.baseline.Funcs[family] = append(g.baseline.Funcs[family], row)
+	}
+	for _, rows := range g.baseline.Funcs {
+		slices.SortFunc(rows, func(a, b metric.Func) int { return strings.Compare(a.Key, b.Key) })
+	}
+	return nil
+}
+
+func rowOf(fn golden.Function) (metric.Func, error) {
+	row := metric.Func{Key: fn.Name}
+	columns := metric.Columns[metric.Family(fn.Family)]
+	if columns == nil {
+		return row, fmt.Errorf("found a function of %s, want a family that keeps functions, such as %s", input.Quote(fn.Family), metric.Accuracy)
+	}
+	seen := map[string]bool{}
+	for _, field := range fn.Fields {
+		if seen[field.Name] {
+			return row, fmt.Errorf("found the field %s twice", input.Quote(field.Name))
+		}
+		seen[field.Name] = true
+		if err := setField(&row, columns, field); err != nil {
+			return row, err
+		}
+	}
+	if row.Share == 0 {
+		return row, errors.New("found a function without a share, want one above 0")
+	}
+	return row, nil
+}
+
+func setField(row *metric.Func, columns []metric.Column, field golden.Field) error {
+	if field.Name == hashField {
+		row.Hash = field.Value
 		return nil
 	}
-	// A C++ name matches with or without its parameters.
-	pattern := regexp.MustCompile(`(?s)^(` + strings.Join(patterns, "|") + `)(\(.*)?$`)
-	return func(name string) bool {
-		key := symbol.Key(name)
-		return pattern.MatchString(name) || pattern.MatchString(key) || pattern.MatchString(symbol.Demangle(key))
+	i := slices.IndexFunc(columns, func(c metric.Column) bool { return c.Name == field.Name })
+	if i < 0 {
+		return fmt.Errorf("found the unknown field %s", input.Quote(field.Name))
 	}
+	value, err := strconv.ParseFloat(field.Value, 64)
+	most := min(columns[i].Unit.Most(), math.MaxUint64)
+	if err != nil || math.IsNaN(value) || value < 0 || value > most {
+		return fmt.Errorf("%s is %s, want a number from 0 to %g", field.Name, input.Quote(field.Value), most)
+	}
+	*columns[i].Of(row) = value
+	return nil
 }

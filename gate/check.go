@@ -8,86 +8,115 @@ import (
 
 	"github.com/pgogate/pgogate/golden"
 	"github.com/pgogate/pgogate/internal/atomicfile"
+	"github.com/pgogate/pgogate/internal/compare"
 	"github.com/pgogate/pgogate/internal/input"
 	"github.com/pgogate/pgogate/internal/measure"
+	"github.com/pgogate/pgogate/internal/metric"
 	"github.com/pgogate/pgogate/internal/text"
 )
 
 // check loads the golden's inputs and judges them by it.
-func (g *goldenFile) check(options Options, binaries *measure.Binaries) (result *Result, err error) {
-	a, err := measure.Load(measure.Inputs(g.inputs), binaries)
-	if err != nil {
-		return nil, err
-	}
+func (g *goldenFile) check(options Options, binaries *measure.Binaries) (*Result, error) {
+	var loaded *measure.Loaded
 	for {
-		// An update must not undo what was written to the golden while this one measured.
-		if result, err = g.checkLoaded(a, options); !errors.Is(err, errEdited) {
+		var err error
+		if loaded == nil {
+			loaded, err = measure.Load(measure.Inputs(g.inputs), binaries)
+			if err != nil {
+				return nil, err
+			}
+		}
+		result, err := g.checkLoaded(loaded, options)
+		if !errors.Is(err, errEdited) {
 			return result, err
 		}
-		if g, err = openGolden(g.path, options.Override); err != nil {
+
+		// An update must not undo what was written to the golden while it measured, so it
+		// starts again. Inputs that the golden still names are kept: a pipe can be read only once.
+		edited, err := openGolden(g.path, options.Override)
+		if err != nil {
 			return nil, err
 		}
+		if !slices.Equal(edited.inputs.settings(), g.inputs.settings()) {
+			loaded = nil
+		}
+		g = edited
 	}
 }
 
 var errEdited = errors.New("the golden has changed since it was read")
 
-func (g *goldenFile) checkLoaded(a *measure.Loaded, options Options) (result *Result, err error) {
-	r, err := newRun(a, g.baseline)
+func (g *goldenFile) checkLoaded(loaded *measure.Loaded, options Options) (*Result, error) {
+	if !g.baseline.Gates(metric.TotalCount) {
+		if err := loaded.RequireTraining(); err != nil {
+			return nil, err
+		}
+	}
+	snapshot, err := loaded.Snapshot(g.baseline.Families()...)
 	if err != nil {
 		return nil, err
 	}
-	if options.Accept != AcceptAll {
-		if err := g.comparable(r); err != nil {
-			return nil, err
-		}
-	}
-	result = r.result(Pass)
-	result.Golden = g.path
-	if result.Metrics, err = g.judge(r); err != nil {
+	compared, err := compare.Compare(g.baseline, snapshot)
+	if err != nil {
 		return nil, err
 	}
-	if options.Accept == AcceptImprovements || options.Accept == AcceptNothing && len(result.Failures()) == 0 {
-		if err := g.doubt(r, options); err != nil {
-			return nil, err
-		}
-	}
-	if err := g.settle(r, result, options); err != nil {
+	if err := g.refusal(compared, options); err != nil {
 		return nil, err
 	}
-	for i, m := range result.Metrics {
-		if m.Status.Failed() {
-			result.Verdict, result.Metrics[i].Blame = Regression, r.blame(r.readings[m.Name])
-		}
+
+	r := &run{loaded, snapshot}
+	result := r.judged(g.path, compared)
+	if err := g.update(result, compared, options); err != nil {
+		return nil, err
 	}
-	result.Causes = r.causes(result.Failures())
-	r.addExtras(result, options.Extras, g.baseline)
+	r.explain(result, compared)
+	r.addExtras(result, options.Extras, g.baseline.Funcs[metric.Accuracy])
 	return result, nil
 }
 
-// settle works out the update, and writes it if the options say so.
-func (g *goldenFile) settle(r *run, result *Result, options Options) error {
-	has := func(statuses ...Status) bool {
-		return slices.ContainsFunc(result.Metrics, func(m Metric) bool { return slices.Contains(statuses, m.Status) })
+// refusal returns an error for a run that the golden cannot judge, unless the options accept it whole.
+func (g *goldenFile) refusal(compared *compare.Result, options Options) error {
+	switch {
+	case options.Accept == AcceptAll:
+		return nil
+	case compared.Mismatch != nil:
+		return compared.Mismatch
+	case compared.Doubt == nil:
+		return nil
+	case options.Accept == AcceptNothing && compared.Failed():
+		return nil // the failure stands, and the doubt is its cause
 	}
+	doubt := compared.Doubt
+	return input.Errorf(g.path, "cannot be judged. %s %s If the change is intended, run: %s", doubt.Summary, doubt.NextStep, g.acceptCommand(options))
+}
+
+// update works out what the golden would say, and writes that if the options ask for it.
+func (g *goldenFile) update(result *Result, compared *compare.Result, options Options) error {
 	current := g.Bytes()
-	if result.Proposed = current; has(OverLimit) {
+	if compared.Has(compare.OverLimit) {
+		result.Proposed = current
 		return nil
 	}
-	result.Proposed = g.updated(r, result.Metrics, options.Accept == AcceptImprovements).Bytes()
+	accept := compared.AcceptAll
+	if options.Accept == AcceptImprovements {
+		accept = compared.AcceptImprovements
+	}
+	result.Proposed = rewrite(*g.File, accept())
+
 	if options.Accept != AcceptNothing && !bytes.Equal(current, result.Proposed) {
 		if err := g.replace(current, result.Proposed); err != nil {
 			return err
 		}
 		result.Written = true
-		for i, m := range result.Metrics {
-			if m.Status == Improved || options.Accept == AcceptAll && (m.Status == Regressed || m.Status == Excused) {
-				result.Metrics[i].Status = Updated
-			}
-		}
 	}
-	if has(Regressed, Excused, Improved) {
-		result.Accept = g.acceptCommand(options)
+	for i, m := range result.Metrics {
+		switch {
+		case m.Status != Improved && m.Status != Regressed && m.Status != Excused:
+		case result.Written && (m.Status == Improved || options.Accept == AcceptAll):
+			result.Metrics[i].Status = Updated
+		default:
+			result.Accept = g.acceptCommand(options)
+		}
 	}
 	return nil
 }

@@ -27,7 +27,8 @@ func CheckAll(paths []string, options Options) []*Result {
 		}
 		for _, file := range found {
 			if clean := filepath.Clean(file); !seen[clean] {
-				seen[clean], files = true, append(files, file)
+				seen[clean] = true
+				files = append(files, file)
 			}
 		}
 	}
@@ -46,7 +47,7 @@ func checkFiles(paths []string, options Options) []*Result {
 			order = append(order, i)
 		}
 	}
-	if err := options.approve(paths, goldens); err != nil {
+	if err := options.checkOutputs(paths, goldens); err != nil {
 		return []*Result{{Verdict: Error, Err: err}}
 	}
 	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(goldens[a].inputs.Binary, goldens[b].inputs.Binary) })

@@ -10,18 +10,18 @@ import (
 )
 
 // addExtras gives a result what the extras ask for, while the binary is still open.
-func (r *run) addExtras(result *Result, extras analysis.Extras, before metric.Baseline) {
+func (r *run) addExtras(result *Result, extras analysis.Extras, before []metric.Func) {
 	if extras.Charts {
-		result.Charts = chart.Of(r.Loaded, before)
+		result.Charts = chart.Of(r.loaded, before)
 	}
 	if extras.Golden != "" && result.Verdict == Measured {
-		result.Proposed = r.newGolden(extras.Golden, Strict).Bytes()
+		result.Proposed = r.newGolden(extras.Golden, Strict)
 	}
 }
 
-// approve puts the goldens and their inputs, overridden or not, to the extras' test.
-// A golden that did not parse is nil.
-func (o Options) approve(paths []string, goldens []*goldenFile) error {
+// checkOutputs fails if an output of the command would overwrite a golden or one of its
+// inputs. A golden that did not parse is nil.
+func (o Options) checkOutputs(paths []string, goldens []*goldenFile) error {
 	if o.Extras.Approve == nil {
 		return nil
 	}

@@ -14,7 +14,6 @@ package gate
 
 import (
 	"github.com/pgogate/pgogate/internal/analysis"
-	"github.com/pgogate/pgogate/internal/metric"
 )
 
 // Inputs names the files to measure. Formats are recognised by content, "-" is
@@ -43,7 +42,9 @@ type Options struct {
 	Accept Acceptance
 	// Progress, if set, is called before each golden is checked.
 	Progress func(golden string, done, total int)
-	// Extras serves the pgogate command. What it holds may change with any release.
+	// Extras serves the pgogate command.
+	//
+	// Deprecated: its type is internal. [Result.Proposed] holds the golden, and the command writes the reports.
 	Extras analysis.Extras
 }
 
@@ -62,7 +63,7 @@ const (
 func Measure(in Inputs, options Options) (result *Result, err error) {
 	err = measuring(in, func(r *run) error {
 		result = r.measured()
-		r.addExtras(result, options.Extras, metric.Baseline{})
+		r.addExtras(result, options.Extras, nil)
 		return nil
 	})
 	if err != nil {

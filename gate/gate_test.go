@@ -218,6 +218,21 @@ func TestUpdateKeepsAnEditMadeMeanwhile(t *testing.T) {
 	assert.Regexp(t, `(?s)match_percent +0.942228 .*# mine`, string(content))
 }
 
+func TestUpdateMeasuresTheInputsOfAnEditMadeMeanwhile(t *testing.T) {
+	path := newGolden(t, traced(t, "pack-better"))
+	content, err := os.ReadFile(path)
+	require.NoError(t, err)
+	naming := func(build string) []byte { return bytes.ReplaceAll(content, []byte("pack-better"), []byte(build)) }
+	require.NoError(t, os.WriteFile(path, naming("pack-stale"), 0o600))
+
+	edit := func(string, int, int) { require.NoError(t, os.WriteFile(path, naming("pack"), 0o600)) }
+	_, err = gate.Update(path, gate.Options{Progress: edit})
+	require.NoError(t, err)
+	content, err = os.ReadFile(path)
+	require.NoError(t, err)
+	assert.Regexp(t, `(?s)pack.pin\n.*match_percent +0.984444 `, string(content))
+}
+
 func TestSmallerWorkloadExcusesNoRegression(t *testing.T) {
 	for build, want := range map[string]string{"pack-unplaced": "accuracy.taken_share", "pack-onebad": "accuracy.worst_function_rise"} {
 		in := traced(t, build)

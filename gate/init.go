@@ -7,8 +7,8 @@ import (
 
 	"github.com/pgogate/pgogate/golden"
 	"github.com/pgogate/pgogate/internal/atomicfile"
+	"github.com/pgogate/pgogate/internal/compare"
 	"github.com/pgogate/pgogate/internal/input"
-	"github.com/pgogate/pgogate/internal/metric"
 )
 
 // A Policy is a choice of slacks and limits for a new golden.
@@ -34,7 +34,9 @@ func Init(path string, in Inputs, policy Policy) (result *Result, err error) {
 	}
 	err = measuring(in, func(r *run) error {
 		result = r.measured()
-		result.Golden, result.Written, result.Proposed = path, true, r.newGolden(path, policy).Bytes()
+		result.Golden = path
+		result.Written = true
+		result.Proposed = r.newGolden(path, policy)
 		return atomicfile.Create(path, atomicfile.Bytes(result.Proposed))
 	})
 	if err != nil {
@@ -43,27 +45,8 @@ func Init(path string, in Inputs, policy Policy) (result *Result, err error) {
 	return result, nil
 }
 
-func (r *run) newGolden(path string, policy Policy) *golden.File {
-	u := newUpdate(golden.File{Settings: Inputs(r.Inputs).relativeTo(path)}, metric.Baseline{}, false)
-	for _, def := range metric.Catalogue {
-		if reading, ok := r.readings[def.Name]; ok && reading.Unavailable == "" {
-			u.Rules = append(u.Rules, policy.rule(def, reading))
-		}
-	}
-	u.generated(r)
-	return &u.File
-}
-
-func (p Policy) rule(def metric.Def, reading metric.Reading) golden.Rule {
-	rule := golden.Rule{Metric: def.Name, Baseline: metric.Round(reading.Value), Slack: golden.Slack{Watch: true}}
-	switch aging := p == Aging && def.Aging.Value != 0; {
-	case def.Watch || reading.Watch || aging && def.Aging == metric.Unlimited:
-	case def.Never:
-		rule.Slack, rule.Limit = golden.Slack{}, new(0.0)
-	case aging:
-		rule.Limit = new(max(0, metric.Round(rule.Baseline+def.Worse.Sign()*def.Aging.Of(rule.Baseline))))
-	default:
-		rule.Slack = golden.Slack{Amount: def.Slack.Value, Percent: def.Slack.Relative}
-	}
-	return rule
+// newGolden returns the content of a golden at path that holds the run's values.
+func (r *run) newGolden(path string, policy Policy) []byte {
+	file := golden.File{Settings: Inputs(r.loaded.Inputs).relativeTo(path)}
+	return rewrite(file, compare.NewBaseline(r.snapshot, policy == Aging))
 }

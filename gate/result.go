@@ -36,7 +36,9 @@ type Result struct {
 	Written bool `json:"written"`
 	// Proposed is the golden's content as an update leaves it.
 	Proposed []byte `json:"-"`
-	// Charts serves the pgogate command. What it holds may change with any release.
+	// Charts serves the pgogate command.
+	//
+	// Deprecated: its type is internal. For the charts, have the command write its HTML report.
 	Charts *chart.Data `json:"-"`
 }
 

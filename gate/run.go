@@ -1,20 +1,18 @@
 package gate
 
 import (
-	"maps"
-	"slices"
-
+	"github.com/pgogate/pgogate/internal/compare"
 	"github.com/pgogate/pgogate/internal/input"
 	"github.com/pgogate/pgogate/internal/measure"
 	"github.com/pgogate/pgogate/internal/metric"
 	"github.com/pgogate/pgogate/internal/symbol"
 )
 
-// A run is one measurement of some inputs.
+// A run is a snapshot and the inputs that it was taken from, which are still open so that
+// source lines can be looked up for what is printed.
 type run struct {
-	*measure.Loaded
-	reports  map[string]metric.Report // by family
-	readings map[string]metric.Reading
+	loaded   *measure.Loaded
+	snapshot *metric.Snapshot
 }
 
 // measuring measures inputs without a golden, and calls use while they are open.
@@ -22,97 +20,84 @@ func measuring(in Inputs, use func(*run) error) error {
 	return input.Guard(func() error {
 		var binaries measure.Binaries
 		defer binaries.Close()
-		a, err := measure.Load(measure.Inputs(in), &binaries)
+		loaded, err := measure.Load(measure.Inputs(in), &binaries)
 		if err != nil {
 			return err
 		}
-		r, err := newRun(a, metric.Baseline{})
+		if err := loaded.RequireTraining(); err != nil {
+			return err
+		}
+		snapshot, err := loaded.Snapshot()
 		if err != nil {
 			return err
 		}
-		return use(r)
+		return use(&run{loaded, snapshot})
 	})
-}
-
-func newRun(a *measure.Loaded, before metric.Baseline) (r *run, err error) {
-	r = &run{Loaded: a, readings: map[string]metric.Reading{}}
-	if r.reports, err = a.Reports(before); err != nil {
-		return nil, err
-	}
-	for _, report := range r.reports {
-		for _, reading := range report.Readings {
-			r.readings[reading.Name] = reading
-		}
-	}
-	return r, nil
-}
-
-// families returns the reports' keys in a fixed order.
-func (r *run) families() []string { return slices.Sorted(maps.Keys(r.reports)) }
-
-// result returns a result that holds no metric yet.
-func (r *run) result(verdict Verdict) *Result {
-	result := &Result{Inputs: Inputs(r.Inputs), Verdict: verdict}
-	for _, family := range r.families() {
-		result.Warnings = append(result.Warnings, r.reports[family].Warnings...)
-	}
-	return result
 }
 
 // measured returns the run's result without a golden.
 func (r *run) measured() *Result {
-	result := r.result(Measured)
+	result := &Result{Inputs: Inputs(r.loaded.Inputs), Verdict: Measured, Warnings: compare.Warnings(r.snapshot)}
 	for _, def := range metric.Catalogue {
-		if reading, ok := r.readings[def.Name]; ok && !def.Differential {
-			result.Metrics = append(result.Metrics, unjudged(def, reading))
+		reading, ok := r.snapshot.Readings[def.Name]
+		if !ok || def.Differential {
+			continue
 		}
+		m := newMetric(def.Name, reading.Value, Watched)
+		if reading.Unavailable != "" {
+			m.Status = Unavailable
+			m.Reason = reading.Unavailable
+		}
+		result.Metrics = append(result.Metrics, m)
 	}
 	return result
 }
 
-func unjudged(def metric.Def, reading metric.Reading) Metric {
-	m := Metric{Name: def.Name, Value: reading.Value, Status: Watched, Meaning: def.Meaning, HigherIsWorse: def.Worse == metric.Higher}
-	if reading.Unavailable != "" {
-		m.Status, m.Reason = Unavailable, reading.Unavailable
+// judged returns the run's result beside the golden at path.
+func (r *run) judged(path string, compared *compare.Result) *Result {
+	result := &Result{Golden: path, Inputs: Inputs(r.loaded.Inputs), Verdict: Pass, Warnings: compared.Warnings}
+	for _, o := range compared.Outcomes {
+		m := newMetric(o.Metric, o.Value, Status(o.Status))
+		m.Reason = o.Reason
+		m.Line = o.Line
+		m.Baseline = o.Baseline
+		m.Slack = o.Slack.String()
+		m.Allowed = o.Allowed
+		result.Metrics = append(result.Metrics, m)
 	}
-	return m
+	return result
 }
 
-// blame names the functions behind a reading. Only these few are demangled and
-// looked up in DWARF, which is slow.
-func (r *run) blame(reading metric.Reading) []Culprit {
-	const most = 5
-	if reading.Blame == nil {
-		return nil
+// explain gives a result whose failures were not accepted its verdict, blame and causes.
+func (r *run) explain(result *Result, compared *compare.Result) {
+	for i, m := range result.Metrics {
+		if m.Status.Failed() {
+			result.Verdict = Regression
+			result.Metrics[i].Blame = r.locate(compared.Outcomes[i].Blame)
+		}
 	}
-	var culprits []Culprit
-	ranked := reading.Blame()
-	for _, c := range ranked[:min(len(ranked), most)] {
+	if result.Verdict != Regression {
+		return
+	}
+	for _, c := range compared.Causes {
+		result.Causes = append(result.Causes, Cause{c.ID, c.Summary, c.NextStep})
+	}
+}
+
+func newMetric(name string, value float64, status Status) Metric {
+	def, _ := metric.Lookup(name)
+	return Metric{Name: name, Value: value, Status: status, Meaning: def.Meaning, HigherIsWorse: def.Worse == metric.Higher}
+}
+
+// locate demangles the culprits and finds their source lines. That is slow, so it is done
+// only for these few.
+func (r *run) locate(culprits []metric.Culprit) (located []Culprit) {
+	for _, c := range culprits {
 		culprit := Culprit{Function: symbol.Display(c.Symbol), Symbol: c.Symbol, Detail: c.Detail}
 		if c.Addr != 0 {
-			culprit.File, culprit.Line = r.Code.Line(c.Addr)
+			culprit.File, culprit.Line = r.loaded.Code.Line(c.Addr)
 		}
-		culprits = append(culprits, culprit)
+		located = append(located, culprit)
 	}
-	return culprits
-}
-
-// causes returns the faults that explain any of the failures, each once.
-func (r *run) causes(failures []Metric) []Cause {
-	var causes []Cause
-	for _, family := range r.families() {
-		candidates := r.reports[family].Causes
-		if doubt := r.reports[family].Doubt; doubt != nil {
-			candidates = append([]metric.Cause{*doubt}, candidates...)
-		}
-		for _, c := range candidates {
-			explains := slices.ContainsFunc(failures, func(m Metric) bool {
-				return slices.Contains(c.Explains, m.Name) || slices.Contains(c.Explains, metric.Family(m.Name))
-			})
-			if explains && !slices.ContainsFunc(causes, func(seen Cause) bool { return seen.ID == c.ID }) {
-				causes = append(causes, Cause{c.ID, c.Summary, c.NextStep})
-			}
-		}
-	}
-	return causes
+	return located
 }

@@ -12,6 +12,8 @@ import (
 	"testing"
 
 	"github.com/pgogate/pgogate/gate"
+	"github.com/pgogate/pgogate/golden"
+	"github.com/pgogate/pgogate/internal/input"
 	"github.com/pgogate/pgogate/internal/metric"
 	"github.com/pgogate/pgogate/internal/report"
 	"github.com/pgogate/pgogate/internal/text"
@@ -46,25 +48,51 @@ func Check(t *testing.T, path string, options ...Option) {
 	}
 	watch(path)
 	watchInputs(s.Override)
-	results := gate.CheckAll([]string{path}, s.Options)
-	for _, r := range results {
-		if r.Accept != "" {
-			test, _, _ := strings.Cut(t.Name(), "/")
-			r.Accept = "PGOGATE_UPDATE=1 " + text.Shell("go", "test", "./...", "-run", "^"+regexp.QuoteMeta(test)+"$")
+
+	files, _, err := input.Find(path, golden.Extension)
+	if err != nil || len(files) == 0 || files[0] == path {
+		results := s.check(t, path)
+		publish(t, results)
+		for _, r := range results {
+			s.report(t, r)
+		}
+		return
+	}
+
+	// Each golden is checked within its subtest, so one that -run leaves out is not updated either.
+	var results []*gate.Result
+	for _, file := range files {
+		name, _ := filepath.Rel(path, file)
+		t.Run(filepath.ToSlash(name), func(t *testing.T) {
+			t.Helper()
+			result := s.check(t, file)[0]
+			results = append(results, result)
+			s.report(t, result)
+		})
+	}
+	// A filter that names no golden, such as a metric's name, must not pass a regression unseen.
+	if len(results) == 0 {
+		s.Accept = gate.AcceptNothing
+		results = s.check(t, path)
+		for _, r := range results {
+			if !s.skips(r) {
+				s.report(t, r)
+			}
 		}
 	}
 	publish(t, results)
+}
+
+// check checks the goldens at path, and words the way to accept a change for go test.
+func (s settings) check(t *testing.T, path string) []*gate.Result {
+	results := gate.CheckAll([]string{path}, s.Options)
+	test, _, _ := strings.Cut(t.Name(), "/")
 	for _, r := range results {
-		if r.Golden == path {
-			s.report(t, r)
-			continue
+		if r.Accept != "" {
+			r.Accept = "PGOGATE_UPDATE=1 " + text.Shell("go", "test", "./...", "-run", "^"+regexp.QuoteMeta(test)+"$")
 		}
-		name, _ := filepath.Rel(path, r.Golden)
-		t.Run(filepath.ToSlash(name), func(t *testing.T) {
-			t.Helper()
-			s.report(t, r)
-		})
 	}
+	return results
 }
 
 func (s settings) report(t *testing.T, r *gate.Result) {
@@ -88,6 +116,10 @@ func (s settings) report(t *testing.T, r *gate.Result) {
 				t.Logf("%s: %s, baseline %s", m.Status, metric.Format(m.Value), metric.Format(m.Baseline))
 			}
 		})
+	}
+	// A filter on metrics hides their subtests, and must not hide an update too.
+	if r.Written {
+		t.Log("updated " + text.Printable(r.Golden))
 	}
 	warnings, _ := report.Notes(r)
 	for _, warning := range warnings {

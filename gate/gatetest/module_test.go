@@ -114,7 +114,7 @@ func (m module) expect(pass bool, test string, extra ...string) string {
 func TestFromAnotherModule(t *testing.T) {
 	m := newModule(t)
 	for name, test := range map[string]func(module){
-		"check": checks, "missing input": missingInput, "test cache": testCache,
+		"check": checks, "filters": filters, "missing input": missingInput, "test cache": testCache,
 		"scenario mistakes": scenarioMistakes, "scenario updates": scenarioUpdates,
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -146,6 +146,24 @@ func checks(m module) {
 		assert.Contains(m, m.read("testdata/pack.golden"), "accuracy.match_percent 0.942228 0.002")
 		m.expect(true, "TestProfile")
 	}
+}
+
+func filters(m module) {
+	regressed := strings.Replace(outsideGolden, "0.984444", "0.999", 1)
+	m.write("testdata/bad.golden", regressed)
+	m.expect(false, "TestFolder")
+	m.expect(true, "TestFolder/pack.golden")
+
+	// An update does not reach a golden that the filter leaves out.
+	m.expect(true, "TestFolder/pack.golden", "PGOGATE_UPDATE=1")
+	assert.Equal(m, regressed, m.read("testdata/bad.golden"))
+
+	// A filter that names no golden neither passes nor accepts a regression.
+	assert.Contains(m, m.expect(false, "TestFolder/accuracy.match_percent"), "fell from 0.999")
+	m.expect(false, "TestFolder/accuracy.match_percent", "PGOGATE_UPDATE=1")
+	assert.Equal(m, regressed, m.read("testdata/bad.golden"))
+
+	assert.Contains(m, m.expect(true, "TestFolder/bad.golden/no_metric", "PGOGATE_UPDATE=1"), "updated testdata")
 }
 
 func missingInput(m module) {

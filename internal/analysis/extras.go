@@ -1,3 +1,5 @@
+// Package analysis holds the type of the deprecated gate.Options.Extras, whose name is
+// part of the released API. It does nothing else.
 package analysis
 
 // Extras are what the command's reports ask of the gate beyond a plain run. The type

@@ -20,7 +20,7 @@ func (a *app) metricsCommand() *cobra.Command {
 		Run: func(*cobra.Command, []string) {
 			rows := [][]string{{"metric", "needs", "unit", "worse", "slack", "meaning"}}
 			for _, def := range metric.Catalogue {
-				needs := strings.Join(measure.Needs(metric.Family(def.Name)), "+")
+				needs := strings.Join(measure.Needs(metric.FamilyOf(def.Name)), "+")
 				rows = append(rows, []string{def.Name, needs, string(def.Unit), string(def.Worse), def.DefaultSlack(), def.Meaning})
 			}
 			report.Table(a.stdout, "", rows)

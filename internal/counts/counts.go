@@ -82,6 +82,11 @@ func (r *Record) Placeholder() bool {
 	return r.Marked() && !slices.ContainsFunc(r.Counts, func(n uint64) bool { return n != 0 && n < FirstMark })
 }
 
+// Ran reports whether training reached the function.
+func (r *Record) Ran() bool {
+	return !r.Marked() && slices.ContainsFunc(r.Counts, func(n uint64) bool { return n > 0 })
+}
+
 // Impossible returns the record's largest count if that is above MaxCount, and otherwise 0.
 func (r *Record) Impossible() uint64 {
 	largest := r.Head

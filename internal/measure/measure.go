@@ -1,20 +1,24 @@
-// Package measure loads a run's inputs and takes them through the metric families.
-// It is the one place that knows which family needs which input.
+// Package measure loads a run's inputs and makes a snapshot of them. It is the only step
+// that touches files, and it never sees a golden.
+//
+// [Load] picks each file's reader by content, adds the files up, and refuses data that is
+// empty or belongs to another build. [Loaded.Snapshot] then takes the result through the
+// metric families, each of which is a package below this one.
 package measure
 
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"slices"
 	"sync"
 
 	"github.com/pgogate/pgogate/internal/bolt"
+	"github.com/pgogate/pgogate/internal/bolt/graph"
 	"github.com/pgogate/pgogate/internal/counts"
+	"github.com/pgogate/pgogate/internal/format"
 	"github.com/pgogate/pgogate/internal/input"
 	"github.com/pgogate/pgogate/internal/measure/accuracy"
 	"github.com/pgogate/pgogate/internal/measure/flow"
-	"github.com/pgogate/pgogate/internal/metric"
 	"github.com/pgogate/pgogate/internal/parallel"
 	"github.com/pgogate/pgogate/internal/profile"
 	"github.com/pgogate/pgogate/internal/program/cfg"
@@ -50,7 +54,7 @@ func (in Inputs) validate() error {
 	return nil
 }
 
-// An Loaded holds loaded inputs. What is not among them is nil.
+// Loaded holds the inputs once they are read. What is not among them is nil.
 type Loaded struct {
 	Inputs   Inputs
 	Code     *cfg.Program
@@ -73,7 +77,7 @@ func NewLoader(in Inputs, binaries *Binaries) (Loader, error) {
 	return newLoader(func() (*cfg.Program, error) { return binaries.Open(in.Binary, in.DebugFile) }, base, in.Profiles)
 }
 
-// Load reads the inputs. The analysis lives as long as binaries keeps its binary open.
+// Load reads the inputs. The result lives as long as binaries keeps its binary open.
 func Load(in Inputs, binaries *Binaries) (*Loaded, error) {
 	loader, err := NewLoader(in, binaries)
 	if err != nil {
@@ -106,83 +110,18 @@ func loading[T any](paths []string, result *T, read func([]string) (T, error)) f
 	}
 }
 
-// A family computes the metrics whose names start with its own.
-type family struct {
-	name   string
-	needs  []need
-	report func(*Loaded, metric.Baseline) (metric.Report, error)
-}
-
-var families = []family{
-	{"accuracy", []need{needTrace}, (*Loaded).reportAccuracy},
-	{"flow", []need{needProfile}, (*Loaded).reportFlow},
-	{"bolt", []need{needProfile}, (*Loaded).reportBolt},
-	{"layout", []need{needProfile}, (*Loaded).reportLayout},
-	{"summary", []need{needProfdata}, (*Loaded).reportSummary},
-	{"match", []need{needProfdata}, (*Loaded).reportMatch},
-	{"sample", []need{needTrace, needProfile}, (*Loaded).reportSample},
-}
-
-// A need is a kind of input, named as its flag is.
-type need string
-
-const (
-	needTrace    need = "trace"
-	needProfile  need = "profile"
-	needProfdata need = "profdata"
-)
-
-func (in Inputs) has(n need) bool {
-	return len(map[need][]string{needTrace: in.Traces, needProfile: in.Profiles, needProfdata: in.Profdata}[n]) > 0
-}
-
-// Needs names the inputs that a family is measured on, as in "trace".
-func Needs(name string) []string {
-	var inputs []string
-	for _, n := range families[slices.IndexFunc(families, func(f family) bool { return f.name == name })].needs {
-		inputs = append(inputs, string(n))
+func (a *Loaded) measureAccuracy() (*accuracy.Result, error) {
+	predictions, err := accuracy.FromCompiler(a.Code)
+	if err != nil {
+		return nil, err
 	}
-	return inputs
+	return accuracy.Measure(a.Code, predictions, a.Trace), nil
 }
 
-// General is the key in [Loaded.Reports] of what concerns the inputs and no one family.
-const General = ""
-
-// Reports computes the families, by name. Without a golden, those are all that the
-// inputs allow. With one they are those that it names, and a family that lacks an
-// input reports its metrics as unavailable.
-func (a *Loaded) Reports(before metric.Baseline) (map[string]metric.Report, error) {
-	named := map[string]bool{}
-	for name := range before.Values {
-		named[metric.Family(name)] = true
+func (a *Loaded) attachBolt(data *format.Branches) (*bolt.Profile, error) {
+	binary, err := graph.New(a.Code)
+	if err != nil {
+		return nil, err
 	}
-	results, errs := make([]metric.Report, len(families)), make([]error, len(families))
-	parallel.For(len(families), func(i int) {
-		f := families[i]
-		lacking := slices.IndexFunc(f.needs, func(n need) bool { return !a.Inputs.has(n) })
-		switch {
-		case lacking < 0 && (named[f.name] || len(named) == 0):
-			results[i], errs[i] = f.report(a, before)
-		case named[f.name]:
-			results[i] = unavailable(f.name, fmt.Sprintf("no %[1]s is given; add a %[1]s line to the golden, or pass --%[1]s", f.needs[lacking]))
-		}
-	})
-	reports := map[string]metric.Report{General: a.describe(before)}
-	for i, f := range families {
-		if errs[i] != nil {
-			return nil, errs[i]
-		}
-		reports[f.name] = results[i]
-	}
-	return reports, nil
-}
-
-// unavailable reports that none of a family's metrics can be measured.
-func unavailable(family, reason string) (report metric.Report) {
-	for _, def := range metric.Catalogue {
-		if metric.Family(def.Name) == family {
-			report.Lack(reason, def.Name)
-		}
-	}
-	return report
+	return bolt.Attach(binary, data)
 }

@@ -14,7 +14,6 @@ import (
 	"github.com/pgogate/pgogate/internal/input"
 	"github.com/pgogate/pgogate/internal/measure"
 	"github.com/pgogate/pgogate/internal/measure/flow"
-	"github.com/pgogate/pgogate/internal/metric"
 	"github.com/pgogate/pgogate/internal/parallel"
 	"github.com/pgogate/pgogate/internal/profile"
 	"github.com/pgogate/pgogate/internal/program/cfg"
@@ -64,7 +63,7 @@ func BenchmarkProfileStages(b *testing.B) {
 		stage{"all", func() {
 			a, done := load(b, measure.Inputs{Binary: path, Profiles: []string{path + ".sampled.preagg"}})
 			defer done()
-			_, err := a.Reports(metric.Baseline{})
+			_, err := a.Snapshot()
 			require.NoError(b, err)
 		}},
 	)

@@ -35,7 +35,7 @@ var accuracyMetrics = []Def{
 		Meaning: "share of executed jumps in functions that were compiled with an entry count of 0",
 	},
 	{
-		Name: WorstFunctionRise, Unit: Error, Worse: Higher, Slack: absolute(0.01), Aging: Unlimited, Differential: true,
+		Name: WorstFunctionRise, Unit: Error, Worse: Higher, Slack: absolute(0.01), Aging: Unlimited, Differential: true, PerFunction: true,
 		Meaning: "largest rise in a hot function's own error since the golden",
 	},
 	{

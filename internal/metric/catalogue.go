@@ -1,9 +1,7 @@
-// Package metric declares every metric once, and defines how a family of metrics
-// reports to the gate.
+// Package metric declares every metric once, and the snapshot that holds their values.
 //
-// The [Catalogue] is what init, check, the reports and the reference page all
-// read. The packages below this one compute the families, as pure functions of
-// their inputs and a golden's [Baseline], and each returns a [Report].
+// The [Catalogue] is what init, check, the reports and the reference page all read.
+// Package measure makes a [Snapshot], and package compare judges it by a golden.
 package metric
 
 import (
@@ -42,7 +40,9 @@ type Def struct {
 	// Differential marks a metric that compares a run with the golden's hot
 	// functions. It has no value without a golden, and its baseline is always 0.
 	Differential bool
-	Meaning      string // one line, in lower case
+	// PerFunction marks a metric that leaves out the functions which a golden ignores.
+	PerFunction bool
+	Meaning     string // one line, in lower case
 }
 
 // DefaultSlack returns the slack that a new golden gets, as it spells it.
@@ -53,10 +53,24 @@ func (d Def) DefaultSlack() string {
 	return d.Slack.String()
 }
 
-// Family returns the part of a metric's name before the dot.
-func Family(name string) string {
+// A Family is the metrics that are measured together. It is their names' part before the dot.
+type Family string
+
+// The families.
+const (
+	Accuracy Family = "accuracy"
+	Flow     Family = "flow"
+	Bolt     Family = "bolt"
+	Layout   Family = "layout"
+	Summary  Family = "summary"
+	Match    Family = "match"
+	Sample   Family = "sample"
+)
+
+// FamilyOf returns the family of a metric.
+func FamilyOf(name string) Family {
 	family, _, _ := strings.Cut(name, ".")
-	return family
+	return Family(family)
 }
 
 // Lookup finds a metric by name.
@@ -79,6 +93,14 @@ const (
 	Bytes Unit = "bytes"
 	Pages Unit = "pages"
 )
+
+// Most returns the largest value that the unit has. The least is always 0.
+func (u Unit) Most() float64 {
+	if u == Share || u == Error {
+		return 1
+	}
+	return math.Inf(1)
+}
 
 // A Direction is the way in which a metric gets worse.
 type Direction string
@@ -126,6 +148,9 @@ func (a Amount) String() string {
 
 // Format writes a value as a golden stores it: to six decimals at most.
 func Format(value float64) string { return strconv.FormatFloat(Round(value), 'f', -1, 64) }
+
+// FormatError writes a function's own error for a report.
+func FormatError(value float64) string { return strconv.FormatFloat(value, 'f', 4, 64) }
 
 // Round returns a value as a golden stores it. Values are rounded before they are
 // compared, so that a run equals the golden made from it whatever the slack.

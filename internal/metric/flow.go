@@ -26,3 +26,7 @@ var flowMetrics = []Def{
 		Meaning: "share of flow in blocks that no counted path reaches from an entry",
 	},
 }
+
+// FewCounts is the size of a branch profile below which blocks have too few counts for a
+// gap to stand out from the noise that is forgiven.
+const FewCounts = 10_000

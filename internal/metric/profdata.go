@@ -67,11 +67,11 @@ func cutoffMetrics() (defs []Def) {
 
 var matchMetrics = []Def{
 	{
-		Name: LostShare, Unit: Share, Worse: Higher, Slack: absolute(0.003), Differential: true,
+		Name: LostShare, Unit: Share, Worse: Higher, Slack: absolute(0.003), Differential: true, PerFunction: true,
 		Meaning: "share of the golden's counts in hot functions that are gone from the profile or went cold",
 	},
 	{
-		Name: MissingShare, Unit: Share, Worse: Higher, Slack: absolute(0.005), Aging: absolute(0.05),
+		Name: MissingShare, Unit: Share, Worse: Higher, Slack: absolute(0.005), Aging: absolute(0.05), PerFunction: true,
 		Meaning: "share of the profile's counts in functions that the binary has neither as a symbol nor inlined",
 	},
 }

@@ -25,8 +25,8 @@ func TestCallsAcrossPages(t *testing.T) {
 	assert.EqualValues(t, 4109, r.Hot.Size())
 
 	report := r.Report()
-	assert.Equal(t, "far", report.Reading(metric.ITLBHitRatio).Blame()[0].Symbol)
-	assert.Equal(t, "lies 4096 bytes after the hot function before it", report.Reading(metric.HotBytes).Blame()[0].Detail)
+	assert.Equal(t, "far", report.Reading(metric.ITLBHitRatio).Blame[0].Symbol)
+	assert.Equal(t, "lies 4096 bytes after the hot function before it", report.Reading(metric.HotBytes).Blame[0].Detail)
 	assert.NotEmpty(t, report.Reading(metric.TSPScore).Unavailable, "no function has an edge")
 }
 
@@ -37,9 +37,9 @@ func TestTSPLeavesOutSelfLoops(t *testing.T) {
 	assert.Equal(t, []uint64{6, 9}, []uint64{r.FallThroughs, r.Edges})
 	report := r.Report()
 	tsp := report.Reading(metric.TSPScore)
-	assert.True(t, tsp.Watch, "nine counts are too few to gate on")
-	require.Len(t, tsp.Blame(), 1)
-	assert.EqualValues(t, elftest.Text+2, tsp.Blame()[0].Addr)
+	assert.True(t, tsp.Noisy, "nine counts are too few to gate on")
+	require.Len(t, tsp.Blame, 1)
+	assert.EqualValues(t, elftest.Text+2, tsp.Blame[0].Addr)
 }
 
 func BenchmarkMeasure(b *testing.B) {

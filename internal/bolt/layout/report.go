@@ -13,19 +13,20 @@ func (r *Result) Report() (report metric.Report) {
 	if r.Edges == 0 {
 		report.Lack("the functions that BOLT can read have no counted edge"+remedy, metric.TSPScore)
 	} else {
-		report.Add(metric.TSPScore, metric.Ratio(r.FallThroughs, r.Edges), r.blameJumps)
-		report.Reading(metric.TSPScore).Watch = r.Profile.Sampled || r.Edges < fewEdges
+		report.Add(metric.TSPScore, metric.Ratio(r.FallThroughs, r.Edges), r.blameJumps()...)
+		report.Reading(metric.TSPScore).Noisy = r.Profile.Sampled || r.Edges < fewEdges
 	}
 	if r.TLB.Calls == 0 || r.Blocks == 0 {
 		report.Lack("the functions that BOLT can read have no counted call"+remedy, metric.ITLBHitRatio)
 	} else {
-		report.Add(metric.ITLBHitRatio, 1-r.TLB.Misses/r.TLB.Calls, r.blameMisses)
+		report.Add(metric.ITLBHitRatio, 1-r.TLB.Misses/r.TLB.Calls, r.blameMisses()...)
 	}
 	if r.HotBlocks == 0 {
 		report.Lack("none of the functions that BOLT can read is hot"+remedy, metric.HotBytes, metric.HotPages)
 	} else {
-		report.Add(metric.HotBytes, float64(r.Hot.Size()), r.blameSpread)
-		report.Add(metric.HotPages, float64(r.Hot.Size())/hugePage, r.blameSpread)
+		spread := r.blameSpread()
+		report.Add(metric.HotBytes, float64(r.Hot.Size()), spread...)
+		report.Add(metric.HotPages, float64(r.Hot.Size())/hugePage, spread...)
 	}
 	return report
 }
@@ -33,43 +34,37 @@ func (r *Result) Report() (report metric.Report) {
 // fewEdges is the count under which a few samples decide the TSP score.
 const fewEdges = 10_000
 
-// blame ranks the functions by the weight that judge gives each, from its index in the profile's Funcs.
-func (r *Result) blame(judge func(i int) metric.Culprit) []metric.Culprit {
-	var culprits []metric.Culprit
-	for i, f := range r.Profile.Funcs {
-		if c := judge(i); c.Weight > 0 {
-			c.Symbol, c.Addr = r.Profile.Symbol(f), f.Addr+c.Addr
-			culprits = append(culprits, c)
-		}
-	}
-	return metric.Ranked(culprits)
+// culprit describes function i of the profile's Funcs, at an offset from its start.
+func (r *Result) culprit(i int, offset uint64, detail string) metric.Culprit {
+	f := r.Profile.Funcs[i]
+	return metric.Culprit{Symbol: r.Profile.Symbol(f), Addr: f.Addr + offset, Detail: detail}
 }
 
 func (r *Result) blameJumps() []metric.Culprit {
-	return r.blame(func(i int) metric.Culprit {
-		own := r.parts[i]
-		share := metric.Ratio(own.jumps, r.Edges-r.FallThroughs)
-		return metric.Culprit{Addr: uint64(own.worstOff), Weight: share, Detail: fmt.Sprintf("takes %s of all taken jumps", text.Percent(share))}
+	share := func(i int) float64 { return metric.Ratio(r.parts[i].jumps, r.Edges-r.FallThroughs) }
+	return metric.Worst(len(r.Profile.Funcs), share, func(i int) metric.Culprit {
+		return r.culprit(i, uint64(r.parts[i].worstOff), fmt.Sprintf("takes %s of all taken jumps", text.Percent(share(i))))
 	})
 }
 
 func (r *Result) blameMisses() []metric.Culprit {
-	return r.blame(func(i int) metric.Culprit {
-		share := metric.Ratio(r.TLB.misses[i], r.TLB.Misses)
-		return metric.Culprit{Weight: share, Detail: fmt.Sprintf("calls of it cause %s of the expected i-TLB misses", text.Percent(share))}
+	share := func(i int) float64 { return metric.Ratio(r.TLB.misses[i], r.TLB.Misses) }
+	return metric.Worst(len(r.Profile.Funcs), share, func(i int) metric.Culprit {
+		return r.culprit(i, 0, fmt.Sprintf("calls of it cause %s of the expected i-TLB misses", text.Percent(share(i))))
 	})
 }
 
 // blameSpread blames the hot functions that lie far from the one before.
 func (r *Result) blameSpread() []metric.Culprit {
+	gaps := make([]uint64, len(r.Profile.Funcs))
 	end := r.Hot.Start
-	return r.blame(func(i int) metric.Culprit {
-		if !r.parts[i].hot {
-			return metric.Culprit{}
+	for i, f := range r.Profile.Funcs {
+		if r.parts[i].hot {
+			gaps[i] = f.Addr - end
+			end = f.Code.End()
 		}
-		f := r.Profile.Funcs[i]
-		gap := f.Addr - end
-		end = f.Code.End()
-		return metric.Culprit{Weight: float64(gap), Detail: fmt.Sprintf("lies %s after the hot function before it", text.Plural(gap, "byte"))}
+	}
+	return metric.Worst(len(gaps), func(i int) float64 { return float64(gaps[i]) }, func(i int) metric.Culprit {
+		return r.culprit(i, 0, fmt.Sprintf("lies %s after the hot function before it", text.Plural(gaps[i], "byte")))
 	})
 }

@@ -36,7 +36,7 @@ func TestScores(t *testing.T) {
 	assert.InDeltaSlice(t, []float64{1. / 3, 1, 1, 0}, []float64{g.Discontinuity, g.CallGap, g.WeightedGap, g.WorstGap}, 1e-9)
 
 	report := result.Report()
-	culprits := report.Reading(metric.BoltCallGap).Blame()
+	culprits := report.Reading(metric.BoltCallGap).Blame
 	require.Len(t, culprits, 1)
 	assert.Equal(t, "g", culprits[0].Symbol)
 }

@@ -32,18 +32,18 @@ func (r *Result) Report() (report metric.Report) {
 			continue
 		}
 		value := m.figure.percentile(scores, Defaults.Percentile)
-		report.Add(m.name, value, func() []metric.Culprit {
-			var culprits []metric.Culprit
-			for i := range scores {
-				// Only the functions from the percentile up make the figure.
-				if s, own := &scores[i], m.figure(&scores[i]); own >= value {
-					culprits = append(culprits, metric.Culprit{
-						Symbol: r.Profile.Symbol(s.Func), Addr: s.Addr, Weight: own, Detail: fmt.Sprintf(m.detail, text.Percent(own)),
-					})
-				}
+		weight := func(i int) float64 {
+			// Only the functions from the percentile up make the figure.
+			if own := m.figure(&scores[i]); own >= value {
+				return own
 			}
-			return metric.Ranked(culprits)
+			return 0
+		}
+		blame := metric.Worst(len(scores), weight, func(i int) metric.Culprit {
+			s := &scores[i]
+			return metric.Culprit{Symbol: r.Profile.Symbol(s.Func), Addr: s.Addr, Detail: fmt.Sprintf(m.detail, text.Percent(m.figure(s)))}
 		})
+		report.Add(m.name, value, blame...)
 	}
 	return report
 }

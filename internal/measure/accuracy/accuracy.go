@@ -2,7 +2,7 @@
 //
 // Predictions come from the compiler ([FromCompiler]) or from a sampled profile
 // ([FromProfile]). [Measure] holds them against the trace, in total and for each
-// function, and the result reports to the gate as the accuracy or the sample family.
+// function, and the result gives the readings of the accuracy or the sample family.
 package accuracy
 
 import (
@@ -68,20 +68,25 @@ type Score struct {
 }
 
 func (s *Score) addTraced(j profile.Jump, unprofiled bool) {
-	s.Executed, s.Taken = s.Executed+j.Executed, s.Taken+j.Taken
+	s.Executed += j.Executed
+	s.Taken += j.Taken
 	if unprofiled {
 		s.Unprofiled += j.Executed
 	}
 }
 
 func (s *Score) addScored(j Jump) {
-	if s.Unique++; j.Executed == 0 {
+	s.Unique++
+	if j.Executed == 0 {
 		return
 	}
-	s.Scored, s.Encountered = s.Scored+j.Executed, s.Encountered+1
-	s.WeightedDiff, s.Diff = s.WeightedDiff+j.WeightedDiff(), s.Diff+j.Diff()
+	s.Scored += j.Executed
+	s.Encountered++
+	s.WeightedDiff += j.WeightedDiff()
+	s.Diff += j.Diff()
 	if j.Matches() {
-		s.Matched, s.MatchedUnique = s.Matched+j.Executed, s.MatchedUnique+1
+		s.Matched += j.Executed
+		s.MatchedUnique++
 	}
 }
 
@@ -129,6 +134,7 @@ type Func struct {
 	Score
 	Jumps []Jump // the scored ones that ran
 
+	size   uint32
 	traced []profile.Jump
 }
 
@@ -137,7 +143,8 @@ func Measure(code *cfg.Program, predictions Predictions, trace profile.Jumps) *R
 	r := &Result{Jumps: make([]Jump, len(predictions.Jumps)), Missing: predictions.Missing, code: code, training: newTraining(code, predictions.funcs)}
 	funcs := funcSet{code: code, byIndex: map[int]*Func{}, byKey: map[string]*Func{}}
 	for _, j := range trace {
-		fn, unprofiled := funcs.at(j.Addr), r.training.lacks(j.Addr)
+		fn := funcs.at(j.Addr)
+		unprofiled := r.training.lacks(j.Addr)
 		r.addTraced(j, unprofiled)
 		fn.addTraced(j, unprofiled)
 		fn.traced = append(fn.traced, j)
@@ -151,7 +158,8 @@ func Measure(code *cfg.Program, predictions Predictions, trace profile.Jumps) *R
 			}
 		}
 		r.Jumps[i] = j
-		if r.addScored(j); j.Executed > 0 {
+		r.addScored(j)
+		if j.Executed > 0 {
 			fn := funcs.at(j.Addr)
 			fn.addScored(j)
 			fn.Jumps = append(fn.Jumps, j)
@@ -174,10 +182,10 @@ type funcSet struct {
 func (s funcSet) at(addr uint64) *Func {
 	i := s.code.FuncAt(addr)
 	if s.byIndex[i] == nil {
-		name := s.code.Funcs[s.code.Funcs[i].Root].Name
-		key := symbol.Key(name)
+		root := &s.code.Funcs[s.code.Funcs[i].Root]
+		key := symbol.Key(root.Name)
 		if s.byKey[key] == nil {
-			s.byKey[key] = &Func{Key: key, Symbol: name}
+			s.byKey[key] = &Func{Key: key, Symbol: root.Name, size: root.Size}
 		}
 		s.byIndex[i] = s.byKey[key]
 	}

@@ -114,8 +114,8 @@ func TestScalingCountsLeavesTheRatiosAlone(t *testing.T) {
 			j := jump{fmt.Sprint("f", i), rapid.Uint64Range(0, 10000).Draw(rt, "p"), n, rapid.Uint64Range(0, n).Draw(rt, "taken")}
 			small, large = append(small, j), append(large, jump{j.name, j.probability, j.executed * factor, j.taken * factor})
 		}
-		scaled := measure(t, large...).Report(metric.Baseline{})
-		for _, reading := range measure(t, small...).Report(metric.Baseline{}).Readings {
+		scaled := measure(t, large...).Report()
+		for _, reading := range measure(t, small...).Report().Readings {
 			if def, _ := metric.Lookup(reading.Name); def.Unit != metric.Count {
 				require.InDelta(rt, reading.Value, scaled.Reading(reading.Name).Value, 1e-12, reading.Name)
 			}
@@ -123,79 +123,9 @@ func TestScalingCountsLeavesTheRatiosAlone(t *testing.T) {
 	})
 }
 
-// baselineOf returns what a new golden would remember of a result.
-func baselineOf(r *accuracy.Result) metric.Baseline {
-	report := r.Report(metric.Baseline{})
-	b := metric.Baseline{Values: map[string]float64{}, Slacks: map[string]float64{}, Facts: map[string]string{}, Rows: map[string]map[string]metric.Row{"accuracy": {}}}
-	for _, reading := range report.Readings {
-		def, _ := metric.Lookup(reading.Name)
-		b.Values[def.Name], b.Slacks[def.Name] = reading.Value, def.Slack.Of(reading.Value)
-	}
-	for _, fact := range report.Facts {
-		b.Facts[fact.Name] = fact.Value
-	}
-	for _, row := range report.Table.Rows {
-		b.Rows["accuracy"][row.Key] = row
-	}
-	return b
-}
-
-func TestWorstFunctionRise(t *testing.T) {
-	good, bad, rest := jump{"caller", 0, 1000, 0}, jump{"callee", 0, 1000, 500}, jump{"rest", 0, 1_000_000 - 2000, 0}
-	renamed := func(j jump, name string) jump {
-		j.name = name
-		return j
-	}
-	before := baselineOf(measure(t, good, bad, rest))
-	for name, tt := range map[string]struct {
-		jumps []jump
-		want  float64
-	}{
-		"unchanged":     {[]jump{good, bad, rest}, 0},
-		"one gone bad":  {[]jump{{"caller", 0, 1000, 300}, bad, rest}, 0.09},
-		"too cold":      {[]jump{{"caller", 0, 100, 100}, bad, rest}, 0},
-		"renamed":       {[]jump{good, renamed(bad, "other"), rest}, 0},
-		"a new suffix":  {[]jump{{"caller.llvm.7", 0, 1000, 300}, bad, rest}, 0.09},
-		"inlined":       {[]jump{good, renamed(bad, "caller"), rest}, 0},
-		"inlined badly": {[]jump{good, {"caller", 0, 1000, 1000}, rest}, 0.375},
-	} {
-		report := measure(t, tt.jumps...).Report(before)
-		assert.InDelta(t, tt.want, report.Reading(metric.WorstFunctionRise).Value, 1e-9, name)
-	}
-}
-
-func TestSpeedUpRule(t *testing.T) {
-	hard := jump{"hard", 1000, 1000, 400}
-	before := baselineOf(measure(t, jump{"easy", 0, 9000, 0}, hard))
-	for name, tt := range map[string]struct {
-		jumps   []jump
-		excused bool
-	}{
-		"a fifth fewer":       {[]jump{{"easy", 0, 7000, 0}, hard}, true},
-		"too few fewer":       {[]jump{{"easy", 0, 8600, 0}, hard}, false},
-		"most of them gone":   {[]jump{{"easy", 0, 3000, 0}, hard}, false},
-		"summed error rose":   {[]jump{{"easy", 0, 7000, 0}, {"hard", 0, 1000, 400}}, false},
-		"mismatches rose":     {[]jump{{"easy", 0, 7000, 0}, {"hard", 6000, 1000, 400}}, false},
-		"more jumps, not few": {[]jump{{"easy", 0, 12000, 0}, hard}, false},
-	} {
-		report := measure(t, tt.jumps...).Report(before)
-		assert.Equal(t, tt.excused, report.Reading(metric.ProbDiffError).Excuse != "", name)
-		assert.Empty(t, report.Reading(metric.UnprofiledShare).Excuse, name)
-	}
-}
-
-func TestLosingMostProbabilitiesIsDoubted(t *testing.T) {
-	before := baselineOf(measure(t, jump{"kept", 0, 100, 0}, jump{"lost", 0, 900, 0}))
-	code := elftest.Program(t, elftest.Fn("kept", "7400 c3"), elftest.Fn("lost", "7400 c3"))
-	trace := profile.Jumps{{Addr: base, Executed: 100}, {Addr: base + 3, Executed: 900}}
-	doubt := accuracy.Measure(code, accuracy.FromProfile(trace[:1]), trace).Report(before).Doubt
-	require.NotNil(t, doubt)
-	assert.Equal(t, "Only 10% of the executed jumps have a probability, where 100% had. These have none: lost.", doubt.Summary)
-}
-
 func TestWithoutProbabilitiesTheTakenShareRemains(t *testing.T) {
 	code := elftest.Program(t, elftest.Fn("f", "7400 c3"))
-	report := score(t, code, profile.Jumps{{Addr: base, Executed: 8, Taken: 2}}).Report(metric.Baseline{})
+	report := score(t, code, profile.Jumps{{Addr: base, Executed: 8, Taken: 2}}).Report()
 	assert.Equal(t, 0.25, report.Reading(metric.TakenShare).Value)
 	assert.Contains(t, report.Reading(metric.ProbDiffError).Unavailable, "-fbasic-block-address-map")
 }

@@ -2,6 +2,7 @@ package accuracy
 
 import (
 	"github.com/pgogate/pgogate/internal/isa"
+	"github.com/pgogate/pgogate/internal/metric"
 	"github.com/pgogate/pgogate/internal/program/cfg"
 	"github.com/pgogate/pgogate/internal/program/elfbin"
 )
@@ -46,11 +47,13 @@ func (t training) counted() (n int) {
 	return n
 }
 
-// callsToUnprofiled finds the direct calls from functions with an entry count to
+// leastCall is the count from which training made a call. It is below 1 because block frequencies are rounded.
+const leastCall = 0.9
+
+// callersOfUnprofiled finds the direct calls from functions with an entry count to
 // functions without one, and says for each callee whether training made any of them.
-// If it did, the callee ran in training, and its counts were lost on the way.
-func (t training) callsToUnprofiled() (ran map[int]bool) {
-	ran = map[int]bool{}
+func (t training) callersOfUnprofiled() map[int]metric.Callers {
+	callers := map[int]metric.Callers{}
 	var calls []branch
 	for _, fn := range t.funcs {
 		if fn.EntryCount == 0 || !fn.HasFrequencies {
@@ -59,15 +62,20 @@ func (t training) callsToUnprofiled() (ran map[int]bool) {
 		for i := range fn.Blocks {
 			b := &fn.Blocks[i]
 			count := float64(fn.EntryCount) * float64(b.Frequency) / float64(max(fn.Blocks[0].Frequency, 1))
-			if calls = branchesIn(t.code, b, isa.Call, calls[:0]); b.TailCall {
+			calls = branchesIn(t.code, b, isa.Call, calls[:0])
+			if b.TailCall {
 				calls = branchesIn(t.code, b, isa.Jump, calls)
 			}
 			for _, call := range calls {
-				if callee := t.code.FuncAt(call.target); t.lacks(call.target) {
-					ran[callee] = ran[callee] || count >= 0.9 // frequencies are rounded
+				switch callee := t.code.FuncAt(call.target); {
+				case !t.lacks(call.target):
+				case count >= leastCall:
+					callers[callee] = metric.CalledInTraining
+				case callers[callee] == metric.CallersUnknown:
+					callers[callee] = metric.NeverCalled
 				}
 			}
 		}
 	}
-	return ran
+	return callers
 }

@@ -48,7 +48,7 @@ func TestGaps(t *testing.T) {
 	assert.InDelta(t, (100-64-10)/600.0, report.Reading(metric.CFGGap).Value, 1e-12, "a cold part's first block is no entry")
 	assert.Zero(t, report.Reading(metric.Discontinuity).Value)
 
-	blame := report.Reading(metric.CFGGap).Blame()
+	blame := report.Reading(metric.CFGGap).Blame
 	require.Len(t, blame, 1)
 	assert.Equal(t, "f", blame[0].Symbol)
 	assert.EqualValues(t, base+3, blame[0].Addr)
@@ -71,7 +71,7 @@ func TestEdgesLackReturns(t *testing.T) {
 	)
 	assert.Zero(t, report.Reading(metric.CFGGap).Value)
 	assert.Zero(t, report.Reading(metric.CallGap).Value)
-	assert.True(t, report.Reading(metric.CallGap).Watch)
+	assert.True(t, report.Reading(metric.CallGap).Noisy)
 }
 
 func TestSamplesAreNeverPerfect(t *testing.T) {

@@ -1,11 +1,9 @@
-// Package match follows a profile's functions by name: from the golden to the
-// profile, to find training that was lost, and from the profile to the binary, to
-// find counts that the compiler had no function for.
+// Package match lists a profile's functions, so that they can be followed from build to
+// build, and finds those that the compiler had no function for.
 package match
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,12 +14,8 @@ import (
 	"github.com/pgogate/pgogate/internal/symbol"
 )
 
-const (
-	// hotShare is the share of all counts from which a function is hot.
-	hotShare = 0.001
-	// fewSamples is a number of samples that another run could miss by chance.
-	fewSamples = 30
-)
+// fewSamples is a number of samples that another run could miss by chance.
+const fewSamples = 30
 
 // A function is all that a profile holds under one name and hash.
 type function struct {
@@ -32,20 +26,39 @@ type function struct {
 	corrupt bool // then it has no count
 }
 
-// Report returns the match family's readings. The binary may be nil.
-func Report(p *counts.Profile, binary *elfbin.File, before metric.Baseline) metric.Report {
+// Report returns the match family's readings, and the evidence behind them. The binary may be nil.
+func Report(p *counts.Profile, binary *elfbin.File) (metric.Report, metric.Profdata) {
+	var (
+		report   metric.Report
+		evidence metric.Profdata
+	)
 	funcs := functions(p)
-	report := metric.Report{Table: table(funcs, p.Level, before)}
-	reportLost(&report, funcs, before)
+	for _, fn := range funcs {
+		if fn.share < metric.WarmShare && !fn.corrupt {
+			evidence.Cold = append(evidence.Cold, metric.ColdFunc{Symbol: fn.name, Share: fn.share})
+			continue
+		}
+		report.Funcs = append(report.Funcs, metric.Func{
+			Key:     symbol.Key(fn.name),
+			Symbol:  fn.name,
+			Share:   fn.share,
+			Hash:    fn.hash,
+			Corrupt: fn.corrupt,
+			Faint:   p.Level == counts.Samples && fn.count <= fewSamples,
+		})
+	}
+	report.Add(metric.LostShare, 0)
+	report.Reading(metric.LostShare).Noisy = !slices.ContainsFunc(report.Funcs, metric.Func.IsHot)
+
 	switch {
 	case binary == nil:
 		report.Lack("no binary is given; add a binary line to the golden, or pass --binary", metric.MissingShare)
 	case p.HashedNames:
 		report.Lack("the profile has hashes in place of names; write it without --use-md5", metric.MissingShare)
 	default:
-		reportMissing(&report, funcs, p.Level, binary, before)
+		evidence.Missing = reportMissing(&report, funcs, p.Level, binary)
 	}
-	return report
+	return report, evidence
 }
 
 // functions returns the profile's functions, hottest first. Samples count for the
@@ -62,7 +75,8 @@ func functions(p *counts.Profile) []*function {
 		fn := sampled[string(r.Name)]
 		if fn == nil {
 			fn = &function{name: string(r.Name)}
-			if funcs = append(funcs, fn); r.Sampled {
+			funcs = append(funcs, fn)
+			if r.Sampled {
 				sampled[fn.name] = fn
 			} else {
 				fn.hash = strconv.FormatUint(r.Hash, 16)
@@ -72,7 +86,8 @@ func functions(p *counts.Profile) []*function {
 			fn.corrupt = true
 		} else if !r.Marked() {
 			for _, n := range r.Counts {
-				fn.count, total = fn.count+float64(n), total+float64(n)
+				fn.count += float64(n)
+				total += float64(n)
 			}
 		}
 	}
@@ -86,46 +101,4 @@ func functions(p *counts.Profile) []*function {
 		return cmp.Or(strings.Compare(a.name, b.name), strings.Compare(a.hash, b.hash))
 	})
 	return funcs
-}
-
-// table returns the rows for the golden. Functions that share a key, such as the
-// instances of a generic function in Rust, get a row each: "key", "key@2" and so on.
-func table(funcs []*function, level counts.Level, before metric.Baseline) *metric.Table {
-	t := &metric.Table{Floor: hotShare}
-	for _, fn := range funcs {
-		if fn.share < hotShare/2 || level == counts.Samples && fn.count <= fewSamples {
-			break
-		}
-		if !before.Ignores(fn.name) {
-			t.Rows = append(t.Rows, metric.Row{Key: symbol.Key(fn.name), Share: fn.share, Hash: fn.hash})
-		}
-	}
-	// Numbered by hash, they keep their rows when one overtakes another.
-	slices.SortStableFunc(t.Rows, func(a, b metric.Row) int { return strings.Compare(a.Hash, b.Hash) })
-	seen := map[string]int{}
-	for i, row := range t.Rows {
-		if seen[row.Key]++; seen[row.Key] > 1 {
-			t.Rows[i].Key = fmt.Sprintf("%s@%d", row.Key, seen[row.Key])
-		}
-	}
-	return t
-}
-
-// unnumbered returns a row's key without the number that table may have added.
-func unnumbered(key string) string {
-	if rest, ok := strings.CutSuffix(strings.TrimRight(key, "0123456789"), "@"); ok {
-		return rest
-	}
-	return key
-}
-
-func names(culprits []metric.Culprit) string {
-	return symbol.List(culprits, func(c metric.Culprit) string { return c.Symbol })
-}
-
-func weight(culprits []metric.Culprit) (sum float64) {
-	for _, c := range culprits {
-		sum += c.Weight
-	}
-	return sum
 }

@@ -3,7 +3,6 @@ package summary
 import (
 	"fmt"
 	"math/big"
-	"slices"
 
 	"github.com/pgogate/pgogate/internal/counts"
 	"github.com/pgogate/pgogate/internal/metric"
@@ -17,57 +16,49 @@ const fewFunctions = 10
 
 // Report returns the summary family's readings. Corrupt functions are counted and
 // otherwise left out, so that the other figures still mean something.
-func Report(p *counts.Profile, before metric.Baseline) metric.Report {
-	b, ran := NewBuilder(Options{Cutoffs: metric.Cutoffs}), map[string]bool{}
-	var corrupt []metric.Culprit
+func Report(p *counts.Profile) metric.Report {
+	builder := NewBuilder(Options{Cutoffs: metric.Cutoffs})
+	ran := map[string]bool{}
+	var corrupt []Corrupt
 	for i := range p.Records {
 		r := &p.Records[i]
 		if count := r.Impossible(); count > 0 {
-			corrupt = append(corrupt, metric.Culprit{Symbol: string(r.Name), Weight: float64(count), Detail: impossible(count)})
+			corrupt = append(corrupt, Corrupt{string(r.Name), count})
 			continue
 		}
-		if b.Add(r); !r.Marked() && slices.ContainsFunc(r.Counts, func(n uint64) bool { return n > 0 }) {
+		builder.Add(r)
+		if r.Ran() {
 			ran[string(r.Name)] = true
 		}
 	}
-	s, corrupt := b.Summary(), metric.Ranked(corrupt)
+	s := builder.Summary()
 	total, _ := new(big.Float).SetInt(s.Total).Float64()
 
-	report := metric.Report{Facts: []metric.Fact{{Name: "profdata-kind", Value: kinds[p.Level], Binding: true}}}
-	report.Add(metric.CorruptCounters, float64(len(corrupt)), func() []metric.Culprit { return corrupt })
-	report.Add(metric.TotalCount, total, nil)
-	report.Add(metric.FunctionsRun, float64(len(ran)), nil)
-	report.Reading(metric.FunctionsRun).Watch = len(ran) < fewFunctions
-	report.Add(metric.MaxFunctionCount, float64(s.MaxFunction), nil)
-	report.Add(metric.MaxBlockCount, float64(s.MaxInternal), nil)
+	var report metric.Report
+	reportCorrupt(&report, corrupt)
+	report.Add(metric.TotalCount, total)
+	report.Add(metric.FunctionsRun, float64(len(ran)))
+	report.Reading(metric.FunctionsRun).Noisy = len(ran) < fewFunctions
+	report.Add(metric.MaxFunctionCount, float64(s.MaxFunction))
+	report.Add(metric.MaxBlockCount, float64(s.MaxInternal))
 	for _, c := range s.Cutoffs {
 		blocks, minCount := metric.CutoffNames(c.Millionths)
-		report.Add(blocks, float64(c.Blocks), nil)
-		report.Add(minCount, float64(c.MinCount), nil)
-	}
-
-	if len(corrupt) > 0 {
-		names := symbol.List(corrupt, func(c metric.Culprit) string { return c.Symbol })
-		report.Warnings = []string{"a count above 2^56, which no run can reach, is in " + names}
-		report.Causes = []metric.Cause{{
-			ID: "corrupt-counter", Explains: []string{"summary"},
-			Summary: fmt.Sprintf("A counter is corrupt, in %s. Beside it, the compiler takes all other code for cold.", names),
-			NextStep: "Find the raw profile that holds it with `pgogate summary`, and train again without that file. " +
-				"If it comes back, look for a stray write in the program, or for processes that write to one file.",
-		}}
-	} else if was := before.Values[metric.TotalCount]; total < was-before.Slacks[metric.TotalCount] {
-		report.Causes = []metric.Cause{{
-			ID: "training-collapsed", Explains: []string{metric.TotalCount},
-			Summary: fmt.Sprintf("Most of the training is not in the profile: it has %s of the golden's counts.", text.Percent(total/was)),
-			NextStep: "Check that the training ran to its end, that every raw profile is merged, and that LLVM_PROFILE_FILE " +
-				"has %p or %m in it, without which processes overwrite each other's output.",
-		}}
+		report.Add(blocks, float64(c.Blocks))
+		report.Add(minCount, float64(c.MinCount))
 	}
 	return report
 }
 
-// kinds are the levels as a golden records them.
-var kinds = map[counts.Level]string{counts.FrontEnd: "front-end", counts.IR: "ir", counts.Samples: "samples"}
+func reportCorrupt(report *metric.Report, corrupt []Corrupt) {
+	blame := metric.Worst(len(corrupt), func(i int) float64 { return float64(corrupt[i].Count) }, func(i int) metric.Culprit {
+		return metric.Culprit{Symbol: corrupt[i].Name, Detail: impossible(corrupt[i].Count)}
+	})
+	report.Add(metric.CorruptCounters, float64(len(corrupt)), blame...)
+	if len(corrupt) > 0 {
+		names := symbol.List(corrupt, func(c Corrupt) string { return c.Name })
+		report.Warnings = append(report.Warnings, "a count above 2^56, which no run can reach, is in "+names)
+	}
+}
 
 func impossible(count uint64) string {
 	return fmt.Sprintf("has a count of %d, which no run can reach", count)

@@ -1,4 +1,4 @@
-// Package chart condenses an analysis into what the HTML report plots and tabulates.
+// Package chart condenses loaded inputs into what the HTML report plots and tabulates.
 // However large the program, the result has a bounded size and outlives the binary.
 package chart
 
@@ -42,8 +42,8 @@ func placeOf(code *cfg.Program, name string, addr uint64) Place {
 // symbolAt names the function that holds addr, which one must.
 func symbolAt(code *cfg.Program, addr uint64) string { return code.Funcs[code.FuncAt(addr)].Name }
 
-// Of returns the charts of an analysis. Before is what the golden remembers.
-func Of(a *measure.Loaded, before metric.Baseline) *Data {
+// Of returns the charts of loaded inputs. Before holds the golden's hot functions of the accuracy family.
+func Of(a *measure.Loaded, before []metric.Func) *Data {
 	d := &Data{Predictions: predictionsOf(a, before)}
 	switch {
 	case a.Profile != nil:
@@ -60,13 +60,13 @@ func Of(a *measure.Loaded, before metric.Baseline) *Data {
 }
 
 // predictionsOf prefers the compiler's predictions, and falls back on the profile's.
-func predictionsOf(a *measure.Loaded, before metric.Baseline) *Predictions {
+func predictionsOf(a *measure.Loaded, before []metric.Func) *Predictions {
 	if a.Trace == nil {
 		return nil
 	}
 	// An error here has failed the run already, unless the golden names no accuracy metric.
 	if r, err := a.Accuracy(); err == nil && r.Missing == nil {
-		return newPredictions("compiler", a.Code, r, before.Rows["accuracy"])
+		return newPredictions("compiler", a.Code, r, before)
 	}
 	if a.Profile != nil && a.Profile.Form != profile.Samples {
 		if r := accuracy.Measure(a.Code, accuracy.FromProfile(a.Flow().Flow.Jumps()), a.Trace); r.Missing == nil {

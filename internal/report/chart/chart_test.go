@@ -26,7 +26,7 @@ func load(t testing.TB, binary, trace, profile string) *measure.Loaded {
 
 func TestChartsAddUpToTheMetrics(t *testing.T) {
 	a := load(t, "pack", "pack.pin", "")
-	d := chart.Of(a, metric.Baseline{Rows: map[string]map[string]metric.Row{"accuracy": {"find_match": {Values: map[string]float64{"error": 0.5}}}}})
+	d := chart.Of(a, []metric.Func{{Key: "find_match", Error: 0.5}})
 
 	var share, matched, squared float64
 	for _, p := range d.Predictions.Points {
@@ -57,7 +57,7 @@ func TestChartsAddUpToTheMetrics(t *testing.T) {
 }
 
 func TestProfilePredictsWhereTheCompilerCannot(t *testing.T) {
-	d := chart.Of(load(t, "pack-bolt", "pack-bolt.pin", "pack-bolt.sampled.preagg"), metric.Baseline{})
+	d := chart.Of(load(t, "pack-bolt", "pack-bolt.pin", "pack-bolt.sampled.preagg"), nil)
 	assert.Equal(t, "block", d.Heat.Of)
 	assert.NotEmpty(t, d.Gaps)
 	assert.Equal(t, "profile", d.Predictions.By)
@@ -66,6 +66,6 @@ func TestProfilePredictsWhereTheCompilerCannot(t *testing.T) {
 func BenchmarkOf(b *testing.B) {
 	a := load(b, "pack", "pack.pin", "pack.sampled.preagg")
 	for b.Loop() {
-		chart.Of(a, metric.Baseline{})
+		chart.Of(a, nil)
 	}
 }

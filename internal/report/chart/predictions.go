@@ -46,7 +46,7 @@ type Jump struct {
 	Blame float64 // its share of the summed error
 }
 
-func newPredictions(by string, code *cfg.Program, r *accuracy.Result, before map[string]metric.Row) *Predictions {
+func newPredictions(by string, code *cfg.Program, r *accuracy.Result, before []metric.Func) *Predictions {
 	ran := slices.DeleteFunc(slices.Clone(r.Jumps), func(j accuracy.Jump) bool { return j.Executed == 0 })
 	p := &Predictions{By: by, Points: pointsOf(code, r, ran), Funcs: funcsOf(code, r, before)}
 	slices.SortFunc(ran, worseJump)
@@ -60,7 +60,7 @@ func worseJump(a, b accuracy.Jump) int {
 	return cmp.Or(cmp.Compare(b.WeightedDiff(), a.WeightedDiff()), cmp.Compare(a.Addr, b.Addr))
 }
 
-func funcsOf(code *cfg.Program, r *accuracy.Result, before map[string]metric.Row) []Func {
+func funcsOf(code *cfg.Program, r *accuracy.Result, before []metric.Func) []Func {
 	scored := slices.DeleteFunc(slices.Clone(r.Funcs), func(fn *accuracy.Func) bool { return fn.Scored == 0 })
 	slices.SortStableFunc(scored, func(a, b *accuracy.Func) int { return cmp.Compare(b.WeightedDiff, a.WeightedDiff) })
 	funcs := make([]Func, min(len(scored), Rows))
@@ -71,8 +71,8 @@ func funcsOf(code *cfg.Program, r *accuracy.Result, before map[string]metric.Row
 			Mismatched: metric.Ratio(fn.Scored-fn.Matched, fn.Scored), Taken: metric.Ratio(fn.Taken, fn.Executed),
 			Unprofiled: fn.Unprofiled > fn.Executed/2,
 		}
-		if row, ok := before[fn.Key]; ok {
-			funcs[i].Was = new(row.Values["error"])
+		if old := slices.IndexFunc(before, func(row metric.Func) bool { return row.Key == fn.Key }); old >= 0 {
+			funcs[i].Was = new(before[old].Error)
 		}
 	}
 	return funcs

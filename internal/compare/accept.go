@@ -1,0 +1,92 @@
+package compare
+
+import (
+	"math"
+
+	"github.com/pgogate/pgogate/internal/metric"
+)
+
+// An update works out what a golden says once a run is accepted.
+type update struct {
+	*comparison
+	next *Baseline
+	// moved holds the families in which a gated metric left its slack or the run is in doubt,
+	// and worsened those in which that is for the worse. The empty family stands for any.
+	moved, worsened map[metric.Family]bool
+}
+
+func (r *Result) newUpdate() *update {
+	u := &update{r.comparison, r.comparison.base.clone(), map[metric.Family]bool{}, map[metric.Family]bool{}}
+	for _, o := range r.Outcomes {
+		rule := newRule(o.Rule)
+		if o.Status != Unavailable && rule.gated() {
+			u.note(metric.FamilyOf(o.Metric), rule.movement(o.Value))
+		}
+	}
+	if r.Doubt != nil {
+		for _, family := range r.Doubt.explains {
+			u.note(metric.Family(family), worse)
+		}
+	}
+	return u
+}
+
+func (u *update) note(family metric.Family, moved movement) {
+	for _, f := range []metric.Family{family, ""} {
+		u.moved[f] = u.moved[f] || moved != within
+		u.worsened[f] = u.worsened[f] || moved == worse
+	}
+}
+
+// AcceptAll returns the baseline with this run's values, wherever they left their slack.
+// A value within its slack stays, so that small steps add up to a failure.
+func (r *Result) AcceptAll() *Baseline {
+	u := r.newUpdate()
+	for family := range u.now.Funcs {
+		which := rewriteChanged
+		if u.moved[family] || len(u.base.Funcs[family]) == 0 {
+			which = rewriteAll
+		}
+		u.next.Funcs[family] = u.updatedRows(family, which)
+	}
+	for _, fact := range metric.FactDefs {
+		u.updateFact(fact)
+	}
+	u.updateRules(func(_ Outcome, moved movement) bool { return moved != within }, r.Outcomes)
+	return u.next
+}
+
+// AcceptImprovements is AcceptAll for the values that got better, and no others.
+func (r *Result) AcceptImprovements() *Baseline {
+	u := r.newUpdate()
+	for family := range u.now.Funcs {
+		u.next.Funcs[family] = u.updatedRows(family, rewriteImproved)
+	}
+	// Facts describe the baselines, so they stay while an old baseline does.
+	for _, fact := range metric.FactDefs {
+		if u.moved[fact.Family] && !u.worsened[fact.Family] {
+			u.updateFact(fact)
+		}
+	}
+	u.updateRules(func(_ Outcome, moved movement) bool { return moved == better }, r.Outcomes)
+	return u.next
+}
+
+func (u *update) updateRules(accepts func(Outcome, movement) bool, outcomes []Outcome) {
+	for i, o := range outcomes {
+		r := newRule(o.Rule)
+		if o.Status != Unavailable && !r.def.Differential && accepts(o, r.movement(o.Value)) {
+			u.next.Rules[i].Baseline = metric.Round(o.Value)
+		}
+	}
+}
+
+// updateFact takes over a fact that this run knows, unless it is a number within its noise.
+func (u *update) updateFact(fact metric.FactDef) {
+	was, isNumber := fact.Number(&u.base.Facts)
+	is, _ := fact.Number(&u.now.Facts)
+	if fact.Get(&u.now.Facts) == "" || isNumber && math.Abs(is-was) <= fact.Noise.Of(was) {
+		return
+	}
+	fact.Copy(&u.next.Facts, &u.now.Facts)
+}

@@ -1,0 +1,46 @@
+package compare
+
+import (
+	"github.com/pgogate/pgogate/golden"
+	"github.com/pgogate/pgogate/internal/metric"
+)
+
+// NewBaseline returns the baseline of a new golden, with a rule for every metric that has
+// a value. For an aging profile, limits take the place of slacks.
+func NewBaseline(now *metric.Snapshot, aging bool) *Baseline {
+	b := &Baseline{Facts: now.Facts, Funcs: map[metric.Family][]metric.Func{}}
+	c := newComparison(b, now)
+	for _, def := range metric.Catalogue {
+		if reading, ok := c.reading(def.Name); ok {
+			b.Rules = append(b.Rules, defaultRule(def, reading, aging))
+		}
+	}
+	for family := range now.Funcs {
+		b.Funcs[family] = c.updatedRows(family, rewriteAll)
+	}
+	return b
+}
+
+func defaultRule(def metric.Def, reading metric.Reading, aging bool) golden.Rule {
+	r := golden.Rule{Metric: def.Name, Baseline: metric.Round(reading.Value), Slack: golden.Slack{Watch: true}}
+	switch {
+	case def.Watch || reading.Noisy:
+	case def.Never:
+		r.Slack = golden.Slack{}
+		r.Limit = new(0.0)
+	case aging && def.Aging == metric.Unlimited:
+	case aging && def.Aging.Value != 0:
+		r.Limit = new(agingLimit(def, r.Baseline))
+	default:
+		r.Slack = defaultSlack(def)
+	}
+	return r
+}
+
+func defaultSlack(def metric.Def) golden.Slack {
+	return golden.Slack{Amount: def.Slack.Value, Percent: def.Slack.Relative}
+}
+
+func agingLimit(def metric.Def, baseline float64) float64 {
+	return max(0, metric.Round(baseline+def.Worse.Sign()*def.Aging.Of(baseline)))
+}

@@ -1,0 +1,75 @@
+package accuracy
+
+import (
+	"github.com/pgogate/pgogate/internal/metric"
+	"github.com/pgogate/pgogate/internal/profile"
+)
+
+// rows returns the figures of each function that ran.
+func (r *Result) rows() []metric.Func {
+	var callers map[int]metric.Callers
+	if r.Unprofiled > 0 { // reading the callers means decoding all code that has counts
+		callers = r.training.callersOfUnprofiled()
+	}
+	rows := make([]metric.Func, len(r.Funcs))
+	for i, fn := range r.Funcs {
+		rows[i] = metric.Func{
+			Key:        fn.Key,
+			Symbol:     fn.Symbol,
+			Share:      metric.Ratio(fn.Executed, r.Executed),
+			Error:      fn.MeanError(),
+			Mismatched: metric.Ratio(fn.Scored-fn.Matched, fn.Scored),
+			Taken:      metric.Ratio(fn.Taken, fn.Executed),
+			Unprofiled: metric.Ratio(fn.Unprofiled, fn.Executed),
+			Size:       float64(fn.size),
+			Scored:     metric.Ratio(fn.Scored, fn.Executed),
+			Surprise:   r.surprise(fn),
+			Spots:      fn.spots(),
+		}
+		if fn.Unprofiled > 0 {
+			root := r.code.Funcs[r.code.FuncAt(rows[i].Spots.Executed)].Root
+			rows[i].Callers = callers[int(root)]
+		}
+	}
+	return rows
+}
+
+// surprise returns the part of a function's error that comes from jumps which went a way
+// that training never did. The compiler's own guesses are never that certain, so a lost
+// profile cannot cause it.
+func (r *Result) surprise(fn *Func) float64 {
+	var sum float64
+	for _, j := range fn.Jumps {
+		certain := j.Probability == 0 || j.Probability == always
+		if certain && r.training.known() && !r.training.lacks(j.Addr) {
+			sum += j.WeightedDiff()
+		}
+	}
+	return metric.Ratio(sum, float64(fn.Scored))
+}
+
+func (fn *Func) spots() metric.Spots {
+	mismatches := func(j Jump) float64 {
+		if j.Matches() {
+			return 0
+		}
+		return float64(j.Executed)
+	}
+	return metric.Spots{
+		Error:      heaviest(fn.Jumps, Jump.WeightedDiff).Addr,
+		Mismatched: heaviest(fn.Jumps, mismatches).Addr,
+		Taken:      heaviest(fn.traced, func(j profile.Jump) float64 { return float64(j.Taken) }).Addr,
+		Executed:   heaviest(fn.traced, func(j profile.Jump) float64 { return float64(j.Executed) }).Addr,
+	}
+}
+
+// heaviest returns the first of the jumps with the most weight, or the zero jump for none.
+func heaviest[J Jump | profile.Jump](jumps []J, weight func(J) float64) (found J) {
+	most := -1.0
+	for _, j := range jumps {
+		if w := weight(j); w > most {
+			found, most = j, w
+		}
+	}
+	return found
+}

@@ -1,0 +1,131 @@
+package measure
+
+import (
+	"slices"
+
+	"github.com/pgogate/pgogate/internal/bolt"
+	"github.com/pgogate/pgogate/internal/bolt/layout"
+	"github.com/pgogate/pgogate/internal/bolt/quality"
+	"github.com/pgogate/pgogate/internal/counts"
+	"github.com/pgogate/pgogate/internal/measure/accuracy"
+	"github.com/pgogate/pgogate/internal/measure/match"
+	"github.com/pgogate/pgogate/internal/measure/summary"
+	"github.com/pgogate/pgogate/internal/metric"
+	"github.com/pgogate/pgogate/internal/profile"
+	"github.com/pgogate/pgogate/internal/program/elfbin"
+)
+
+// A family computes the metrics whose names start with its own.
+type family struct {
+	name  metric.Family
+	needs []need
+	// measure returns the family's readings, and sets its facts and evidence in the snapshot.
+	// Families run side by side, so no two may set the same field.
+	measure func(*Loaded, *metric.Snapshot) (metric.Report, error)
+}
+
+var families = []family{
+	{metric.Accuracy, []need{needTrace}, (*Loaded).accuracyFamily},
+	{metric.Flow, []need{needProfile}, (*Loaded).flowFamily},
+	{metric.Bolt, []need{needProfile}, (*Loaded).boltFamily},
+	{metric.Layout, []need{needProfile}, (*Loaded).layoutFamily},
+	{metric.Summary, []need{needProfdata}, (*Loaded).summaryFamily},
+	{metric.Match, []need{needProfdata}, (*Loaded).matchFamily},
+	{metric.Sample, []need{needTrace, needProfile}, (*Loaded).sampleFamily},
+}
+
+// A need is a kind of input, named as its flag is.
+type need string
+
+const (
+	needTrace    need = "trace"
+	needProfile  need = "profile"
+	needProfdata need = "profdata"
+)
+
+func (in Inputs) has(n need) bool {
+	switch n {
+	case needTrace:
+		return len(in.Traces) > 0
+	case needProfile:
+		return len(in.Profiles) > 0
+	default:
+		return len(in.Profdata) > 0
+	}
+}
+
+// Needs names the inputs that a family is measured on, as in "trace".
+func Needs(name metric.Family) []string {
+	i := slices.IndexFunc(families, func(f family) bool { return f.name == name })
+	var inputs []string
+	for _, n := range families[i].needs {
+		inputs = append(inputs, string(n))
+	}
+	return inputs
+}
+
+func (a *Loaded) accuracyFamily(s *metric.Snapshot) (metric.Report, error) {
+	result, err := a.Accuracy()
+	if err != nil {
+		return metric.Report{}, err
+	}
+	s.Facts.ExecutedJumps = float64(result.Executed)
+	s.Binary.Counted = result.Counted()
+	return result.Report(), nil
+}
+
+func (a *Loaded) flowFamily(*metric.Snapshot) (metric.Report, error) {
+	return a.Flow().Report(), nil
+}
+
+func (a *Loaded) boltFamily(*metric.Snapshot) (metric.Report, error) {
+	return a.throughBolt(metric.Bolt, func(p *bolt.Profile) metric.Report { return quality.Measure(p).Report() }), nil
+}
+
+func (a *Loaded) layoutFamily(*metric.Snapshot) (metric.Report, error) {
+	return a.throughBolt(metric.Layout, func(p *bolt.Profile) metric.Report { return layout.Measure(p).Report() }), nil
+}
+
+// throughBolt reports on BOLT's view of the profile. Where there is none, the other families still work.
+func (a *Loaded) throughBolt(family metric.Family, report func(*bolt.Profile) metric.Report) metric.Report {
+	p, err := a.bolt()
+	if err != nil {
+		return unavailable(family, err.Error())
+	}
+	return report(p)
+}
+
+// profdataKinds are the levels as a golden records them.
+var profdataKinds = map[counts.Level]string{counts.FrontEnd: "front-end", counts.IR: "ir", counts.Samples: "samples"}
+
+func (a *Loaded) summaryFamily(s *metric.Snapshot) (metric.Report, error) {
+	s.Facts.ProfdataKind = profdataKinds[a.Profdata.Level]
+	return summary.Report(a.Profdata), nil
+}
+
+func (a *Loaded) matchFamily(s *metric.Snapshot) (report metric.Report, _ error) {
+	var binary *elfbin.File
+	if a.Code != nil {
+		binary = a.Code.File
+	}
+	report, s.Profdata = match.Report(a.Profdata, binary)
+	return report, nil
+}
+
+func (a *Loaded) sampleFamily(*metric.Snapshot) (metric.Report, error) {
+	if a.Profile.Form == profile.Samples {
+		return unavailable(metric.Sample, "the profile has only samples, and no branches to predict by"), nil
+	}
+	predictions := accuracy.FromProfile(a.Flow().Flow.Jumps())
+	return accuracy.Measure(a.Code, predictions, a.Trace).SampleReport(), nil
+}
+
+// unavailable reports that none of a family's metrics can be measured.
+func unavailable(family metric.Family, reason string) (report metric.Report) {
+	for _, def := range metric.Catalogue {
+		if metric.FamilyOf(def.Name) == family {
+			report.Lack(reason, def.Name)
+		}
+	}
+	return report
+}

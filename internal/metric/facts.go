@@ -1,0 +1,103 @@
+package metric
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Facts say what the metrics were measured on. A fact that is not known is zero.
+type Facts struct {
+	Compiler      string
+	ExecutedJumps float64 // conditional ones, in the trace
+	ProfileForm   string
+	ProfileCount  float64
+	ProfdataKind  string
+}
+
+// A FactDef declares a fact as a golden keeps it. It has either a number or a text.
+type FactDef struct {
+	Name string
+	// Family is the family whose baselines it describes. It is empty for all of them.
+	Family Family
+	// Binding marks a fact that must be the golden's for any values to compare.
+	Binding bool
+	// Noise, for a number, is the change that an update ignores.
+	Noise Amount
+
+	number  func(*Facts) *float64
+	text    func(*Facts) *string
+	choices []string // what the text may be; nil for anything
+}
+
+// FactDefs lists the facts in the order in which a golden gets them.
+var FactDefs = []FactDef{
+	{
+		Name: "profile-form", Binding: true, choices: []string{"traces", "edges", "samples"},
+		text: func(f *Facts) *string { return &f.ProfileForm },
+	},
+	{
+		Name: "profile-count", Noise: percent(25),
+		number: func(f *Facts) *float64 { return &f.ProfileCount },
+	},
+	{
+		Name: "compiler",
+		text: func(f *Facts) *string { return &f.Compiler },
+	},
+	{
+		Name: "executed-jumps", Family: Accuracy, Noise: percent(2),
+		number: func(f *Facts) *float64 { return &f.ExecutedJumps },
+	},
+	{
+		Name: "profdata-kind", Family: Summary, Binding: true, choices: []string{"front-end", "ir", "samples"},
+		text: func(f *Facts) *string { return &f.ProfdataKind },
+	},
+}
+
+// Number returns the fact's value, and whether it is a number at all.
+func (d FactDef) Number(f *Facts) (float64, bool) {
+	if d.number == nil {
+		return 0, false
+	}
+	return *d.number(f), true
+}
+
+// Get returns the fact as a golden spells it. It is empty if the fact is not known.
+func (d FactDef) Get(f *Facts) string {
+	n, isNumber := d.Number(f)
+	switch {
+	case !isNumber:
+		return *d.text(f)
+	case n == 0:
+		return ""
+	}
+	return Format(n)
+}
+
+// Copy sets the fact in to as it is in from.
+func (d FactDef) Copy(to, from *Facts) {
+	if d.number != nil {
+		*d.number(to) = *d.number(from)
+	} else {
+		*d.text(to) = *d.text(from)
+	}
+}
+
+// Set is the reverse of Get. Its error says what the value should have been.
+func (d FactDef) Set(f *Facts, value string) error {
+	if d.number == nil {
+		if d.choices != nil && !slices.Contains(d.choices, value) {
+			return fmt.Errorf("want one of %s", strings.Join(d.choices, ", "))
+		}
+		*d.text(f) = value
+		return nil
+	}
+	n, err := strconv.ParseFloat(value, 64)
+	if err != nil || math.IsNaN(n) || math.IsInf(n, 0) || n < 1 || n != math.Trunc(n) {
+		return fmt.Errorf("want a whole number above 0, without separators")
+	}
+	*d.number(f) = n
+	return nil
+}

@@ -1,0 +1,86 @@
+package metric
+
+// HotShare is the share from which a function is hot, and has a row in a golden. Below
+// it, a function's own figures are too noisy to judge.
+const HotShare = 0.001
+
+// ColdFactor is how many times a function's share must fall for it to have gone cold.
+// Another seed or size of input seldom moves one by a factor of 10.
+const ColdFactor = 20
+
+// WarmShare is the least share of a function that was hot and has not gone cold. A golden
+// keeps a row down to half of HotShare, so that a function at the edge does not come and go.
+const WarmShare = HotShare / 2 / ColdFactor
+
+// A Func is a function's figures in one family. The fields of other families are zero.
+// A golden keeps those that [Columns] lists, as [Round] leaves them.
+type Func struct {
+	Key    string // the name that survives a rebuild: see symbol.Key
+	Symbol string // empty in a golden
+	// Share is its part of the family's counts: of the executed jumps, or of the profdata's counts.
+	Share float64
+	// Hash stands for its control flow in the profdata. It is empty if the profdata has none.
+	Hash string
+	// Faint marks a function with so few samples that another run could miss it by chance.
+	Faint bool
+
+	// The accuracy family.
+
+	Error      float64 // mean squared, over its jumps that have a probability
+	Mismatched float64 // the share of those executions whose likelier direction was wrong
+	Taken      float64 // the share of its executed jumps that were taken
+	Unprofiled float64 // the share of them in code that was compiled with an entry count of 0
+	Size       float64 // of its code, in bytes
+	Scored     float64 // the share of its executed jumps that have a probability
+	// Surprise is the part of Error that comes from paths which training never took.
+	Surprise float64
+	// Callers is known only for a function without an entry count.
+	Callers Callers
+	Spots   Spots
+
+	// The match family.
+
+	Corrupt bool // it has a count that no run can reach, and so no Share
+}
+
+// IsHot reports whether the function deserves a row in a golden.
+func (f Func) IsHot() bool { return f.Share >= HotShare && !f.Faint }
+
+// Callers is what the counts of a function's callers say of it.
+type Callers uint8
+
+// The answers.
+const (
+	CallersUnknown   Callers = iota // no code with counts calls it directly
+	CalledInTraining                // so its own counts were lost on the way
+	NeverCalled
+)
+
+// Spots holds the address of the jump that adds most to each of a function's figures.
+type Spots struct {
+	Error, Mismatched, Taken, Executed uint64
+}
+
+// A Column is a number that a golden keeps of a hot function.
+type Column struct {
+	Name string
+	Unit Unit
+	Of   func(*Func) *float64
+}
+
+// The columns.
+var (
+	ShareColumn      = Column{"share", Share, func(f *Func) *float64 { return &f.Share }}
+	ErrorColumn      = Column{"error", Error, func(f *Func) *float64 { return &f.Error }}
+	MismatchedColumn = Column{"mismatched", Share, func(f *Func) *float64 { return &f.Mismatched }}
+	TakenColumn      = Column{"taken", Share, func(f *Func) *float64 { return &f.Taken }}
+	UnprofiledColumn = Column{"unprofiled", Share, func(f *Func) *float64 { return &f.Unprofiled }}
+	SizeColumn       = Column{"size", Bytes, func(f *Func) *float64 { return &f.Size }}
+)
+
+// Columns lists the families that keep hot functions in a golden, with their columns.
+// Any of them may also have a hash.
+var Columns = map[Family][]Column{
+	Accuracy: {ShareColumn, ErrorColumn, MismatchedColumn, TakenColumn, SizeColumn, UnprofiledColumn},
+	Match:    {ShareColumn},
+}

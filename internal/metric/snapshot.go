@@ -1,0 +1,72 @@
+package metric
+
+// A Snapshot is all that measuring found out about one build. It is plain data: it
+// holds no open file, and nothing in it depends on a golden.
+type Snapshot struct {
+	// Readings holds the metrics of the families that were measured, by name.
+	Readings map[string]Reading
+	Facts    Facts
+	// Funcs holds the functions of each family that keeps a row for them. It goes well
+	// below the hot ones, so that a function can be followed when it cools.
+	Funcs map[Family][]Func
+	// Warnings deserve a look whatever the verdict. Each is a sentence in lower case.
+	Warnings []string
+
+	Binary   Binary
+	Profile  Profile
+	Profdata Profdata
+}
+
+// Binary is the evidence in the binary alone. It is zero without one.
+type Binary struct {
+	// Symbols names the functions that have code of their own.
+	Symbols []string
+	// Counted is the number of functions that were compiled with an entry count above 0.
+	Counted int
+}
+
+// Profile is the evidence in the branch profile. It is zero without one.
+type Profile struct {
+	// LacksRuns says that most fall-throughs are lost. RunShare is the share of the
+	// branches that a straight run follows.
+	LacksRuns bool
+	RunShare  float64
+	// Misfits names the functions whose counts do not fit the code, most counts first.
+	Misfits []string
+}
+
+// Profdata is the evidence in the profile that the compiler reads. It is zero without one.
+type Profdata struct {
+	// Cold holds the functions that have too few counts for a row in Funcs, hottest first.
+	Cold []ColdFunc
+	// Missing holds the functions with counts that the binary lacks, hottest first.
+	Missing []MissingFunc
+}
+
+// A ColdFunc is a function of the profdata with few counts or none.
+type ColdFunc struct {
+	Symbol string
+	Share  float64
+}
+
+// A MissingFunc is a function that the profdata has counts for, and the binary lacks.
+type MissingFunc struct {
+	Symbol string
+	Share  float64
+	// NearMiss says how the binary's most similar name differs. InProfile and InBinary
+	// are then the two spellings.
+	NearMiss            NearMiss
+	InProfile, InBinary string
+}
+
+// A NearMiss is a way in which a name in the profdata differs from one in the binary.
+// Its value describes it in a message.
+type NearMiss string
+
+// The near misses.
+const (
+	NothingLike NearMiss = ""
+	OtherPath   NearMiss = "another source path"
+	OtherHash   NearMiss = "another Rust hash"
+	OtherSuffix NearMiss = "another suffix"
+)
