@@ -79,6 +79,9 @@ func (r *run) explain(result *Result, compared *compare.Result) {
 	if result.Verdict != Regression {
 		return
 	}
+	if r.loaded.Code != nil {
+		result.Warnings = append(result.Warnings, r.loaded.Code.SourceWarnings()...)
+	}
 	for _, c := range compared.Causes {
 		result.Causes = append(result.Causes, Cause{c.ID, c.Summary, c.NextStep})
 	}

@@ -79,10 +79,10 @@ func expect(ts *testscript.TestScript, want int, args []string) {
 	if want == statusRegression {
 		scenarioOf(ts).protect(goldensOf(ts, args))
 	}
-	self, err := os.Executable()
+	program, err := programUnderTest()
 	ts.Check(err)
 	got := statusPass
-	err = ts.Exec(self, append([]string{childFlag}, args...)...)
+	err = ts.Exec(program[0], slices.Concat(program[1:], args)...)
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		got = exit.ExitCode()
 	} else {
@@ -95,6 +95,18 @@ func expect(ts *testscript.TestScript, want int, args []string) {
 	if meanings := map[int]string{statusPass: " (a pass)", statusRegression: " (a regression)", statusError: " (an error)"}; got != want {
 		ts.Fatalf("pgogate exited with %d%s, want %d%s", got, meanings[got], want, meanings[want])
 	}
+}
+
+// programVariable names another pgogate for scenarios to run, as in "qemu-aarch64 /opt/pgogate".
+const programVariable = "PGOGATE_PROGRAM"
+
+// programUnderTest returns the words that start pgogate.
+func programUnderTest() ([]string, error) {
+	if words := strings.Fields(os.Getenv(programVariable)); len(words) > 0 {
+		return words, nil
+	}
+	self, err := os.Executable()
+	return []string{self, childFlag}, err
 }
 
 // A jsonReport is what the commands read of pgogate's JSON.

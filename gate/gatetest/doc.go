@@ -39,6 +39,8 @@
 //
 // The condition [trace] holds where "pgogate trace" works, as in "[!trace] skip".
 // $TESTDATA is the folder that holds the scenario, for files that are not in its archive.
+// With PGOGATE_PROGRAM set to a command, such as "qemu-aarch64 /opt/pgogate", scenarios run
+// that in place of this module's pgogate, and [trace] does not hold.
 //
 // An update rewrites a golden at the first step that checks it without flags, if that
 // is "pgogate check GOLDEN|DIR..." and so expects a pass. The golden must be a file outside the work

@@ -3,6 +3,7 @@ package gatetest
 import (
 	"errors"
 	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"sync"
@@ -49,7 +50,7 @@ func withTraceCondition(others func(string) (bool, error)) func(string) (bool, e
 	return func(name string) (bool, error) {
 		switch {
 		case name == "trace":
-			return canTrace(), nil
+			return os.Getenv(programVariable) == "" && canTrace(), nil
 		case others != nil:
 			return others(name)
 		}

@@ -49,7 +49,8 @@ writes its CSV of every jump to the working directory.`,
 		if f.stat != "" && !slices.Contains(statNames(), f.stat) {
 			return usageError(c, "the statistic is %q, want one of %s", f.stat, strings.Join(statNames(), ", "))
 		}
-		f.in.Binary, f.in.Traces = args[0], args[1:]
+		f.in.Binary = args[0]
+		f.in.Traces = args[1:]
 		return a.accuracy(f)
 	}
 	return c
@@ -97,6 +98,9 @@ func (a *app) accuracy(f accuracyFlags) error {
 		if err := atomicfile.Write(name, func(w io.Writer) error { return report.JumpsCSV(w, loaded.Code, result.Jumps) }); err != nil {
 			return err
 		}
+	}
+	for _, warning := range slices.Concat(loaded.TraceWarnings, loaded.Code.SourceWarnings()) {
+		a.say("warning", warning)
 	}
 	a.printStatistics(&result.Score, f.stat)
 	return nil

@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"slices"
+
 	"github.com/spf13/cobra"
 
 	"github.com/pgogate/pgogate/gate"
@@ -47,6 +49,9 @@ FUNCTION is a symbol, a name as the source or a report spells it, or an address.
 			fn.Dot(a.stdout, *all)
 		} else {
 			fn.Text(a.stdout, *all)
+		}
+		for _, warning := range slices.Concat(loaded.TraceWarnings, loaded.Code.SourceWarnings()) {
+			a.say("warning", warning)
 		}
 		for _, note := range fn.Notes {
 			a.say("note", note)

@@ -83,6 +83,9 @@ func (u *update) updateRules(accepts func(Outcome, movement) bool, outcomes []Ou
 
 // updateFact takes over a fact that this run knows, unless it is a number within its noise.
 func (u *update) updateFact(fact metric.FactDef) {
+	if fact.Recorded(&u.base.Facts) == fact.Get(&u.now.Facts) {
+		return
+	}
 	was, isNumber := fact.Number(&u.base.Facts)
 	is, _ := fact.Number(&u.now.Facts)
 	if fact.Get(&u.now.Facts) == "" || isNumber && math.Abs(is-was) <= fact.Noise.Of(was) {

@@ -116,10 +116,10 @@ func (c *comparison) hasHot(family metric.Family) bool {
 // what the run is to be compared with.
 func (c *comparison) mismatch() error {
 	for _, fact := range metric.FactDefs {
-		was, is := fact.Get(&c.base.Facts), fact.Get(&c.now.Facts)
+		was, is := fact.Recorded(&c.base.Facts), fact.Get(&c.now.Facts)
 		if fact.Binding && was != "" && is != "" && was != is {
 			return c.base.Errorf(c.base.FactLines[fact.Name], "the baselines were measured with %s %s, and cannot judge a run with %s", fact.Name, was, is).
-				Hint("record the input as before, or run `pgogate check --update`")
+				Hint("%s, or run `pgogate check --update`", fact.Remedy)
 		}
 	}
 	for _, r := range c.base.rules() {

@@ -7,6 +7,9 @@ package isa
 type Arch interface {
 	// Name returns the architecture's name, as in "x86_64".
 	Name() string
+	// Family returns the name that it shares with the architectures whose builds are alike
+	// enough to pass each other's goldens, as in "x86".
+	Family() string
 	// Alignment returns the number that every instruction's address is a multiple of.
 	Alignment() int
 	// DecodeInto decodes the instruction at the start of code, and returns its length.

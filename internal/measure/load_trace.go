@@ -14,9 +14,15 @@ import (
 	"github.com/pgogate/pgogate/internal/text"
 )
 
+// A Trace is the counts of a run's conditional jumps, and what is amiss with them.
+type Trace struct {
+	Jumps    profile.Jumps
+	Warnings []string
+}
+
 // Trace reads the counts of conditional jumps from files of any format that has
 // them, and adds them up.
-func (l Loader) Trace(paths []string) (profile.Jumps, error) {
+func (l Loader) Trace(paths []string) (Trace, error) {
 	sum, profiles := jumpSum{at: map[uint64]profile.Jump{}}, l.newProfileSum()
 	err := each(paths, func(f *input.File) error {
 		read := map[input.Kind]func(*input.File) (profile.Jumps, error){input.Pin: l.pin, input.Callgrind: l.callgrind}[f.Kind]
@@ -26,20 +32,31 @@ func (l Loader) Trace(paths []string) (profile.Jumps, error) {
 		jumps, err := read(f)
 		return cmp.Or(err, sum.add(f.Path, jumps))
 	})
-	if err == nil && len(profiles.paths) > 0 {
-		var jumps profile.Jumps
-		jumps, err = profiles.jumps()
-		err = cmp.Or(err, sum.add(label(profiles.paths), jumps))
-	}
 	if err != nil {
-		return nil, err
+		return Trace{}, err
 	}
-	return slices.SortedFunc(maps.Values(sum.at), func(a, b profile.Jump) int { return cmp.Compare(a.Addr, b.Addr) }), nil
+	jumps := sum.sorted()
+	warnings := l.undecodableJumps(jumps)
+	if len(profiles.paths) == 0 {
+		return Trace{jumps, warnings}, nil
+	}
+	recorded, err := profiles.trace()
+	if err != nil {
+		return Trace{}, err
+	}
+	if err := sum.add(label(profiles.paths), recorded.Jumps); err != nil {
+		return Trace{}, err
+	}
+	return Trace{sum.sorted(), append(warnings, recorded.Warnings...)}, nil
 }
 
 type jumpSum struct {
 	at    map[uint64]profile.Jump
 	total uint64
+}
+
+func (s *jumpSum) sorted() profile.Jumps {
+	return slices.SortedFunc(maps.Values(s.at), func(a, b profile.Jump) int { return cmp.Compare(a.Addr, b.Addr) })
 }
 
 // add adds one file's jumps, of which at least one must have run.
@@ -109,21 +126,22 @@ func (l Loader) describe(addr uint64) string {
 	return "not the start of an instruction"
 }
 
-// jumps returns the jumps of a branch profile that stands in for a trace.
-func (s *profileSum) jumps() (profile.Jumps, error) {
+// trace returns the jumps of a branch profile that stands in for a trace.
+func (s *profileSum) trace() (Trace, error) {
 	p, err := s.attach()
 	if err != nil {
-		return nil, err
+		return Trace{}, err
 	}
 	const remedy = "pass it as --profile, and record a trace with `pgogate trace`"
 	switch path := label(s.paths); {
 	case p.Form == profile.Samples:
-		return nil, input.Errorf(path, "found plain samples, want counts of jumps taken and not taken").Hint(remedy)
+		return Trace{}, input.Errorf(path, "found plain samples, want counts of jumps taken and not taken").Hint(remedy)
 	case p.LacksRuns():
-		return nil, input.Errorf(path, "found taken branches without their fall-throughs, want both").Hint(remedy)
+		return Trace{}, input.Errorf(path, "found taken branches without their fall-throughs, want both").Hint(remedy)
 	case p.MatchedShare() < leastMatched:
-		return nil, input.Errorf(path, "this is a trace of another build: %s of its counts fit the code of %s, want at least %s",
+		return Trace{}, input.Errorf(path, "this is a trace of another build: %s of its counts fit the code of %s, want at least %s",
 			text.Percent(p.MatchedShare()), s.Code.Path, text.Percent(leastMatched)).Hint(recordAgain)
 	}
-	return p.Flow().Jumps(), nil
+	setAside := p.SetAside / (p.SetAside + p.Fit + p.Misfit)
+	return Trace{p.Flow().Jumps(), s.undecodableWarning(p.Undecodable, setAside)}, nil
 }

@@ -61,6 +61,8 @@ type Loaded struct {
 	Trace    profile.Jumps
 	Profile  *profile.Profile
 	Profdata *counts.Profile
+	// TraceWarnings say what is amiss with the trace.
+	TraceWarnings []string
 
 	// These compute their result on first use. Accuracy needs the trace, and Flow the profile.
 	Accuracy func() (*accuracy.Result, error)
@@ -84,15 +86,18 @@ func Load(in Inputs, binaries *Binaries) (*Loaded, error) {
 		return nil, err
 	}
 	a := &Loaded{Inputs: in, Code: loader.Code}
+	var trace Trace
 	var recording Recording
 	err = parallel.Do(
-		loading(in.Traces, &a.Trace, loader.Trace),
+		loading(in.Traces, &trace, loader.Trace),
 		loading(in.Profiles, &recording, func([]string) (Recording, error) { return loader.Profile() }),
 		loading(in.Profdata, &a.Profdata, loadProfdata),
 	)
 	if err != nil {
 		return nil, err
 	}
+	a.Trace = trace.Jumps
+	a.TraceWarnings = trace.Warnings
 	a.Profile = recording.Profile
 	a.bolt = sync.OnceValues(func() (*bolt.Profile, error) { return a.attachBolt(recording.Data) })
 	a.Accuracy = sync.OnceValues(a.measureAccuracy)

@@ -13,6 +13,7 @@ import (
 // unavailable. With none named, it measures all that the inputs allow.
 func (a *Loaded) Snapshot(wanted ...metric.Family) (*metric.Snapshot, error) {
 	s := &metric.Snapshot{Readings: map[string]metric.Reading{}, Funcs: map[metric.Family][]metric.Func{}}
+	s.Warnings = slices.Clone(a.TraceWarnings)
 	a.describeProfile(s)
 	a.describeBinary(s)
 
@@ -66,6 +67,7 @@ func (a *Loaded) describeBinary(s *metric.Snapshot) {
 	if a.Code == nil {
 		return
 	}
+	s.Facts.Architecture = a.Code.Arch.Family()
 	s.Facts.Compiler = a.Code.Compilers()
 	s.Binary.Symbols = make([]string, len(a.Code.Funcs))
 	for i := range a.Code.Funcs {

@@ -10,6 +10,7 @@ import (
 
 // Facts say what the metrics were measured on. A fact that is not known is zero.
 type Facts struct {
+	Architecture  string
 	Compiler      string
 	ExecutedJumps float64 // conditional ones, in the trace
 	ProfileForm   string
@@ -24,18 +25,38 @@ type FactDef struct {
 	Family Family
 	// Binding marks a fact that must be the golden's for any values to compare.
 	Binding bool
+	// Remedy says what else than an update mends a binding fact that differs.
+	Remedy string
 	// Noise, for a number, is the change that an update ignores.
 	Noise Amount
 
 	number  func(*Facts) *float64
 	text    func(*Facts) *string
 	choices []string // what the text may be; nil for anything
+	// implied gives the value of a golden that lacks the line. It may be nil.
+	implied func(*Facts) string
+}
+
+const recordAsBefore = "record the input as before"
+
+// impliedArchitecture is x86 for a golden that was measured on a binary by a release
+// that read no other, and so wrote no such line.
+func impliedArchitecture(f *Facts) string {
+	if f.Compiler != "" || f.ExecutedJumps > 0 || f.ProfileForm != "" {
+		return "x86"
+	}
+	return ""
 }
 
 // FactDefs lists the facts in the order in which a golden gets them.
 var FactDefs = []FactDef{
 	{
-		Name: "profile-form", Binding: true, choices: []string{"traces", "edges", "samples"},
+		Name: "architecture", Binding: true, Remedy: "keep a golden for each architecture", choices: []string{"x86", "aarch64"},
+		text:    func(f *Facts) *string { return &f.Architecture },
+		implied: impliedArchitecture,
+	},
+	{
+		Name: "profile-form", Binding: true, Remedy: recordAsBefore, choices: []string{"traces", "edges", "samples"},
 		text: func(f *Facts) *string { return &f.ProfileForm },
 	},
 	{
@@ -51,7 +72,7 @@ var FactDefs = []FactDef{
 		number: func(f *Facts) *float64 { return &f.ExecutedJumps },
 	},
 	{
-		Name: "profdata-kind", Family: Summary, Binding: true, choices: []string{"front-end", "ir", "samples"},
+		Name: "profdata-kind", Family: Summary, Binding: true, Remedy: recordAsBefore, choices: []string{"front-end", "ir", "samples"},
 		text: func(f *Facts) *string { return &f.ProfdataKind },
 	},
 }
@@ -74,6 +95,14 @@ func (d FactDef) Get(f *Facts) string {
 		return ""
 	}
 	return Format(n)
+}
+
+// Recorded is Get for a golden's facts, some of which may go without saying.
+func (d FactDef) Recorded(f *Facts) string {
+	if value := d.Get(f); value != "" || d.implied == nil {
+		return value
+	}
+	return d.implied(f)
 }
 
 // Copy sets the fact in to as it is in from.

@@ -176,7 +176,8 @@ func canBranch(from, to point) bool {
 	case kind.IsDirect():
 		return from.fn.Target(int(from.Inst)) == to.addr
 	case kind == isa.Return:
-		return to.Inst > 0 && to.fn.Insts[to.Inst-1].Kind.IsCall()
+		followsCall := to.Inst > 0 && to.fn.Insts[to.Inst-1].Kind.IsCall()
+		return followsCall || to.fn.IsLandingPad(to.addr) // on AArch64, the unwinder returns to one
 	default:
 		return kind.IsBranch()
 	}

@@ -64,12 +64,12 @@ func loader(t testing.TB, binary string) measure.Loader {
 func assertProbed(t *testing.T, binary string, result *tracer.Result, calls uint64) {
 	t.Helper()
 	l := loader(t, binary)
-	jumps, err := l.Trace([]string{result.Trace})
+	trace, err := l.Trace([]string{result.Trace})
 	require.NoError(t, err)
 	for _, s := range l.Code.Symbols().All() {
 		if s.Name == "probe" && s.Type == elf.STT_FUNC {
-			assert.Equal(t, calls, jumps.At(s.Addr+2).Executed, "executed")
-			assert.Equal(t, calls/4, jumps.At(s.Addr+2).Taken, "taken")
+			assert.Equal(t, calls, trace.Jumps.At(s.Addr+2).Executed, "executed")
+			assert.Equal(t, calls/4, trace.Jumps.At(s.Addr+2).Taken, "taken")
 			return
 		}
 	}

@@ -19,6 +19,9 @@ const instLen = 4
 // Name returns "aarch64".
 func (Arch) Name() string { return "aarch64" }
 
+// Family returns the name.
+func (a Arch) Family() string { return a.Name() }
+
 // Alignment returns 4.
 func (Arch) Alignment() int { return instLen }
 

@@ -24,6 +24,9 @@ const (
 // Name returns "x86_32" or "x86_64".
 func (m Mode) Name() string { return fmt.Sprint("x86_", int(m)) }
 
+// Family returns "x86".
+func (Mode) Family() string { return "x86" }
+
 // Alignment returns 1.
 func (Mode) Alignment() int { return 1 }
 

@@ -15,7 +15,6 @@ import (
 	"github.com/pgogate/pgogate/internal/metric"
 	"github.com/pgogate/pgogate/internal/profile"
 	"github.com/pgogate/pgogate/internal/program/cfg"
-	"github.com/pgogate/pgogate/internal/symbol"
 )
 
 // A Jump is a prediction beside what happened.
@@ -183,7 +182,7 @@ func (s funcSet) at(addr uint64) *Func {
 	i := s.code.FuncAt(addr)
 	if s.byIndex[i] == nil {
 		root := &s.code.Funcs[s.code.Funcs[i].Root]
-		key := symbol.Key(root.Name)
+		key := s.code.Key(i)
 		if s.byKey[key] == nil {
 			s.byKey[key] = &Func{Key: key, Symbol: root.Name, size: root.Size}
 		}

@@ -10,6 +10,10 @@ import (
 // reportMissing adds the missing share, and returns the functions that make it up.
 func reportMissing(report *metric.Report, funcs []*function, level counts.Level, binary *elfbin.File) []metric.MissingFunc {
 	inv := takeInventory(binary)
+	if err := binary.DWARFError(); err != nil {
+		report.Lack(err.Error(), metric.MissingShare)
+		return nil
+	}
 	if binary.Stripped() || !inv.showsInlining(funcs) {
 		report.Lack("without symbols and full DWARF, an inlined function cannot be told from a missing one; "+
 			"build with -g and without -gsplit-dwarf, or pass --debug-file", metric.MissingShare)

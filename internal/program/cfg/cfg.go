@@ -6,6 +6,7 @@
 package cfg
 
 import (
+	"slices"
 	"sync/atomic"
 
 	"github.com/pgogate/pgogate/internal/isa"
@@ -30,6 +31,22 @@ func (p *Program) Func(i int) *Func {
 	}
 	p.decoded[i].CompareAndSwap(nil, Decode(p.File, &p.Funcs[i]))
 	return p.decoded[i].Load()
+}
+
+// Decodes reports whether the bytes of function i are all instructions. It keeps
+// nothing, and so costs less than [Program.Func].
+func (p *Program) Decodes(i int) bool {
+	fn := &p.Funcs[i]
+	code := p.From(fn.Addr)
+	var in isa.Inst
+	for off, used := 0, usedSize(code[:fn.Size], p.Arch); off < used; {
+		n := p.Arch.DecodeInto(&in, code[off:])
+		off += n
+		if n == 0 || off > int(fn.Size) {
+			return false
+		}
+	}
+	return true
 }
 
 // InstAt decodes the one instruction at addr, whether or not its function decodes.
@@ -80,4 +97,9 @@ func (fn *Func) Bytes(i int) []byte { return fn.Code[fn.Insts[i].Off:fn.Insts[i]
 // refers to, if it is PC-relative.
 func (fn *Func) Target(i int) uint64 {
 	return fn.Addr + uint64(fn.Insts[i].End()) + uint64(fn.Insts[i].Rel)
+}
+
+// IsLandingPad reports whether an exception in the function can land at addr.
+func (fn *Func) IsLandingPad(addr uint64) bool {
+	return slices.ContainsFunc(fn.CallSites, func(site elfbin.CallSite) bool { return site.Pad == addr })
 }

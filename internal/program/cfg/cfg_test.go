@@ -75,7 +75,7 @@ func setAside(t *testing.T, path string) float64 {
 }
 
 func TestFixturesDecode(t *testing.T) {
-	for _, name := range []string{"pack", "pack-32", "pack-gcc", "pack-bolt", "calc", "calc-gcc", "libpack.so"} {
+	for _, name := range []string{"pack", "pack-32", "pack-gcc", "pack-bolt", "calc", "calc-gcc", "libpack.so", "pack-arm64", "calc-arm64"} {
 		assert.Zero(t, setAside(t, fixturetest.Path(t, name)), name)
 	}
 }

@@ -42,8 +42,7 @@ func (fn *Func) sweep(code []byte, arch isa.Arch) error {
 	defer scratch.Put(buffer)
 	insts := (*buffer)[:0]
 	size := len(fn.Code)
-	used := len(bytes.TrimRight(fn.Code, "\x00"))
-	used = min(used, size-size%arch.Alignment()) // less than an instruction is the end of some data
+	used := usedSize(fn.Code, arch)
 	for off := 0; off < used; {
 		insts = append(insts, Inst{})
 		in := &insts[len(insts)-1]
@@ -57,6 +56,12 @@ func (fn *Func) sweep(code []byte, arch isa.Arch) error {
 	*buffer = insts
 	fn.Insts = slices.Clone(insts)
 	return nil
+}
+
+// usedSize returns the size of a function's code without the zero bytes at its end, and
+// without an end of data that is too short for an instruction.
+func usedSize(code []byte, arch isa.Arch) int {
+	return min(len(bytes.TrimRight(code, "\x00")), len(code)-len(code)%arch.Alignment())
 }
 
 // checkTargets makes sure that branches within the function land on instructions.

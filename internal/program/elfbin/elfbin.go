@@ -17,6 +17,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/pgogate/pgogate/internal/input"
 	"github.com/pgogate/pgogate/internal/isa"
@@ -47,6 +48,7 @@ type File struct {
 	goText     extent // the code that Go's linker wrote; empty in any other program
 	dataInCode []Range
 	dwarf      func() *debugInfo
+	sourceUsed atomic.Bool
 }
 
 // A Segment is a loaded part of the file.

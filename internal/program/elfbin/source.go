@@ -18,6 +18,9 @@ type Location struct {
 // Without DWARF the one location holds just the symbol, and so it does where the
 // DWARF cannot be read: see [File.DWARFError].
 func (f *File) Source(addr uint64) []Location {
+	if !f.sourceUsed.Load() { // a store on every call would slow parallel callers
+		f.sourceUsed.Store(true)
+	}
 	stack := []Location{{}}
 	if u := f.dwarf().unitAt(addr); u != nil {
 		stack = u.load().stack(addr)
@@ -28,6 +31,17 @@ func (f *File) Source(addr uint64) []Location {
 		outer.Symbol = f.Funcs[i].Name
 	}
 	return stack
+}
+
+// SourceWarnings says, after source lines were looked up, if some could not be read.
+func (f *File) SourceWarnings() []string {
+	if !f.sourceUsed.Load() {
+		return nil
+	}
+	if err := f.DWARFError(); err != nil {
+		return []string{"source lines are missing: " + err.Error()}
+	}
+	return nil
 }
 
 // A span is a range of addresses, and the index of what covers it.

@@ -88,6 +88,8 @@ func NewPlan(bin *elfbin.File) (*Plan, error) {
 func (p *Plan) check() error {
 	_, textRelocs := p.dynamic(elf.DT_TEXTREL)
 	switch flags, _ := p.dynamic(elf.DT_FLAGS); {
+	case p.bin.Arch.Family() != x86.Mode64.Family():
+		return errors.New("it is a program for " + p.bin.Arch.Name())
 	case p.bin.Arch != x86.Mode64 || p.bin.WordSize() != 8:
 		return errors.New("it is a 32-bit program")
 	case p.bin.Section(".go.buildinfo") != nil || p.bin.Section(".gopclntab") != nil:
