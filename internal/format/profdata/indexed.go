@@ -13,7 +13,7 @@ import (
 func (r *reader) readIndexed(c *input.Cursor) {
 	c.U64() // the magic
 	var version uint32
-	*r.Header, version, _ = readVersion(c, "indexed", 7, 13)
+	*r.Header, version, _ = readVersion(c, "indexed", 4, 14)
 	c.Bytes(16) // an unused word, and the kind of hash
 	table := c.U64()
 	end := c.Offset()
@@ -61,15 +61,21 @@ func (r *reader) readIndexedName(c *input.Cursor, version uint32) {
 	}
 }
 
-// cutRecord decodes a hash and counters, and passes over the bitmap and the value
+// cutRecord decodes a hash and counters, and passes over the bitmaps and the value
 // profiles. It works on the slice because a cursor would take twice as long.
 func cutRecord(data []byte, version uint32, rec *counts.Record) (rest []byte, ok bool) {
-	const firstWithBitmap = 11
+	const (
+		firstWithBitmap = 11 // which takes a word for each byte
+		firstWithPacked = 14 // two bitmaps, of conditions and of uniform blocks on a GPU
+	)
 	if len(data) < 8 {
 		return nil, false
 	}
 	counters, rest := cutWords(data[8:])
-	if version >= firstWithBitmap {
+	switch {
+	case version >= firstWithPacked:
+		rest = skipPadded(skipPadded(rest))
+	case version >= firstWithBitmap:
 		_, rest = cutWords(rest)
 	}
 	if len(counters) == 0 || len(rest) < 8 {
@@ -91,4 +97,14 @@ func cutWords(data []byte) (words, rest []byte) {
 	}
 	end := 8 + 8*binary.LittleEndian.Uint64(data)
 	return data[8:end], data[end:]
+}
+
+// skipPadded passes over a count and that many bytes, padded to a whole word. Nothing is left if they do not fit.
+func skipPadded(data []byte) []byte {
+	if len(data) < 8 {
+		return nil
+	}
+	size := min(binary.LittleEndian.Uint64(data), uint64(len(data)))
+	end := 8 + size + -size%8
+	return data[min(end, uint64(len(data))):]
 }

@@ -1,5 +1,5 @@
 // Package profdata reads the profiles that LLVM's compilers take: instrumentation
-// profiles as text, indexed (versions 7 to 13) or raw (9 and 10), and sample
+// profiles as text, indexed (versions 4 to 14) or raw (9 to 11), and sample
 // profiles as text or binary. It tells them apart by content.
 //
 // [Scan] streams the records of one file as they are stored. [Load] adds up any

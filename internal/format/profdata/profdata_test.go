@@ -42,6 +42,7 @@ func scan(data []byte) (h counts.Header, records []string, err error) {
 
 func TestEveryVersionHoldsTheSameCounts(t *testing.T) {
 	for _, name := range []string{
+		"indexed4.profdata", "indexed5.profdata", "indexed6.profdata", "raw11.profraw",
 		"indexed7.profdata", "indexed8.profdata", "indexed9.profdata", "indexed10.profdata", "indexed11.profdata",
 		"indexed12.profdata", "indexed13.profdata", "raw9.profraw", "raw10.profraw", "32bit.profraw", "ir.proftext",
 		"temporal.profraw", "temporal.proftext",
@@ -55,6 +56,32 @@ func TestEveryVersionHoldsTheSameCounts(t *testing.T) {
 			}
 			assert.ElementsMatch(t, []string{"main [1000 500 1 0]", "loops.c;odd [1000]", "loops.c;never [0]"}, records)
 		})
+	}
+}
+
+func TestIndexedRecordsSkipTheirBitmaps(t *testing.T) {
+	const noValues, next = 8, 0xabcd
+	for name, c := range map[string]struct {
+		version uint32
+		bitmaps []uint64
+		fits    bool
+	}{
+		"none yet":               {10, nil, true},
+		"a word for each byte":   {13, []uint64{2, 0xff, 0xff}, true},
+		"both empty":             {14, []uint64{0, 0}, true},
+		"nine bytes and one":     {14, []uint64{9, math.MaxUint64, 0xff, 1, 0xff}, true},
+		"longer than the record": {14, []uint64{math.MaxUint64, 0}, false},
+	} {
+		words := slices.Concat([]uint64{77, 2, 30, 40}, c.bitmaps, []uint64{noValues, next})
+		data, err := binary.Append(nil, binary.LittleEndian, words)
+		require.NoError(t, err)
+		var rec counts.Record
+		rest, ok := cutRecord(data, c.version, &rec)
+		require.Equal(t, c.fits, ok, name)
+		if ok {
+			assert.Equal(t, counts.Record{Hash: 77, Counts: []uint64{30, 40}}, rec, name)
+			assert.Equal(t, data[len(data)-8:], rest, name)
+		}
 	}
 }
 
@@ -122,8 +149,8 @@ func TestBadInput(t *testing.T) {
 		{"f:1:1\ng:1\n", "want NAME:TOTAL:HEAD"},
 		{"\xfflprofr\x81", "big-endian"},
 		{extensibleMagic + "\x53\x68", "version 104 of the sample format"},
-		{patched("indexed13.profdata", 8, 14|flagIR), "version 14 of the indexed format, want 7 to 13"},
-		{patched("raw10.profraw", 8, 8), "version 8 of the raw format, want 9 to 10"},
+		{patched("indexed13.profdata", 8, 15|flagIR), "version 15 of the indexed format, want 4 to 14"},
+		{patched("raw10.profraw", 8, 8), "version 8 of the raw format, want 9 to 11"},
 		{patched("raw10.profraw", 8, 10|flagNamesInBinary), "--debug-info"},
 		{patched("raw10.profraw", 24, 1<<40), "found a count of 1099511627776"},
 		{patched("raw10.profraw", 80, 1<<40), "bytes of counters"},
@@ -136,7 +163,7 @@ func TestBadInput(t *testing.T) {
 }
 
 func TestCutOffFilesAreRefused(t *testing.T) {
-	for _, name := range []string{"indexed7.profdata", "raw10.profraw", "samples.afdo"} {
+	for _, name := range []string{"indexed7.profdata", "raw10.profraw", "raw11.profraw", "samples.afdo"} {
 		data := testdata(t, name)
 		for size := len(data) - 1; size > 0; size -= 7 {
 			_, _, err := scan(data[:size])

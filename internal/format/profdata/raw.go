@@ -40,6 +40,7 @@ type rawProfile struct {
 	counts.Header
 	flags      uint64
 	pointer    int // the size of one
+	pointers   int // in a record
 	recordSize int
 	kinds      int // of value; a record has a number of sites for each
 	records    []byte
@@ -53,7 +54,7 @@ type rawProfile struct {
 }
 
 func readRawProfile(c *input.Cursor, z *inflater) *rawProfile {
-	p := &rawProfile{pointer: 8, recordSize: 64, kinds: 2}
+	p := &rawProfile{pointer: 8, pointers: 4, recordSize: 64, kinds: 2}
 	switch magic := c.Bytes(8); string(magic) {
 	case raw64Magic:
 	case raw32Magic:
@@ -64,7 +65,7 @@ func readRawProfile(c *input.Cursor, z *inflater) *rawProfile {
 			Hint("processes may have overwritten each other's output: put %%p or %%m in LLVM_PROFILE_FILE")
 	}
 	var version uint32
-	p.Header, version, p.flags = readVersion(c, "raw", 9, 10)
+	p.Header, version, p.flags = readVersion(c, "raw", 9, 11)
 	if p.flags&flagNamesInBinary != 0 {
 		c.Fail("found counters whose functions are described only in the binary").Hint(correlateIt)
 	}
@@ -75,6 +76,14 @@ func readRawProfile(c *input.Cursor, z *inflater) *rawProfile {
 	afterCounters := c.U64()
 	bitmap := c.U64()
 	afterBitmap := c.U64()
+	var uniform, afterUniform uint64 // a GPU's second set of counters
+	if version >= 11 {
+		p.pointers++
+		p.recordSize += 8
+		uniform = c.U64()
+		afterUniform = c.U64()
+		c.U64() // where they were in memory
+	}
 	names := c.U64()
 	p.counterDelta = c.U64()
 	c.Bytes(16) // where the bitmap and the names were in memory
@@ -97,6 +106,8 @@ func readRawProfile(c *input.Cursor, z *inflater) *rawProfile {
 	c.Bytes(afterCounters)
 	c.Bytes(bitmap)
 	c.Bytes(afterBitmap)
+	array(c, uniform, 8)
+	c.Bytes(afterUniform)
 	p.names = readRawNames(c, z, names, len(p.records)/p.recordSize)
 	c.Bytes(-names % 8)
 	array(c, vtables, 8+2*p.pointer) // a name's hash, an address and a size
@@ -137,12 +148,12 @@ func readRawNames(c *input.Cursor, z *inflater, size uint64, expected int) map[u
 }
 
 // decode fills in rec from record i, and moves c past the record's value profiles.
-// A record is the hashes of the name and the control flow, four pointers, the
+// A record is the hashes of the name and the control flow, some pointers, the
 // number of counters, and the number of sites for each kind of value.
 func (p *rawProfile) decode(c *input.Cursor, i int, rec *counts.Record) {
 	le := binary.LittleEndian
 	record := p.records[i*p.recordSize:]
-	sizes := record[16+4*p.pointer:]
+	sizes := record[16+p.pointers*p.pointer:]
 	var known bool
 	rec.Name, known = p.names[le.Uint64(record)]
 	if !known {

@@ -14,9 +14,10 @@ run "$work/14" clang-14 "${ir[@]}"
 llvm-profdata-14 merge "$work/14.profraw" -o indexed7.profdata
 run raw9 clang-18 "${ir[@]}"
 run raw10 clang-22 "${ir[@]}"
+run raw11 clang-23 "${ir[@]}"
 llvm-profdata-22 merge --text raw10.profraw -o ir.proftext
 llvm-profdata-14 merge --text indexed7.profdata -o "$work/old.proftext"
-for pair in 15:8 16:9 17:10; do "llvm-profdata-${pair%:*}" merge "$work/old.proftext" -o "indexed${pair#*:}.profdata"; done
+for pair in 5:4 9:5 11:6 15:8 16:9 17:10; do "llvm-profdata-${pair%:*}" merge "$work/old.proftext" -o "indexed${pair#*:}.profdata"; done
 llvm-profdata-18 merge raw9.profraw -o indexed11.profdata
 llvm-profdata-19 merge raw10.profraw -o indexed12.profdata
 llvm-profdata-22 merge raw10.profraw -o indexed13.profdata
@@ -36,7 +37,7 @@ cat vtables.profraw raw10.profraw raw10.profraw >joined.profraw
 
 for file in *.prof{raw,data,text}; do
   case $file in
-    raw9.* | indexed*) ;; # the tests know these counts
+    raw9.* | raw11.* | indexed*) ;; # the tests know these counts
     *) llvm-profdata-22 show --detailed-summary "$file" >"$file.summary" ;;
   esac
 done
