@@ -60,9 +60,10 @@ func parse(t require.TestingT, text string) *golden.File {
 func TestParse(t *testing.T) {
 	f := parse(t, sample)
 	assert.Equal(t, []golden.Setting{{golden.Binary, "my build/café server", 4}, {golden.Trace, "a #1.pin", 5}}, f.Settings)
+	limit := 7.0
 	assert.Equal(t, []golden.Rule{
 		{"a.x", 0.001, golden.Slack{Amount: 2, Percent: true}, nil, 7},
-		{"a.y", 5, golden.Slack{Watch: true}, new(7.0), 8},
+		{"a.y", 5, golden.Slack{Watch: true}, &limit, 8},
 	}, f.Rules)
 	assert.Equal(t, []golden.Fact{{"compiler", "clang 22.1.8", 9}}, f.Facts)
 	assert.Equal(t, []golden.Function{

@@ -162,7 +162,8 @@ func (p *parser) rule(l *line) entry {
 		r.Slack = Slack{Amount: p.amount(slack, "slack", "a number, a percentage or watch"), Percent: percent}
 	}
 	if len(l.spans) == 4 {
-		r.Limit = new(p.amount(l.word(3), "limit", "a number"))
+		limit := p.amount(l.word(3), "limit", "a number")
+		r.Limit = &limit
 	}
 	p.Rules = append(p.Rules, r)
 	return r

@@ -83,7 +83,8 @@ func expect(ts *testscript.TestScript, want int, args []string) {
 	ts.Check(err)
 	got := statusPass
 	err = ts.Exec(program[0], slices.Concat(program[1:], args)...)
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+	var exit *exec.ExitError
+	if errors.As(err, &exit) {
 		got = exit.ExitCode()
 	} else {
 		ts.Check(err)

@@ -46,7 +46,8 @@ func Run(args []string, stdout, stderr io.Writer) int {
 	if failed := a.stdout.Flush(); failed != nil {
 		err = fmt.Errorf("cannot write to standard output: %w", failed)
 	}
-	if status, ok := errors.AsType[exit](err); ok {
+	var status exit
+	if errors.As(err, &status) {
 		return int(status)
 	}
 	if err != nil {

@@ -27,10 +27,11 @@ func defaultRule(def metric.Def, reading metric.Reading, aging bool) golden.Rule
 	case def.Watch || reading.Noisy:
 	case def.Never:
 		r.Slack = golden.Slack{}
-		r.Limit = new(0.0)
+		r.Limit = new(float64)
 	case aging && def.Aging == metric.Unlimited:
 	case aging && def.Aging.Value != 0:
-		r.Limit = new(agingLimit(def, r.Baseline))
+		limit := agingLimit(def, r.Baseline)
+		r.Limit = &limit
 	default:
 		r.Slack = defaultSlack(def)
 	}

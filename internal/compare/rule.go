@@ -87,7 +87,8 @@ func (r rule) canFail() bool { return r.gated() && r.isWorse(r.worstPossible(), 
 func (r rule) judge(reading metric.Reading) Outcome {
 	o := Outcome{Rule: r.Rule, Value: reading.Value, Status: Held}
 	if r.canFail() {
-		o.Allowed = new(r.allowed())
+		allowed := r.allowed()
+		o.Allowed = &allowed
 	}
 	switch moved := r.movement(reading.Value); {
 	case reading.Unavailable != "":

@@ -75,7 +75,8 @@ func (f *File) spool(content io.Reader) ([]byte, error) {
 		}
 	}()
 	size, err := io.Copy(file, io.LimitReader(content, maxSpooled+1))
-	if pathErr, ok := errors.AsType[*os.PathError](err); ok && pathErr.Path == file.Name() {
+	var pathErr *os.PathError
+	if errors.As(err, &pathErr) && pathErr.Path == file.Name() {
 		return nil, cannotSpool(err)
 	}
 	if err != nil {

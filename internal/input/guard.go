@@ -59,8 +59,8 @@ func rememberMapping(path string, data []byte) {
 
 func faultedFile(recovered any) (path string, ok bool) {
 	err, _ := recovered.(error)
-	f, ok := errors.AsType[fault](err)
-	if !ok {
+	var f fault
+	if !errors.As(err, &f) {
 		return "", false
 	}
 	mappings.Lock()

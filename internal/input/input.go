@@ -145,7 +145,8 @@ func (f *File) Close() {
 
 // failed turns an error of the system or a decompressor into one about this file.
 func (f *File) failed(err error) *Error {
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+	var pathErr *fs.PathError
+	if errors.As(err, &pathErr) {
 		err = pathErr.Err
 	}
 	e := &Error{Path: f.Path, Message: err.Error(), cause: err}

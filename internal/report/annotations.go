@@ -106,7 +106,8 @@ func (r annotator) onGolden(line int, title, body string) annotation {
 func (r annotator) errors() (list []annotation) {
 	if r.Err != nil {
 		line := 0
-		if e, ok := errors.AsType[*input.Error](r.Err); ok && e.Path == r.Golden {
+		var e *input.Error
+		if errors.As(r.Err, &e) && e.Path == r.Golden {
 			line = e.Line
 		}
 		return []annotation{r.onGolden(line, headline(r.Result), message(r.Err.Error()))}

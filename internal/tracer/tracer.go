@@ -111,10 +111,10 @@ func checkOutputs(r *Result, inputs ...string) error {
 }
 
 func explain(err error, binary, prefix string, args []string) error {
-	if _, ok := errors.AsType[*input.Error](err); ok {
+	if errors.As(err, new(*input.Error)) {
 		return err
 	}
-	if _, ok := errors.AsType[*supervise.Refusal](err); !ok {
+	if !errors.As(err, new(*supervise.Refusal)) {
 		return fmt.Errorf("tracing %s: %w", binary, err)
 	}
 	remedy := callgrind.Command(prefix+".callgrind", args...)

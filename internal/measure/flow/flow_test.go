@@ -28,7 +28,8 @@ const (
 )
 
 func measure(code *cfg.Program, form profile.Form, traces ...branch.Record) *metric.Report {
-	return new(flow.Measure(profile.Attach(code, profile.Records{Form: form, Traces: traces})).Report())
+	report := flow.Measure(profile.Attach(code, profile.Records{Form: form, Traces: traces})).Report()
+	return &report
 }
 
 func trace(from, to, end, count uint64) branch.Record {

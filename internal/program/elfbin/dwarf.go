@@ -46,7 +46,8 @@ func (info *debugInfo) try(read func() error) {
 		return
 	}
 	problem := err.Error()
-	if e, ok := errors.AsType[*input.Error](err); ok {
+	var e *input.Error
+	if errors.As(err, &e) {
 		problem = e.Message
 	}
 	info.mutex.Lock()

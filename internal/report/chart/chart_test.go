@@ -44,7 +44,7 @@ func TestChartsAddUpToTheMetrics(t *testing.T) {
 	worst := d.Predictions.Funcs[0]
 	assert.Equal(t, chart.Place{Function: "find_match", File: "fixtures/src/lz.c", Line: 47}, worst.Place)
 	assert.InDelta(t, 0.011502, worst.Error, 1e-6)
-	assert.Equal(t, new(0.5), worst.Was)
+	assert.Equal(t, 0.5, *worst.Was)
 	assert.Nil(t, d.Predictions.Funcs[1].Was)
 	assert.Len(t, d.Predictions.Jumps, chart.Rows)
 

@@ -72,7 +72,8 @@ func funcsOf(code *cfg.Program, r *accuracy.Result, before []metric.Func) []Func
 			Unprofiled: fn.Unprofiled > fn.Executed/2,
 		}
 		if old := slices.IndexFunc(before, func(row metric.Func) bool { return row.Key == fn.Key }); old >= 0 {
-			funcs[i].Was = new(before[old].Error)
+			was := before[old].Error
+			funcs[i].Was = &was
 		}
 	}
 	return funcs
