@@ -7,6 +7,7 @@ package atomicfile
 
 import (
 	"bufio"
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -14,6 +15,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/pgogate/pgogate/internal/parallel"
 )
 
 // A Content writes what a file is to hold. The writer is buffered and keeps its
@@ -31,17 +34,59 @@ func Bytes(data []byte) Content {
 // Write creates or replaces the file at path. An existing file keeps its mode, and
 // a symbolic link keeps pointing at it. A device or a pipe is simply written to.
 func Write(path string, content Content) error {
+	return describe(path, write(path, content, os.Rename))
+}
+
+// A File is an output and what it is to hold.
+type File struct {
+	Path    string
+	Content Content
+}
+
+// WriteAll is Write for files that belong together. It writes them side by side, and
+// replaces none before all are complete.
+func WriteAll(files ...File) error {
+	complete := make([]struct{ temp, path string }, len(files))
+	errs := make([]error, len(files))
+	defer func() {
+		for _, c := range complete {
+			_ = os.Remove(c.temp)
+		}
+	}()
+	parallel.For(len(files), func(i int) {
+		setAside := func(temp, path string) error {
+			complete[i].temp = temp + ".complete"
+			complete[i].path = path
+			return os.Rename(temp, complete[i].temp)
+		}
+		errs[i] = describe(files[i].Path, write(files[i].Path, files[i].Content, setAside))
+	})
+	if err := cmp.Or(errs...); err != nil {
+		return err
+	}
+	for i, c := range complete {
+		if c.temp == "" {
+			continue // a device or a pipe
+		}
+		if err := os.Rename(c.temp, c.path); err != nil {
+			return describe(files[i].Path, err)
+		}
+	}
+	return nil
+}
+
+func write(path string, content Content, commit func(temp, path string) error) error {
 	old, err := os.Stat(path)
 	// /dev/stdout can lead to the log that the output is redirected to, which must stay.
 	for _, std := range []*os.File{os.Stdout, os.Stderr} {
 		if info, _ := std.Stat(); err == nil && info != nil && os.SameFile(info, old) {
-			return describe(path, fill(std, content))
+			return fill(std, content)
 		}
 	}
 	if err == nil && !old.Mode().IsRegular() {
-		return describe(path, stream(path, content))
+		return stream(path, content)
 	}
-	return describe(path, stage(resolve(path), old, content, os.Rename))
+	return stage(resolve(path), old, content, commit)
 }
 
 // Create is like Write, but fails with fs.ErrExist rather than replace a file.

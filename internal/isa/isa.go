@@ -23,6 +23,8 @@ type Arch interface {
 	IsDecision(code []byte, in Inst) bool
 	// HasSkippablePrefix reports whether a jump may go to the instruction's second byte.
 	HasSkippablePrefix(code []byte) bool
+	// IsSyscall reports whether the instruction at the start of code is a system call.
+	IsSyscall(code []byte) bool
 }
 
 // A LiteralLoader is an [Arch] whose instructions all have the size of its alignment, and

@@ -152,7 +152,7 @@ func (a *attacher) branch(from, to point, count uint64) {
 	if from.Inside() {
 		b.Kind = from.inst().Kind
 	}
-	if judged.Func == outside || !a.judge(canBranch(from, to), judged, count) {
+	if judged.Func == outside || !a.judge(a.canBranch(from, to), judged, count) {
 		return
 	}
 	a.Branches = append(a.Branches, b)
@@ -163,7 +163,7 @@ func (a *attacher) branch(from, to point, count uint64) {
 
 // canBranch reports whether control can go from one point to the other. Nothing is
 // known about an end outside, so that end always fits.
-func canBranch(from, to point) bool {
+func (a *attacher) canBranch(from, to point) bool {
 	if from.Func == nowhere || to.Func == nowhere {
 		return false
 	}
@@ -172,7 +172,7 @@ func canBranch(from, to point) bool {
 	}
 	switch kind := from.inst().Kind; {
 	case !to.Inside():
-		return kind.IsBranch()
+		return a.canLeave(from)
 	case kind.IsDirect():
 		return from.fn.Target(int(from.Inst)) == to.addr
 	case kind == isa.Return:
@@ -183,12 +183,17 @@ func canBranch(from, to point) bool {
 	}
 }
 
+// canLeave reports whether a run can end at a point: at a branch, or at a system call that does not return.
+func (a *attacher) canLeave(p point) bool {
+	return p.inst().Kind.IsBranch() || a.Code.Arch.IsSyscall(p.fn.Bytes(int(p.Inst)))
+}
+
 // run records a straight run, if the code allows one.
 func (a *attacher) run(start, end point, count uint64) bool {
 	if !start.Inside() || !end.Inside() {
 		return false
 	}
-	if a.Form == Traces && !end.inst().Kind.IsBranch() {
+	if a.Form == Traces && !a.canLeave(end) {
 		return false
 	}
 	if start.Func != end.Func {

@@ -44,7 +44,7 @@ func (f *Flow) Jumps() Jumps {
 		for i := range fn.Blocks {
 			b := &fn.Blocks[i]
 			taken := taken[int(fn.first)+i]
-			executed := b.Left + b.FellOut + uint64(math.Round((scale-1)*float64(b.FellOut)))
+			executed := taken + b.FellOut + uint64(math.Round((scale-1)*float64(b.FellOut)))
 			if fn.Ends(b) == isa.CondJump && executed > 0 {
 				jumps = append(jumps, Jump{fn.Address(int(b.Last)), executed, taken})
 			}

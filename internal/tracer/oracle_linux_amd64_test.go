@@ -41,6 +41,7 @@ func singleStep(t *testing.T, binary string) branches {
 		_, err := syscall.Wait4(cmd.Process.Pid, &status, 0, nil)
 		require.NoError(t, err)
 		if status.Exited() {
+			taken[[2]uint64{from, 0}]++ // the system call that did not return
 			return taken
 		}
 		require.Equal(t, syscall.SIGTRAP, status.StopSignal())

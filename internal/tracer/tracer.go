@@ -25,7 +25,6 @@ import (
 	"github.com/pgogate/pgogate/internal/format/pin"
 	"github.com/pgogate/pgogate/internal/format/preagg"
 	"github.com/pgogate/pgogate/internal/input"
-	"github.com/pgogate/pgogate/internal/parallel"
 	"github.com/pgogate/pgogate/internal/tracer/supervise"
 )
 
@@ -121,17 +120,16 @@ func explain(err error, binary, prefix string, args []string) error {
 	return fmt.Errorf("cannot trace %s: %w; record it with callgrind instead: %s", binary, err, remedy)
 }
 
-// write writes both outputs. Equal runs give equal files, wherever they were loaded.
+// write writes both outputs, or neither. Equal runs give equal files, wherever they were loaded.
 func write(r *Result, run *supervise.Run) error {
 	var bias uint64
 	if run.PIC {
 		bias = 0x555555554000 // where Linux puts a program when it does not randomise
 	}
 	jumps := run.Counts.Jumps(run.Low & pin.PageMask)
-	return parallel.Do(func() error {
-		return atomicfile.Write(r.Trace, func(w io.Writer) error { return pin.WriteStamped(w, bias+run.Low, bias+run.High, jumps, run.Code) })
-	}, func() error {
-		profile := branch.Set{Records: run.Counts.Traces()}
-		return atomicfile.Write(r.Profile, func(w io.Writer) error { return preagg.WriteStamped(w, &profile, run.Code) })
-	})
+	trace := func(w io.Writer) error { return pin.WriteStamped(w, bias+run.Low, bias+run.High, jumps, run.Code) }
+	profile := func(w io.Writer) error {
+		return preagg.WriteStamped(w, &branch.Set{Records: run.Counts.Traces()}, run.Code)
+	}
+	return atomicfile.WriteAll(atomicfile.File{Path: r.Trace, Content: trace}, atomicfile.File{Path: r.Profile, Content: profile})
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"debug/elf"
 	"errors"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -15,6 +16,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/pgogate/pgogate/internal/cli"
 	"github.com/pgogate/pgogate/internal/measure"
 	"github.com/pgogate/pgogate/internal/program/cfg"
 	"github.com/pgogate/pgogate/internal/program/elfbin"
@@ -76,6 +78,26 @@ func assertProbed(t *testing.T, binary string, result *tracer.Result, calls uint
 	t.Fatal("no probe in", binary)
 }
 
+// assertOutputsAgree checks that the profile implies the trace's count for every conditional jump.
+func assertOutputsAgree(t *testing.T, binary string, result *tracer.Result) {
+	t.Helper()
+	l := loader(t, binary)
+	fromTrace, err := l.Trace([]string{result.Trace})
+	require.NoError(t, err)
+	fromProfile, err := l.Trace([]string{result.Profile})
+	require.NoError(t, err)
+	assert.Equal(t, fromTrace.Jumps, fromProfile.Jumps)
+}
+
+// assertNoGap checks that in the profile, what enters each block also leaves it.
+func assertNoGap(t *testing.T, binary string, result *tracer.Result) {
+	t.Helper()
+	var stdout bytes.Buffer
+	require.Zero(t, cli.Run([]string{"measure", "--binary", binary, "--profile", result.Profile}, &stdout, io.Discard))
+	assert.Regexp(t, `flow.cfg_gap +0\n`, stdout.String())
+	assert.Regexp(t, `flow.matched_share +1\n`, stdout.String())
+}
+
 var lives = []struct {
 	mode    string
 	calls   uint64
@@ -135,19 +157,13 @@ func TestCountsAreExactWithoutSymbolsOrUnwindTables(t *testing.T) {
 }
 
 func TestCountsAreExactWithStaticLibc(t *testing.T) {
-	binary := filepath.Join(t.TempDir(), "life")
-	if out, err := exec.Command("gcc", "-O2", "-static", "-fexceptions", "testdata/life.c", "-o", binary).CombinedOutput(); err != nil {
-		t.Skipf("needs gcc and a static C library: %v\n%s", err, out)
-	}
+	binary := compileStatic(t, "life.c", "-fexceptions")
 	testLives(t, binary, "unwind") // it asks the loader
 }
 
 func TestRustPanicsInThreads(t *testing.T) {
 	t.Parallel()
-	binary := filepath.Join(t.TempDir(), "panics")
-	if out, err := exec.Command("rustc", "testdata/panics.rs", "-o", binary).CombinedOutput(); err != nil {
-		t.Skipf("needs rustc: %v\n%s", err, out)
-	}
+	binary := compile(t, "rustc", "testdata/panics.rs")
 	result := trace(t, exec.Command(binary), tracer.Options{})
 	assert.Zero(t, result.Status)
 	assert.Empty(t, result.Warnings)
@@ -221,10 +237,7 @@ func TestBinaryThatTheCommandBuilds(t *testing.T) {
 }
 
 func TestRefusals(t *testing.T) {
-	self, err := os.Executable()
-	require.NoError(t, err)
 	for want, cmd := range map[string]*exec.Cmd{
-		"it is a Go program":       exec.Command(self, "-test.list=none"),
 		"forbids tracing":          exec.Command(program(t, "life"), "hide"),
 		"changes its own code":     exec.Command(program(t, "life"), "patch"),
 		"the program sets the GS ": exec.Command(program(t, "life"), "segment"),

@@ -119,3 +119,8 @@ func (Arch) Literal(code []byte) (distance, size int) {
 	}
 	return int(imm19.of(word)) * instLen, sizes[word>>30]
 }
+
+// IsSyscall implements [isa.Arch], for svc #0.
+func (Arch) IsSyscall(code []byte) bool {
+	return len(code) >= 4 && string(code[:4]) == "\x01\x00\x00\xd4"
+}

@@ -41,3 +41,8 @@ func (Mode) HasSkippablePrefix(code []byte) bool {
 	const lock = 0xf0
 	return code[0] == lock
 }
+
+// IsSyscall implements [isa.Arch], for syscall and int $0x80.
+func (Mode) IsSyscall(code []byte) bool {
+	return len(code) >= 2 && (string(code[:2]) == "\x0f\x05" || string(code[:2]) == "\xcd\x80")
+}

@@ -26,12 +26,16 @@ type Stop struct {
 // Event returns the PTRACE_EVENT that stopped the thread, or 0.
 func (s Stop) Event() int { return int(s.WaitStatus >> 16) }
 
-// atSyscall is what stops a thread as it enters or leaves a system call.
-const atSyscall = unix.SIGTRAP | 0x80
+// AtSyscall is what stops a thread as it enters or leaves a system call.
+const AtSyscall = unix.SIGTRAP | 0x80
 
 // A Tracer follows one command and all its descendants. They die when its thread does.
 type Tracer struct {
-	backlog []Stop // stops that came while another was awaited
+	// Cookie marks injected system calls, for seccomp filters to let them through. See [Injector.Call].
+	Cookie uint32
+
+	backlog []Stop          // stops that came while another was awaited
+	ownRegs map[Thread]Regs // of the threads that make injected calls
 }
 
 // Start starts a command and returns its thread, stopped before the first instruction.
@@ -89,14 +93,19 @@ func (t Thread) seize() error {
 }
 
 // Wait returns the next stop. It fails with [unix.ECHILD] when no thread is left.
-func (tr *Tracer) Wait() (Stop, error) {
+func (tr *Tracer) Wait() (Stop, error) { return tr.next(0) }
+
+// Poll is like Wait, but returns a stop of thread 0 if there is none yet.
+func (tr *Tracer) Poll() (Stop, error) { return tr.next(unix.WNOHANG) }
+
+func (tr *Tracer) next(flags int) (Stop, error) {
 	if len(tr.backlog) > 0 {
 		stop := tr.backlog[0]
 		tr.backlog = tr.backlog[1:]
 		return stop, nil
 	}
 	// These flags match the traced threads, and none of this process's ordinary children.
-	return wait(-1, unix.WCLONE|unix.WNOTHREAD)
+	return wait(-1, flags|unix.WCLONE|unix.WNOTHREAD)
 }
 
 // PutBack makes Wait return a stop again.
@@ -132,6 +141,9 @@ func (t Thread) Continue(signal unix.Signal) error {
 	return t.request(unix.PTRACE_CONT, uintptr(signal))
 }
 
+// ContinueToSyscall lets the thread run until it enters or leaves a system call.
+func (t Thread) ContinueToSyscall() error { return t.request(unix.PTRACE_SYSCALL, 0) }
+
 // Listen leaves the thread stopped until its process gets SIGCONT.
 func (t Thread) Listen() error { return t.request(unix.PTRACE_LISTEN, 0) }
 
@@ -150,6 +162,17 @@ func (t Thread) Other() (other Thread, err error) {
 	return other, err
 }
 
+// Message returns a filter's data after it has stopped the thread, and the wait status as the thread ends.
+func (t Thread) Message() (message uint64, err error) {
+	err = exchange(t, unix.PTRACE_GETEVENTMSG, 0, &message)
+	return message, err
+}
+
+func (t Thread) dyingOf(signal unix.Signal) bool {
+	status, err := t.Message()
+	return err == nil && unix.WaitStatus(status).Signal() == signal
+}
+
 // Bit returns a signal's bit in a mask.
 func Bit(signal unix.Signal) uint64 { return 1 << (signal - 1) }
 
@@ -166,10 +189,19 @@ func (t Thread) SetMask(mask uint64) error {
 
 // An Info describes a signal (a siginfo_t).
 type Info struct {
-	_    [2]int32
-	Code int32 // above 0 if the kernel sent it
-	Addr uint64
-	_    [104]byte
+	Signal int32
+	_      int32
+	Code   int32 // above 0 if the kernel sent it
+	Addr   uint64
+	_      [104]byte
+}
+
+// Sender returns the process that sent the signal with kill, or 0.
+func (i *Info) Sender() int {
+	if i.Code != 0 {
+		return 0
+	}
+	return int(uint32(i.Addr))
 }
 
 // Info describes the signal that the thread is about to get.
@@ -185,6 +217,12 @@ func (t Thread) SetInfo(info *Info) error { return exchange(t, unix.PTRACE_SETSI
 func (t Thread) Read(addr uint64, data []byte) error {
 	_, err := unix.PtracePeekData(int(t), uintptr(addr), data)
 	return err
+}
+
+// Word returns eight bytes of the thread's memory, or 0 if they cannot be read.
+func (t Thread) Word(addr uint64) (word uint64) {
+	_ = exchange(t, unix.PTRACE_PEEKDATA, uintptr(addr), &word)
+	return word
 }
 
 // Write writes to the thread's memory, even where the program may not.

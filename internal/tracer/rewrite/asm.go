@@ -9,6 +9,7 @@ const (
 	jmp32  = 0xe9
 	jmp8   = 0xeb
 	push32 = 0x68
+	ret    = 0xc3
 	gs     = 0x65
 )
 
@@ -40,10 +41,18 @@ func (a *assembler) field(value uint32) position {
 	return a.here() - 4
 }
 
-// bind makes the displacement that ends an instruction lead to target.
-func (a *assembler) bind(field, target position) {
-	le.PutUint32(a.code[field-a.base:], uint32(target-field-4))
+// set changes a field that has been added.
+func (a *assembler) set(field position, value uint32) { le.PutUint32(a.code[field-a.base:], value) }
+
+// align pads the code, at a place that nothing falls into, to a multiple of size.
+func (a *assembler) align(size position) {
+	for a.here()%size != 0 {
+		a.bytes(int3)
+	}
 }
+
+// bind makes the displacement that ends an instruction lead to target.
+func (a *assembler) bind(field, target position) { a.set(field, uint32(target-field-4)) }
 
 // jump adds a jump or call with a 32-bit displacement.
 func (a *assembler) jump(opcode byte, target position) {
@@ -66,12 +75,17 @@ func (a *assembler) back(opcode byte, target position) { a.bytes(opcode, byte(ta
 // instruction, can be changed with [store].
 func (a *assembler) keepTogether(skip, size position) {
 	if at := (a.here() + skip) % fetchSize; at+size > fetchSize {
-		a.text([]string{1: "\x90", 2: "\x66\x90", 3: "\x0f\x1f\x00", 4: "\x0f\x1f\x40\x00"}[fetchSize-at]) // nop
+		a.text(nops[fetchSize-at])
 	}
 }
 
-// fetchSize is the size of the aligned pieces in which processors fetch instructions.
-const fetchSize = 16
+// nops holds an instruction that does nothing, by its size.
+var nops = [...]string{1: "\x90", 2: "\x66\x90", 3: "\x0f\x1f\x00", 4: "\x0f\x1f\x40\x00"}
+
+const (
+	fetchSize = 16 // of the aligned pieces in which processors fetch instructions
+	cacheLine = 64
+)
 
 // store changes up to eight bytes in one write, so that a running thread finds the
 // old ones or the new. They must not cross a multiple of fetchSize.
@@ -80,6 +94,11 @@ func store(memory []byte, at position, data []byte) {
 	word := [8]byte(memory[from:])
 	copy(word[at-from:], data)
 	*(*uint64)(unsafe.Pointer(&memory[from])) = le.Uint64(word[:])
+}
+
+// storeJump writes a jump over an instruction that threads may be running.
+func storeJump(memory []byte, at, target position) {
+	store(memory, at, le.AppendUint32(append(make([]byte, 0, longJump), jmp32), uint32(target-at-longJump)))
 }
 
 // redirect changes a displacement that threads may be running.

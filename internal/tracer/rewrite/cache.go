@@ -1,8 +1,6 @@
 package rewrite
 
 import (
-	"cmp"
-	"errors"
 	"math/bits"
 	"slices"
 
@@ -17,7 +15,7 @@ type position uint32
 // addresses are link-time ones.
 //
 // The copy starts with the address map, which has a position for each byte of the
-// text, or 0. Code follows it.
+// text, or 0. Code follows it, and the mailbox comes last.
 type Cache struct {
 	*Plan
 	// Place is the copy's address.
@@ -29,49 +27,61 @@ type Cache struct {
 	asm        assembler
 	unit       unit
 	lookups    [2]lookup
+	request    position // the routine that uses the mailbox
 
 	trampolines map[offset]position // the code that counts an arrival from outside
 	jumps       map[offset]offset   // the jumps written into the text, and the trampoline that each serves
 	inPlace     map[offset]position // the calls written into the text, and the jump that leads to each
 	veneers     map[offset]position // kept for a thread that was on a veneer as it went
 	waiting     map[offset]*stub
-	stubs       map[position]offset
-	spans       []span     // in the copy's order
-	stackJumps  []position // in order; see JumpsThroughStack
+	resumptions map[resumption]position
+	resumed     map[offset]uint32 // the counter of the resumptions before each branch
+	marks       []mark            // in the copy's order
 
-	unsure, unchanged, read map[offset]bool
-	faulted                 bool
-	err                     error
-}
+	// What [Cache.Warnings] reports.
+	unsure    map[offset]bool // addresses taken of what may be code or data
+	unchanged map[offset]bool // instructions that could not be copied
+	read      map[offset]bool // bytes of the text that instructions read
+	uncounted map[offset]bool // restartable sequences with branches in them
+	faulted   bool            // a signal handler has been shown an original address
 
-// A stub is a breakpoint that stands in for code which has not been copied yet.
-type stub struct {
-	at    position
-	users []link
-}
+	// MakesSyscalls says that the code copied so far has a system call instruction.
+	MakesSyscalls bool
 
-// A span is a run of instructions that were copied byte for byte.
-type span struct {
-	at     position
-	origin offset
-	size   uint32
+	err error
 }
 
 // NewCache fills text, which is to be mapped over the executable segments, and starts
 // the copy, which is to be mapped at place. Both must be zero and of the plan's sizes.
 func (p *Plan) NewCache(text, copied []byte, place uint64) (*Cache, error) {
 	c := &Cache{
-		Plan: p, Place: place, text: text, copy: copied,
-		state: make([]state, p.TextSize+1), visited: make([]bool, len(p.bin.Funcs)),
-		trampolines: map[offset]position{}, jumps: map[offset]offset{}, veneers: map[offset]position{},
-		inPlace: map[offset]position{}, waiting: map[offset]*stub{}, stubs: map[position]offset{},
-		unsure: map[offset]bool{}, unchanged: map[offset]bool{}, read: map[offset]bool{},
+		Plan:        p,
+		Place:       place,
+		text:        text,
+		copy:        copied,
+		state:       make([]state, p.TextSize+1),
+		visited:     make([]bool, len(p.bin.Funcs)),
+		trampolines: map[offset]position{},
+		jumps:       map[offset]offset{},
+		inPlace:     map[offset]position{},
+		veneers:     map[offset]position{},
+		waiting:     map[offset]*stub{},
+		resumptions: map[resumption]position{},
+		resumed:     map[offset]uint32{},
+		marks:       make([]mark, 0, p.TextSize/16),
+		unsure:      map[offset]bool{},
+		unchanged:   map[offset]bool{},
+		read:        map[offset]bool{},
+		uncounted:   map[offset]bool{},
 	}
+	c.CloseMailbox()
 	c.fillText()
+	c.protectSequences()
 	for _, at := range p.untyped {
 		c.unsure[at] = true
 	}
 	c.asm.base = position(4 * p.TextSize)
+	c.request = c.emitRequest()
 	c.lookups = [2]lookup{c.emitLookup(forReturn), c.emitLookup(forJump)}
 	c.flush()
 	for _, fn := range p.bin.Funcs {
@@ -117,57 +127,31 @@ func (c *Cache) Breakpoint(addr, rcx uint64) (next uint64, err error) {
 }
 
 func (c *Cache) stopped(at position, rcx uint64) position {
-	if target, ok := c.stubs[at]; ok {
-		return c.find(target)
-	}
 	for _, l := range c.lookups {
-		switch at {
-		case l.unknown:
+		if at == l.unknown {
 			c.find(offset(rcx))
 			return at + 1
-		case l.hot:
-			c.addInlineCache(uint32(rcx), offset(rcx>>32))
-			return at + 1
-		case l.full:
-			c.fail(errors.New("its indirect branches have more targets than there is room to count"))
-			return at + 1
+		}
+	}
+	if m, _ := c.markAt(c.Place + uint64(at)); m.kind == heading {
+		if s := c.waiting[m.origin]; s != nil && s.breakpoint == at {
+			return c.find(m.origin)
 		}
 	}
 	return 0
 }
 
-// JumpsThroughStack reports whether the instruction at addr jumps to the address stored
-// [JumpTargetDepth] bytes below the stack pointer. A signal's frame would overwrite it, so
-// the caller must make the jump for a thread before it lets a signal through.
-func (c *Cache) JumpsThroughStack(addr uint64) bool {
-	_, found := slices.BinarySearch(c.stackJumps, position(addr-c.Place))
-	return found && addr-c.Place < c.CopySize
+// SlabIsFull reports whether the breakpoint at addr says that a thread needs a larger slab: rsi
+// holds an offset that is not below the one at [LimitAt]. The thread goes on after the breakpoint.
+func (c *Cache) SlabIsFull(addr uint64) bool {
+	return slices.ContainsFunc(c.lookups[:], func(l lookup) bool { return addr == c.Place+uint64(l.full) })
 }
 
-// Origin returns the original address of the instruction at addr in the copy, if
-// the registers there are all as the program expects. A thread can be shown there
-// to a signal handler: it meets a breakpoint if it goes on at that instruction, at
-// the next, or at a system call before it that is restarted.
-func (c *Cache) Origin(addr uint64) (origin uint64, ok bool) {
-	at := position(addr - c.Place)
-	i, _ := slices.BinarySearchFunc(c.spans, at+1, func(s span, at position) int { return cmp.Compare(s.at, at) })
-	if addr-c.Place >= c.CopySize || i == 0 || uint32(at-c.spans[i-1].at) > c.spans[i-1].size {
-		return 0, false
+// ExpectStart prepares for the kernel to start a process at the entry point, which for a library is unusual.
+func (c *Cache) ExpectStart() {
+	if at, ok := c.offsetOf(c.bin.Entry); ok {
+		c.expectArrival(at)
 	}
-	from := c.spans[i-1].origin + offset(at-c.spans[i-1].at)
-	origin = c.address(from)
-	c.faulted = true
-	if _, ok := c.offsetOf(origin); !ok {
-		return 0, false
-	}
-	c.pin(from)
-	if string(c.bin.Bytes(origin-2, 2)) == "\x0f\x05" && c.state[from-2]&start != 0 {
-		c.pin(from - 2)
-	}
-	if in, ok := c.decode(origin); ok && c.continues(&in) {
-		c.expectArrival(from + offset(in.Len))
-	}
-	return origin, true
 }
 
 // lookUp returns the address map's entry for an offset.

@@ -15,7 +15,7 @@ func (p *Plan) hasThunk(at offset) bool { return p.entries.has(at) }
 // call thunk or out-of-line code, which puts the original return address in place of the copy's.
 func (u *unit) emitCall(in *inst) {
 	if callee, ok := u.offsetOf(in.target()); ok && in.Kind == isa.Call && u.hasThunk(callee) {
-		u.emitCount(u.edge(in, in.target(), tally.Always), in.target())
+		u.countTaken(in, tally.Always)
 		u.asm.text("\x48\x89\x44\x24\xf0") // mov %rax, -16(%rsp)
 		u.emitAddress(in.end())
 		u.emitLink(call32, in.target(), position(len(callThunk)))
@@ -33,6 +33,7 @@ func (u *unit) emitCall(in *inst) {
 		u.asm.bytes(call32)
 		u.outOfLine = append(u.outOfLine, outOfLine{*in, u.asm.field(0), inPlaceJump})
 	}
+	u.mark(mark{kind: heading, origin: u.offset(in.end())})
 	if !u.continues(in) {
 		return
 	}
@@ -77,6 +78,7 @@ func (p *Plan) pops(addr uint64) bool {
 
 func (u *unit) emitOutOfLine(a *outOfLine) {
 	u.asm.bind(a.field, u.asm.here())
+	u.mark(mark{kind: heading, origin: u.offset(a.addr)})
 	switch a.Kind {
 	case isa.CondJump:
 		u.emitTaken(&a.inst, tally.Taken)
@@ -90,7 +92,9 @@ func (u *unit) emitOutOfLine(a *outOfLine) {
 		u.asm.text("\x48\x8d\x64\x24\xf8") // lea -8(%rsp), %rsp
 		u.emitReturnAddress(a.end(), 16)
 		u.emitSite(&a.inst, byCall)
-		u.asm.text(dropWord + "\xff\x64\x24\xf8") // jmp *-8(%rsp)
+		u.asm.text(dropWord)
+		u.markStack(-8)
+		u.asm.text("\xff\x64\x24\xf8") // jmp *-8(%rsp)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"math"
 
 	"github.com/pgogate/pgogate/internal/isa"
 	"github.com/pgogate/pgogate/internal/isa/x86"
@@ -25,11 +26,11 @@ type outOfLine struct {
 func (u *unit) emitBlock(from, next offset) {
 	u.emitLeadIn(from)
 	b := block{from, from, u.asm.here()}
-	u.spans = append(u.spans, span{at: b.at, origin: from})
+	u.mark(mark{kind: verbatim, origin: from})
 	goesOn := true
+	var in inst
 	for {
-		in, ok := u.decode(u.address(b.to))
-		if !ok || !supported(&in) || in.end()-u.Low > u.TextSize {
+		if !u.decodeCopyable(&in, u.address(b.to)) {
 			if b.to == from {
 				u.emitUnchanged(from)
 				goesOn = false
@@ -42,8 +43,11 @@ func (u *unit) emitBlock(from, next offset) {
 			goesOn = u.emitBranch(&in)
 			break
 		}
-		u.emitPlain(&in)
-		u.spans[len(u.spans)-1].size += uint32(in.Len)
+		if in.isSyscall() {
+			u.emitSyscall(&in)
+		} else {
+			u.emitPlain(&in)
+		}
 		if in.Kind == isa.Trap || b.to == next || u.copied(b.to) || u.entries.has(b.to) {
 			break
 		}
@@ -59,13 +63,23 @@ func (u *unit) emitBlock(from, next offset) {
 // otherwise have to jump to it: a function's call thunk, or a conditional jump's count.
 func (u *unit) emitLeadIn(at offset) {
 	if u.hasThunk(at) {
+		u.mark(mark{kind: heading, origin: at})
 		u.asm.text(callThunk)
 	} else if i, ok := u.ahead[u.address(at)]; ok && !u.falls {
 		a := &u.outOfLine[i]
 		u.asm.bind(a.field, u.asm.here())
+		u.mark(mark{kind: heading, origin: u.offset(a.addr)})
 		u.emitCount(u.edge(&a.inst, a.target(), tally.Taken), a.target())
 		a.field = 0
 	}
+}
+
+// decodeCopyable decodes an instruction, and reports whether it can run in the copy.
+func (p *Plan) decodeCopyable(in *inst, addr uint64) bool {
+	if !p.decodeInto(in, addr) || in.end()-p.Low > p.TextSize || p.inSequence(p.offset(addr)) {
+		return false
+	}
+	return !in.Kind.IsBranch() || supported(in)
 }
 
 // supported is false for far branches, for those with 16-bit operands, and for a jump to the stack.
@@ -93,7 +107,11 @@ func rex(in *inst) byte {
 
 // emitUnchanged sends a thread to the original of an instruction that cannot be copied.
 func (u *unit) emitUnchanged(at offset) {
-	if original := u.bin.Bytes(u.address(at), 1); original != nil {
+	if s := u.sequenceHolding(at); s != nil {
+		if s.branches {
+			u.uncounted[s.from] = true
+		}
+	} else if original := u.bin.Bytes(u.address(at), 1); original != nil {
 		u.text[at] = original[0]
 		u.unchanged[at] = true
 	}
@@ -118,6 +136,31 @@ func (u *unit) emitPlain(in *inst) {
 		u.noteRead(in)
 	}
 	u.notePointer(in)
+
+	const longest = math.MaxInt16 - 16
+	m := &u.marks[len(u.marks)-1]
+	m.size += int16(in.Len)
+	if m.size > longest {
+		u.mark(mark{kind: verbatim, origin: u.offset(in.end())})
+	}
+}
+
+// emitSyscall counts the returns from a system call, since one may return twice or never.
+func (u *unit) emitSyscall(in *inst) {
+	u.MakesSyscalls = true
+	u.mark(mark{kind: syscall, origin: u.offset(in.addr), size: int16(in.Len)})
+	u.asm.bytes(in.bytes...)
+	returned := u.edge(in, in.end(), tally.Returned)
+	if in.opcode()[0] == 0x0f {
+		// The stack may be gone by now, but syscall leaves only its own end in rcx.
+		u.asm.text("\x48\x89\xc1" + saveFlags) // mov %rax, %rcx
+		u.emitIncrement(returned)
+		u.asm.text(restoreFlags + "\x48\x89\xc8\x48\x8d\x0d") // mov %rcx, %rax; lea end(%rip), %rcx
+		u.emitDisplacement(in.end())
+	} else {
+		u.emitCount(returned, in.end())
+	}
+	u.mark(mark{kind: verbatim, origin: u.offset(in.end())})
 }
 
 // emitDisplacement ends an instruction with the way to an original address.
@@ -132,7 +175,7 @@ func (c *Cache) relocate(field, end position, target uint64) {
 	if distance != int64(int32(distance)) {
 		c.fail(fmt.Errorf("its code refers to %#x, which is more than 2 GiB from the copy", target))
 	}
-	le.PutUint32(c.asm.code[field-c.asm.base:], uint32(distance))
+	c.asm.set(field, uint32(distance))
 }
 
 // emitBranch copies a branch, and reports whether control can reach the code after it.
@@ -149,7 +192,7 @@ func (u *unit) emitBranch(in *inst) bool {
 		u.emitPushTarget(in, redZone)
 		u.emitSite(in, byJump)
 		u.asm.text(dropJumpTarget)
-		u.stackJumps = append(u.stackJumps, u.asm.here())
+		u.markStack(-JumpTargetDepth)
 		u.asm.text("\xff\xa4\x24\x78\xff\xff\xff") // jmp *-JumpTargetDepth(%rsp)
 	default:
 		u.emitReturn(in)
@@ -157,8 +200,7 @@ func (u *unit) emitBranch(in *inst) bool {
 	return in.Kind == isa.CondJump || in.Kind.IsCall()
 }
 
-// emitCondJump counts each way by itself. Deriving one from the other would be off
-// whenever a thread dies or a signal handler jumps away in between.
+// emitCondJump counts only the taken way. The other is what remains of the flow into the jump.
 func (u *unit) emitCondJump(in *inst) {
 	op := in.opcode()
 	isJcc := op[0]&0xf0 == 0x70
@@ -184,12 +226,18 @@ func (u *unit) emitCondJump(in *inst) {
 		u.emitTaken(in, tally.Taken)
 		u.asm.land(notTaken)
 	}
-	u.emitCount(u.edge(in, in.end(), tally.NotTaken), in.end())
+	u.mark(mark{kind: heading, origin: u.offset(in.end())})
 }
 
 func (u *unit) emitTaken(in *inst, kind tally.Kind) {
-	u.emitCount(u.edge(in, in.target(), kind), in.target())
+	u.countTaken(in, kind)
 	u.emitLink(jmp32, in.target(), 0)
+}
+
+func (u *unit) countTaken(in *inst, kind tally.Kind) {
+	if !u.isDerived(in) {
+		u.emitCount(u.edge(in, in.target(), kind), in.target())
+	}
 }
 
 func (u *unit) edge(in *inst, to uint64, kind tally.Kind) edge {
@@ -215,12 +263,21 @@ func (c *Cache) emitCount(e edge, next uint64) {
 	}
 }
 
-// emitIncrement takes one instruction, so a signal handler cannot come between the read and the write.
 func (c *Cache) emitIncrement(e edge) {
+	c.emitIncrementOf(c.counterFor(e), e.to)
+}
+
+func (c *Cache) counterFor(e edge) uint32 {
 	counter, ok := c.newCounter(e)
 	if !ok {
 		c.fail(errors.New("it has more branches than there is room to count"))
 	}
+	return counter
+}
+
+// emitIncrementOf takes one instruction, so a signal handler cannot come between the read and the write.
+func (c *Cache) emitIncrementOf(counter uint32, next offset) {
 	c.asm.text("\x65\x48\xff\x04\x25") // incq %gs:counter
 	c.asm.field(counter)
+	c.mark(mark{kind: heading, origin: next})
 }

@@ -3,6 +3,7 @@ package rewrite
 import (
 	"debug/elf"
 	"fmt"
+	"iter"
 	"maps"
 	"slices"
 	"strings"
@@ -61,9 +62,21 @@ func (p *Plan) findInitialisers() {
 		for data := p.loaded(&s); len(data) >= 8; data = data[8:] {
 			p.addEntry(le.Uint64(data))
 		}
-		for data := p.loaded(p.bin.Section(".rela.dyn")); len(data) >= 24; data = data[24:] {
-			if s.Contains(le.Uint64(data)) && le.Uint64(data[8:]) == uint64(elf.R_X86_64_RELATIVE) {
-				p.addEntry(le.Uint64(data[16:]))
+		for addr, value := range p.relativeRelocations() {
+			if s.Contains(addr) {
+				p.addEntry(value)
+			}
+		}
+	}
+}
+
+// relativeRelocations yields each place where the loader stores one of the binary's addresses, and that address.
+func (p *Plan) relativeRelocations() iter.Seq2[uint64, uint64] {
+	return func(yield func(addr, value uint64) bool) {
+		const entrySize = 24
+		for data := p.loaded(p.bin.Section(".rela.dyn")); len(data) >= entrySize; data = data[entrySize:] {
+			if le.Uint64(data[8:]) == uint64(elf.R_X86_64_RELATIVE) && !yield(le.Uint64(data), le.Uint64(data[16:])) {
+				return
 			}
 		}
 	}
@@ -156,6 +169,13 @@ func (c *Cache) Warnings() (warnings []string) {
 	if c.bare {
 		warnings = append(warnings, "the binary has neither symbols nor unwind tables, so calls into it from "+
 			"other objects may be missing; trace it before it is stripped")
+	}
+	if c.bin.Section(".go.buildinfo") != nil || c.bin.Section(".gopclntab") != nil {
+		warnings = append(warnings, "Go's runtime does not recognise the copy of its code, so a loop without calls cannot be preempted "+
+			"and may hang a garbage collection, and the program's own CPU profile is useless")
+	}
+	if len(c.uncounted) > 0 {
+		warnings = append(warnings, "restartable sequences must run unchanged, so the branches inside them are not counted: "+c.list(c.uncounted))
 	}
 	if len(c.unchanged) > 0 {
 		warnings = append(warnings, "instructions that the tracer cannot copy ran unchanged, and branches after them may be missing: "+

@@ -1,22 +1,23 @@
 package rewrite
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/pgogate/pgogate/internal/tracer/tally"
 )
 
-// A site is the copy of a branch whose target varies. With the target on the stack,
-// it pushes its number and goes to a [lookup]. When it has gone to one target often,
-// the push gives way to a jump to inline caches, each of which tests for one target in a
-// third of the time.
+// A site is the copy of a branch whose target varies. With the target on the stack, it goes
+// to a [lookup]. Once it has gone to one target often, it goes through an inline cache
+// first, which tests for that target in half the time.
 type site struct {
+	cache  *Cache
 	from   offset
-	push   position
-	ending ending
-	cached []offset
+	branch position // the jump to the lookup, or the call of it
 	miss   position // where the last inline cache goes if it does not match
 	last   position // the displacement with which it does
+	ending ending
+	cached []offset
 }
 
 // An ending is how a site goes to its target.
@@ -29,56 +30,91 @@ const (
 	byJump
 )
 
+// An inline cache takes room in the processor's caches, and delays the site's other targets.
 const (
-	// hot is how many lookups earn an inline cache. It costs a breakpoint, room in the instruction
-	// cache, and time for every other target, so it pays only in the hottest loops.
-	hot       = 1 << 18
+	hotCount  = 1024 // how many lookups earn one
+	hotShare  = 50   // and what percentage of the site's
 	maxCached = 3
-	pushSize  = 5
 )
 
-// emitSite adds the way to a lookup.
+// emitSite adds the way to a lookup. Unless that returns to the target, it leaves the target's copy on the stack.
 func (u *unit) emitSite(in *inst, how ending) {
-	u.asm.keepTogether(0, pushSize)
-	number := u.newSite(site{from: offset(in.addr - u.Low), push: u.asm.here(), ending: how})
-	u.asm.bytes(push32)
-	u.asm.field(number)
+	a := &u.asm
+	a.text("\x52\xba") // push %rdx; mov $tag, %edx
+	tag := a.field(0)
+	a.keepTogether(0, longJump)
+	a.set(tag, u.newSite(site{cache: u.Cache, from: u.offset(in.addr), branch: a.here(), ending: how}))
 	if how == byReturn {
-		u.asm.jump(jmp32, u.lookups[forReturn].start)
-	} else {
-		u.asm.jump(call32, u.lookups[forJump].start)
+		a.jump(jmp32, u.lookups[forReturn].start)
+		return
+	}
+	a.jump(call32, u.lookups[forJump].start)
+	u.markStack(8)
+	a.text("\x5a") // pop %rdx
+	u.markStack(0)
+}
+
+// A Sample is what a slab's nodes show of the sites that are in frequent use.
+type Sample struct {
+	hot     []pair
+	lookups map[uint32]uint64 // by site
+}
+
+// Sample looks through a slab's nodes. It may be called while the code is being copied.
+func (m *CounterMap) Sample(nodes []byte) Sample {
+	s := Sample{lookups: map[uint32]uint64{}}
+	for p := range m.pairs(nodes) {
+		if p.n >= hotCount {
+			s.hot = append(s.hot, p)
+			s.lookups[p.site] = 0
+		}
+	}
+	for p := range m.pairs(nodes) {
+		if n, ok := s.lookups[p.site]; ok {
+			s.lookups[p.site] = n + p.n
+		}
+	}
+	slices.SortFunc(s.hot, func(a, b pair) int { return cmp.Or(cmp.Compare(a.site, b.site), cmp.Compare(b.n, a.n)) })
+	return s
+}
+
+// AddInlineCaches gives an inline cache to each target that takes most of its site's remaining lookups.
+func (m *CounterMap) AddInlineCaches(sample Sample) {
+	for _, p := range sample.hot {
+		if p.site == 0 || int(p.site) >= len(m.sites) || p.to > m.outside {
+			continue // the program has written over its slab
+		}
+		s := &m.sites[p.site]
+		if len(s.cached) < maxCached && 100*p.n >= hotShare*sample.lookups[p.site] && !slices.Contains(s.cached, p.to) {
+			s.cache.addInlineCache(s, p.site*tagFactor, p.to)
+		}
+		if slices.Contains(s.cached, p.to) {
+			sample.lookups[p.site] -= p.n
+		}
 	}
 }
 
 // addInlineCache adds an inline cache for a site's target, which may be the outside.
-func (c *Cache) addInlineCache(number uint32, to offset) {
-	s := &c.sites[number]
+func (c *Cache) addInlineCache(s *site, tag uint32, to offset) {
 	a := &c.asm
-	if len(s.cached) == maxCached || slices.Contains(s.cached, to) {
-		return
-	}
 	s.cached = append(s.cached, to)
-	first := s.miss == 0
-	if first {
-		s.miss = a.here()
-		a.text(restoreFlags + "\x59\x58") // pop %rcx; pop %rax
-		a.bytes(push32)
-		a.field(number)
-		a.jump(jmp32, s.push+pushSize)
-	}
 	start := a.here()
 	previous := s.last
-	if first {
-		a.text("\x50\x51" + saveFlags) // push %rax; push %rcx
+	c.mark(mark{kind: counted})
+	if previous == 0 {
+		a.text("\x50" + saveFlags) // push %rax
 	}
 	s.last = c.emitTest(to)
-	a.bind(s.last, s.miss)
 	c.emitMatch(s, to)
+	if previous == 0 {
+		c.emitMiss(s, tag)
+	}
+	a.bind(s.last, s.miss)
 	c.flush()
 	switch {
 	case c.err != nil:
-	case first:
-		store(c.copy, s.push, le.AppendUint32([]byte{jmp32}, uint32(start-s.push-longJump)))
+	case previous == 0:
+		storeJump(c.copy, s.branch, start)
 	default:
 		redirect(c.copy, previous, start)
 	}
@@ -88,14 +124,14 @@ func (c *Cache) addInlineCache(number uint32, to offset) {
 func (c *Cache) emitTest(to offset) position {
 	a := &c.asm
 	mismatch := byte(jne)
-	a.text("\x48\x8d\x0d") // lea to(%rip), %rcx
+	a.text("\x48\x8d\x15") // lea to(%rip), %rdx
 	c.emitDisplacement(c.address(to))
 	if to == c.outside {
-		a.text("\x48\x2b\x4c\x24\x10\x48\xff\xc9\x48\x81\xf9") // sub 16(%rsp), %rcx; dec %rcx; cmp $size, %rcx
+		a.text("\x48\x2b\x54\x24\x10\x48\xff\xca\x48\x81\xfa") // sub 16(%rsp), %rdx; dec %rdx; cmp $size, %rdx
 		a.field(uint32(c.outside))
 		mismatch = jb
 	} else {
-		a.text("\x48\x3b\x4c\x24\x10") // cmp 16(%rsp), %rcx
+		a.text("\x48\x3b\x54\x24\x10") // cmp 16(%rsp), %rdx
 	}
 	a.keepTogether(2, 4)
 	a.bytes(0x0f, mismatch+0x10)
@@ -105,27 +141,44 @@ func (c *Cache) emitTest(to offset) position {
 func (c *Cache) emitMatch(s *site, to offset) {
 	a := &c.asm
 	inside := to != c.outside
+	direct := inside && (s.ending == byCall || s.ending == byJump)
 	c.emitIncrement(edge{s.from, to, tally.Always})
 	if !inside || c.flagsLive(c.address(to)) {
 		a.text(restoreFlags)
 	}
-	direct := inside && s.ending >= byCall
 	if inside && !direct {
-		a.text("\x48\x8d\x0d") // lea copy(%rip), %rcx
+		a.text("\x48\x8d\x15") // lea copy(%rip), %rdx
 		a.bind(a.field(0), c.lookUp(to))
-		a.text("\x48\x89\x4c\x24\x10") // mov %rcx, 16(%rsp)
+		a.text("\x48\x89\x54\x24\x10") // mov %rdx, 16(%rsp)
 	}
-	a.text("\x59\x58") // pop %rcx; pop %rax
+	a.text("\x58") // pop %rax
 	switch {
 	case s.ending == byReturn:
-		a.bytes(0xc3) // ret
+		a.bytes(0x5a, ret) // pop %rdx
 	case !direct:
-		a.jump(jmp32, s.push+pushSize+longJump)
+		a.jump(jmp32, s.branch+longJump)
 	case s.ending == byCall:
-		a.text(dropWord)
+		a.text("\x5a" + dropWord)
 		a.jump(jmp32, c.lookUp(to))
 	default:
-		a.text(dropJumpTarget)
+		a.text("\x5a" + dropJumpTarget)
 		a.jump(jmp32, c.lookUp(to))
 	}
+}
+
+// emitMiss adds the way from a site's inline caches to the lookup.
+func (c *Cache) emitMiss(s *site, tag uint32) {
+	a := &c.asm
+	c.mark(mark{kind: counted})
+	s.miss = a.here()
+	a.bytes(0xba) // mov $tag, %edx
+	a.field(tag)
+	if s.ending == byReturn {
+		a.jump(jmp32, c.lookups[forReturn].saved)
+		return
+	}
+	a.text(restoreFlags + "\x58") // pop %rax
+	a.jump(call32, c.lookups[forJump].start)
+	c.markStack(8)
+	a.jump(jmp32, s.branch+longJump)
 }

@@ -13,6 +13,9 @@
 // Code is copied when it is first reached, and only bytes that are known to be
 // instructions are overwritten, so data among the code stays readable.
 //
+// Only some edges have counters. How often a jump falls through, and how often a forward
+// jump or call is taken, follows from the flow into it (see [tally.Counts.Complete]).
+//
 // Each thread counts in a slab of its own, which its GS register points to. The
 // package touches no process: it writes to memory that the caller has mapped.
 package rewrite
@@ -23,6 +26,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"strings"
 
 	"github.com/pgogate/pgogate/internal/isa"
 	"github.com/pgogate/pgogate/internal/isa/x86"
@@ -46,13 +50,14 @@ type Plan struct {
 	// Low is the text's address, and TextSize and CopySize are the bytes that a [Cache] needs.
 	Low, TextSize, CopySize uint64
 
-	bin     *elfbin.File
-	first   []byte // the first executable segment, and mostly the only one
-	code    []elfbin.Section
-	entries bitset   // where functions certainly start
-	untyped []offset // exported symbols that may be code or data
-	imports bool     // it is a program that uses shared libraries
-	bare    bool     // hardly anything says where functions start
+	bin       *elfbin.File
+	first     []byte // the first executable segment, and mostly the only one
+	code      []elfbin.Section
+	entries   bitset   // where functions certainly start
+	untyped   []offset // exported symbols that may be code or data
+	sequences []sequence
+	imports   bool // it is a program that uses shared libraries
+	bare      bool // hardly anything says where functions start
 }
 
 // NewPlan prepares to rewrite a binary. An error says why that would not be safe.
@@ -82,7 +87,10 @@ func NewPlan(bin *elfbin.File) (*Plan, error) {
 			p.code = append(p.code, s)
 		}
 	}
-	return p, p.findEntries()
+	if err := p.findEntries(); err != nil {
+		return nil, err
+	}
+	return p, p.findSequences()
 }
 
 func (p *Plan) check() error {
@@ -92,8 +100,6 @@ func (p *Plan) check() error {
 		return errors.New("it is a program for " + p.bin.Arch.Name())
 	case p.bin.Arch != x86.Mode64 || p.bin.WordSize() != 8:
 		return errors.New("it is a 32-bit program")
-	case p.bin.Section(".go.buildinfo") != nil || p.bin.Section(".gopclntab") != nil:
-		return errors.New("it is a Go program, whose runtime must find its own code wherever a signal stops it")
 	case textRelocs || elf.DynFlag(flags)&elf.DF_TEXTREL != 0:
 		return errors.New("it has text relocations, so the loader changes its code")
 	case len(p.Segments) == 0:
@@ -130,11 +136,24 @@ func (p *Plan) loaded(s *elfbin.Section) []byte {
 	return p.bin.Bytes(s.Addr, s.Size)
 }
 
+// Interpreter returns the path of the program's loader, or "".
+func (p *Plan) Interpreter() string {
+	return strings.TrimRight(string(p.loaded(p.bin.Section(".interp"))), "\x00")
+}
+
 // Library reports whether other programs can load the binary.
 func (p *Plan) Library() bool {
 	flags, _ := p.dynamic(elf.DT_FLAGS_1)
 	_, isProgram := p.dynamic(elf.DT_DEBUG) // what older linkers mark a PIE with
 	return p.bin.PIC && !isProgram && elf.DynFlag1(flags)&elf.DF_1_PIE == 0
+}
+
+// AfterData returns an address for the copy just above the binary, if that is within reach.
+func (p *Plan) AfterData() (place uint64, ok bool) {
+	const gap = 1 << 20 // so that running off the end of the data does not reach the copy
+	low, high := p.bin.Span()
+	place = PageUp(high) + gap
+	return place, place+p.CopySize-low < reach
 }
 
 // Places yields the addresses at which a copy could go, best first. All are within
@@ -159,6 +178,9 @@ func PageUp(addr uint64) uint64 { return PageDown(addr + PageSize - 1) }
 
 func (p *Plan) address(at offset) uint64 { return p.Low + uint64(at) }
 
+// offset returns the offset of an address in the text.
+func (p *Plan) offset(addr uint64) offset { return offset(addr - p.Low) }
+
 // offsetOf returns the offset of addr, and whether it is in a section of code.
 func (p *Plan) offsetOf(addr uint64) (offset, bool) {
 	for i := range p.code {
@@ -180,6 +202,8 @@ func (in *inst) end() uint64    { return in.addr + uint64(in.Len) }
 func (in *inst) target() uint64 { return in.end() + uint64(in.Rel) }
 func (in *inst) opcode() []byte { return in.bytes[in.OpAt:] }
 
+func (in *inst) isSyscall() bool { return x86.Mode64.IsSyscall(in.opcode()) }
+
 // from returns the original bytes from addr on.
 func (p *Plan) from(addr uint64) []byte {
 	if at := addr - p.Segments[0].Vaddr; at < uint64(len(p.first)) {
@@ -188,10 +212,18 @@ func (p *Plan) from(addr uint64) []byte {
 	return p.bin.From(addr)
 }
 
-func (p *Plan) decode(addr uint64) (inst, bool) {
+func (p *Plan) decode(addr uint64) (in inst, ok bool) {
+	ok = p.decodeInto(&in, addr)
+	return in, ok
+}
+
+// decodeInto is decode for loops, in which returning an inst costs as much as decoding it.
+func (p *Plan) decodeInto(in *inst, addr uint64) bool {
 	code := p.from(addr)
-	in, ok := x86.Decode(code, x86.Mode64)
-	return inst{in, addr, code[:in.Len]}, ok
+	size := x86.Mode64.DecodeInto(&in.Inst, code)
+	in.addr = addr
+	in.bytes = code[:size]
+	return size > 0
 }
 
 type bitset []uint64

@@ -129,6 +129,7 @@ func (c *Cache) arrive(at offset) position {
 
 func (c *Cache) emitTrampoline(at offset) {
 	c.trampolines[at] = c.asm.here()
+	c.mark(mark{kind: counted})
 	c.emitCount(edge{c.outside, at, tally.Always}, c.address(at))
 	c.asm.jump(jmp32, c.lookUp(at))
 }

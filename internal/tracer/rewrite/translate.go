@@ -91,24 +91,9 @@ func (u *unit) resolveLinks() {
 	}
 }
 
-func (c *Cache) stubFor(at offset) *stub {
-	s := c.waiting[at]
-	if s == nil {
-		if c.hasThunk(at) {
-			c.asm.text(callThunk)
-		}
-		s = &stub{at: c.asm.here()}
-		c.waiting[at] = s
-		c.stubs[s.at] = at
-		c.state[at] |= stubbed
-		c.asm.bytes(int3)
-	}
-	return s
-}
-
 // flush moves what has been assembled into the copy.
 func (c *Cache) flush() {
-	if uint64(c.asm.here()) > c.CopySize {
+	if uint64(c.asm.here()) > c.MailboxAt() {
 		c.fail(errors.New("the copy of its code outgrew the room for it"))
 		return
 	}
@@ -133,10 +118,7 @@ func (u *unit) publish() {
 		u.state[b.from] |= head
 		u.enter(b)
 		if u.state[b.from]&stubbed != 0 {
-			for _, l := range u.waiting[b.from].users {
-				redirect(u.copy, l.field, b.at-l.before)
-			}
-			delete(u.waiting, b.from)
+			u.bypassStub(b)
 		}
 	}
 	u.returns = slices.DeleteFunc(u.returns, func(at offset) bool { return !u.copied(at) || u.trampolines[at] != 0 })

@@ -3,63 +3,130 @@ package supervise
 import (
 	"encoding/binary"
 	"errors"
-	"fmt"
 
 	"golang.org/x/sys/unix"
 
-	"github.com/pgogate/pgogate/internal/program/elfbin"
 	"github.com/pgogate/pgogate/internal/tracer/ptrace"
 	"github.com/pgogate/pgogate/internal/tracer/rewrite"
 )
 
-// filter returns a seccomp program that stops a thread at the few system calls which
-// matter here, and so lets all others run at full speed. They are those that start an
-// untraced thread, those that set the action for SIGTRAP and, if a library is awaited,
-// those that map a file as code.
-func filter(library bool) []unix.SockFilter {
-	const (
-		load   = unix.BPF_LD | unix.BPF_W | unix.BPF_ABS
-		equals = unix.BPF_JMP | unix.BPF_JEQ | unix.BPF_K
-		hasBit = unix.BPF_JMP | unix.BPF_JSET | unix.BPF_K
-		answer = unix.BPF_RET | unix.BPF_K
+// Instructions of a seccomp program. A jump's Jt and Jf are how many to skip if its test holds, and if not.
+const (
+	bpfLoad   = unix.BPF_LD | unix.BPF_W | unix.BPF_ABS
+	bpfSet    = unix.BPF_LD | unix.BPF_IMM
+	bpfEquals = unix.BPF_JMP | unix.BPF_JEQ | unix.BPF_K
+	bpfHasBit = unix.BPF_JMP | unix.BPF_JSET | unix.BPF_K
+	bpfReturn = unix.BPF_RET | unix.BPF_K
+)
 
-		number = 0
-		arch   = 4
-		args   = 16 // offsets in what the program is given
-	)
-	var protection uint32
-	if library {
-		protection = unix.PROT_EXEC
+// Offsets in what the program is given (struct seccomp_data).
+const (
+	dataNumber  = 0
+	dataArch    = 4
+	dataAddress = 8
+	dataArgs    = 16
+)
+
+// filterData tells the stops of the tracer's filter from those that a program's own filter asks for.
+const filterData = 0x7067
+
+// A rule stops a thread at a system call, if all of its conditions hold.
+type rule struct {
+	number     uint32
+	conditions []condition
+}
+
+// A condition tests the lower half of an argument.
+type condition struct {
+	arg     uint32
+	test    uint16
+	value   uint32
+	negated bool
+}
+
+func argIs(arg, value uint32) condition { return condition{arg: arg, test: bpfEquals, value: value} }
+func argHas(arg, bit uint32) condition  { return condition{arg: arg, test: bpfHasBit, value: bit} }
+
+func not(c condition) condition {
+	c.negated = true
+	return c
+}
+
+func stopAt(number uint32, conditions ...condition) rule { return rule{number, conditions} }
+
+// Requests of arch_prctl.
+const (
+	archSetGS             = 0x1001
+	archEnableShadowStack = 0x5001
+)
+
+// rules are the few system calls that [session.filtered] must see. All others run at full speed.
+var rules = []rule{
+	stopAt(unix.SYS_MMAP, argHas(2, unix.PROT_EXEC), not(argHas(3, unix.MAP_ANONYMOUS))),
+	stopAt(unix.SYS_RT_SIGACTION, argIs(0, uint32(unix.SIGTRAP))),
+	stopAt(unix.SYS_CLONE, argHas(0, unix.CLONE_UNTRACED)),
+	stopAt(unix.SYS_CLONE3),
+	stopAt(unix.SYS_SECCOMP),
+	stopAt(unix.SYS_PRCTL, argIs(0, unix.PR_SET_SECCOMP)),
+	stopAt(unix.SYS_PRCTL, argIs(0, unix.PR_SET_SYSCALL_USER_DISPATCH)),
+	stopAt(unix.SYS_ARCH_PRCTL, argIs(0, archSetGS)),
+	stopAt(unix.SYS_ARCH_PRCTL, argIs(0, archEnableShadowStack)),
+	stopAt(unix.SYS_RSEQ, not(argIs(3, rewrite.UsualSignature))),
+	stopAt(unix.SYS_PTRACE),
+	stopAt(unix.SYS_PERF_EVENT_OPEN),
+	stopAt(unix.SYS_MLOCKALL),
+}
+
+// filter returns the seccomp program for the rules.
+func filter(cookie uint32) []unix.SockFilter {
+	allow := unix.SockFilter{Code: bpfReturn, K: unix.SECCOMP_RET_ALLOW}
+	program := []unix.SockFilter{
+		{Code: bpfLoad, K: dataArch},
+		{Code: bpfEquals, K: unix.AUDIT_ARCH_X86_64, Jt: 1},
+		allow,
 	}
-	// Jt and Jf are how many steps to skip if the test holds, and if not.
+	// Up to here and on the way to allow, only the number is read, so the kernel can cache the answer.
+	stop := append(allowInjected(cookie), unix.SockFilter{Code: bpfReturn, K: unix.SECCOMP_RET_TRACE | filterData})
+	for _, r := range rules {
+		left := uint8(2*len(r.conditions) + len(stop)) // of this rule's instructions
+		program = append(program, unix.SockFilter{Code: bpfLoad, K: dataNumber}, unix.SockFilter{Code: bpfEquals, K: r.number, Jf: left})
+		for _, c := range r.conditions {
+			left -= 2
+			test := unix.SockFilter{Code: c.test, K: c.value, Jf: left}
+			if c.negated {
+				test.Jt, test.Jf = left, 0
+			}
+			program = append(program, unix.SockFilter{Code: bpfLoad, K: dataArgs + 8*c.arg}, test)
+		}
+		program = append(program, stop...)
+	}
+	return append(program, allow)
+}
+
+// allowInjected returns instructions that allow the calls of a [ptrace.Injector], and go on for others.
+func allowInjected(cookie uint32) []unix.SockFilter {
+	const upperHalf = 4
 	return []unix.SockFilter{
-		{Code: load, K: arch},
-		{Code: equals, K: unix.AUDIT_ARCH_X86_64, Jf: 13},
-		{Code: load, K: number},
-		{Code: equals, K: unix.SYS_CLONE, Jf: 2},
-		{Code: load, K: args},
-		{Code: hasBit, K: unix.CLONE_UNTRACED, Jt: 8, Jf: 9},
-		{Code: equals, K: unix.SYS_RT_SIGACTION, Jf: 2},
-		{Code: load, K: args},
-		{Code: equals, K: uint32(unix.SIGTRAP), Jt: 5, Jf: 6},
-		{Code: equals, K: unix.SYS_MMAP, Jf: 5},
-		{Code: load, K: args + 2*8},
-		{Code: hasBit, K: protection, Jf: 3},
-		{Code: load, K: args + 3*8},
-		{Code: hasBit, K: unix.MAP_ANONYMOUS, Jt: 1},
-		{Code: answer, K: unix.SECCOMP_RET_TRACE},
-		{Code: answer, K: unix.SECCOMP_RET_ALLOW},
+		{Code: bpfLoad, K: dataArgs + 8*4 + upperHalf},
+		{Code: bpfEquals, K: cookie, Jt: 2},
+		{Code: bpfLoad, K: dataArgs + 8*5 + upperHalf},
+		{Code: bpfEquals, K: cookie, Jf: 1},
+		{Code: bpfReturn, K: unix.SECCOMP_RET_ALLOW},
+		{Code: bpfSet}, // a program starts with 0
 	}
 }
 
-// installFilter installs the filter, which all of the process's descendants inherit.
-func installFilter(c *ptrace.Injector, library bool) error {
+// encodeFilter returns a struct sock_fprog followed by its program, to be placed at addr.
+func encodeFilter(program []unix.SockFilter, addr uint64) []byte {
 	const headerSize = 16
-	steps := filter(library)
-	header := []uint64{uint64(len(steps)), c.Site + argumentOffset + headerSize}
-	data, _ := binary.Append(nil, le, header)
-	data, _ = binary.Append(data, le, steps)
-	program, err := argument(c, data)
+	data, _ := binary.Append(nil, le, []uint64{uint64(len(program)), addr + headerSize})
+	data, _ = binary.Append(data, le, program)
+	return data
+}
+
+// installFilter installs the filter, which all of the process's descendants inherit.
+func (s *session) installFilter(c *ptrace.Injector) error {
+	program, err := argument(c, encodeFilter(filter(s.Cookie), c.Site+argumentOffset))
 	if err != nil {
 		return err
 	}
@@ -67,51 +134,13 @@ func installFilter(c *ptrace.Injector, library bool) error {
 		_, err := c.Call(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, unix.SECCOMP_FILTER_FLAG_SPEC_ALLOW, program)
 		return err
 	}
-	if err = install(); errors.Is(err, unix.EACCES) {
-		// An ordinary user must first give up set-user-ID programs, as under ptrace anyway.
-		if _, err = c.Call(unix.SYS_PRCTL, unix.PR_SET_NO_NEW_PRIVS, 1); err == nil {
-			err = install()
-		}
-	}
-	return err
-}
-
-// filtered handles a system call that the filter has stopped.
-func (s *session) filtered(t *thread) error {
-	regs, err := t.Regs()
-	switch {
-	case err != nil:
-		return err
-	case regs.Orig_rax == unix.SYS_RT_SIGACTION && regs.Rdi == uint64(unix.SIGTRAP) && regs.Rsi != 0:
-		var wanted action
-		if t.Read(regs.Rsi, wanted[:]) == nil { // or the call fails too
-			t.onTrap = wanted
-		}
-	case regs.Orig_rax == unix.SYS_CLONE && regs.Rdi&unix.CLONE_UNTRACED != 0 && len(t.loads) > 0:
-		return refuse("it starts a thread that forbids tracing (LeakSanitizer does, unless ASAN_OPTIONS has detect_leaks=0)")
-	case regs.Orig_rax == unix.SYS_MMAP:
-		return s.mapping(t, &regs)
-	}
-	return nil
-}
-
-// mapping swaps the binary's code as a loader maps it, before any of it can run.
-func (s *session) mapping(t *thread, regs *ptrace.Regs) error {
-	size := regs.Rsi
-	fd := int32(regs.R8)
-	offset := regs.R9
-	if is, err := s.is(fmt.Sprintf("/proc/%d/fd/%d", t.Thread, fd)); !is || err != nil {
+	err = install()
+	if !errors.Is(err, unix.EACCES) {
 		return err
 	}
-	if err := s.FinishSyscall(t.Thread); err != nil {
+	// An ordinary user must first give up set-user-ID programs, as under ptrace anyway.
+	if _, err := c.Call(unix.SYS_PRCTL, unix.PR_SET_NO_NEW_PRIVS, 1); err != nil {
 		return err
 	}
-	c := s.Inject(t.Thread, t.site)
-	addr, failed := ptrace.Result(&c.Regs)
-	for _, segment := range s.plan.Segments {
-		if low, high := pages(segment); failed == nil && rewrite.PageDown(segment.Off) == offset && high-low <= rewrite.PageUp(size) {
-			return errors.Join(s.swap(c, t, addr-low, []elfbin.Segment{segment}), c.Restore())
-		}
-	}
-	return c.Restore()
+	return install()
 }

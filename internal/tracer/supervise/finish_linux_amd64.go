@@ -3,8 +3,11 @@ package supervise
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/pgogate/pgogate/internal/input"
 )
 
 // finish adds up the counts, once all processes are gone.
@@ -21,7 +24,11 @@ func (s *session) finish() (*Run, error) {
 	run.PIC = s.bin.PIC
 	run.Code = s.checksum
 	run.Warnings = s.warnings()
-	return run, s.counters.read(func(start uint32, data []byte) { s.plan.Read(&run.Counts, start, data) })
+	return run, input.Guard(func() error {
+		err := s.counters.read(func(start uint32, data []byte) { s.plan.Read(&run.Counts, start, data) })
+		run.Counts.Complete(s.plan.Exit)
+		return err
+	})
 }
 
 func (s *session) warnings() (warnings []string) {
@@ -35,6 +42,9 @@ func (s *session) warnings() (warnings []string) {
 		warnings = append(warnings, "a program that copies its own code, as V8 does, copies the tracer's breakpoints too; "+
 			"if it does not end this way natively, record it with callgrind")
 	}
+	if s.run.Signal == unix.SIGXCPU || s.killed[unix.SIGXCPU] > 0 {
+		warnings = append(warnings, "a traced program takes more CPU time than natively; raise the limit on it (ulimit -t)")
+	}
 	for signal := range unix.Signal(lastSignal + 1) {
 		if n := s.killed[signal]; n > 0 {
 			warnings = append(warnings, fmt.Sprintf("%s killed %d of the binary's processes%s", signalName(signal), n, cutShort))
@@ -43,7 +53,7 @@ func (s *session) warnings() (warnings []string) {
 	if s.tree.killedOrphans {
 		warnings = append(warnings, fmt.Sprintf("processes that still ran %v after the command ended were killed%s", grace, cutShort))
 	}
-	return append(warnings, s.target.warnings()...)
+	return slices.Concat(warnings, s.warned, s.target.warnings())
 }
 
 func signalName(signal unix.Signal) string {

@@ -10,7 +10,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/pgogate/pgogate/internal/program/elfbin"
 	"github.com/pgogate/pgogate/internal/tracer/ptrace"
 	"github.com/pgogate/pgogate/internal/tracer/rewrite"
 )
@@ -20,13 +19,19 @@ var le = binary.LittleEndian
 // A process is what a thread shares with its siblings, until an exec.
 type process struct {
 	pid        int
-	site       uint64         // a page of ours that starts with a syscall instruction
-	countersAt uint64         // where the start of the counters is mapped, or 0
-	slabs      map[int]uint64 // where those are that its threads have used
+	site       uint64              // a page of ours that starts with a syscall instruction
+	countersAt uint64              // where the start of the counters is mapped, or 0
+	slabs      map[int]slabMapping // those that its threads have used
 	loads      []load
-	hasFilter  bool
 	onTrap     action // what the program wants done on SIGTRAP
 	setUpErr   error  // why it could not be set up, should it load the binary
+	filters
+}
+
+// filters describes a process's seccomp filters, which outlast an exec.
+type filters struct {
+	hasFilter        bool // the tracer's
+	filtersByAddress bool // one of its own tests where a call comes from
 }
 
 // A load is the binary at one address in a process.
@@ -35,15 +40,15 @@ type load struct {
 	bias uint64 // what is added to a link-time address
 }
 
-func (p *process) fork(pid int) *process {
+func (p *process) fork(pid int, sharesMemory bool) *process {
 	child := *p
 	child.pid = pid
-	child.slabs = map[int]uint64{}
+	if !sharesMemory {
+		child.slabs = map[int]slabMapping{}
+	}
 	child.loads = slices.Clone(p.loads)
 	return &child
 }
-
-func (p *process) proc(name string) string { return fmt.Sprintf("/proc/%d/%s", p.pid, name) }
 
 // loadAt returns the load that an address belongs to, or nil.
 func (p *process) loadAt(addr uint64) *load {
@@ -55,52 +60,74 @@ func (p *process) loadAt(addr uint64) *load {
 	return nil
 }
 
-// setUp prepares a new program that is the binary or may load it.
+// setUp prepares a new program. Any gets the filter, and one that is the binary or may load it gets counters.
 func (s *session) setUp(t *thread) error {
-	isBinary, err := s.is(t.proc("exe"))
-	if err != nil || !isBinary && !s.plan.Library() {
+	exe := t.proc().path("exe")
+	s.checkPrivileges(exe)
+	isBinary, err := s.is(exe)
+	if err != nil {
 		return err
 	}
-	const longMode = 0x33 // the code segment of 64-bit programs
+	mayRun := isBinary || s.plan.Library() || s.isLoader(exe)
+	if t.hasFilter && !mayRun {
+		return nil
+	}
 	c := s.Inject(t.Thread, 0)
 	if c.Regs.Cs != longMode {
 		return c.Restore()
 	}
 	t.setUpErr = s.prepare(c, t)
-	if !isBinary {
+	if !mayRun {
 		return c.Restore()
 	}
-	return errors.Join(s.loadProgram(c, t), c.Restore())
+	if t.setUpErr == nil {
+		t.setUpErr = s.mapCounters(c, t)
+	}
+	return cmp.Or(s.loadAtStart(c, t, isBinary), c.Restore())
 }
 
-// prepare gives a process what it needs before it can run the copy.
+// prepare gives a process a site for injected calls, and the filter.
 func (s *session) prepare(c *ptrace.Injector, t *thread) (err error) {
 	t.site, err = makeSite(c)
 	if err != nil {
-		return fmt.Errorf("writing to its process: %w", err)
+		return fmt.Errorf("writing to its process: %w", explainLimit(t, rewrite.PageSize, err))
 	}
-	if !t.hasFilter {
-		err := installFilter(c, s.plan.Library())
-		t.hasFilter = err == nil
-		if err != nil && s.plan.Library() {
-			s.check(refuse("a seccomp filter is needed to see a library being loaded: %w", err))
-		}
+	if t.hasFilter {
+		return nil
 	}
-	err = withFile(c, s.counters.file, unix.O_RDWR, func(fd uint64) (err error) {
-		t.countersAt, err = c.Call(unix.SYS_MMAP, 0, rewrite.PageSize, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED, fd)
+	err = s.installFilter(c)
+	switch {
+	case err == nil:
+		t.hasFilter = true
+	case errors.Is(err, unix.ESRCH):
 		return err
+	case s.plan.Library():
+		s.check(refuse("a seccomp filter is needed to see a library being loaded: %w", err))
+	default:
+		s.warn(fmt.Sprintf("no seccomp filter could be installed (%v), so a program that sandboxes itself or handles SIGTRAP may fail", err))
+	}
+	return nil
+}
+
+func (s *session) mapCounters(c *ptrace.Injector, t *thread) error {
+	err := withFile(c, t, s.counters.file, func(fd uint64) (err error) {
+		t.countersAt, err = c.Call(unix.SYS_MMAP, 0, rewrite.PageSize, writable, unix.MAP_SHARED, fd)
+		return explainLimit(t, rewrite.PageSize, err)
 	})
 	if err != nil {
 		return err
 	}
-	_, _ = c.Call(unix.SYS_MADVISE, t.countersAt, rewrite.PageSize, unix.MADV_DONTDUMP) // or a core file is only larger
 	return s.giveSlab(c, t)
 }
 
 const (
 	executable = unix.PROT_READ | unix.PROT_EXEC
+	writable   = unix.PROT_READ | unix.PROT_WRITE
 	anonymous  = unix.MAP_PRIVATE | unix.MAP_ANONYMOUS
 	noFile     = ^uint64(0)
+
+	longMode    = 0x33 // the code segment of 64-bit programs
+	syscallSize = uint64(len(ptrace.SyscallInstruction))
 )
 
 // makeSite maps a page to make system calls from. The one call that this takes is
@@ -128,83 +155,28 @@ func argument(c *ptrace.Injector, data []byte) (addr uint64, err error) {
 const argumentOffset = 64
 
 // withFile opens one of our files in the process, for as long as use takes.
-func withFile(c *ptrace.Injector, file *os.File, mode uint64, use func(fd uint64) error) error {
-	path, err := argument(c, fmt.Appendf(nil, "/proc/%d/fd/%d\x00", os.Getpid(), file.Fd()))
+func withFile(c *ptrace.Injector, t *thread, file *os.File, use func(fd uint64) error) error {
+	const elsewhere = "its process cannot open pgogate's memory through /proc, as if it ran as another user or in a container"
+	path, err := argument(c, []byte(procSelf().fd(uint64(file.Fd()))+"\x00"))
 	if err != nil {
 		return err
 	}
 	cwd := int64(unix.AT_FDCWD)
-	fd, err := c.Call(unix.SYS_OPENAT, uint64(cwd), path, mode|unix.O_CLOEXEC)
-	if err != nil {
-		return refuse("its process cannot open pgogate's memory through /proc, as if it ran as another user or in a container: %w", err)
+	fd, err := c.Call(unix.SYS_OPENAT, uint64(cwd), path, unix.O_RDWR|unix.O_CLOEXEC)
+	switch {
+	case errors.Is(err, unix.EMFILE):
+		return openFilesLimit.exceeded("to open a file in the program's process")
+	case errors.Is(err, ptrace.ErrForbidden):
+		return err
+	case err != nil:
+		return refuse("%s: %w", elsewhere, err)
+	}
+	// In another /proc, the path can lead to another process's file.
+	ours, _ := file.Stat()
+	if opened, err := os.Stat(t.proc().fd(fd)); err == nil && !os.SameFile(opened, ours) {
+		return refuse(elsewhere)
 	}
 	err = use(fd)
 	_, closeErr := c.Call(unix.SYS_CLOSE, fd)
 	return cmp.Or(err, closeErr)
-}
-
-// loadProgram swaps the code of the program that the kernel has just loaded.
-func (s *session) loadProgram(c *ptrace.Injector, t *thread) error {
-	const atEntry = 9
-	vector, err := os.ReadFile(t.proc("auxv"))
-	for ; err == nil && len(vector) >= 16; vector = vector[16:] {
-		if le.Uint64(vector) == atEntry {
-			return s.swap(c, t, le.Uint64(vector[8:])-s.bin.Entry, s.plan.Segments)
-		}
-	}
-	if err != nil {
-		return fmt.Errorf("finding where it was loaded: %w", err)
-	}
-	return unix.ESRCH // only a process that is gone has no entry point
-}
-
-// swap maps the rewritten text over some of a process's segments, and the copy nearby.
-func (s *session) swap(c *ptrace.Injector, t *thread, bias uint64, segments []elfbin.Segment) (err error) {
-	if t.setUpErr != nil {
-		return t.setUpErr
-	}
-	// The latest load comes last, since it may lie where one that has been unloaded did.
-	var code *sharedCache
-	if i := slices.IndexFunc(t.loads, func(l load) bool { return l.bias == bias }); i >= 0 {
-		code = t.loads[i].sharedCache
-		t.loads = slices.Delete(t.loads, i, i+1)
-	} else if code, err = s.reserve(c, bias); err != nil {
-		return err
-	}
-	t.loads = append(t.loads, load{code, bias})
-	return withFile(c, code.file, unix.O_RDONLY, func(fd uint64) error {
-		// A private mapping follows changes to its file until the process writes to it.
-		const flags = unix.MAP_PRIVATE | unix.MAP_FIXED
-		_, err := c.Call(unix.SYS_MMAP, bias+code.Place, code.CopySize, executable, flags, fd, code.TextSize)
-		for _, segment := range segments {
-			if low, high := pages(segment); err == nil {
-				_, err = c.Call(unix.SYS_MMAP, bias+low, high-low, executable, flags, fd, low-code.Low)
-			}
-		}
-		if err != nil {
-			return refuse("cannot map the copy of its code: %w", err)
-		}
-		return nil
-	})
-}
-
-func pages(s elfbin.Segment) (low, high uint64) {
-	return rewrite.PageDown(s.Vaddr), rewrite.PageUp(s.Vaddr + s.Filesz)
-}
-
-// reserve finds room for the copy in a process.
-func (s *session) reserve(c *ptrace.Injector, bias uint64) (*sharedCache, error) {
-	for place := range s.plan.Places() {
-		addr, err := c.Call(unix.SYS_MMAP, bias+place, s.plan.CopySize, unix.PROT_NONE, anonymous, noFile)
-		if err == nil && addr == bias+place {
-			return s.codeAt(place)
-		}
-		if err == nil {
-			_, err = c.Call(unix.SYS_MUNMAP, addr, s.plan.CopySize)
-		}
-		if err != nil {
-			return nil, refuse("cannot map the copy of its code: %w", err)
-		}
-	}
-	return nil, refuse("there is no room within 2 GiB of it for the copy of its code")
 }

@@ -1,9 +1,12 @@
 package supervise
 
 import (
+	"cmp"
 	"errors"
+	"math/rand/v2"
 	"os/exec"
 	"runtime"
+	"slices"
 	"sync"
 
 	"golang.org/x/sys/unix"
@@ -16,28 +19,37 @@ import (
 type session struct {
 	ptrace.Tracer
 	*target
-	run     Run
-	root    ptrace.Thread
-	threads map[ptrace.Thread]*thread
-	early   map[ptrace.Thread]ptrace.Stop // threads that stopped before their parents told of them
-	tree    processTree
-	killed  map[unix.Signal]int // how many of the binary's processes each signal ended
-	err     error
+	run        Run
+	root       ptrace.Thread
+	threads    map[ptrace.Thread]*thread
+	early      map[ptrace.Thread]ptrace.Stop // threads that stopped before their parents told of them
+	tree       processTree
+	killed     map[unix.Signal]int // how many of the binary's processes each signal ended
+	warned     []string
+	signatures map[uint32]bool // of restartable sequences, that have been looked for
+	err        error
+
+	// busy is held while the code is changed, which the optimiser's goroutine does too.
+	busy sync.Mutex
 }
 
 // A thread is a traced thread of a process.
 type thread struct {
 	ptrace.Thread
 	*process
-	slab      int    // that it owns, or -1
-	base      uint64 // what its GS register should hold
-	inherited uint64 // what that held at first
-	needsSlab bool   // its first stop is still to come
-	faultSite faultSite
+	slab       int    // that it owns, or -1
+	base       uint64 // what its GS register should hold
+	formerBase uint64 // what that held before
+	needsSlab  bool   // its first stop is still to come
+	faultSite  faultSite
+	restart    *restart // of its system call, or nil
 }
 
 // Command runs a command that has not been started, until all its processes are gone.
 func Command(cmd *exec.Cmd, options Options) (*Run, error) {
+	if procSelf() == "" {
+		return nil, refuse("%w: /proc is not mounted, or does not show this process", ErrUnavailable)
+	}
 	target, err := openTarget(options.Binary)
 	if err != nil {
 		return nil, err
@@ -45,8 +57,9 @@ func Command(cmd *exec.Cmd, options Options) (*Run, error) {
 	defer target.close()
 	s := &session{
 		target: target, threads: map[ptrace.Thread]*thread{},
-		early: map[ptrace.Thread]ptrace.Stop{}, killed: map[unix.Signal]int{},
+		early: map[ptrace.Thread]ptrace.Stop{}, killed: map[unix.Signal]int{}, signatures: map[uint32]bool{},
 	}
+	s.Cookie = newCookie()
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	s.root, err = s.Start(cmd)
@@ -57,14 +70,19 @@ func Command(cmd *exec.Cmd, options Options) (*Run, error) {
 	}
 	s.tree.start(int(s.root))
 	done := make(chan struct{})
-	var watcher sync.WaitGroup
-	watcher.Go(func() { s.tree.watch(options.Signals, done) })
+	var helpers sync.WaitGroup
+	helpers.Go(func() { s.tree.watch(options.Signals, done) })
+	helpers.Go(func() { s.optimise(done) })
 	s.follow()
 	close(done)
-	watcher.Wait()
+	helpers.Wait()
 	_ = cmd.Wait() // only to finish copying its streams: the process has been waited for
 	return s.finish()
 }
+
+// newCookie returns a number that the upper half of an argument does not hold by chance: no address
+// and no small or negative number starts so.
+func newCookie() uint32 { return 1<<30 | rand.Uint32()>>2 }
 
 // Available reports whether ptrace is allowed. The process that it tries never gets to run.
 func Available() bool {
@@ -96,13 +114,31 @@ func (s *session) follow() {
 }
 
 // try also turns a panic into an error, so that the processes are still seen off.
-func (s *session) try(step func() error) { s.check(input.Guard(step)) }
+func (s *session) try(step func() error) {
+	s.busy.Lock()
+	defer s.busy.Unlock()
+	s.check(input.Guard(step))
+}
+
+// warn notes a way in which the run may differ from a native one.
+func (s *session) warn(warning string) {
+	if !slices.Contains(s.warned, warning) {
+		s.warned = append(s.warned, warning)
+	}
+}
 
 // check ends the run at the first error. A thread that has just been killed is none.
 func (s *session) check(err error) {
-	if err != nil && !errors.Is(err, unix.ESRCH) && s.err == nil {
-		s.err = err
-		s.tree.kill()
+	if err == nil || errors.Is(err, unix.ESRCH) || s.err != nil {
+		return
+	}
+	s.err = err
+	if errors.Is(err, ptrace.ErrForbidden) {
+		s.err = &Refusal{err}
+	}
+	s.tree.kill()
+	for id := range s.threads {
+		_ = id.Continue(0) // one that was already ending takes no signal
 	}
 }
 
@@ -120,6 +156,9 @@ func (s *session) handle(stop ptrace.Stop) error {
 		s.early[stop.Thread] = stop
 		return nil
 	}
+	if stop.StopSignal() == ptrace.AtSyscall {
+		return s.followRestart(t)
+	}
 	switch stop.Event() {
 	case 0:
 		return s.signalled(t, stop.StopSignal())
@@ -130,10 +169,10 @@ func (s *session) handle(stop ptrace.Stop) error {
 	case unix.PTRACE_EVENT_SECCOMP:
 		return resume(t, s.filtered(t))
 	case unix.PTRACE_EVENT_EXIT:
-		s.check(s.checkAtExit(t))
+		s.check(s.exiting(t))
 		return t.Continue(0)
 	default:
-		return resume(t, s.spawned(t, stop.Event()))
+		return resume(t, s.spawned(t))
 	}
 }
 
@@ -145,16 +184,15 @@ func resume(t *thread, err error) error {
 }
 
 // spawned takes note of a thread's new sibling or child.
-func (s *session) spawned(parent *thread, event int) error {
+func (s *session) spawned(parent *thread) error {
 	id, err := parent.Other()
 	if err != nil {
 		return err
 	}
-	t := &thread{Thread: id, process: parent.process, slab: -1, base: parent.base, inherited: parent.base, faultSite: parent.faultSite}
-	// The parent of a vfork waits, so the child can count in its slab.
-	t.needsSlab = event != unix.PTRACE_EVENT_VFORK
+	t := &thread{Thread: id, process: parent.process, slab: -1, base: parent.base, needsSlab: true, faultSite: parent.faultSite}
 	if unix.Tgkill(parent.pid, int(id), 0) != nil {
-		t.process = parent.fork(int(id))
+		regs, _ := parent.Regs() // if it has just been killed, its child is taken to have its own memory, which is safe
+		t.process = parent.fork(int(id), parent.cloneFlags(&regs)&unix.CLONE_VM != 0)
 	}
 	s.threads[id] = t
 	s.tree.add(int(id))
@@ -170,15 +208,23 @@ func (s *session) paused(t *thread, signal unix.Signal) error {
 	if t.needsSlab && t.countersAt != 0 {
 		t.needsSlab = false
 		c := s.Inject(t.Thread, t.site)
-		if err := errors.Join(s.giveSlab(c, t), c.Restore()); err != nil {
+		if err := cmp.Or(s.giveSlab(c, t), c.Restore()); err != nil {
 			return err
 		}
 		if signal != unix.SIGTRAP {
 			return errors.Join(unix.Kill(t.pid, unix.SIGSTOP), t.Continue(0))
 		}
 	}
+	regs, err := t.Regs()
+	if err != nil {
+		return err
+	}
 	if signal != unix.SIGTRAP {
-		return t.Listen()
+		return cmp.Or(t.keepInterrupted(&regs), t.Listen())
+	}
+	// SIGCONT stops every traced thread here, even one that was running.
+	if t.wasInterrupted(&regs) {
+		return s.restartCall(t, &regs, unix.SIGCONT)
 	}
 	return t.Continue(0)
 }
@@ -200,9 +246,10 @@ func (s *session) replaced(t *thread) error {
 
 // executed sets up a process that is about to run its first instruction, and lets it go.
 func (s *session) executed(id ptrace.Thread) error {
-	t := &thread{Thread: id, process: &process{pid: int(id), slabs: map[int]uint64{}}, slab: -1}
+	t := &thread{Thread: id, process: &process{pid: int(id), slabs: map[int]slabMapping{}}, slab: -1}
 	if old := s.threads[id]; old != nil {
-		t.hasFilter = old.hasFilter
+		t.filters = old.filters
+		old.endRestart()
 		s.counters.release(old.slab)
 	}
 	s.threads[id] = t
@@ -227,6 +274,7 @@ func (s *session) ended(stop ptrace.Stop, t *thread) {
 func (s *session) forget(id ptrace.Thread) {
 	if t := s.threads[id]; t != nil {
 		s.counters.release(t.slab)
+		t.endRestart()
 	}
 	delete(s.threads, id)
 	delete(s.early, id)

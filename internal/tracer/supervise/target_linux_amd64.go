@@ -67,7 +67,7 @@ func (t *target) read(path string) error {
 	t.bin = bin
 	t.checksum = stamp.Of(bin)
 	t.plan = plan
-	t.counters.size = plan.SlabSize
+	t.counters.layout = &plan.CounterMap
 	t.file, err = os.Stat(path)
 	return err
 }
@@ -94,10 +94,17 @@ func (t *target) is(link string) (bool, error) {
 	if now, err := os.Stat(t.path); err != nil || !os.SameFile(file, now) {
 		return false, nil //nolint:nilerr // Nothing is at the binary's path just now.
 	}
-	if len(t.copies) > 0 || t.counters.count > 0 {
+	if len(t.copies) > 0 || len(t.counters.sizes) > 0 {
 		return false, errors.New("it was changed during the run; build it first, and trace only the command that runs it")
 	}
 	return true, t.read(t.path)
+}
+
+// isLoader reports whether a link in /proc leads to the binary's loader, which can be told to run it.
+func (t *target) isLoader(link string) bool {
+	file, err := os.Stat(link)
+	loader, _ := os.Stat(t.plan.Interpreter())
+	return err == nil && os.SameFile(file, loader)
 }
 
 // codeAt returns the code whose copy is at a place.
@@ -115,10 +122,13 @@ func (t *target) codeAt(place uint64) (*sharedCache, error) {
 	code.memory, err = unix.Mmap(int(file.Fd()), 0, int(size), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
 	if err != nil {
 		_ = file.Close()
+		if _, limited := addressSpaceLimit.of(0); limited {
+			return nil, addressSpaceLimit.exceeded(mebibytes(size) + " more for the copy of its code")
+		}
 		return nil, fmt.Errorf("mapping the copy of its code: %w", err)
 	}
-	t.copies[place] = code
 	code.Cache, err = t.plan.NewCache(code.memory[:t.plan.TextSize], code.memory[t.plan.TextSize:], place)
+	t.copies[place] = code
 	if err != nil {
 		return nil, &Refusal{err}
 	}
@@ -142,9 +152,17 @@ func memoryFile(name string, size uint64) (*os.File, error) {
 		return nil, refuse("cannot create a file in memory: %w", err)
 	}
 	file := os.NewFile(uintptr(fd), name)
-	if err := file.Truncate(int64(size)); err != nil {
+	if err := truncate(file, size); err != nil {
 		_ = file.Close()
 		return nil, err
 	}
 	return file, nil
+}
+
+func truncate(file *os.File, size uint64) error {
+	err := file.Truncate(int64(size))
+	if errors.Is(err, unix.EFBIG) {
+		return fileSizeLimit.exceeded("a file in memory of " + mebibytes(size))
+	}
+	return err
 }

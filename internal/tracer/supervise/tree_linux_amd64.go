@@ -2,10 +2,13 @@ package supervise
 
 import (
 	"os"
+	"runtime"
 	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/pgogate/pgogate/internal/tracer/ptrace"
 )
 
 const (
@@ -81,6 +84,15 @@ func (f *processTree) note(pid int, signal unix.Signal) {
 
 // watch passes signals on, and kills what outlives the command, until done is closed.
 func (f *processTree) watch(signals <-chan os.Signal, done <-chan struct{}) {
+	runtime.LockOSThread() // for the witness
+	defer runtime.UnlockOSThread()
+	var witness *ptrace.Witness
+	if signals != nil {
+		witness, _ = ptrace.StartWitness() // without one, only a signal that is delivered is known to have come
+	}
+	if witness != nil {
+		defer witness.Stop()
+	}
 	var deadline <-chan time.Time
 	for orphans := f.orphans; ; {
 		select {
@@ -93,24 +105,46 @@ func (f *processTree) watch(signals <-chan os.Signal, done <-chan struct{}) {
 			f.killedOrphans = f.kill()
 		case signal := <-signals:
 			if signal, ok := signal.(unix.Signal); ok {
-				f.pass(signal)
+				f.pass(signal, witness)
 			}
 		}
 	}
 }
 
 // pass sends the command a signal that came for this process. A terminal signals
-// both, and then the command must not get a second one.
-func (f *processTree) pass(signal unix.Signal) {
+// both, and then the command must not get a second one. Its delivery does not always
+// show: the command may block it, and take it with sigwait or signalfd.
+func (f *processTree) pass(signal unix.Signal, witness *ptrace.Witness) {
 	if signal == unix.SIGINT || signal == unix.SIGTERM {
 		f.interrupt = signal
 	}
-	came := time.Now()
-	time.Sleep(groupSignalWindow)
+	const step = groupSignalWindow / 10
+	for came := time.Now(); time.Since(came) < groupSignalWindow; time.Sleep(step) {
+		if witness != nil && witness.Got(signal) {
+			f.noteForGroup(signal)
+		}
+		if f.gotSince(signal, came.Add(-groupSignalWindow)) {
+			return
+		}
+	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.root != 0 && came.Sub(f.got[signal]) > groupSignalWindow {
+	if f.root != 0 {
 		_ = unix.Kill(f.root, signal)
 	}
-	f.got[signal] = time.Time{}
+}
+
+// noteForGroup records a signal to this process's group, unless the command has left that.
+func (f *processTree) noteForGroup(signal unix.Signal) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if group, err := unix.Getpgid(f.root); err == nil && group == unix.Getpgrp() {
+		f.got[signal] = time.Now()
+	}
+}
+
+func (f *processTree) gotSince(signal unix.Signal, when time.Time) bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.got[signal].After(when)
 }

@@ -20,6 +20,9 @@ const (
 	Always   Kind = iota // a jump, call or return with no condition, or an arrival from outside
 	Taken                // a conditional jump, to its target
 	NotTaken             // a conditional jump, to the next instruction
+	Returned             // a system call, to the next instruction; this is no branch
+	Stopped              // not at all: the thread ended, or left a signal handler by a jump, as it came to the branch
+	Resumed              // the kernel, to an instruction at which a signal stopped a thread; nor is this
 )
 
 // An Edge is one way out of a branch. Its addresses are link-time ones.
@@ -35,12 +38,17 @@ type counted struct {
 
 // Counts holds how often each edge was followed. The zero value is empty.
 type Counts struct {
-	edges  []counted
-	merged int // how many of them are in order and distinct
+	edges    []counted
+	merged   int              // how many of them are in order and distinct
+	adjusted map[uint64]int64 // see Adjust
 }
 
 // Add adds n to an edge's count.
 func (c *Counts) Add(e Edge, n uint64) {
+	if e.Kind == Resumed {
+		c.Adjust(e.To, int64(n))
+		return
+	}
 	c.edges = append(c.edges, counted{e, n})
 	if len(c.edges) > 2*c.merged+1<<20 {
 		c.merge()
@@ -52,29 +60,50 @@ func (c *Counts) merge() []counted {
 	if c.merged == len(c.edges) {
 		return c.edges
 	}
-	slices.SortFunc(c.edges, func(a, b counted) int {
-		if a.From != b.From {
-			return cmp.Compare(a.From, b.From)
+	// Complete nearly doubles the edges.
+	sorted := make([]counted, 0, 2*len(c.edges))
+	for _, i := range orderBy(c.edges, func(e *counted) uint64 { return e.From }) {
+		sorted = append(sorted, c.edges[i])
+	}
+	distinct := sorted[:0]
+	for len(sorted) > 0 {
+		size := 1
+		for size < len(sorted) && sorted[size].From == sorted[0].From {
+			size++
 		}
-		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.To, b.To))
-	})
-	distinct := c.edges[:0]
-	for _, e := range c.edges {
-		if last := len(distinct) - 1; last >= 0 && distinct[last].Edge == e.Edge {
-			distinct[last].n += e.n
-		} else {
-			distinct = append(distinct, e)
+		slices.SortFunc(sorted[:size], func(a, b counted) int { return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.To, b.To)) })
+		for _, e := range sorted[:size] {
+			if last := len(distinct) - 1; last >= 0 && distinct[last].Edge == e.Edge {
+				distinct[last].n += e.n
+			} else {
+				distinct = append(distinct, e)
+			}
 		}
+		sorted = sorted[size:]
 	}
 	c.edges = distinct
 	c.merged = len(distinct)
 	return c.edges
 }
 
+// arrivals returns the edges in the order of their targets, and then of their sources.
+func (c *Counts) arrivals() []counted {
+	edges := c.merge()
+	arrivals := make([]counted, 0, len(edges))
+	for _, i := range orderBy(edges, func(e *counted) uint64 { return e.To }) {
+		if edges[i].Kind == Always || edges[i].Kind == Taken {
+			arrivals = append(arrivals, edges[i])
+		}
+	}
+	return arrivals
+}
+
 // Jumps returns the conditional jumps in order, with offsets from base.
-func (c *Counts) Jumps(base uint64) (jumps []pin.Jump) {
-	for _, e := range c.merge() {
-		if e.Kind == Always {
+func (c *Counts) Jumps(base uint64) []pin.Jump {
+	edges := c.merge()
+	jumps := make([]pin.Jump, 0, len(edges)/2)
+	for _, e := range edges {
+		if e.Kind != Taken && e.Kind != NotTaken {
 			continue
 		}
 		if len(jumps) == 0 || jumps[len(jumps)-1].Offset != e.From-base {
@@ -95,33 +124,29 @@ func (c *Counts) Jumps(base uint64) (jumps []pin.Jump) {
 // Where several branches lead into one stretch of code and several lead out, edge
 // counts do not say which arrival left by which exit. The latest arrival is paired
 // with the earliest exit. Every branch and every fall-through still adds up to its
-// true count. An arrival that never left, because its thread ended, has no run.
+// true count. A run that led to code which is not counted, or to a trap, ends at the last
+// jump that it went past, if any.
 func (c *Counts) Traces() []branch.Record {
 	edges := c.merge()
-	arrivals := slices.DeleteFunc(slices.Clone(edges), func(e counted) bool { return e.Kind == NotTaken })
-	slices.SortFunc(arrivals, func(a, b counted) int {
-		if a.To != b.To {
-			return cmp.Compare(a.To, b.To)
-		}
-		return cmp.Compare(a.From, b.From)
-	})
+	arrivals := c.arrivals()
 	p := pairing{traces: make([]branch.Record, 0, len(edges))}
 	for len(edges) > 0 && edges[0].From != Outside {
-		branch := edges[0].From
-		for ; len(arrivals) > 0 && arrivals[0].To <= branch; arrivals = arrivals[1:] {
+		from := edges[0].From
+		for ; len(arrivals) > 0 && arrivals[0].To <= from; arrivals = arrivals[1:] {
 			p.open = append(p.open, arrivals[0])
-			p.total = p.total + arrivals[0].n
+			p.total += arrivals[0].n
 		}
 		var left, stayed uint64
-		for ; len(edges) > 0 && edges[0].From == branch; edges = edges[1:] {
-			if edges[0].Kind == NotTaken {
+		for ; len(edges) > 0 && edges[0].From == from; edges = edges[1:] {
+			if edges[0].Kind == NotTaken || edges[0].Kind == Returned {
 				stayed += edges[0].n
 			} else {
 				left += edges[0].n
 			}
 		}
-		p.leave(branch, left)
+		p.leave(from, left)
 		p.keep(stayed)
+		p.passed = from
 	}
 	p.keep(0)
 	for _, e := range arrivals {
@@ -134,6 +159,7 @@ func (c *Counts) Traces() []branch.Record {
 type pairing struct {
 	open   []counted // the arrivals that are still running straight on, earliest first
 	total  uint64    // of their counts
+	passed uint64    // the last branch that they went past
 	traces []branch.Record
 }
 
@@ -143,9 +169,9 @@ func (p *pairing) leave(branch, n uint64) {
 		last := &p.open[len(p.open)-1]
 		some := min(n, last.n)
 		p.record(last.Edge, branch, some)
-		n = n - some
-		p.total = p.total - some
-		last.n = last.n - some
+		n -= some
+		p.total -= some
+		last.n -= some
 		if last.n == 0 {
 			p.open = p.open[:len(p.open)-1]
 		}
@@ -157,9 +183,13 @@ func (p *pairing) keep(n uint64) {
 	for p.total > n {
 		first := &p.open[0]
 		some := min(p.total-n, first.n)
-		p.record(first.Edge, branch.None, some)
-		p.total = p.total - some
-		first.n = first.n - some
+		end := uint64(branch.None)
+		if first.To <= p.passed {
+			end = p.passed
+		}
+		p.record(first.Edge, end, some)
+		p.total -= some
+		first.n -= some
 		if first.n == 0 {
 			p.open = p.open[1:]
 		}

@@ -1,0 +1,43 @@
+// Goroutines call probe amid stack growth, collections and recovered faults.
+package main
+
+import (
+	"runtime"
+	"sync"
+)
+
+var fourths [8]int
+
+//go:noinline
+func probe(worker, i int) {
+	if i%4 == 0 {
+		fourths[worker]++
+	}
+}
+
+func descend(worker, depth int) {
+	var frame [64]int
+	if depth > 0 {
+		probe(worker, depth+frame[depth%64])
+		descend(worker, depth-1)
+	}
+}
+
+func fault(nowhere *int) {
+	defer func() { _ = recover() }()
+	*nowhere = 1
+}
+
+func main() {
+	var workers sync.WaitGroup
+	for worker := range fourths {
+		workers.Go(func() {
+			for range 10 {
+				descend(worker, 1000)
+				fault(nil)
+				runtime.GC()
+			}
+		})
+	}
+	workers.Wait()
+}

@@ -1,0 +1,266 @@
+// Uses the parts of Linux that can tell a traced program from a native one. The argument
+// names the mode. Each mode checks itself, and exits with 0 if all is as it is natively.
+#define _GNU_SOURCE
+#include <assert.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <pthread.h>
+#include <setjmp.h>
+#include <signal.h>
+#include <stddef.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/ptrace.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/time.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "probe.h"
+
+static char **args;
+static volatile int seen;
+static void count(int signal) { seen++; }
+static void plain(void) { work(1000); }
+
+// Ignored signals.
+
+// pester has a child send this process a signal every 5 ms, for as long as it lives.
+static void pester(int signal) {
+  pid_t parent = getpid();
+  if (fork()) return;
+  while (getppid() == parent) {
+    usleep(5000);
+    kill(parent, signal);
+  }
+  _exit(0);
+}
+
+static void wait_for_epoll(void) {
+  struct epoll_event event;
+  assert(epoll_wait(epoll_create1(0), &event, 1, 100) == 0);
+}
+
+static void timed_waits(void) {
+  pester(SIGCHLD);
+  wait_for_epoll();
+
+  sigset_t none;
+  sigemptyset(&none);
+  assert(sigtimedwait(&none, 0, &(struct timespec){0, 100000000}) < 0 && errno == EAGAIN);
+
+  int ends[2];
+  socketpair(AF_UNIX, SOCK_STREAM, 0, ends);
+  setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){0, 100000}, sizeof(struct timeval));
+  assert(read(ends[0], ends, 1) < 0 && errno == EAGAIN);
+}
+
+static void ignored_by_choice(void) {
+  signal(SIGUSR1, SIG_IGN);
+  pester(SIGUSR1);
+  wait_for_epoll();
+}
+
+static void continued(void) {
+  pester(SIGCONT);
+  wait_for_epoll();
+}
+
+static void handled_signal(void) {
+  struct epoll_event event;
+  signal(SIGCHLD, count);
+  pester(SIGCHLD);
+  assert(epoll_wait(epoll_create1(0), &event, 1, -1) < 0 && errno == EINTR && seen);
+}
+
+// One write and one recv move all of a large buffer, while the other end takes its time.
+static void long_transfer(void) {
+  enum { SIZE = 1 << 20, PIECE = SIZE / 16 };
+  static unsigned char sent[SIZE], received[SIZE];
+  int ends[2];
+  for (int i = 0; i < SIZE; i++) sent[i] = i % 251;
+  pester(SIGWINCH);
+  socketpair(AF_UNIX, SOCK_STREAM, 0, ends);
+  if (!fork()) {
+    close(ends[0]);
+    for (int at = 0; at < SIZE; at += PIECE) usleep(5000), recv(ends[1], received + at, PIECE, MSG_WAITALL);
+    for (int at = 0; at < SIZE; at += PIECE) usleep(5000), send(ends[1], received + at, PIECE, 0);
+    _exit(0);
+  }
+  assert(write(ends[0], sent, SIZE) == SIZE);
+  assert(recv(ends[0], received, SIZE, MSG_WAITALL) == SIZE);
+  assert(!memcmp(sent, received, SIZE));
+}
+
+// Signals that no handler gets.
+
+static void take_signal(int with_file) {
+  sigset_t set;
+  struct signalfd_siginfo info;
+  sigemptyset(&set);
+  sigaddset(&set, SIGTERM);
+  sigprocmask(SIG_BLOCK, &set, 0);
+  int file = signalfd(-1, &set, 0);
+  puts("ready");
+  fflush(stdout);
+  assert(with_file ? read(file, &info, sizeof info) > 0 : sigwaitinfo(&set, 0) == SIGTERM);
+  assert(sigtimedwait(&set, 0, &(struct timespec){0, 500000000}) < 0);
+}
+static void with_sigwait(void) { take_signal(0); }
+static void with_signalfd(void) { take_signal(1); }
+
+// Signals that leave by a jump, at any instruction. The call after the loop is never reached.
+
+static sigjmp_buf back;
+static void leave(int signal) { siglongjmp(back, 1); }
+static void abandoned(void) {
+  signal(SIGALRM, leave);
+  for (volatile int i = 0; i < 300; i++) {
+    if (sigsetjmp(back, 1)) continue;
+    setitimer(ITIMER_REAL, &(struct itimerval){{0, 0}, {0, 300}}, 0);
+    __asm__ volatile("1: imul %%eax, %%eax\n xor %%eax, %%eax\n jnz 1b\n call 2f\n jz 1b\n call probe\n"
+                     "2: cmp %%eax, %%eax\n ret" ::: "rax", "cc", "memory");
+  }
+  work(1000);
+}
+
+// Threads that are killed in a loop never get to what follows it.
+static void *spin(void *unused) {
+  __sync_fetch_and_add(&seen, 1);
+  __asm__ volatile("1: imul %%eax, %%eax\n xor %%eax, %%eax\n jz 1b\n jmp probe" ::: "rax", "cc");
+  return unused;
+}
+static void killed_in_loop(void) {
+  pthread_t id;
+  for (int i = 0; i < 4; i++) pthread_create(&id, 0, spin, 0);
+  while (seen < 4) usleep(1000);
+  work(1000);
+}
+
+// Seccomp.
+
+#define LOAD(field) BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, field))
+#define ON(number, action) BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, number, 0, 1), BPF_STMT(BPF_RET | BPF_K, action)
+#define INSTALL(...)                                                                            \
+  do {                                                                                          \
+    struct sock_filter steps[] = {__VA_ARGS__, BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};   \
+    struct sock_fprog program = {sizeof steps / sizeof *steps, steps};                          \
+    assert(!prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));                                            \
+    assert(!prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program));                              \
+  } while (0)
+
+static void forbid_remapping(void) {
+  INSTALL(LOAD(nr), ON(SYS_mremap, SECCOMP_RET_KILL_PROCESS), ON(SYS_remap_file_pages, SECCOMP_RET_KILL_PROCESS));
+}
+
+static void *worker(void *unused) { return work(1000), unused; }
+static void sandboxed(void) {
+  pthread_t id;
+  forbid_remapping();
+  INSTALL(LOAD(nr), ON(SYS_getppid, SECCOMP_RET_ERRNO | EDOM), ON(SYS_getpgrp, SECCOMP_RET_TRACE));
+  pthread_create(&id, 0, worker, 0);
+  pthread_join(id, 0);
+  assert(syscall(SYS_getppid) < 0 && errno == EDOM);
+  assert(syscall(SYS_getpgrp) < 0 && errno == ENOSYS);
+}
+
+static void sandbox_kills(void) {
+  int status;
+  forbid_remapping();
+  if (!fork()) syscall(SYS_mremap, 0, 0, 0, 0, 0, 0), _exit(0);
+  wait(&status);
+  assert(WIFSIGNALED(status) && WTERMSIG(status) == SIGSYS);
+}
+
+static void launcher(void) {
+  forbid_remapping();
+  execv(args[2], args + 2);
+  abort();
+}
+
+static void strict(void) {
+  prctl(PR_SET_SECCOMP, SECCOMP_MODE_STRICT);
+  syscall(SYS_exit, 0);
+}
+
+static void filter_by_address(void) {
+  long result = SYS_getpid;
+  INSTALL(LOAD(instruction_pointer), ON(1, SECCOMP_RET_KILL_PROCESS));
+  __asm__ volatile("syscall" : "+a"(result) : : "rcx", "r11");
+}
+
+// Other features that go by an instruction's address, or that ptrace takes away.
+
+static void dispatch(void) {
+  enum { SET_DISPATCH = 59, ON_DISPATCH = 1 };
+  static char selector;
+  if (prctl(SET_DISPATCH, ON_DISPATCH, 0, 0, &selector)) exit(77);
+}
+
+static void single_step(void) {
+  signal(SIGTRAP, count);
+  __asm__ volatile("pushf\n orl $0x100, (%%rsp)\n popf\n nop\n pushf\n andl $~0x100, (%%rsp)\n popf" ::: "memory", "cc");
+}
+
+static void syscall_leaves_address(void) {
+  long result = SYS_getpid;
+  char *after, *in_rcx;
+  __asm__ volatile("syscall\n1: lea 1b(%%rip), %1" : "+a"(result), "=r"(after), "=c"(in_rcx) : : "r11");
+  assert(in_rcx == after);
+}
+
+static void profiled(void) {
+  signal(SIGPROF, count);
+  setitimer(ITIMER_PROF, &(struct itimerval){{0, 1000}, {0, 1000}}, 0);
+  while (seen < 10) continue;
+}
+
+static void debugger(void) { ptrace(PTRACE_PEEKDATA, getpid(), 0, 0); }
+static void lock_memory(void) { mlockall(MCL_FUTURE); }
+
+// Resources.
+
+static pthread_barrier_t together;
+static void *meet(void *unused) { return pthread_barrier_wait(&together), work(4), unused; }
+static void many_threads(void) {
+  enum { THREADS = 250 };
+  pthread_t ids[THREADS];
+  pthread_attr_t small;
+  pthread_attr_init(&small);
+  pthread_attr_setstacksize(&small, 1 << 16);
+  pthread_barrier_init(&together, 0, THREADS);
+  for (int i = 0; i < THREADS; i++) assert(!pthread_create(&ids[i], &small, meet, 0));
+  for (int i = 0; i < THREADS; i++) pthread_join(ids[i], 0);
+}
+
+static void large_heap(void) {
+  for (int i = 0; i < 48; i++) assert(sbrk(64 << 20) != (void *)-1);
+  work(1000);
+}
+
+// 200 calls go to each of 200 targets, which is more pairs than a thread's counters first have room for.
+static void many_pairs(void) {
+  for (long target = 0; target < 200; target++)
+    __asm__ volatile("sub $128, %%rsp\n lea 1f(%%rip), %%rax\n add %0, %%rax\n.rept 200\n call *%%rax\n.endr\n jmp 2f\n"
+                     "1: .rept 200\n ret\n.endr\n2: sub $-128, %%rsp" : : "r"(target) : "rax", "cc", "memory");
+  work(1000);
+}
+
+#define MODE(name) if (!strcmp(argv[1], #name)) { void (*volatile mode)(void) = name; mode(); return 0; }
+int main(int argc, char **argv) {
+  args = argv;
+  MODE(plain) MODE(timed_waits) MODE(ignored_by_choice) MODE(continued) MODE(handled_signal) MODE(long_transfer)
+  MODE(with_sigwait) MODE(with_signalfd) MODE(abandoned) MODE(killed_in_loop)
+  MODE(sandboxed) MODE(sandbox_kills) MODE(launcher) MODE(strict) MODE(filter_by_address)
+  MODE(dispatch) MODE(single_step) MODE(syscall_leaves_address) MODE(profiled) MODE(debugger) MODE(lock_memory)
+  MODE(many_threads) MODE(large_heap) MODE(many_pairs)
+  return 2;
+}
