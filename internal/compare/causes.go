@@ -47,7 +47,7 @@ func (c *comparison) causes(result *Result) []Cause {
 	if !result.Failed() {
 		return nil
 	}
-	candidates := []*Cause{result.Doubt, c.profileCause(), c.staleBranchesCause(), c.compilerCause()}
+	candidates := []*Cause{result.Doubt, c.profileCause(), c.staleBranchesCause(), c.branchLossCause(), c.compilerCause()}
 	if result.Doubt == nil || !slices.Contains(result.Doubt.explains, string(metric.Accuracy)) {
 		candidates = append(candidates, firstCause(c.unprofiledCause, c.untrainedCause, c.placementCause))
 	}

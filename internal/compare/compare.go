@@ -77,15 +77,20 @@ type comparison struct {
 	readings map[string]metric.Reading
 	traced   tracedFuncs
 	counted  countedFuncs
+	// branchLosses are the hot functions that the branch profile has lost.
+	branchLosses []loss
 }
 
 func newComparison(base *Baseline, now *metric.Snapshot) *comparison {
 	c := &comparison{base: base, now: now, readings: maps.Clone(now.Readings)}
+	c.noteOmitted()
 	c.traced = c.pairTraced()
 	c.counted = c.pairCounted()
 	c.setValue(metric.WorstFunctionRise, c.worstRise())
 	c.setValue(metric.LostShare, c.lostShare())
 	c.setValue(metric.MissingShare, c.missingShare())
+	c.branchLosses = c.findBranchLosses()
+	c.setValue(metric.FlowLostShare, shareOf(c.branchLosses))
 	return c
 }
 
@@ -146,7 +151,11 @@ func Compare(base *Baseline, now *metric.Snapshot) (*Result, error) {
 }
 
 // excuses returns, by metric, why a value beyond the slack would be no regression.
-func (c *comparison) excuses() map[string]string { return c.speedUpExcuses() }
+func (c *comparison) excuses() map[string]string {
+	excuses := map[string]string{metric.RunShare: c.depthExcuse()}
+	maps.Copy(excuses, c.speedUpExcuses())
+	return excuses
+}
 
 // blame returns the functions that made a metric worse.
 func (c *comparison) blame(name string) []metric.Culprit {
@@ -163,6 +172,8 @@ func (c *comparison) blame(name string) []metric.Culprit {
 		return c.blameRises()
 	case metric.LostShare:
 		return c.blameLosses()
+	case metric.FlowLostShare:
+		return c.blameBranchLosses()
 	case metric.MissingShare:
 		return c.blameMissing()
 	}

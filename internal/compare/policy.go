@@ -32,6 +32,8 @@ func defaultRule(def metric.Def, reading metric.Reading, aging bool) golden.Rule
 	case aging && def.Aging.Value != 0:
 		limit := agingLimit(def, r.Baseline)
 		r.Limit = &limit
+	case reading.Slack != nil:
+		r.Slack = golden.Slack{Amount: reading.Slack.Value, Percent: reading.Slack.Relative}
 	default:
 		r.Slack = defaultSlack(def)
 	}

@@ -13,6 +13,8 @@ type Reading struct {
 	Unavailable string
 	// Noisy has a new golden only watch the metric, since on these inputs it varies too much.
 	Noisy bool
+	// Slack, if set, is what a new golden gets on these inputs in place of the usual one.
+	Slack *Amount
 	// Blame holds the functions that add most to the value, worst first. It is empty for
 	// a metric that is blamed by comparing its family's rows with the golden's.
 	Blame []Culprit
