@@ -21,7 +21,7 @@ func (g *goldenFile) check(options Options, binaries *measure.Binaries) (*Result
 	for {
 		var err error
 		if loaded == nil {
-			loaded, err = measure.Load(measure.Inputs(g.inputs), binaries)
+			loaded, err = load(g.inputs, binaries)
 			if err != nil {
 				return nil, err
 			}
@@ -65,6 +65,9 @@ func (g *goldenFile) checkLoaded(loaded *measure.Loaded, options Options) (*Resu
 	}
 
 	r := &run{loaded, snapshot}
+	if options.Accept == AcceptNoise {
+		return g.declareNoise(r, compared, options)
+	}
 	result := r.judged(g.path, compared)
 	if err := g.update(result, compared, options); err != nil {
 		return nil, err

@@ -8,6 +8,9 @@
 // [Update] accepts a change by rewriting the golden. [CheckAll] does either for
 // many goldens.
 //
+// [Audit] needs no golden. It says how a binary was built, and whether its profile
+// really reached it.
+//
 // A regression is a result, not an error. An error means that the inputs could not
 // be judged; one for a missing file matches [io/fs.ErrNotExist].
 package gate
@@ -56,6 +59,10 @@ const (
 	AcceptNothing      Acceptance = iota
 	AcceptImprovements            // regressions still fail
 	AcceptAll
+	// AcceptNoise declares that this run differs from the golden only by chance. It widens
+	// slacks to cover such runs, and moves no baseline. It is an error if the run shows a
+	// broken pipeline, an edit to hot code, or a metric beyond its limit.
+	AcceptNoise
 )
 
 // Measure computes every metric that the inputs allow, and gives no verdict.
@@ -81,7 +88,7 @@ func Check(path string, options Options) (*Result, error) {
 	return result, nil
 }
 
-// Update is Check that accepts all changes, unless the options accept improvements only.
+// Update is Check that accepts all changes, unless the options accept only improvements or noise.
 //
 // It rewrites generated values and nothing else, and leaves a value alone while it is
 // within its slack, so that small steps add up to a failure. The file is replaced

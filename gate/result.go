@@ -13,8 +13,8 @@ type Verdict string
 const (
 	Measured   Verdict = "measured" // there was no golden to judge by
 	Pass       Verdict = "pass"
-	Regression Verdict = "regression"
-	Error      Verdict = "error" // only from CheckAll: see Result.Err
+	Regression Verdict = "regression" // or a failed audit
+	Error      Verdict = "error"      // only from CheckAll: see Result.Err
 )
 
 // A Result is what a run found. Its text comes from users' files, and is not escaped.
@@ -27,6 +27,11 @@ type Result struct {
 	Metrics []Metric `json:"findings,omitempty"`
 	// Causes are the likely reasons for a regression. There are none without evidence.
 	Causes []Cause `json:"causes,omitempty"`
+	// PipelineFault says that the regression comes from how the binary was built or trained,
+	// so that an update would only hide it.
+	PipelineFault bool `json:"pipeline_fault,omitempty"`
+	// Audit is set by [Audit], whose result has no metrics.
+	Audit *AuditReport `json:"audit,omitempty"`
 	// Warnings deserve a look whatever the verdict.
 	Warnings []string `json:"warnings,omitempty"`
 	// Accept is the command that accepts what changed. It is empty if nothing moved
@@ -62,7 +67,7 @@ type Metric struct {
 	Name   string  `json:"name"`
 	Value  float64 `json:"value"` // shares are fractions of 1
 	Status Status  `json:"status"`
-	// Reason says why the metric is Unavailable or Excused.
+	// Reason says why the metric is Unavailable or Excused, or that a run of noise Updated its slack.
 	Reason        string `json:"reason,omitempty"`
 	Meaning       string `json:"meaning"`
 	HigherIsWorse bool   `json:"higher_is_worse"`
@@ -74,6 +79,8 @@ type Metric struct {
 	// Allowed is the worst value that passes both slack and limit. It is nil for a
 	// metric that is only watched.
 	Allowed *float64 `json:"allowed,omitempty"`
+	// Moved says that the value has left its slack or, if it is only watched, its usual noise.
+	Moved bool `json:"moved,omitempty"`
 	// Blame holds the five functions most to blame for a failure, worst first.
 	Blame []Culprit `json:"blame,omitempty"`
 }

@@ -24,6 +24,8 @@ func rewriteFacts(lines []golden.Fact, facts *metric.Facts) []golden.Fact {
 		value := def.Get(facts)
 		i := slices.IndexFunc(lines, func(f golden.Fact) bool { return f.Name == def.Name })
 		switch {
+		case value == "" && i >= 0:
+			lines = slices.Delete(lines, i, i+1)
 		case value == "":
 		case i < 0:
 			lines = append(lines, golden.Fact{Name: def.Name, Value: value})

@@ -15,12 +15,20 @@ type run struct {
 	snapshot *metric.Snapshot
 }
 
+// load reads inputs that have counts to measure.
+func load(in Inputs, binaries *measure.Binaries) (*measure.Loaded, error) {
+	if err := measure.Inputs(in).RequireCounts(); err != nil {
+		return nil, err
+	}
+	return measure.Load(measure.Inputs(in), binaries)
+}
+
 // measuring measures inputs without a golden, and calls use while they are open.
 func measuring(in Inputs, use func(*run) error) error {
 	return input.Guard(func() error {
 		var binaries measure.Binaries
 		defer binaries.Close()
-		loaded, err := measure.Load(measure.Inputs(in), &binaries)
+		loaded, err := load(in, &binaries)
 		if err != nil {
 			return err
 		}
@@ -37,10 +45,11 @@ func measuring(in Inputs, use func(*run) error) error {
 
 // measured returns the run's result without a golden.
 func (r *run) measured() *Result {
-	result := &Result{Inputs: Inputs(r.loaded.Inputs), Verdict: Measured, Warnings: compare.Warnings(r.snapshot)}
+	readings, warnings := compare.Alone(r.snapshot)
+	result := &Result{Inputs: Inputs(r.loaded.Inputs), Verdict: Measured, Warnings: warnings}
 	for _, def := range metric.Catalogue {
-		reading, ok := r.snapshot.Readings[def.Name]
-		if !ok || def.Differential {
+		reading, ok := readings[def.Name]
+		if !ok || def.Differential || def.Omits(reading) {
 			continue
 		}
 		m := newMetric(def.Name, reading.Value, Watched)
@@ -63,6 +72,7 @@ func (r *run) judged(path string, compared *compare.Result) *Result {
 		m.Baseline = o.Baseline
 		m.Slack = o.Slack.String()
 		m.Allowed = o.Allowed
+		m.Moved = o.Moved
 		result.Metrics = append(result.Metrics, m)
 	}
 	return result
@@ -77,11 +87,13 @@ func (r *run) explain(result *Result, compared *compare.Result) {
 		}
 	}
 	if result.Verdict != Regression {
+		result.Warnings = append(compared.Accepted(), result.Warnings...)
 		return
 	}
 	if r.loaded.Code != nil {
 		result.Warnings = append(result.Warnings, r.loaded.Code.SourceWarnings()...)
 	}
+	result.PipelineFault = compared.PipelineFault
 	for _, c := range compared.Causes {
 		result.Causes = append(result.Causes, Cause{c.ID, c.Summary, c.NextStep})
 	}

@@ -19,11 +19,12 @@ import (
 	"github.com/pgogate/pgogate/internal/text"
 )
 
-// An Option adjusts [Check].
+// An Option adjusts [Check] or [Audit].
 type Option func(*settings)
 
 type settings struct {
 	gate.Options
+	audit       gate.AuditOptions
 	skipMissing bool
 }
 
@@ -152,6 +153,8 @@ func acceptance() gate.Acceptance {
 	switch f, variable := flag.Lookup("update"), os.Getenv("PGOGATE_UPDATE"); {
 	case variable == "improved":
 		return gate.AcceptImprovements
+	case variable == "noise":
+		return gate.AcceptNoise
 	case variable == "1" || variable == "true" || f != nil && f.Value.String() == "true":
 		return gate.AcceptAll
 	}

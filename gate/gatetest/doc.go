@@ -4,7 +4,9 @@
 //
 //	func TestProfile(t *testing.T) { gatetest.Check(t, "testdata/server.golden") }
 //
-// [Trace] records the trace for it in the same test.
+// [Trace] records the trace for it in the same test. [Audit] needs no golden:
+//
+//	func TestBuild(t *testing.T) { gatetest.Audit(t, gate.Inputs{Binary: "server"}) }
 //
 // [Scripts] runs scenarios, and [Setup] adds their commands to a testscript of your own:
 //
@@ -13,7 +15,8 @@
 // # Updating goldens
 //
 // PGOGATE_UPDATE=1 accepts all changes, and PGOGATE_UPDATE=improved only improvements.
-// Both work across ./... . So does -update, in a package whose tests declare it:
+// PGOGATE_UPDATE=noise widens slacks to cover a run that differs by chance.
+// All work across ./... . So does -update, in a package whose tests declare it:
 //
 //	var _ = flag.Bool("update", false, "rewrite goldens")
 //

@@ -14,6 +14,7 @@ var acceptances = map[string]gate.Acceptance{
 	"": gate.AcceptNothing, "false": gate.AcceptNothing,
 	"all": gate.AcceptAll, "true": gate.AcceptAll,
 	"improved": gate.AcceptImprovements,
+	"noise":    gate.AcceptNoise,
 }
 
 func (a *app) checkCommand() *cobra.Command {
@@ -25,29 +26,35 @@ baselines. A folder stands for every *.golden below it. An input flag replaces
 that input of the golden for this run.
 
 An update rewrites only the values that have left their slack, and nothing at all
-when a metric is beyond its limit.`,
+when a metric is beyond its limit.
+
+--update=noise declares that this run differs from the golden only by chance. It
+widens slacks to cover such runs and moves no baseline. Declare five runs or more.`,
 		Example: `  pgogate check server.golden
   pgogate check testdata --update
   pgogate check server.golden --binary new/server --trace new/server.pin`,
 	}
 	var options gate.Options
-	update := c.Flags().String("update", "", "accept changes into the golden: `all` of them, or only those that are improved")
+	update := c.Flags().String("update", "", "accept changes into the golden: `all` of them, only those that are improved, or this run's noise")
 	c.Flags().Lookup("update").NoOptDefVal = "all"
-	completeWith(c, "update", "all", "improved")
+	completeWith(c, "update", "all", "improved", "noise")
 	inputFlags(c, &options.Override)
 	reporter := a.reporter(c)
+	c.Flags().BoolVar(&reporter.all, "all", false, "also show the watched metrics that did not move")
 
 	c.RunE = func(c *cobra.Command, paths []string) error {
 		var ok bool
 		if options.Accept, ok = acceptances[*update]; !ok {
-			return usageError(c, "found --update=%s, want --update or --update=improved", *update)
+			return usageError(c, "found --update=%s, want --update, --update=improved or --update=noise", *update)
 		}
 		if len(paths) == 0 {
 			return usageError(c, "found no argument, want a golden file or a folder of them")
 		}
 		// "--update improved" would accept everything, and then miss a golden of that name.
-		if *update == "all" && slices.Contains(paths, "improved") {
-			return usageError(c, "found --update improved, want --update=improved")
+		for _, kind := range []string{"improved", "noise"} {
+			if *update == "all" && slices.Contains(paths, kind) {
+				return usageError(c, "found --update %[1]s, want --update=%[1]s", kind)
+			}
 		}
 		options.Progress = func(golden string, done, total int) {
 			a.progress.set(fmt.Sprintf("checking %d of %d: %s", done+1, total, golden))

@@ -81,8 +81,9 @@ func (a *app) rootCommand() *cobra.Command {
 sound its profiles are, compares the figures with a golden file, and names the
 functions to blame.
 
-Exit status: 0 passed or done, 1 regression, 2 bad usage or input.`,
+Exit status: 0 passed or done, 1 regression or failed audit, 2 bad usage or input.`,
 		Example: `  pgogate demo
+  pgogate audit --binary server --profdata server.profdata
   pgogate init server.golden --binary server --trace server.pin
   pgogate check server.golden`,
 		Version:       version(),
@@ -96,6 +97,7 @@ Exit status: 0 passed or done, 1 regression, 2 bad usage or input.`,
 	root.SetFlagErrorFunc(func(c *cobra.Command, err error) error { return usageError(c, "%v", err) })
 	root.SuggestionsMinimumDistance = 2
 	addGroup(root, "gate", "The gate:",
+		a.auditCommand(),
 		a.traceCommand(),
 		a.initCommand(),
 		a.checkCommand(),

@@ -18,18 +18,14 @@ import (
 func wantsColor(w io.Writer) bool { return isTerminal(w) && os.Getenv("NO_COLOR") == "" }
 
 // text returns the text format for standard output.
-func (a *app) text() report.Format {
-	if a.color {
-		return report.ColorText
-	}
-	return report.Text
-}
+func (a *app) text() report.Format { return report.TextStyle{Color: a.color}.Write }
 
 // A reporter holds the flags that say how results are written.
 type reporter struct {
 	*app
 	format  string
 	outputs []string // each FORMAT=FILE
+	all     bool     // the text shows every watched metric
 }
 
 func (a *app) reporter(c *cobra.Command) *reporter {
@@ -48,7 +44,7 @@ func (r *reporter) report(run func(analysis.Extras) []*gate.Result) error {
 		return err
 	}
 	if r.format == "text" {
-		format = r.text()
+		format = report.TextStyle{Color: r.color, All: r.all}.Write
 	}
 	outputs, err := parseOutputs(r.outputs)
 	if err != nil {

@@ -2,6 +2,7 @@ package compare
 
 import (
 	"math"
+	"slices"
 
 	"github.com/pgogate/pgogate/internal/metric"
 )
@@ -23,6 +24,11 @@ func (r *Result) newUpdate() *update {
 			u.note(metric.FamilyOf(o.Metric), rule.movement(o.Value))
 		}
 	}
+	if r.Mismatch != nil {
+		for family := range u.now.Funcs {
+			u.note(family, worse)
+		}
+	}
 	if r.Doubt != nil {
 		for _, family := range r.Doubt.explains {
 			u.note(metric.Family(family), worse)
@@ -39,9 +45,13 @@ func (u *update) note(family metric.Family, moved movement) {
 }
 
 // AcceptAll returns the baseline with this run's values, wherever they left their slack.
-// A value within its slack stays, so that small steps add up to a failure.
+// A value within its slack stays, so that small steps add up to a failure. If nothing
+// that is gated or hot has changed, neither does the baseline.
 func (r *Result) AcceptAll() *Baseline {
 	u := r.newUpdate()
+	if !u.moved[""] && r.Mismatch == nil && !u.outdated(r.Outcomes) {
+		return u.next
+	}
 	for family := range u.now.Funcs {
 		which := rewriteChanged
 		if u.moved[family] || len(u.base.Funcs[family]) == 0 {
@@ -52,13 +62,51 @@ func (r *Result) AcceptAll() *Baseline {
 	for _, fact := range metric.FactDefs {
 		u.updateFact(fact)
 	}
+	u.next.Facts.Findings = u.now.Facts.Findings
 	u.updateRules(func(_ Outcome, moved movement) bool { return moved != within }, r.Outcomes)
 	return u.next
+}
+
+// workDrift is how far the executed jumps may move before the golden's count misleads the excuses.
+const workDrift = leastSpeedUp
+
+// outdated reports whether the golden describes other hot code than the run's, or lacks something.
+func (u *update) outdated(outcomes []Outcome) bool {
+	was, is := &u.base.Facts, &u.now.Facts
+	work, known := u.work()
+	switch {
+	case len(u.edits.edited) > 0 || known && math.Abs(work-1) > workDrift:
+		return true
+	case changed(was.Compiler, is.Compiler) || changed(was.OptLevel, is.OptLevel) || was.Findings != is.Findings:
+		return true
+	case slices.ContainsFunc(outcomes, func(o Outcome) bool { return o.Moved && o.Baseline == 0 }): // a rule that was added by hand
+		return true
+	}
+	for _, fact := range metric.FactDefs {
+		before, isNumber := fact.Number(was)
+		now, _ := fact.Number(is)
+		// These arm the guards against short runs and other kinds of input.
+		if (isNumber || fact.Binding) && fact.Recorded(was) == "" && fact.Get(is) != "" {
+			return true
+		}
+		if fact.Family == "" && now > 0 && math.Abs(now-before) > fact.Noise.Of(before) {
+			return true
+		}
+	}
+	for family := range u.now.Funcs {
+		if u.rowsOutdated(family) {
+			return true
+		}
+	}
+	return false
 }
 
 // AcceptImprovements is AcceptAll for the values that got better, and no others.
 func (r *Result) AcceptImprovements() *Baseline {
 	u := r.newUpdate()
+	if u.workGrew() && !r.Has(Improved) {
+		return u.next
+	}
 	for family := range u.now.Funcs {
 		u.next.Funcs[family] = u.updatedRows(family, rewriteImproved)
 	}
@@ -68,7 +116,7 @@ func (r *Result) AcceptImprovements() *Baseline {
 			u.updateFact(fact)
 		}
 	}
-	u.updateRules(func(_ Outcome, moved movement) bool { return moved == better }, r.Outcomes)
+	u.updateRules(func(o Outcome, moved movement) bool { return moved == better && u.isPraiseworthy(newRule(o.Rule).def) }, r.Outcomes)
 	return u.next
 }
 

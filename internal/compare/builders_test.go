@@ -112,7 +112,7 @@ func (p profdata) snapshot() *metric.Snapshot {
 		if fn.Share >= metric.WarmShare || fn.Corrupt {
 			s.Funcs[metric.Match] = append(s.Funcs[metric.Match], fn)
 		} else {
-			s.Profdata.Cold = append(s.Profdata.Cold, metric.ColdFunc{Symbol: name, Share: fn.Share})
+			s.Profdata.Cold = append(s.Profdata.Cold, metric.ColdFunc{Symbol: name, Share: fn.Share, Hash: fn.Hash})
 		}
 	}
 	s.Facts.ProfdataKind = "ir"

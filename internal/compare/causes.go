@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/pgogate/pgogate/internal/audit"
 	"github.com/pgogate/pgogate/internal/metric"
-	"github.com/pgogate/pgogate/internal/symbol"
 	"github.com/pgogate/pgogate/internal/text"
 )
 
@@ -16,6 +16,7 @@ type Cause struct {
 	NextStep string // a sentence
 
 	explains []string // metrics, or whole families
+	fault    bool     // it is a fault of the pipeline, and no change that someone may have meant
 }
 
 func wholeFamily(families ...metric.Family) (names []string) {
@@ -27,9 +28,12 @@ func wholeFamily(families ...metric.Family) (names []string) {
 
 func (c *Cause) explainsFailureIn(result *Result) bool {
 	return slices.ContainsFunc(result.Outcomes, func(o Outcome) bool {
-		family := string(metric.FamilyOf(o.Metric))
-		return o.Status.Failed() && (slices.Contains(c.explains, o.Metric) || slices.Contains(c.explains, family))
+		return o.Status.Failed() && c.covers(o.Metric)
 	})
+}
+
+func (c *Cause) covers(name string) bool {
+	return slices.Contains(c.explains, name) || slices.Contains(c.explains, string(metric.FamilyOf(name)))
 }
 
 // firstCause returns the first cause that one of the tests finds, or nil.
@@ -42,32 +46,45 @@ func firstCause(tests ...func() *Cause) *Cause {
 	return nil
 }
 
-// causes returns the faults that explain any of the failures, each once.
-func (c *comparison) causes(result *Result) []Cause {
-	if !result.Failed() {
-		return nil
-	}
-	candidates := []*Cause{result.Doubt, c.profileCause(), c.staleBranchesCause(), c.branchLossCause(), c.compilerCause()}
-	if result.Doubt == nil || !slices.Contains(result.Doubt.explains, string(metric.Accuracy)) {
-		candidates = append(candidates, firstCause(c.unprofiledCause, c.untrainedCause, c.placementCause))
-	}
-	candidates = append(candidates, c.lossCause(), c.missingCause(), firstCause(c.corruptCause, c.collapseCause))
-
-	var causes []Cause
-	for _, cause := range candidates {
-		if cause == nil || !cause.explainsFailureIn(result) {
-			continue
+// causes returns what explains any of the failures: the doubt, then the findings that are
+// new, then the changes that only the golden shows. What the trace alone suggests is the last
+// resort, since every one of the others also shows there.
+func (c *comparison) causes(result *Result) (causes []Cause) {
+	add := func(candidates ...*Cause) {
+		for _, cause := range candidates {
+			seen := func(other Cause) bool { return other.Summary == cause.Summary }
+			if cause != nil && cause.explainsFailureIn(result) && !slices.ContainsFunc(causes, seen) {
+				causes = append(causes, *cause)
+			}
 		}
-		if !slices.ContainsFunc(causes, func(seen Cause) bool { return seen.ID == cause.ID }) {
-			causes = append(causes, *cause)
-		}
+	}
+	explained := func(name string) bool {
+		return slices.ContainsFunc(causes, func(cause Cause) bool { return cause.covers(name) })
+	}
+	add(result.Doubt, c.profileCause(), c.staleBranchesCause())
+	add(c.findingCauses()...)
+	add(c.compilerCause())
+	if !explained(metric.Rounds) {
+		add(c.secondRoundCause())
+	}
+	if !explained(metric.LostShare) {
+		add(c.lossCause())
+	}
+	if !explained(metric.TotalCount) {
+		add(c.fallCause())
+	}
+	if !explained(metric.TakenShare) {
+		add(firstCause(c.placementCause, c.optLevelCause))
+	}
+	if !explained(metric.ProbDiffError) {
+		add(firstCause(c.workloadCause, c.unprofiledCause, c.untrainedCause, c.unscoredCause))
 	}
 	return causes
 }
 
 func (c *comparison) compilerCause() *Cause {
 	was, is := c.base.Facts.Compiler, c.now.Facts.Compiler
-	if was == "" || is == "" || was == is {
+	if !changed(was, is) {
 		return nil
 	}
 	return &Cause{
@@ -77,29 +94,36 @@ func (c *comparison) compilerCause() *Cause {
 	}
 }
 
-func (c *comparison) corruptCause() *Cause {
-	corrupt := c.readings[metric.CorruptCounters].Blame
-	if len(corrupt) == 0 {
+func (c *comparison) secondRoundCause() *Cause {
+	if !c.worse(metric.Rounds) && !c.worse(metric.SecondRoundCount) {
 		return nil
 	}
-	names := symbol.List(corrupt, func(c metric.Culprit) string { return c.Symbol })
+	cause := &Cause{
+		ID: string(audit.RoundMissing), fault: true,
+		explains: []string{metric.Rounds, metric.SecondRoundCount, metric.ResizedShare, string(metric.Accuracy)},
+		Summary:  "The second round of context-sensitive training is missing: the golden's profile had it, and this one has only the first.",
+		NextStep: "Check that the build with -fcs-profile-generate is trained, and that its raw profiles are merged with the first round's profile.",
+	}
+	if c.now.Rounds.Second != metric.RoundAbsent {
+		left := metric.Ratio(c.now.Readings[metric.SecondRoundCount].Value, c.base.value(metric.SecondRoundCount))
+		cause.Summary = fmt.Sprintf("Part of the second round of context-sensitive training was lost: it has %s of the golden's counts.", text.Percent(left))
+	}
+	return cause
+}
+
+// workloadCause applies when the code is the golden's, so that only the run can differ.
+func (c *comparison) workloadCause() *Cause {
+	if !c.sameCode() {
+		return nil
+	}
 	return &Cause{
-		ID: "corrupt-counter", explains: wholeFamily(metric.Summary),
-		Summary: fmt.Sprintf("A counter is corrupt, in %s. Beside it, the compiler takes all other code for cold.", names),
-		NextStep: "Find the raw profile that holds it with `pgogate summary`, and train again without that file. " +
-			"If it comes back, look for a stray write in the program, or for processes that write to one file.",
+		ID: "workload-changed", explains: wholeFamily(metric.Accuracy),
+		Summary: "The workload ran differently: the code is byte for byte the golden's.",
+		NextStep: "Make the workload repeatable: fix its inputs, its random and hash seeds, and its number of threads. " +
+			"If it must vary, declare its noise: run `pgogate check --update=noise` on five or more runs.",
 	}
 }
 
-func (c *comparison) collapseCause() *Cause {
-	if !c.worse(metric.TotalCount) {
-		return nil
-	}
-	left := c.readings[metric.TotalCount].Value / c.base.value(metric.TotalCount)
-	return &Cause{
-		ID: "training-collapsed", explains: []string{metric.TotalCount},
-		Summary: fmt.Sprintf("Most of the training is not in the profile: it has %s of the golden's counts.", text.Percent(left)),
-		NextStep: "Check that the training ran to its end, that every raw profile is merged, and that LLVM_PROFILE_FILE " +
-			"has %p or %m in it, without which processes overwrite each other's output.",
-	}
+func (c *comparison) sameCode() bool {
+	return c.base.Facts.Code != "" && c.base.Facts.Code == c.now.Facts.Code
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/pgogate/pgogate/internal/metric"
+	"github.com/pgogate/pgogate/internal/symbol"
 	"github.com/pgogate/pgogate/internal/text"
 )
 
@@ -13,64 +14,80 @@ const (
 	leastSurprise = 0.001
 	// leastExplained is the part of the rise in error that those paths must account for.
 	leastExplained = 0.1
-	// fewCounted is the number of functions that keep their counts when every name has
-	// changed: main, and perhaps one more that is not mangled.
-	fewCounted = 2
 	// severalMisled is how many functions must behave otherwise than in training before
 	// the workload is blamed. One may just have been edited.
 	severalMisled = 2
 )
 
+// mostMisplaced is a misplaced share that no build with block placement has come near: those
+// have under 0.05, and those without it over 0.12. It serves a golden with no rule for the metric.
+const mostMisplaced = 0.08
+
+// isMisplaced reports whether far more likely paths are jumped to than in the golden.
+func (c *comparison) isMisplaced() bool {
+	if _, named := c.base.rule(metric.MisplacedShare); named {
+		return c.worse(metric.MisplacedShare)
+	}
+	return c.worse(metric.TakenShare) && c.now.Readings[metric.MisplacedShare].Value > mostMisplaced
+}
+
 func (c *comparison) placementCause() *Cause {
-	if !c.worse(metric.TakenShare) || !c.held(metric.ProbDiffError) {
+	if !c.isMisplaced() {
 		return nil
 	}
 	return &Cause{
-		ID: "placement-off", explains: []string{metric.TakenShare},
-		Summary:  "Block placement is off: the compiler's probabilities are as good as before, but more jumps are taken, so the code was not laid out by them.",
+		ID: "placement-off", fault: true, explains: []string{metric.TakenShare, metric.MisplacedShare, metric.ResizedShare},
+		Summary: fmt.Sprintf("Block placement is off: the code was not laid out by the compiler's own probabilities, which costs %s of the executed jumps a needless branch.",
+			text.Percent(c.now.Readings[metric.MisplacedShare].Value)),
 		NextStep: "Look for a change in the optimisation level or in flags such as -disable-block-placement and -fno-reorder-blocks.",
 	}
 }
 
-// untrainedCause looks for jumps that went a way which training never did.
-func (c *comparison) untrainedCause() *Cause {
+// surprised returns the functions in which jumps went a way that training never did, and
+// the part of the rise in error that those jumps account for.
+func (c *comparison) surprised() (tracedFuncs, float64) {
+	if _, named := c.base.rule(metric.ProbDiffError); !named {
+		return nil, 0
+	}
 	// Only what the golden's error does not already account for is news.
 	news := func(f tracedFunc) float64 { return f.now.Surprise - f.was.Error }
-	surprised := c.traced.where(func(f tracedFunc) bool { return f.now.IsHot() && news(f) > leastSurprise })
-	explained := surprised.sum(func(f tracedFunc) float64 { return f.now.Share * f.now.Scored * news(f) })
-	rise := (c.readings[metric.ProbDiffError].Value - c.base.value(metric.ProbDiffError)) * c.readings[metric.ScoredShare].Value
-	if len(surprised) == 0 || explained < leastExplained*rise {
-		return nil
-	}
-	return missedCause(surprised, "It has a profile, by which some of the paths that now run were never taken.")
+	funcs := c.traced.where(func(f tracedFunc) bool { return f.now.IsHot() && news(f) > leastSurprise })
+	explained := funcs.sum(func(f tracedFunc) float64 { return f.now.Share * f.now.Scored * news(f) })
+	rise := (c.now.Readings[metric.ProbDiffError].Value - c.base.value(metric.ProbDiffError)) * c.now.Readings[metric.ScoredShare].Value
+	return funcs, metric.Ratio(explained, max(rise, explained))
 }
 
-// unprofiledCause tells why hot code has no entry count. The count itself does not
-// say whether the profile was lost or the code never ran, but its callers' do.
+func (c *comparison) untrainedCause() *Cause {
+	funcs, explained := c.surprised()
+	// Samples miss rare paths by chance, and land on other paths once lines move.
+	if explained < leastExplained || c.now.Facts.ProfdataKind == metric.SampleKind {
+		return nil
+	}
+	return missedCause(funcs, "It has a profile, by which some of the paths that now run were never taken.")
+}
+
+// unprofiledCause names hot code that has no entry count because training never ran it.
+// Counts that were lost on the way to the compiler are an audit's findings.
 func (c *comparison) unprofiledCause() *Cause {
 	if !c.worse(metric.UnprofiledShare) {
 		return nil
 	}
-	counted := c.now.Binary.Counted
-	if counted == 0 {
-		return &Cause{
-			ID: "not-applied", explains: wholeFamily(metric.Accuracy),
-			Summary:  "The profile was not applied at all: no function in the binary has an entry count.",
-			NextStep: "Check that -fprofile-use (for Rust, -Cprofile-use) reaches the compiler and names this program's profile.",
+	untrained := map[string]bool{}
+	for _, b := range c.now.Use.Bodies {
+		if b.State == metric.Untrained {
+			untrained[symbol.Key(b.Symbol)] = true
 		}
 	}
 	unprofiled := c.traced.where(tracedFunc.newlyUnprofiled)
-	called := unprofiled.where(func(f tracedFunc) bool { return f.now.Callers == metric.CalledInTraining })
-	missed := unprofiled.where(func(f tracedFunc) bool { return f.now.Callers == metric.NeverCalled })
+	missed := unprofiled.where(func(f tracedFunc) bool { return untrained[f.now.Key] })
 	misled := c.risenTooFar().where(func(f tracedFunc) bool { return f.now.Unprofiled < mostly })
+	hasProfile := c.now.Use.Basis == metric.ProfileCounts
 	switch {
-	case called.shareNow() > missed.shareNow():
-		return staleCause(called, "The callers' counts show that this code ran in training, yet it was compiled with no count.")
-	case unprofiled.shareNow() > mostly && counted <= fewCounted:
-		return staleCause(unprofiled, "It was applied, but to only "+text.Plural(counted, "function")+".")
+	case len(missed) > 0 && hasProfile:
+		return missedCause(missed, "The profile has a record of it, with no count.")
 	case len(missed) > 0:
 		return missedCause(missed, "The profile applies to its callers, and says that training never called it.")
-	case len(unprofiled) > 0 && len(misled) >= severalMisled:
+	case len(unprofiled) > 0 && len(misled) >= severalMisled && !hasProfile:
 		return missedCause(unprofiled, "It has no count, and the functions that do have one behave otherwise than they did in training.")
 	}
 	return nil
@@ -78,17 +95,30 @@ func (c *comparison) unprofiledCause() *Cause {
 
 func missedCause(funcs tracedFuncs, evidence string) *Cause {
 	return &Cause{
-		ID: "training-missed", explains: wholeFamily(metric.Accuracy),
+		ID: "training-missed", fault: true, explains: wholeFamily(metric.Accuracy),
 		Summary:  fmt.Sprintf("Training missed this code: %s. %s", funcs.names(), evidence),
 		NextStep: "Check that every training test still runs, and that the training workload does what the traced one does.",
 	}
 }
 
-func staleCause(funcs tracedFuncs, evidence string) *Cause {
+// unscoredCause applies when the hot functions without probabilities account for most of the fall in the scored share.
+func (c *comparison) unscoredCause() *Cause {
+	fall := c.base.value(metric.ScoredShare) - c.now.Readings[metric.ScoredShare].Value
+	if !c.worse(metric.ScoredShare) || c.unscored().shareNow() < fall/2 {
+		return nil
+	}
+	return c.describeUnscored()
+}
+
+func (c *comparison) unscored() tracedFuncs {
+	return c.traced.where(func(f tracedFunc) bool { return f.now.IsHot() && f.now.Scored == 0 })
+}
+
+func (c *comparison) describeUnscored() *Cause {
 	return &Cause{
-		ID: "stale-profile", explains: wholeFamily(metric.Accuracy),
-		Summary: fmt.Sprintf("The profile no longer matches these functions: %s. %s", funcs.names(), evidence),
-		NextStep: "Train again on this source. If it has not changed, look for a new source path, crate version or compiler flag, " +
-			"which change the names and hashes that the profile is keyed by.",
+		ID: "no-probabilities", fault: true, explains: wholeFamily(metric.Accuracy),
+		Summary: fmt.Sprintf("Only %s of the executed jumps have a probability, where %s had. These have none: %s.",
+			text.Percent(c.now.Readings[metric.ScoredShare].Value), text.Percent(c.base.value(metric.ScoredShare)), c.unscored().names()),
+		NextStep: "Check that their source files are still compiled with the profile and the address map.",
 	}
 }

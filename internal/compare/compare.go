@@ -14,6 +14,7 @@ import (
 	"slices"
 
 	"github.com/pgogate/pgogate/golden"
+	"github.com/pgogate/pgogate/internal/audit"
 	"github.com/pgogate/pgogate/internal/metric"
 )
 
@@ -40,6 +41,8 @@ type Outcome struct {
 	Value  float64
 	Status Status
 	Reason string // why it is Unavailable or Excused
+	// Moved says that the value has left its slack or, if it is only watched, its usual noise.
+	Moved bool
 	// Allowed is the worst value that passes. It is nil for a rule that cannot fail.
 	Allowed *float64
 	Blame   []metric.Culprit // for a failure, worst first
@@ -56,7 +59,9 @@ type Result struct {
 	// Mismatch, if set, says why the baseline does not apply to the run at all. Only a full
 	// update mends that.
 	Mismatch error
-	Warnings []string
+	// PipelineFault says that a failure comes from how the binary was built or trained, which an update would not mend.
+	PipelineFault bool
+	Warnings      []string
 
 	comparison *comparison
 }
@@ -66,47 +71,60 @@ func (r *Result) Has(statuses ...Status) bool {
 	return slices.ContainsFunc(r.Outcomes, func(o Outcome) bool { return slices.Contains(statuses, o.Status) })
 }
 
+// Accepted returns the warnings that stand in place of the causes, once an update has accepted the failures.
+func (r *Result) Accepted() (warnings []string) {
+	return slices.DeleteFunc(r.comparison.findingWarnings(nil), func(w string) bool { return slices.Contains(r.Warnings, w) })
+}
+
 // Failed reports whether any metric fails the gate.
 func (r *Result) Failed() bool { return r.Has(Regressed, OverLimit) }
 
 // A comparison is a snapshot beside a baseline, with the functions of the two paired.
 type comparison struct {
-	base *Baseline
-	now  *metric.Snapshot
-	// readings are the snapshot's, with those that depend on the golden filled in.
-	readings map[string]metric.Reading
-	traced   tracedFuncs
-	counted  countedFuncs
-	// branchLosses are the hot functions that the branch profile has lost.
-	branchLosses []loss
+	base    *Baseline
+	now     *metric.Snapshot
+	traced  tracedFuncs
+	counted countedFuncs
+	edits   edits
+	// findings are all that an audit finds, and news those that the golden was not accepted with.
+	findings, news []audit.Finding
 }
 
-func newComparison(base *Baseline, now *metric.Snapshot) *comparison {
-	c := &comparison{base: base, now: now, readings: maps.Clone(now.Readings)}
-	c.noteOmitted()
+func newComparison(base *Baseline, measured *metric.Snapshot) *comparison {
+	// The copy gets the readings and facts that depend on the golden.
+	now := *measured
+	now.Readings = maps.Clone(measured.Readings)
+	c := &comparison{base: base, now: &now}
 	c.traced = c.pairTraced()
 	c.counted = c.pairCounted()
+	c.edits = c.findEdits()
+	now.Profdata.Missing = c.ownMissing()
+	c.audit()
+
 	c.setValue(metric.WorstFunctionRise, c.worstRise())
 	c.setValue(metric.LostShare, c.lostShare())
 	c.setValue(metric.MissingShare, c.missingShare())
-	c.branchLosses = c.findBranchLosses()
-	c.setValue(metric.FlowLostShare, shareOf(c.branchLosses))
+	c.setValue(metric.UnappliedShare, c.unappliedShare())
+	c.setValue(metric.TrainingFall, c.trainingFall())
+	c.setValue(metric.ResizedShare, c.resizedShare())
+	c.setValue(metric.OtherProfile, metric.FlagOf(audit.OfOtherTraining(now.Use.Fit)))
+	c.setValue(metric.OptLevelChanged, metric.FlagOf(c.optLevelChanged()))
 	return c
 }
+
+// changed reports whether a fact is known on both sides, and differs.
+func changed(was, is string) bool { return was != "" && is != "" && was != is }
 
 // setValue gives a metric the value that it has beside this golden, if it was measured.
 func (c *comparison) setValue(name string, value float64) {
 	if reading, ok := c.reading(name); ok {
 		reading.Value = value
-		c.readings[name] = reading
+		c.now.Readings[name] = reading
 	}
 }
 
 // reading returns a metric's reading, and whether it has a value.
-func (c *comparison) reading(name string) (metric.Reading, bool) {
-	reading, ok := c.readings[name]
-	return reading, ok && reading.Unavailable == ""
-}
+func (c *comparison) reading(name string) (metric.Reading, bool) { return c.now.Reading(name) }
 
 // worse reports whether the golden has a rule for a metric, and the run is beyond its slack.
 func (c *comparison) worse(name string) bool {
@@ -133,28 +151,40 @@ func Compare(base *Baseline, now *metric.Snapshot) (*Result, error) {
 		}
 		return nil, cmp.Or(result.Mismatch, error(err))
 	}
-	excuses := c.excuses()
 	for _, r := range base.rules() {
-		outcome := r.judge(c.readings[r.Metric])
-		if excuse := excuses[r.Metric]; excuse != "" && outcome.Status == Regressed {
-			outcome.Status = Excused
-			outcome.Reason = excuse
+		result.Outcomes = append(result.Outcomes, r.judge(c.now.Readings[r.Metric]))
+	}
+	result.excuse(c.signalExcuses())
+	if !result.showsFault() {
+		result.excuse(c.speedUpExcuses())
+		result.excuse(c.editExcuses())
+	}
+	for i, o := range result.Outcomes {
+		if o.Status.Failed() {
+			result.Outcomes[i].Blame = c.blame(o.Metric)
 		}
-		if outcome.Status.Failed() {
-			outcome.Blame = c.blame(r.Metric)
-		}
-		result.Outcomes = append(result.Outcomes, outcome)
 	}
 	result.Causes = c.causes(result)
-	result.Warnings = c.warnings()
+	result.PipelineFault = result.Failed() && (result.showsFault() || slices.ContainsFunc(result.Causes, func(c Cause) bool { return c.fault }))
+	result.Warnings = slices.Concat(c.warnings(result.Causes), result.withholdPraise())
 	return result, nil
 }
 
-// excuses returns, by metric, why a value beyond the slack would be no regression.
-func (c *comparison) excuses() map[string]string {
-	excuses := map[string]string{metric.RunShare: c.depthExcuse()}
-	maps.Copy(excuses, c.speedUpExcuses())
-	return excuses
+// excuse takes, by metric, why a value beyond the slack is no regression.
+func (r *Result) excuse(excuses map[string]string) {
+	for i, o := range r.Outcomes {
+		if excuse := excuses[o.Metric]; excuse != "" && o.Status == Regressed {
+			r.Outcomes[i].Status = Excused
+			r.Outcomes[i].Reason = excuse
+		}
+	}
+}
+
+// showsFault reports whether there is a sign of a broken pipeline: a signal that fails, or a
+// serious finding that is new. Then no ratio is excused, and the run is no noise.
+func (r *Result) showsFault() bool {
+	failedSignal := func(o Outcome) bool { return o.Status.Failed() && newRule(o.Rule).def.Signal }
+	return slices.ContainsFunc(r.Outcomes, failedSignal) || slices.ContainsFunc(r.comparison.news, isSerious) || r.comparison.isMisplaced()
 }
 
 // blame returns the functions that made a metric worse.
@@ -164,7 +194,7 @@ func (c *comparison) blame(name string) []metric.Culprit {
 		return c.blameRatio(errorRatio)
 	case metric.MatchPercent, metric.MatchPercentUnique:
 		return c.blameRatio(mismatchRatio)
-	case metric.TakenShare:
+	case metric.TakenShare, metric.MisplacedShare:
 		return c.blameRatio(takenRatio)
 	case metric.UnprofiledShare:
 		return c.blameRatio(unprofiledRatio)
@@ -172,20 +202,31 @@ func (c *comparison) blame(name string) []metric.Culprit {
 		return c.blameRises()
 	case metric.LostShare:
 		return c.blameLosses()
-	case metric.FlowLostShare:
-		return c.blameBranchLosses()
 	case metric.MissingShare:
 		return c.blameMissing()
+	case metric.UnappliedShare:
+		return c.blameUnapplied()
+	case metric.TrainingFall, metric.TotalCount:
+		return c.blameFalls()
+	case metric.ResizedShare:
+		return c.blameResized()
 	}
-	return c.readings[name].Blame
+	return c.now.Readings[name].Blame
 }
 
-func (c *comparison) warnings() []string {
+// warnings returns what deserves a look, beside the causes that are reported.
+func (c *comparison) warnings(reported []Cause) []string {
 	return slices.Concat(
+		c.findingWarnings(reported),
 		c.now.Warnings,
 		c.edgeWarnings(),
 		c.profileWarnings(),
 		c.unprofiledWarnings(),
-		c.nearMissWarnings(),
 	)
+}
+
+// Alone returns the readings and warnings of a snapshot that has no golden.
+func Alone(now *metric.Snapshot) (map[string]metric.Reading, []string) {
+	c := newComparison(&Baseline{}, now)
+	return c.now.Readings, c.warnings(nil)
 }

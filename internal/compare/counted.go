@@ -10,9 +10,13 @@ import (
 
 // A countedFunc is a hot function of the golden's profdata, and what it has become.
 type countedFunc struct {
-	was metric.Func
-	now *metric.Func // nil if it is gone or cold
+	was  metric.Func
+	now  *metric.Func // nil if it is gone or cold
+	lost bool
 }
+
+// rehashed reports whether the function's control flow has changed.
+func (f *countedFunc) rehashed() bool { return f.now != nil && f.was.Hash != f.now.Hash }
 
 // countedFuncs pairs the golden's hot functions with those of this profdata.
 type countedFuncs struct {
@@ -20,6 +24,8 @@ type countedFuncs struct {
 	warm   []metric.Func  // this profdata's, hottest first
 	paired map[*metric.Func]*countedFunc
 	losses []loss
+	// retired holds the keys of the functions that an edit took out of use: neither training nor the trace runs them.
+	retired map[string]bool
 }
 
 // Many small functions have the same hash, so one that takes another's place must also be
@@ -32,7 +38,7 @@ const (
 )
 
 func (c *comparison) pairCounted() countedFuncs {
-	p := countedFuncs{warm: c.now.Funcs[metric.Match], paired: map[*metric.Func]*countedFunc{}}
+	p := countedFuncs{warm: c.now.Funcs[metric.Match], paired: map[*metric.Func]*countedFunc{}, retired: map[string]bool{}}
 	if _, measured := c.reading(metric.LostShare); !measured {
 		return p
 	}
@@ -47,11 +53,17 @@ func (c *comparison) pairCounted() countedFuncs {
 	p.pairBy(keyAndHash, func(was, now *metric.Func) bool { return distance(was, now) < nearShare })
 	p.pairBy(keyAndHash, stillWarm)
 	p.pairBy(func(fn *metric.Func) string { return fn.Key }, stillWarm)
+	// -funique-internal-linkage-names mangles the names of C's static functions.
+	if slices.ContainsFunc(p.hot, c.isUnaccounted) {
+		p.pairBy(func(fn *metric.Func) string { return symbol.BaseName(fn.Key) }, func(was, now *metric.Func) bool {
+			return stillWarm(was, now) && (was.Key == symbol.BaseName(was.Key) || now.Key == symbol.BaseName(now.Key))
+		})
+	}
 	if !slices.ContainsFunc(p.hot, c.isUnaccounted) {
 		return p
 	}
 
-	remains := p.unpairedShares(c.now.Profdata.Cold)
+	remains := p.unpaired(c.now.Profdata.Cold)
 	scale := p.scale()
 	p.pairBy(func(fn *metric.Func) string { return fn.Hash }, func(was, now *metric.Func) bool {
 		_, nameRemains := remains[was.Key]
@@ -62,13 +74,16 @@ func (c *comparison) pairCounted() countedFuncs {
 	return p
 }
 
-// isUnaccounted reports whether a function was hot, and nothing has been found to stand for it.
+// isUnaccounted reports whether a function of the binary was hot, and nothing has been found to stand for it.
 func (c *comparison) isUnaccounted(f *countedFunc) bool {
-	return f.now == nil && f.was.IsHot() && !c.base.Ignore.matches(f.was.Key)
+	return f.now == nil && f.was.IsHot() && f.was.Missing == 0 && !c.base.Ignore.matches(f.was.Key)
 }
 
+// stillWarm reports whether a function has not gone cold. Its share also falls when other
+// code gains training, which leaves its count as it was.
 func stillWarm(was, now *metric.Func) bool {
-	return now.Corrupt || now.Share >= was.Share/metric.ColdFactor
+	keptCount := was.Count > 0 && now.Count >= was.Count/nearShare
+	return now.Corrupt || keptCount || now.Share >= was.Share/metric.ColdFactor
 }
 
 func distance(was, now *metric.Func) float64 {
@@ -101,19 +116,23 @@ func (p *countedFuncs) pairBy(identity func(*metric.Func) string, fits func(was,
 	}
 }
 
-// unpairedShares returns, by key, the share of the hottest function that is not paired.
-func (p *countedFuncs) unpairedShares(cold []metric.ColdFunc) map[string]float64 {
-	shares := map[string]float64{}
+// unpaired returns, by key, the hottest function that is not paired.
+func (p *countedFuncs) unpaired(cold []metric.ColdFunc) map[string]metric.ColdFunc {
+	funcs := map[string]metric.ColdFunc{}
+	keep := func(key string, fn metric.ColdFunc) {
+		if other, seen := funcs[key]; !seen || fn.Share > other.Share {
+			funcs[key] = fn
+		}
+	}
 	for _, fn := range cold {
-		key := symbol.Key(fn.Symbol)
-		shares[key] = max(shares[key], fn.Share)
+		keep(symbol.Key(fn.Symbol), fn)
 	}
 	for i := range p.warm {
 		if fn := &p.warm[i]; p.paired[fn] == nil {
-			shares[fn.Key] = max(shares[fn.Key], fn.Share)
+			keep(fn.Key, metric.ColdFunc{Symbol: fn.Symbol, Share: fn.Share, Hash: fn.Hash})
 		}
 	}
-	return shares
+	return funcs
 }
 
 // scale returns the factor by which a typical surviving function's share has grown.

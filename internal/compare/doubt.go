@@ -55,7 +55,7 @@ func (c *comparison) shortRunDoubt() *Cause {
 // skippedCodeDoubt looks for hot functions that the binary still has and that never ran, as
 // in a trace that was cut off. If they were inlined, their jumps turn up in other functions.
 func (c *comparison) skippedCodeDoubt() *Cause {
-	skipped := c.traced.where(func(f tracedFunc) bool { return !f.ran() && !f.ignored })
+	skipped := c.traced.where(func(f tracedFunc) bool { return !f.ran() && !f.ignored && !c.counted.retired[f.was.Key] })
 	if skipped.shareBefore() <= skippedShare {
 		return nil
 	}
@@ -119,13 +119,7 @@ func (c *comparison) probabilitiesDoubt() *Cause {
 	if !measured || was-scored.Value <= lostProbabilities {
 		return nil
 	}
-	unscored := c.traced.where(func(f tracedFunc) bool { return f.now.IsHot() && f.now.Scored == 0 })
-	return &Cause{
-		ID: "no-probabilities", explains: wholeFamily(metric.Accuracy),
-		Summary: fmt.Sprintf("Only %s of the executed jumps have a probability, where %s had. These have none: %s.",
-			text.Percent(scored.Value), text.Percent(was), unscored.names()),
-		NextStep: "Check that their source files are still compiled with the profile and the address map.",
-	}
+	return c.describeUnscored()
 }
 
 func (c *comparison) otherFunctionsDoubt() *Cause {

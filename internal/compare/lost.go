@@ -3,6 +3,7 @@ package compare
 import (
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/pgogate/pgogate/internal/metric"
 	"github.com/pgogate/pgogate/internal/symbol"
@@ -18,25 +19,65 @@ const branchless = "a4d0ad3efffffff"
 // A loss is a hot function of the golden that training no longer runs.
 type loss struct {
 	metric.Func
-	gone bool    // the profdata has no record of its name
-	left float64 // the share that it still has
+	of   *countedFunc
+	gone bool            // the profdata has no record of its name
+	left metric.ColdFunc // what it has of it otherwise
+	twin bool            // another hot function has its key
 }
 
-// findLosses returns the hot functions that are gone or cold, hottest first. Those whose
-// counts turn up in other functions are not lost.
-func (c *comparison) findLosses(p *countedFuncs, remains map[string]float64) []loss {
+// rehashed reports whether the profdata has the function with another control flow, and no longer with the old.
+func (l loss) rehashed() bool { return !l.gone && l.left.Hash != l.Hash && !l.twin }
+
+// findLosses returns the hot functions that are gone or cold, hottest first. Those that an
+// edit accounts for are not lost.
+func (c *comparison) findLosses(p *countedFuncs, remains map[string]metric.ColdFunc) []loss {
+	keys := map[string]int{}
+	for _, f := range p.hot {
+		keys[f.was.Key]++
+	}
 	var losses []loss
 	for _, f := range p.hot {
 		if c.isUnaccounted(f) {
 			left, recorded := remains[f.was.Key]
-			losses = append(losses, loss{Func: f.was, gone: !recorded, left: left})
+			losses = append(losses, loss{Func: f.was, of: f, gone: !recorded, left: left, twin: keys[f.was.Key] > 1})
 		}
 	}
-	if len(losses) > mostMoved {
-		return losses
+	anyEdit := slices.ContainsFunc(p.hot, (*countedFunc).rehashed) || slices.ContainsFunc(losses, loss.rehashed)
+	inBinary := sync.OnceValue(c.keysInBinary)
+	losses = slices.DeleteFunc(losses, func(l loss) bool {
+		if anyEdit && c.leftTheTrace(l.Key) {
+			p.retired[l.Key] = true
+			return true
+		}
+		// The code is gone from the binary as well, or has no count since it is inlined before instrumentation.
+		removed := l.gone && c.now.Binary.Given && !c.now.Binary.Stripped && !inBinary()[l.Key]
+		inlined := l.Hash == branchless && (removed || l.left.Inlined) && p.othersHeld()
+		// What is left of it still runs, as a wrapper or without its loop.
+		shrunk := l.rehashed() && l.left.Share > 0
+		return removed && anyEdit || inlined || shrunk
+	})
+	if len(losses) <= mostMoved {
+		edited, fresh := p.gains(losses)
+		losses = slices.DeleteFunc(losses, func(l loss) bool {
+			return l.movedTo(&edited) || (l.gone || l.rehashed()) && l.movedTo(&fresh)
+		})
 	}
-	edited, fresh := p.gains(losses)
-	return slices.DeleteFunc(losses, func(l loss) bool { return l.movedTo(&edited) || l.gone && l.movedTo(&fresh) })
+	for _, l := range losses {
+		l.of.lost = true
+	}
+	return losses
+}
+
+// leftTheTrace reports whether a function was hot in the golden's trace, and is cold in this one.
+func (c *comparison) leftTheTrace(key string) bool {
+	return slices.ContainsFunc(c.traced, func(f tracedFunc) bool {
+		return f.was.Key == key && f.now.Share < f.was.Share/metric.ColdFactor
+	})
+}
+
+// othersHeld reports whether every unedited function that is still hot has kept its counts.
+func (p *countedFuncs) othersHeld() bool {
+	return !slices.ContainsFunc(p.hot, func(f *countedFunc) bool { return f.now != nil && !f.rehashed() && !f.keptCount() })
 }
 
 // movedTo reports whether gain can account for the loss, and if so uses it up.
@@ -94,10 +135,10 @@ func (l loss) describe() string {
 	switch {
 	case l.gone:
 		return "gone from the profile; " + had
-	case l.left == 0:
+	case l.left.Share == 0:
 		return "never ran; " + had
 	}
-	return fmt.Sprintf("went cold; %s, and has %.2g%%", had, 100*l.left)
+	return fmt.Sprintf("went cold; %s, and has %.2g%%", had, 100*l.left.Share)
 }
 
 func (c *comparison) lossCause() *Cause {
@@ -107,7 +148,7 @@ func (c *comparison) lossCause() *Cause {
 	}
 	gone := slices.DeleteFunc(slices.Clone(losses), func(l loss) bool { return !l.gone })
 	cold := slices.DeleteFunc(slices.Clone(losses), func(l loss) bool { return l.gone })
-	explains := []string{metric.LostShare, metric.FunctionsRun, metric.TotalCount}
+	explains := []string{metric.LostShare, metric.FunctionsRun, metric.TotalCount, metric.TrainingFall}
 	switch {
 	case !slices.ContainsFunc(losses, func(l loss) bool { return l.Hash != branchless }):
 		return &Cause{
@@ -117,7 +158,7 @@ func (c *comparison) lossCause() *Cause {
 		}
 	case shareOf(cold) > shareOf(gone):
 		return &Cause{
-			ID: "training-lost", explains: explains,
+			ID: "training-lost", fault: true, explains: append(explains, metric.ResizedShare, string(metric.Accuracy)),
 			Summary: fmt.Sprintf("Part of the training was lost: it no longer runs %s. The program still has that code, which had %s of the golden's counts.",
 				namesOf(cold), text.Percent(shareOf(cold))),
 			NextStep: "Check that every training test still runs and passes, and that every raw profile is merged.",

@@ -8,10 +8,11 @@ import (
 // NewBaseline returns the baseline of a new golden, with a rule for every metric that has
 // a value. For an aging profile, limits take the place of slacks.
 func NewBaseline(now *metric.Snapshot, aging bool) *Baseline {
-	b := &Baseline{Facts: now.Facts, Funcs: map[metric.Family][]metric.Func{}}
+	b := &Baseline{Funcs: map[metric.Family][]metric.Func{}}
 	c := newComparison(b, now)
+	b.Facts = c.now.Facts
 	for _, def := range metric.Catalogue {
-		if reading, ok := c.reading(def.Name); ok {
+		if reading, ok := c.reading(def.Name); ok && !def.Omits(reading) {
 			b.Rules = append(b.Rules, defaultRule(def, reading, aging))
 		}
 	}
@@ -33,15 +34,15 @@ func defaultRule(def metric.Def, reading metric.Reading, aging bool) golden.Rule
 		limit := agingLimit(def, r.Baseline)
 		r.Limit = &limit
 	case reading.Slack != nil:
-		r.Slack = golden.Slack{Amount: reading.Slack.Value, Percent: reading.Slack.Relative}
+		r.Slack = slackOf(*reading.Slack)
 	default:
-		r.Slack = defaultSlack(def)
+		r.Slack = slackOf(def.Slack)
 	}
 	return r
 }
 
-func defaultSlack(def metric.Def) golden.Slack {
-	return golden.Slack{Amount: def.Slack.Value, Percent: def.Slack.Relative}
+func slackOf(amount metric.Amount) golden.Slack {
+	return golden.Slack{Amount: amount.Value, Percent: amount.Relative}
 }
 
 func agingLimit(def metric.Def, baseline float64) float64 {

@@ -21,7 +21,7 @@ func (c *comparison) rises() []rise {
 
 	var rises []rise
 	for _, f := range c.traced {
-		if !f.was.IsHot() || !f.now.IsHot() || f.ignored {
+		if !f.was.IsHot() || !f.now.IsHot() || f.ignored || c.mayBeNoise(f) {
 			continue
 		}
 		explained := (f.was.Error*f.was.Share + min(vanishedError, f.now.Share-f.was.Share)) / f.now.Share
@@ -34,6 +34,25 @@ func (c *comparison) rises() []rise {
 		}
 	}
 	return rises
+}
+
+// smallShare is the share of the executed jumps below which chance can move a function's own
+// error beyond the slack: a hash seed has moved that of one with 0.6% by 0.1.
+const smallShare = 0.02
+
+func (f tracedFunc) isSmall() bool { return f.now.Share < smallShare }
+
+// mayBeNoise reports whether a rise in a small function's error may be chance. It is not
+// if the workload is repeatable, the function did the same work, and the code has changed.
+func (c *comparison) mayBeNoise(f tracedFunc) bool {
+	return f.isSmall() && (c.sameCode() || c.base.Facts.NoiseRuns > 0 || !c.didItsPart(f))
+}
+
+// didItsPart reports whether a function executed as many jumps as in the golden: in number,
+// or as a share of a workload of another size.
+func (c *comparison) didItsPart(f tracedFunc) bool {
+	work, _ := c.work()
+	return f.didSameWork(work) || f.didSameWork(1)
 }
 
 // vanished reports whether the function has lost most of its share.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 
@@ -28,9 +29,6 @@ const (
 
 // updatedRows returns a family's hot functions as an update leaves them.
 func (c *comparison) updatedRows(family metric.Family, which rewrite) []metric.Func {
-	if _, needed := c.base.rule(metric.FlowLostShare); family == metric.Flow && !needed {
-		return nil
-	}
 	rows := byKey(c.base.Funcs[family])
 	candidates := c.candidateRows(family)
 	if which != rewriteImproved {
@@ -44,7 +42,7 @@ func (c *comparison) updatedRows(family metric.Family, which rewrite) []metric.F
 		case rewriteAll:
 			write = listed || now.IsHot()
 		case rewriteChanged:
-			write = listed && c.rowChanged(was, now) || !listed && now.Share >= clearlyHot
+			write = listed && (c.rowChanged(was, now) || drifted(was, now)) || !listed && now.Share >= clearlyHot
 		case rewriteImproved:
 			write = listed && c.rowMovement(was, now) == better
 		}
@@ -84,8 +82,32 @@ func unnumbered(key string) string {
 	return key
 }
 
+// rowsOutdated reports whether a function that is clearly hot, in the golden or now, has come, gone or changed.
+func (c *comparison) rowsOutdated(family metric.Family) bool {
+	rows, candidates := byKey(c.base.Funcs[family]), byKey(c.candidateRows(family))
+	for key, now := range candidates {
+		was, listed := rows[key]
+		if max(was.Share, now.Share) >= clearlyHot && (!listed || c.rowChanged(was, now)) {
+			return true
+		}
+	}
+	for key, was := range rows {
+		if _, stays := candidates[key]; !stays && was.Share >= clearlyHot {
+			return true
+		}
+	}
+	return false
+}
+
 func (c *comparison) rowChanged(was, now metric.Func) bool {
-	return c.rowMovement(was, now) != within || was.Hash != now.Hash || distance(&was, &now) > nearShare
+	return c.rowMovement(was, now) != within || was.Hash != now.Hash || distance(&was, &now) > nearShare ||
+		was.Missing != now.Missing || was.Unapplied != now.Unapplied
+}
+
+// drifted reports whether a row's size or count is out of date. That is no reason for an
+// update, but one that is made anyway must not leave it for later changes to add to.
+func drifted(was, now metric.Func) bool {
+	return was.Size != now.Size || math.Abs(now.Count-was.Count) > sameCount*was.Count
 }
 
 // rowMovement follows the two columns that are judged. The others only serve to blame.

@@ -90,7 +90,9 @@ func (r rule) judge(reading metric.Reading) Outcome {
 		allowed := r.allowed()
 		o.Allowed = &allowed
 	}
-	switch moved := r.movement(reading.Value); {
+	moved := r.movement(reading.Value)
+	o.Moved = moved != within && reading.Unavailable == ""
+	switch {
 	case reading.Unavailable != "":
 		o.Status = Unavailable
 		o.Reason = reading.Unavailable

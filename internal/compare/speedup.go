@@ -87,7 +87,7 @@ func (c *comparison) sumHeld(r ratio, work float64) bool {
 		return true
 	}
 	if r.total != metric.TakenShare { // the other two cover only the jumps with a probability
-		scored := c.readings[metric.ScoredShare].Value
+		scored := c.now.Readings[metric.ScoredShare].Value
 		work *= metric.Ratio(scored, cmp.Or(c.base.value(metric.ScoredShare), scored))
 	}
 	badness := func(value float64) float64 {

@@ -152,6 +152,9 @@ func (c *comparison) culprit(f tracedFunc, r ratio) metric.Culprit {
 	if f.lostEntryCount() {
 		detail += "; lost its entry count"
 	}
+	if slices.Contains(c.edits.edited, f.now.Key) {
+		detail += "; edited since the golden"
+	}
 	return metric.Culprit{Symbol: f.now.Symbol, Addr: r.spot(f.now.Spots), Detail: detail}
 }
 

@@ -54,7 +54,7 @@ func (b *Baseline) validateRule(r rule) error {
 
 func (r rule) slackIsUseless() bool {
 	own := rule{golden.Rule{Baseline: r.Baseline, Slack: r.Slack}, r.def}
-	usual := rule{golden.Rule{Baseline: r.Baseline, Slack: defaultSlack(r.def)}, r.def}
+	usual := rule{golden.Rule{Baseline: r.Baseline, Slack: slackOf(r.def.Slack)}, r.def}
 	switch {
 	case r.Slack.Watch || own.canFail():
 		return false
@@ -123,12 +123,35 @@ func (c *comparison) mismatch() error {
 		}
 	}
 	for _, r := range c.base.rules() {
-		family := metric.FamilyOf(r.Metric)
 		_, measured := c.reading(r.Metric)
-		if r.def.Differential && r.gated() && measured && len(c.base.Funcs[family]) == 0 && c.hasHot(family) {
-			return c.base.Errorf(r.Line, "%s compares hot functions, and the golden lists none", r.Metric).
+		if lack := c.lackFor(r); lack != "" && r.gated() && measured {
+			return c.base.Errorf(r.Line, "%s %s", r.Metric, lack).
 				Hint("run `pgogate check --update` to list them, or remove this line")
 		}
 	}
 	return nil
+}
+
+// lackFor says what the golden lacks for a differential metric to be compared with. It is empty if it lacks nothing.
+func (c *comparison) lackFor(r rule) string {
+	family := metric.FamilyOf(r.Metric)
+	rows := c.base.Funcs[family]
+	lacks := func(column metric.Column) bool {
+		has := func(fn metric.Func) bool {
+			return fn.IsHot() && *column.Of(&fn) > 0 && !c.base.Ignore.matches(fn.Symbol)
+		}
+		return !slices.ContainsFunc(rows, has) && slices.ContainsFunc(c.now.Funcs[family], has)
+	}
+	switch {
+	case r.Metric == metric.OptLevelChanged && c.base.Facts.OptLevel == "" && c.now.Facts.OptLevel != "":
+		return "compares -O levels, and the golden's facts have none"
+	case !r.def.Differential:
+	case len(rows) == 0 && c.hasHot(family):
+		return "compares hot functions, and the golden lists none"
+	case r.Metric == metric.TrainingFall && lacks(metric.CountColumn):
+		return "compares the counts of hot functions, and the golden lists none"
+	case r.Metric == metric.ResizedShare && lacks(metric.SizeColumn):
+		return "compares the sizes of hot functions, and the golden lists none"
+	}
+	return ""
 }

@@ -3,9 +3,12 @@
 package counts
 
 import (
+	"crypto/md5"
+	"encoding/binary"
 	"math"
 	"math/bits"
 	"slices"
+	"strconv"
 )
 
 // A Profile is the sum of some files. The zero value is the sum of none.
@@ -13,6 +16,8 @@ type Profile struct {
 	Header
 	// Records are in the order of first appearance.
 	Records []Record
+	// SecondRound holds the records of context-sensitive training, if Records are those of the first round.
+	SecondRound []Record
 }
 
 // A Level says how a profile's counts were taken. Its value describes it in a message.
@@ -52,7 +57,7 @@ type Cutoff struct {
 type Record struct {
 	// Name is the symbol, after "path;" for a static function.
 	Name []byte
-	// Hash stands for the function's control flow. It is 0 in a sample profile.
+	// Hash stands for the function's control flow. It is 0 in a sample profile without pseudo-probes.
 	Hash uint64
 	// Counts holds the counters, at least one, or the samples of each source line.
 	Counts []uint64
@@ -61,8 +66,27 @@ type Record struct {
 	Sampled bool
 	// Head counts the samples on entry to the function.
 	Head uint64
+	// Lines holds the line of each count, from the function's start. With pseudo-probes it is the probe's number.
+	Lines []uint32
 	// Inlined is set on the samples of a function that was inlined into another.
 	Inlined bool
+}
+
+// Sum returns the sum of the counts, which is 0 for a marked record.
+func (r *Record) Sum() (sum float64) {
+	if r.Marked() {
+		return 0
+	}
+	for _, n := range r.Counts {
+		sum += float64(n)
+	}
+	return sum
+}
+
+// HashName returns a function's name as a profile with HashedNames spells it.
+func HashName(name string) string {
+	sum := md5.Sum([]byte(name))
+	return strconv.FormatUint(binary.LittleEndian.Uint64(sum[:]), 10)
 }
 
 // MaxCount is the largest count that a program can reach: at a billion a second

@@ -8,7 +8,7 @@ import (
 	"github.com/pgogate/pgogate/internal/bolt/quality"
 	"github.com/pgogate/pgogate/internal/counts"
 	"github.com/pgogate/pgogate/internal/measure/accuracy"
-	"github.com/pgogate/pgogate/internal/measure/flow"
+	"github.com/pgogate/pgogate/internal/measure/build"
 	"github.com/pgogate/pgogate/internal/measure/match"
 	"github.com/pgogate/pgogate/internal/measure/summary"
 	"github.com/pgogate/pgogate/internal/metric"
@@ -33,12 +33,14 @@ var families = []family{
 	{metric.Summary, []need{needProfdata}, (*Loaded).summaryFamily},
 	{metric.Match, []need{needProfdata}, (*Loaded).matchFamily},
 	{metric.Sample, []need{needTrace, needProfile}, (*Loaded).sampleFamily},
+	{metric.Build, []need{needBinary}, (*Loaded).buildFamily},
 }
 
 // A need is a kind of input, named as its flag is.
 type need string
 
 const (
+	needBinary   need = "binary"
 	needTrace    need = "trace"
 	needProfile  need = "profile"
 	needProfdata need = "profdata"
@@ -46,6 +48,8 @@ const (
 
 func (in Inputs) has(n need) bool {
 	switch n {
+	case needBinary:
+		return in.Binary != ""
 	case needTrace:
 		return len(in.Traces) > 0
 	case needProfile:
@@ -71,18 +75,11 @@ func (a *Loaded) accuracyFamily(s *metric.Snapshot) (metric.Report, error) {
 		return metric.Report{}, err
 	}
 	s.Facts.ExecutedJumps = float64(result.Executed)
-	s.Binary.Counted = result.Counted()
 	return result.Report(), nil
 }
 
-func (a *Loaded) flowFamily(s *metric.Snapshot) (metric.Report, error) {
-	result := a.Flow()
-	s.Profile.Sampled = result.Sampled()
-	s.Profile.FromStacks = result.Seams.FromStacks
-	s.Profile.Samples = result.Samples()
-	report := result.Report()
-	flow.AddCoverage(&report, a.coverage)
-	return report, nil
+func (a *Loaded) flowFamily(*metric.Snapshot) (metric.Report, error) {
+	return a.Flow().Report(), nil
 }
 
 func (a *Loaded) boltFamily(*metric.Snapshot) (metric.Report, error) {
@@ -103,10 +100,11 @@ func (a *Loaded) throughBolt(family metric.Family, report func(*bolt.Profile) me
 }
 
 // profdataKinds are the levels as a golden records them.
-var profdataKinds = map[counts.Level]string{counts.FrontEnd: "front-end", counts.IR: "ir", counts.Samples: "samples"}
+var profdataKinds = map[counts.Level]string{counts.FrontEnd: metric.FrontEndKind, counts.IR: metric.IRKind, counts.Samples: metric.SampleKind}
 
 func (a *Loaded) summaryFamily(s *metric.Snapshot) (metric.Report, error) {
 	s.Facts.ProfdataKind = profdataKinds[a.Profdata.Level]
+	s.Rounds.First, s.Rounds.Second = summary.Rounds(a.Profdata)
 	return summary.Report(a.Profdata), nil
 }
 
@@ -115,8 +113,23 @@ func (a *Loaded) matchFamily(s *metric.Snapshot) (report metric.Report, _ error)
 	if a.Code != nil {
 		binary = a.Code.File
 	}
-	report, s.Profdata = match.Report(a.Profdata, binary)
+	used, err := a.use()
+	if err != nil {
+		return report, err
+	}
+	report, s.Profdata = match.Report(a.Profdata, binary, used)
 	return report, nil
+}
+
+func (a *Loaded) buildFamily(s *metric.Snapshot) (metric.Report, error) {
+	run, err := a.training()
+	if err != nil {
+		return metric.Report{}, err
+	}
+	s.Binary.Making, s.Facts.OptLevel = build.Describe(a.Code.File, run, a.Trace)
+	s.Facts.Code = a.Code.Fingerprint()
+	s.Use, err = a.use()
+	return build.Report(s.Binary.Making, s.Facts.OptLevel, s.Use.Fit), err
 }
 
 func (a *Loaded) sampleFamily(*metric.Snapshot) (metric.Report, error) {
@@ -124,11 +137,7 @@ func (a *Loaded) sampleFamily(*metric.Snapshot) (metric.Report, error) {
 		return unavailable(metric.Sample, "the profile has only samples, and no branches to predict by"), nil
 	}
 	predictions := accuracy.FromProfile(a.Flow().Flow.Jumps())
-	report := accuracy.Measure(a.Code, predictions, a.Trace).SampleReport()
-	if a.Flow().Sampled() {
-		report.Reading(metric.SampleProbDiffError).Slack = &metric.Amount{Value: metric.SampledErrorSlack}
-	}
-	return report, nil
+	return accuracy.Measure(a.Code, predictions, a.Trace).SampleReport(), nil
 }
 
 // unavailable reports that none of a family's metrics can be measured.

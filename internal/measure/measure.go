@@ -16,13 +16,15 @@ import (
 	"github.com/pgogate/pgogate/internal/bolt/graph"
 	"github.com/pgogate/pgogate/internal/counts"
 	"github.com/pgogate/pgogate/internal/format"
-	"github.com/pgogate/pgogate/internal/format/perf"
 	"github.com/pgogate/pgogate/internal/input"
 	"github.com/pgogate/pgogate/internal/measure/accuracy"
 	"github.com/pgogate/pgogate/internal/measure/flow"
+	"github.com/pgogate/pgogate/internal/measure/use"
+	"github.com/pgogate/pgogate/internal/metric"
 	"github.com/pgogate/pgogate/internal/parallel"
 	"github.com/pgogate/pgogate/internal/profile"
 	"github.com/pgogate/pgogate/internal/program/cfg"
+	"github.com/pgogate/pgogate/internal/program/training"
 )
 
 // Inputs names the files to measure. It has the fields of gate.Inputs, which says what they mean.
@@ -41,12 +43,18 @@ func (in Inputs) Files() []string {
 	return slices.DeleteFunc(files, func(path string) bool { return path == "" })
 }
 
+// RequireCounts returns an error if there is no trace or profile of any kind. Only an audit does without.
+func (in Inputs) RequireCounts() error {
+	if len(in.Traces)+len(in.Profiles)+len(in.Profdata) == 0 {
+		return errors.New("nothing to measure: give --binary with --trace or --profile, or give --profdata")
+	}
+	return nil
+}
+
 func (in Inputs) validate() error {
 	files := in.Files()
 	first := slices.Index(files, input.Stdin)
 	switch recordings := len(in.Traces) + len(in.Profiles); {
-	case recordings+len(in.Profdata) == 0:
-		return errors.New("nothing to measure: give --binary with --trace or --profile, or give --profdata")
 	case recordings > 0 && in.Binary == "":
 		return errors.New("a trace or profile needs the binary that it was recorded from: give --binary")
 	case first >= 0 && slices.Contains(files[first+1:], input.Stdin):
@@ -68,8 +76,9 @@ type Loaded struct {
 	// These compute their result on first use. Accuracy needs the trace, and Flow the profile.
 	Accuracy func() (*accuracy.Result, error)
 	Flow     func() *flow.Result
-	coverage perf.Coverage
 	bolt     func() (*bolt.Profile, error)
+	training func() (*training.Run, error)
+	use      func() (metric.Use, error)
 }
 
 // NewLoader checks the inputs, opens their binary if there is one, and reads their profiles.
@@ -101,10 +110,11 @@ func Load(in Inputs, binaries *Binaries) (*Loaded, error) {
 	a.Trace = trace.Jumps
 	a.TraceWarnings = trace.Warnings
 	a.Profile = recording.Profile
-	a.coverage = recording.Coverage
 	a.bolt = sync.OnceValues(func() (*bolt.Profile, error) { return a.attachBolt(recording.Data) })
+	a.training = sync.OnceValues(a.readTraining)
+	a.use = sync.OnceValues(a.measureUse)
 	a.Accuracy = sync.OnceValues(a.measureAccuracy)
-	a.Flow = sync.OnceValue(func() *flow.Result { return flow.Measure(a.Profile, recording.Data.Addressed.Records) })
+	a.Flow = sync.OnceValue(func() *flow.Result { return flow.Measure(a.Profile) })
 	return a, nil
 }
 
@@ -116,6 +126,22 @@ func loading[T any](paths []string, result *T, read func([]string) (T, error)) f
 		}
 		return err
 	}
+}
+
+func (a *Loaded) readTraining() (*training.Run, error) {
+	records, err := a.Code.AddressMap()
+	return training.Of(a.Code, records), err
+}
+
+func (a *Loaded) measureUse() (metric.Use, error) {
+	if a.Code == nil {
+		return metric.Use{}, nil
+	}
+	run, err := a.training()
+	if err != nil {
+		return metric.Use{}, err
+	}
+	return use.Measure(use.Inputs{Binary: a.Code.File, Run: run, Profdata: a.Profdata, Trace: a.Trace})
 }
 
 func (a *Loaded) measureAccuracy() (*accuracy.Result, error) {

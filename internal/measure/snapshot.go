@@ -9,8 +9,12 @@ import (
 	"github.com/pgogate/pgogate/internal/parallel"
 )
 
+// Audited lists the families whose evidence an audit reads. Every check warns by it, whatever its golden gates.
+var Audited = []metric.Family{metric.Build, metric.Summary, metric.Match}
+
 // Snapshot measures the wanted families. One that lacks an input has its metrics
-// unavailable. With none named, it measures all that the inputs allow.
+// unavailable. With none named, it measures all that the inputs allow. The families
+// that an audit reads are always measured, if the inputs allow.
 func (a *Loaded) Snapshot(wanted ...metric.Family) (*metric.Snapshot, error) {
 	s := &metric.Snapshot{Readings: map[string]metric.Reading{}, Funcs: map[metric.Family][]metric.Func{}}
 	s.Warnings = slices.Clone(a.TraceWarnings)
@@ -24,7 +28,7 @@ func (a *Loaded) Snapshot(wanted ...metric.Family) (*metric.Snapshot, error) {
 		lacking := slices.IndexFunc(f.needs, func(n need) bool { return !a.Inputs.has(n) })
 		named := slices.Contains(wanted, f.name)
 		switch {
-		case lacking < 0 && (named || len(wanted) == 0):
+		case lacking < 0 && (named || len(wanted) == 0 || slices.Contains(Audited, f.name)):
 			reports[i], errs[i] = f.measure(a, s)
 		case named:
 			reports[i] = unavailable(f.name, fmt.Sprintf("no %[1]s is given; add a %[1]s line to the golden, or pass --%[1]s", f.needs[lacking]))
@@ -37,7 +41,7 @@ func (a *Loaded) Snapshot(wanted ...metric.Family) (*metric.Snapshot, error) {
 		for _, reading := range report.Readings {
 			s.Readings[reading.Name] = reading
 		}
-		if report.Funcs != nil {
+		if report.Funcs != nil && (len(wanted) == 0 || slices.Contains(wanted, families[i].name)) {
 			s.Funcs[families[i].name] = report.Funcs
 		}
 		s.Warnings = append(s.Warnings, report.Warnings...)
@@ -52,10 +56,9 @@ func (a *Loaded) describeProfile(s *metric.Snapshot) {
 		return
 	}
 	s.Facts.ProfileForm = string(p.Form)
-	s.Facts.ProfileCount = p.Count()
+	s.Facts.ProfileCount = p.Fit + p.Misfit + p.SetAside
 	s.Profile.LacksRuns = p.LacksRuns()
 	s.Profile.RunShare = metric.Ratio(p.Ran, p.Landed)
-	s.Warnings = append(s.Warnings, a.coverage.Warnings()...)
 	for _, loss := range p.Misfits {
 		s.Profile.Misfits = append(s.Profile.Misfits, loss.Symbol)
 	}
@@ -69,6 +72,7 @@ func (a *Loaded) describeBinary(s *metric.Snapshot) {
 		return
 	}
 	s.Facts.Architecture = a.Code.Arch.Family()
+	s.Binary.Given = true
 	s.Facts.Compiler = a.Code.Compilers()
 	s.Binary.Symbols = make([]string, len(a.Code.Funcs))
 	for i := range a.Code.Funcs {

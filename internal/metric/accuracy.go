@@ -14,6 +14,7 @@ const (
 	TakenShare             = "accuracy.taken_share"
 	UnprofiledShare        = "accuracy.unprofiled_share"
 	WorstFunctionRise      = "accuracy.worst_function_rise"
+	MisplacedShare         = "accuracy.misplaced_share"
 	ScoredShare            = "accuracy.scored_share"
 )
 
@@ -31,12 +32,17 @@ var accuracyMetrics = []Def{
 		Meaning: "share of executed conditional jumps that were taken; good block placement keeps it low",
 	},
 	{
-		Name: UnprofiledShare, Unit: Share, Worse: Higher, Slack: absolute(0.0025), Aging: absolute(0.05),
+		Name: UnprofiledShare, Unit: Share, Worse: Higher, Slack: absolute(0.0025), Aging: absolute(0.05), Signal: true,
 		Meaning: "share of executed jumps in functions that were compiled with an entry count of 0",
 	},
 	{
 		Name: WorstFunctionRise, Unit: Error, Worse: Higher, Slack: absolute(0.01), Aging: Unlimited, Differential: true, PerFunction: true,
 		Meaning: "largest rise in a hot function's own error since the golden",
+	},
+	{
+		// Real commits move it by at most 0.01, and turning placement off by over 0.1.
+		Name: MisplacedShare, Unit: Share, Worse: Higher, Slack: absolute(0.03), Signal: true,
+		Meaning: "share of executed jumps that are taken only because the likelier way was not laid out next",
 	},
 	{
 		Name: ScoredShare, Unit: Share, Worse: Lower, Slack: absolute(0.01), Watch: true,

@@ -20,6 +20,7 @@ var Catalogue = slices.Concat(
 	summaryMetrics,
 	matchMetrics,
 	sampleMetrics,
+	buildMetrics,
 )
 
 // A Def declares a metric.
@@ -35,6 +36,12 @@ type Def struct {
 	// Aging is how far from the baseline the aging policy puts the limit that takes
 	// the slack's place. With the zero Amount the policy changes nothing.
 	Aging Amount
+	// Signal marks a metric that only a fault in the pipeline moves beyond its slack. While
+	// one fails, nothing is excused and no run counts as noise.
+	Signal bool
+	// Optional marks a metric that most builds have nothing for. It is left out, without a
+	// note, where it has no value or its value is the worst there is.
+	Optional bool
 	// Never marks a count of faults that no golden should accept: its limit is 0.
 	Never bool
 	// Differential marks a metric that compares a run with the golden's hot
@@ -43,6 +50,11 @@ type Def struct {
 	// PerFunction marks a metric that leaves out the functions which a golden ignores.
 	PerFunction bool
 	Meaning     string // one line, in lower case
+}
+
+// Omits reports whether a reading of an optional metric is left out of a new golden and of a measurement.
+func (d Def) Omits(r Reading) bool {
+	return d.Optional && (r.Unavailable != "" || r.Moot || d.Worse == Lower && r.Value == 0)
 }
 
 // DefaultSlack returns the slack that a new golden gets, as it spells it.
@@ -65,6 +77,7 @@ const (
 	Summary  Family = "summary"
 	Match    Family = "match"
 	Sample   Family = "sample"
+	Build    Family = "build"
 )
 
 // FamilyOf returns the family of a metric.
@@ -89,6 +102,7 @@ type Unit string
 const (
 	Share Unit = "share" // a fraction of 1
 	Error Unit = "error" // a difference of probabilities, or its square
+	Flag  Unit = "flag"  // 1 for yes and 0 for no
 	Count Unit = "count"
 	Bytes Unit = "bytes"
 	Pages Unit = "pages"
@@ -96,7 +110,7 @@ const (
 
 // Most returns the largest value that the unit has. The least is always 0.
 func (u Unit) Most() float64 {
-	if u == Share || u == Error {
+	if u == Share || u == Error || u == Flag {
 		return 1
 	}
 	return math.Inf(1)

@@ -16,7 +16,25 @@ type Facts struct {
 	ProfileForm   string
 	ProfileCount  float64
 	ProfdataKind  string
+	OptLevel      string // as in "-O2" where the compiler recorded its flags, and else ForSpeed or ForSize
+	Code          string // a fingerprint of the binary's code
+	// These two belong to a golden, and measuring does not set them.
+	Findings  string  // the IDs of the findings that it was accepted with
+	NoiseRuns float64 // how many runs were declared to differ by chance
 }
+
+// What the alignment of hot functions shows of an -O level that was not recorded.
+const (
+	ForSpeed = "for speed"
+	ForSize  = "for size"
+)
+
+// The kinds of profdata.
+const (
+	FrontEndKind = "front-end"
+	IRKind       = "ir"
+	SampleKind   = "samples"
+)
 
 // A FactDef declares a fact as a golden keeps it. It has either a number or a text.
 type FactDef struct {
@@ -72,8 +90,24 @@ var FactDefs = []FactDef{
 		number: func(f *Facts) *float64 { return &f.ExecutedJumps },
 	},
 	{
-		Name: "profdata-kind", Family: Summary, Binding: true, Remedy: recordAsBefore, choices: []string{"front-end", "ir", "samples"},
+		Name: "profdata-kind", Family: Summary, Binding: true, Remedy: recordAsBefore, choices: []string{FrontEndKind, IRKind, SampleKind},
 		text: func(f *Facts) *string { return &f.ProfdataKind },
+	},
+	{
+		Name: "opt-level",
+		text: func(f *Facts) *string { return &f.OptLevel },
+	},
+	{
+		Name: "code",
+		text: func(f *Facts) *string { return &f.Code },
+	},
+	{
+		Name: "findings",
+		text: func(f *Facts) *string { return &f.Findings },
+	},
+	{
+		Name:   "noise-runs",
+		number: func(f *Facts) *float64 { return &f.NoiseRuns },
 	},
 }
 

@@ -21,6 +21,8 @@ type Func struct {
 	Share float64
 	// Hash stands for its control flow in the profdata. It is empty if the profdata has none.
 	Hash string
+	// Size is that of its code, in bytes. It is 0 if it has none of its own, or there is no binary.
+	Size float64
 	// Faint marks a function with so few samples that another run could miss it by chance.
 	Faint bool
 
@@ -30,31 +32,21 @@ type Func struct {
 	Mismatched float64 // the share of those executions whose likelier direction was wrong
 	Taken      float64 // the share of its executed jumps that were taken
 	Unprofiled float64 // the share of them in code that was compiled with an entry count of 0
-	Size       float64 // of its code, in bytes
 	Scored     float64 // the share of its executed jumps that have a probability
 	// Surprise is the part of Error that comes from paths which training never took.
 	Surprise float64
-	// Callers is known only for a function without an entry count.
-	Callers Callers
-	Spots   Spots
+	Spots    Spots
 
 	// The match family.
 
-	Corrupt bool // it has a count that no run can reach, and so no Share
+	Count float64 // the sum of its counters; 0 in a sample profile
+	// Missing is 1 if the binary lacks the function, and Unapplied if it was compiled without its counts.
+	Missing, Unapplied float64
+	Corrupt            bool // it has a count that no run can reach, and so no Share
 }
 
 // IsHot reports whether the function deserves a row in a golden.
 func (f Func) IsHot() bool { return f.Share >= HotShare && !f.Faint }
-
-// Callers is what the counts of a function's callers say of it.
-type Callers uint8
-
-// The answers.
-const (
-	CallersUnknown   Callers = iota // no code with counts calls it directly
-	CalledInTraining                // so its own counts were lost on the way
-	NeverCalled
-)
 
 // Spots holds the address of the jump that adds most to each of a function's figures.
 type Spots struct {
@@ -76,12 +68,14 @@ var (
 	TakenColumn      = Column{"taken", Share, func(f *Func) *float64 { return &f.Taken }}
 	UnprofiledColumn = Column{"unprofiled", Share, func(f *Func) *float64 { return &f.Unprofiled }}
 	SizeColumn       = Column{"size", Bytes, func(f *Func) *float64 { return &f.Size }}
+	CountColumn      = Column{"count", Count, func(f *Func) *float64 { return &f.Count }}
+	MissingColumn    = Column{"missing", Flag, func(f *Func) *float64 { return &f.Missing }}
+	UnappliedColumn  = Column{"unapplied", Flag, func(f *Func) *float64 { return &f.Unapplied }}
 )
 
 // Columns lists the families that keep hot functions in a golden, with their columns.
 // Any of them may also have a hash.
 var Columns = map[Family][]Column{
 	Accuracy: {ShareColumn, ErrorColumn, MismatchedColumn, TakenColumn, SizeColumn, UnprofiledColumn},
-	Flow:     {ShareColumn, SizeColumn},
-	Match:    {ShareColumn},
+	Match:    {ShareColumn, CountColumn, SizeColumn, MissingColumn, UnappliedColumn},
 }

@@ -9,12 +9,17 @@ import (
 const (
 	CorruptCounters  = "summary.corrupt_counters"
 	TotalCount       = "summary.total_count"
+	Rounds           = "summary.rounds"
+	SecondRoundCount = "summary.second_round_count"
 	FunctionsRun     = "summary.functions_run"
 	MaxFunctionCount = "summary.max_function_count"
 	MaxBlockCount    = "summary.max_block_count"
 
-	LostShare    = "match.lost_share"
-	MissingShare = "match.missing_share"
+	LostShare      = "match.lost_share"
+	MissingShare   = "match.missing_share"
+	UnappliedShare = "match.unapplied_share"
+	TrainingFall   = "match.training_fall"
+	ResizedShare   = "match.resized_share"
 )
 
 // Cutoffs are the shares of all counts, in millionths, at which the summary family
@@ -27,14 +32,27 @@ func CutoffNames(millionths uint64) (blocks, minCount string) {
 	return "summary.blocks_" + n, "summary.min_count_" + n
 }
 
+// SampledTotalSlack is the slack of the total count of a sample profile, which follows the
+// length of a recording and the load on the machines.
+var SampledTotalSlack = percent(95)
+
 var summaryMetrics = slices.Concat([]Def{
 	{
-		Name: CorruptCounters, Unit: Count, Worse: Higher, Never: true,
+		Name: CorruptCounters, Unit: Count, Worse: Higher, Never: true, Signal: true,
 		Meaning: "functions with a count above 2^56, which no run can reach",
 	},
 	{
-		Name: TotalCount, Unit: Count, Worse: Lower, Slack: percent(95),
-		Meaning: "the sum of all counters; only a collapse fails",
+		// Real commits lower it by at most 7%, and one lost workload in four by about 25%.
+		Name: TotalCount, Unit: Count, Worse: Lower, Slack: percent(20), Signal: true,
+		Meaning: "the sum of all counters; in a sample profile only a collapse fails",
+	},
+	{
+		Name: Rounds, Unit: Count, Worse: Lower, Signal: true, Optional: true,
+		Meaning: "2 if both rounds of context-sensitive training have counts, 1 if only the second has, and else 0",
+	},
+	{
+		Name: SecondRoundCount, Unit: Count, Worse: Lower, Slack: percent(20), Signal: true, Optional: true,
+		Meaning: "the sum of the counters of the second, context-sensitive round",
 	},
 	{
 		Name: FunctionsRun, Unit: Count, Worse: Lower, Slack: percent(30),
@@ -67,11 +85,24 @@ func cutoffMetrics() (defs []Def) {
 
 var matchMetrics = []Def{
 	{
-		Name: LostShare, Unit: Share, Worse: Higher, Slack: absolute(0.003), Differential: true, PerFunction: true,
+		Name: LostShare, Unit: Share, Worse: Higher, Slack: absolute(0.003), Signal: true, Differential: true, PerFunction: true,
 		Meaning: "share of the golden's counts in hot functions that are gone from the profile or went cold",
 	},
 	{
-		Name: MissingShare, Unit: Share, Worse: Higher, Slack: absolute(0.005), Aging: absolute(0.05), PerFunction: true,
+		Name: MissingShare, Unit: Share, Worse: Higher, Slack: absolute(0.005), Aging: absolute(0.05), Signal: true, PerFunction: true,
 		Meaning: "share of the profile's counts in functions that the binary has neither as a symbol nor inlined",
+	},
+	{
+		Name: UnappliedShare, Unit: Share, Worse: Higher, Slack: absolute(0.005), Aging: absolute(0.05), Signal: true, Optional: true, PerFunction: true,
+		Meaning: "share of the profile's counts in functions that were compiled without them",
+	},
+	{
+		// The slack of the total count, which an edit that adds counts could make up for.
+		Name: TrainingFall, Unit: Share, Worse: Higher, Slack: absolute(0.2), Signal: true, Optional: true, Differential: true, PerFunction: true,
+		Meaning: "fall in the counts of the hot functions that have not been edited since the golden",
+	},
+	{
+		Name: ResizedShare, Unit: Share, Worse: Higher, Slack: absolute(0.5), Signal: true, Optional: true, Differential: true, PerFunction: true,
+		Meaning: "share of the hot functions that have not been edited whose code has another size, as under another -O level",
 	},
 }

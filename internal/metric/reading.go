@@ -13,6 +13,8 @@ type Reading struct {
 	Unavailable string
 	// Noisy has a new golden only watch the metric, since on these inputs it varies too much.
 	Noisy bool
+	// Moot has a new golden leave an optional metric out, since these inputs give it nothing to compare with.
+	Moot bool
 	// Slack, if set, is what a new golden gets on these inputs in place of the usual one.
 	Slack *Amount
 	// Blame holds the functions that add most to the value, worst first. It is empty for

@@ -13,16 +13,24 @@ type Snapshot struct {
 	Warnings []string
 
 	Binary   Binary
+	Use      Use
 	Profile  Profile
 	Profdata Profdata
+	Rounds   TrainingRounds
+}
+
+// Reading returns a metric's reading, and whether it has a value.
+func (s *Snapshot) Reading(name string) (Reading, bool) {
+	reading, ok := s.Readings[name]
+	return reading, ok && reading.Unavailable == ""
 }
 
 // Binary is the evidence in the binary alone. It is zero without one.
 type Binary struct {
+	Given bool
 	// Symbols names the functions that have code of their own.
 	Symbols []string
-	// Counted is the number of functions that were compiled with an entry count above 0.
-	Counted int
+	Making
 }
 
 // Profile is the evidence in the branch profile. It is zero without one.
@@ -31,10 +39,6 @@ type Profile struct {
 	// branches that a straight run follows.
 	LacksRuns bool
 	RunShare  float64
-	// Sampled says that the branches come in short stacks, and FromStacks that pgogate added those up itself.
-	Sampled, FromStacks bool
-	// Samples estimates how many independent samples the counts amount to.
-	Samples float64
 	// Misfits names the functions whose counts do not fit the code, most counts first.
 	Misfits []string
 }
@@ -45,22 +49,55 @@ type Profdata struct {
 	Cold []ColdFunc
 	// Missing holds the functions with counts that the binary lacks, hottest first.
 	Missing []MissingFunc
+	// Hosts holds, for the key of each function with a row, the symbols that it was inlined into.
+	Hosts map[string][]string
 }
+
+// TrainingRounds holds the state of each round of context-sensitive training.
+type TrainingRounds struct{ First, Second RoundState }
+
+// A RoundState is what a profile holds of one round of training.
+type RoundState uint8
+
+// The states of a round.
+const (
+	RoundAbsent RoundState = iota
+	RoundIdle              // it has records, and no count above 0
+	RoundTrained
+)
 
 // A ColdFunc is a function of the profdata with few counts or none.
 type ColdFunc struct {
 	Symbol string
 	Share  float64
+	Hash   string
+	// Inlined is set if the binary has it inlined somewhere.
+	Inlined bool
 }
 
 // A MissingFunc is a function that the profdata has counts for, and the binary lacks.
 type MissingFunc struct {
 	Symbol string
 	Share  float64
+	// Foreign marks one that may be another binary's, in a profile that several share.
+	Foreign bool
 	// NearMiss says how the binary's most similar name differs. InProfile and InBinary
 	// are then the two spellings.
 	NearMiss            NearMiss
 	InProfile, InBinary string
+}
+
+// ShareMissing returns the share of the binary's own counts that are in missing functions.
+func ShareMissing(funcs []MissingFunc) float64 {
+	missing, own := 0.0, 1.0
+	for _, fn := range funcs {
+		if fn.Foreign {
+			own -= fn.Share
+		} else {
+			missing += fn.Share
+		}
+	}
+	return min(1, Ratio(missing, own))
 }
 
 // A NearMiss is a way in which a name in the profdata differs from one in the binary.

@@ -115,6 +115,19 @@ func (r annotator) errors() (list []annotation) {
 	for _, m := range failures(r.Result) {
 		list = append(list, r.onGolden(m.Line, m.Name+" got worse", Failure(r.Result, m)+"\n"+r.advice))
 	}
+	return append(list, r.findings(true)...)
+}
+
+// findings annotates an audit's serious findings, or its minor ones.
+func (r annotator) findings(serious bool) (list []annotation) {
+	if r.Audit == nil {
+		return nil
+	}
+	for _, f := range r.Audit.Findings {
+		if f.Serious == serious {
+			list = append(list, r.onGolden(0, f.ID, findingCallout(f).String()))
+		}
+	}
 	return list
 }
 
@@ -154,6 +167,7 @@ func (r annotator) blamed() (list []annotation) {
 }
 
 func (r annotator) warnings() (list []annotation) {
+	list = r.findings(false)
 	warnings, _ := Notes(r.Result)
 	for _, warning := range warnings {
 		list = append(list, r.onGolden(0, "warning", message(warning)))

@@ -40,8 +40,11 @@ func (repo Repository) program(r *gate.Result) page.Program {
 			p.Inputs = append(p.Inputs, page.Input{Kind: [...]string{"trace", "profile", "profdata"}[i], Files: name(text.List(files))})
 		}
 	}
-	for _, c := range r.Causes {
-		p.Causes = append(p.Causes, page.Cause{Summary: message(c.Summary), NextStep: message(c.NextStep)})
+	for _, t := range traits(r) {
+		p.Traits = append(p.Traits, page.Trait{Name: t.name, Value: message(t.value)})
+	}
+	for _, c := range callouts(r) {
+		p.Causes = append(p.Causes, page.Cause{Label: c.label, Summary: message(c.Summary), NextStep: message(c.NextStep)})
 	}
 	advice, command := nextStep(r)
 	p.Advice, p.Command = message(advice), message(command)
@@ -49,7 +52,7 @@ func (repo Repository) program(r *gate.Result) page.Program {
 	for _, s := range warnings {
 		p.Warnings = append(p.Warnings, message(s))
 	}
-	for _, s := range notes {
+	for _, s := range append(notes, unknowns(r)...) {
 		p.Notes = append(p.Notes, message(s))
 	}
 	failed := failures(r)

@@ -109,6 +109,9 @@ func (j *junitReport) casesOf(r *gate.Result) []junitCase {
 		fmt.Fprintf(&said, "warning: %s\n", message(warning))
 	}
 	cases := []junitCase{{Name: "inputs", Output: j.afford(said.String(), "")}}
+	if isAudit(r) {
+		return append(cases, auditCase(r))
+	}
 	advice := Advice(r)
 	for _, m := range r.Metrics {
 		c := junitCase{Name: m.Name}
@@ -127,6 +130,16 @@ func (j *junitReport) casesOf(r *gate.Result) []junitCase {
 		cases = append(cases, c)
 	}
 	return cases
+}
+
+// auditCase is one case, so that its name stays whatever is found.
+func auditCase(r *gate.Result) junitCase {
+	var body strings.Builder
+	Audit(&body, r)
+	if r.Verdict == gate.Regression {
+		return junitCase{Name: "audit", Failure: &junitOutcome{message(r.Audit.Findings[0].Summary), body.String()}}
+	}
+	return junitCase{Name: "audit", Output: body.String()}
 }
 
 // GitLab reads no file of 30 MB, and escaping can make text five times as long.

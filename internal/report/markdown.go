@@ -41,7 +41,7 @@ func MarkdownWithin(results []*gate.Result, most int) string {
 			}
 		}
 	}
-	if Verdict(results) == gate.Regression {
+	if Verdict(results) == gate.Regression && !slices.ContainsFunc(results, isAudit) {
 		d.add(footnote)
 	}
 	return d.String()
@@ -95,8 +95,12 @@ func (d *document) parts(r *gate.Result) []string {
 	if r.Err != nil {
 		return []string{parts[0] + fenced(message(r.Err.Error()))}
 	}
-	for _, c := range r.Causes {
-		parts = append(parts, fmt.Sprintf("> **Likely cause:** %s\n>\n> **Next step:** %s\n\n", prose(c.Summary), prose(c.NextStep)))
+	parts = append(parts, traitsTable(r))
+	for _, c := range callouts(r) {
+		parts = append(parts, fmt.Sprintf("> **%s:** %s\n>\n> **Next step:** %s\n\n", c.label, prose(c.Summary), prose(c.NextStep)))
+	}
+	for _, sentence := range unknowns(r) {
+		parts = append(parts, prose(sentence)+"\n\n")
 	}
 	gated := slices.DeleteFunc(slices.Clone(r.Metrics), func(m gate.Metric) bool { return m.Allowed == nil })
 	others := slices.DeleteFunc(slices.Clone(r.Metrics), func(m gate.Metric) bool { return m.Allowed != nil || m.Status == gate.Unavailable })
@@ -116,6 +120,17 @@ func (d *document) parts(r *gate.Result) []string {
 		parts = append(parts, "**Note:** "+prose(note)+"\n\n")
 	}
 	return parts
+}
+
+func traitsTable(r *gate.Result) string {
+	var b strings.Builder
+	for _, t := range traits(r) {
+		b.WriteString(row(t.name, prose(t.value)))
+	}
+	if b.Len() == 0 {
+		return ""
+	}
+	return "| Build | |\n|---|---|\n" + b.String() + "\n"
 }
 
 func gatedTable(metrics []gate.Metric) string {

@@ -229,7 +229,7 @@ func TestEveryGoldenIsAnnotatedBeforeAnyTwice(t *testing.T) {
 func TestColorAddsOnlyColor(t *testing.T) {
 	results := append(everywhere("a"), &gate.Result{Golden: "b", Verdict: gate.Pass})
 	var colored strings.Builder
-	require.NoError(t, report.ColorText(&colored, results))
+	require.NoError(t, report.TextStyle{Color: true}.Write(&colored, results))
 	assert.Contains(t, colored.String(), "\x1b[1;31mREGRESSED\x1b[0m")
 	assert.Equal(t, write(t, "text", results...), regexp.MustCompile("\x1b\\[[0-9;]+m").ReplaceAllString(colored.String(), ""))
 }

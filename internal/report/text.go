@@ -13,28 +13,30 @@ import (
 
 // Text writes results for a log. Errors and warnings are not part of it: they belong
 // on standard error.
-func Text(w io.Writer, results []*gate.Result) error { return palette{}.text(w, results) }
+func Text(w io.Writer, results []*gate.Result) error { return TextStyle{}.Write(w, results) }
 
-// ColorText is Text for a terminal.
-func ColorText(w io.Writer, results []*gate.Result) error { return ansi.text(w, results) }
+// A TextStyle adjusts [Text].
+type TextStyle struct {
+	Color bool // for a terminal
+	All   bool // show the watched metrics that did not move, too
+}
 
-// A palette holds the terminal's code for each word that stands out.
-type palette map[string]string
-
-var ansi = palette{
+// ansi holds the terminal's code for each word that stands out.
+var ansi = map[string]string{
 	"PASS": "1;32", "FAIL": "1;31", "ERROR": "1;31",
 	"ok": "32", "improved": "1;32", "updated": "36", "excused": "33", "REGRESSED": "1;31", "OVER-LIMIT": "1;31",
 	"watched": "2", "unavailable": "2",
 }
 
-func (p palette) paint(word string) string {
-	if code, ok := p[word]; ok {
+func (p TextStyle) paint(word string) string {
+	if code, ok := ansi[word]; ok && p.Color {
 		return "\x1b[" + code + "m" + word + "\x1b[0m"
 	}
 	return word
 }
 
-func (p palette) text(w io.Writer, results []*gate.Result) error {
+// Write is the [Format] of this style.
+func (p TextStyle) Write(w io.Writer, results []*gate.Result) error {
 	if len(results) > 1 {
 		p.programs(w, results)
 	}
@@ -47,21 +49,32 @@ func (p palette) text(w io.Writer, results []*gate.Result) error {
 			continue
 		}
 		fmt.Fprintf(w, "%s  %s: %s\n", p.paint(verdictLabels[r.Verdict]), message(subject(r)), headline(r))
-		if r.Verdict == gate.Error {
-			continue
-		}
-		p.comparison(w, r)
-		for _, m := range r.Failures() {
-			fmt.Fprintf(w, "\n%s", Failure(r, m))
-		}
-		if advice := Advice(r); advice != "" {
-			fmt.Fprintf(w, "\n%s", advice)
+		switch {
+		case r.Verdict == gate.Error:
+		case isAudit(r):
+			Audit(w, r)
+		default:
+			p.check(w, r)
 		}
 	}
 	return nil
 }
 
-func (p palette) programs(w io.Writer, results []*gate.Result) {
+// check writes the body of a check: the causes, then the figures, and last the way to accept them.
+func (p TextStyle) check(w io.Writer, r *gate.Result) {
+	for _, c := range callouts(r) {
+		fmt.Fprintf(w, "\n%s", c)
+	}
+	p.comparison(w, r)
+	for _, m := range r.Failures() {
+		fmt.Fprintf(w, "\n%s", Failure(r, m))
+	}
+	if advice := acceptance(r); advice != "" {
+		fmt.Fprintf(w, "\n%s", advice)
+	}
+}
+
+func (p TextStyle) programs(w io.Writer, results []*gate.Result) {
 	fmt.Fprintf(w, "%s\n\n", tally(results))
 	var rows [][]string
 	for _, r := range ranked(results) {
@@ -94,9 +107,12 @@ func values(w io.Writer, r *gate.Result) {
 	Table(w, "", rows)
 }
 
-func (p palette) comparison(w io.Writer, r *gate.Result) {
+func (p TextStyle) comparison(w io.Writer, r *gate.Result) {
 	rows := [][]string{{"metric", "baseline", "now", "allowed", ""}}
 	for _, m := range r.Metrics {
+		if m.Allowed == nil && !m.Moved && !p.All {
+			continue
+		}
 		status := string(m.Status)
 		if m.Status.Failed() {
 			status = strings.ToUpper(status)
@@ -124,13 +140,19 @@ func Failure(r *gate.Result, m gate.Metric) string {
 // Advice gives a result's likely causes, and the way to accept it, as plain text.
 func Advice(r *gate.Result) string {
 	var b strings.Builder
-	for _, c := range r.Causes {
-		fmt.Fprintf(&b, "Likely cause: %s\nNext step: %s\n\n", message(c.Summary), message(c.NextStep))
+	for _, c := range callouts(r) {
+		fmt.Fprintf(&b, "%s\n", c)
 	}
-	if advice, command := nextStep(r); command != "" {
-		fmt.Fprintf(&b, "%s\n  %s\n", advice, text.Printable(command))
-	} else if advice != "" {
-		fmt.Fprintln(&b, text.Printable(advice))
+	return b.String() + acceptance(r)
+}
+
+func acceptance(r *gate.Result) string {
+	advice, command := nextStep(r)
+	switch {
+	case command != "":
+		return fmt.Sprintf("%s\n  %s\n", advice, text.Printable(command))
+	case advice != "":
+		return text.Printable(advice) + "\n"
 	}
-	return b.String()
+	return ""
 }

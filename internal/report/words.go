@@ -27,6 +27,9 @@ func subject(r *gate.Result) string {
 
 // title sums up a run for someone who does not know pgogate.
 func title(results []*gate.Result) string {
+	if slices.ContainsFunc(results, isAudit) {
+		return auditTitle(Verdict(results))
+	}
 	return map[gate.Verdict]string{
 		gate.Pass:       "Profile-guided optimisation held",
 		gate.Regression: "Profile-guided optimisation got worse",
@@ -61,12 +64,16 @@ func headline(r *gate.Result) string {
 	}
 	all := text.Plural(gated, "gated metric")
 	switch updated := count(r, gate.Updated); {
+	case isAudit(r):
+		return auditHeadline(r.Audit)
 	case r.Verdict == gate.Measured:
 		return text.Plural(len(r.Metrics)-count(r, gate.Unavailable), "metric") + " measured"
 	case r.Verdict == gate.Error:
 		return "could not be judged"
 	case r.Verdict == gate.Regression:
 		return fmt.Sprintf("%d of %s got worse", len(r.Failures()), all)
+	case slices.ContainsFunc(r.Metrics, isWidened):
+		return fmt.Sprintf("widened the slack of %d of %s", updated, all)
 	case updated > 0:
 		return fmt.Sprintf("updated %d of %s", updated, all)
 	case r.Written:
@@ -76,6 +83,8 @@ func headline(r *gate.Result) string {
 	}
 	return all + " held"
 }
+
+func isWidened(m gate.Metric) bool { return m.Status == gate.Updated && m.Reason != "" }
 
 func count(r *gate.Result, status gate.Status) (n int) {
 	for _, m := range r.Metrics {
@@ -178,16 +187,30 @@ func change(m gate.Metric) string {
 // nextStep says how to accept what changed, and gives the command if there is one.
 func nextStep(r *gate.Result) (advice, command string) {
 	switch {
+	case hasAged(r):
+		return "The profile has aged past its limit. To refresh it, run the training on this commit, check in the new profile, " +
+			"build with it, and run `pgogate check --update`. An update alone does not move a limit.", ""
 	case count(r, gate.OverLimit) > 0:
 		return "An update does not move a limit. If this is intended, edit the limit in " + r.Golden + ".", ""
 	case r.Accept == "":
 		return "", ""
+	case r.PipelineFault:
+		return "Mend the build or its training, and check again. An update would only hide this; if it really is intended, run:", r.Accept
 	case r.Verdict == gate.Regression:
 		return "If the change is intended, accept it with:", r.Accept
 	case count(r, gate.Improved) > 0:
 		return "An update would lock in the improvement:", r.Accept
 	}
 	return "An update would make these values the baselines:", r.Accept
+}
+
+// hasAged reports whether a limit of the aging policy was passed, with no cause but a profile that is out of date.
+func hasAged(r *gate.Result) bool {
+	passedAgingLimit := func(m gate.Metric) bool { return m.Status == gate.OverLimit && m.Slack == "watch" }
+	isOtherFault := func(c gate.Cause) bool {
+		return !slices.Contains([]string{"stale-profile", "profile-mismatch", "training-missed"}, c.ID)
+	}
+	return slices.ContainsFunc(r.Metrics, passedAgingLimit) && len(r.Causes) > 0 && !slices.ContainsFunc(r.Causes, isOtherFault)
 }
 
 // uneventful reports whether a result's headline says all that there is to say.

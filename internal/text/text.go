@@ -89,3 +89,11 @@ func List(names []string) string {
 	}
 	return strings.Join(names, "")
 }
+
+// Uncapitalise returns a sentence as a message starts it, in lower case. A first word in capitals stays.
+func Uncapitalise(sentence string) string {
+	if len(sentence) < 2 || unicode.IsUpper(rune(sentence[1])) {
+		return sentence
+	}
+	return strings.ToLower(sentence[:1]) + sentence[1:]
+}

@@ -8,8 +8,8 @@ import (
 )
 
 // Load adds up the files at paths as `llvm-profdata merge` would: records of one
-// name and hash become one. Of a profile from two rounds of training it keeps the
-// first round, which has every function as the source does.
+// name and hash become one. Of a profile from two rounds of training, the
+// records are those of the first, which has every function as the source does.
 func Load(paths []string) (*counts.Profile, error) {
 	sum := adder{index: map[identity]int{}}
 	r := reader{visit: sum.add}
@@ -25,8 +25,14 @@ func Load(paths []string) (*counts.Profile, error) {
 	}
 	p := &sum.Profile
 	r.samples.each(func(rec *counts.Record) { p.Records = append(p.Records, *rec) })
-	if slices.ContainsFunc(p.Records, func(rec counts.Record) bool { return !p.ContextSensitive(&rec) }) {
-		p.Records = slices.DeleteFunc(p.Records, func(rec counts.Record) bool { return p.ContextSensitive(&rec) })
+	isSecond := func(rec counts.Record) bool { return p.ContextSensitive(&rec) }
+	if slices.ContainsFunc(p.Records, func(rec counts.Record) bool { return !isSecond(rec) }) {
+		for _, rec := range p.Records {
+			if isSecond(rec) {
+				p.SecondRound = append(p.SecondRound, rec)
+			}
+		}
+		p.Records = slices.DeleteFunc(p.Records, isSecond)
 	}
 	return p, nil
 }

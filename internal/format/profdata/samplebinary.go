@@ -11,17 +11,20 @@ import (
 const (
 	summarySection  = 1
 	namesSection    = 2
+	metadataSection = 5
 	contextsSection = 6
 	bodiesSection   = 32
 )
 
 // Their flags. The upper half depends on the section.
 const (
-	sectionCompressed = 1 << 0
-	namesHashed       = 1 << 32
-	namesFixedSize    = 1 << 33
-	summaryContexts   = 1 << 33
-	summaryVtables    = 1 << 37
+	sectionCompressed  = 1 << 0
+	namesHashed        = 1 << 32
+	namesFixedSize     = 1 << 33
+	summaryContexts    = 1 << 33
+	summaryVtables     = 1 << 37
+	metadataProbes     = 1 << 32
+	metadataAttributes = 1 << 33
 )
 
 // binarySamples decodes the parts of a binary sample profile. Numbers are LEB128
@@ -82,6 +85,7 @@ func (s *binarySamples) readSections(c *input.Cursor) {
 	read(namesSection, "names", s.readNames)
 	read(contextsSection, "contexts", s.readContexts)
 	read(bodiesSection, "samples", s.readBodies)
+	read(metadataSection, "metadata", s.readMetadata)
 }
 
 func (sec section) content(c *input.Cursor, z *inflater) []byte {
@@ -146,13 +150,17 @@ func lookUp(c *input.Cursor, names []int) int {
 
 func readSite(c *input.Cursor, node int) site { return site{node, c.ULEB(), c.ULEB()} }
 
-func (s *binarySamples) readBodies(c *input.Cursor, _ uint64) {
-	names := s.names
+// topLevelNames returns the table that a function which was not inlined is named by.
+func (s *binarySamples) topLevelNames() []int {
 	if s.flags&summaryContexts != 0 {
-		names = s.leaves
+		return s.leaves
 	}
+	return s.names
+}
+
+func (s *binarySamples) readBodies(c *input.Cursor, _ uint64) {
 	for c.Left() > 0 {
-		head, name := c.ULEB(), lookUp(c, names)
+		head, name := c.ULEB(), lookUp(c, s.topLevelNames())
 		if c.Err() != nil {
 			return
 		}
@@ -181,6 +189,33 @@ func (s *binarySamples) readBody(c *input.Cursor, node int, depth int) {
 			readSite(c, node)
 			skipTargets(c)
 		}
+	}
+}
+
+// readMetadata takes the checksums of a profile with pseudo-probes.
+func (s *binarySamples) readMetadata(c *input.Cursor, flags uint64) {
+	for flags&metadataProbes != 0 && c.Left() > 0 {
+		s.readChecksums(c, flags, topLevel, 1)
+	}
+}
+
+func (s *binarySamples) readChecksums(c *input.Cursor, flags uint64, from site, depth int) {
+	if depth > maxInlineDepth {
+		c.Fail("found more than %d levels of inlining", maxInlineDepth)
+	}
+	name, checksum := lookUp(c, s.topLevelNames()), c.ULEB()
+	node, sampled := s.samples.byCall[call{from, name}]
+	if sampled && c.Err() == nil {
+		s.samples.nodes[node].Hash = checksum
+	}
+	if flags&metadataAttributes != 0 {
+		c.ULEB()
+	}
+	if s.flags&summaryContexts != 0 {
+		return
+	}
+	for n := c.Count(c.ULEB(), 5); n > 0 && c.Err() == nil; n-- {
+		s.readChecksums(c, flags, readSite(c, node), depth+1)
 	}
 }
 

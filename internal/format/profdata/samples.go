@@ -59,7 +59,9 @@ func (t *sampleTree) addLine(at site, samples uint64) {
 		n.Counts[i] = counts.Add(n.Counts[i], samples)
 		return
 	}
-	t.byLine[at], n.Counts = len(n.Counts), append(n.Counts, samples)
+	t.byLine[at] = len(n.Counts)
+	n.Counts = append(n.Counts, samples)
+	n.Lines = append(n.Lines, uint32(at.line))
 }
 
 // each visits the nodes that are not copies, callers first.

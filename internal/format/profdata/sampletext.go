@@ -66,6 +66,9 @@ func (t *sampleText) metadata(line []byte, node int) {
 	if value, ok := bytes.CutPrefix(line, []byte("!Attributes:")); ok {
 		t.tree.nodes[node].copied = t.Count(bytes.TrimSpace(value), "the attribute")&copiedToOwnProfile != 0
 	}
+	if value, ok := bytes.CutPrefix(line, []byte("!CFGChecksum:")); ok {
+		t.tree.nodes[node].Hash = t.Count(bytes.TrimSpace(value), "the checksum")
+	}
 }
 
 func (t *sampleText) body(line []byte) {

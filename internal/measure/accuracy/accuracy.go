@@ -15,6 +15,7 @@ import (
 	"github.com/pgogate/pgogate/internal/metric"
 	"github.com/pgogate/pgogate/internal/profile"
 	"github.com/pgogate/pgogate/internal/program/cfg"
+	"github.com/pgogate/pgogate/internal/program/training"
 )
 
 // A Jump is a prediction beside what happened.
@@ -122,7 +123,9 @@ type Result struct {
 	Missing error
 
 	code     *cfg.Program
-	training training
+	training *training.Run
+	// misplaced sums the executions by which forward jumps are predicted to be taken more often than not.
+	misplaced float64
 }
 
 // A Func is all the code that shares a symbol.Key: a function with its split-off
@@ -139,11 +142,11 @@ type Func struct {
 
 // Measure holds predictions against a trace of the same program.
 func Measure(code *cfg.Program, predictions Predictions, trace profile.Jumps) *Result {
-	r := &Result{Jumps: make([]Jump, len(predictions.Jumps)), Missing: predictions.Missing, code: code, training: newTraining(code, predictions.funcs)}
+	r := &Result{Jumps: make([]Jump, len(predictions.Jumps)), Missing: predictions.Missing, code: code, training: training.Of(code, predictions.funcs)}
 	funcs := funcSet{code: code, byIndex: map[int]*Func{}, byKey: map[string]*Func{}}
 	for _, j := range trace {
 		fn := funcs.at(j.Addr)
-		unprofiled := r.training.lacks(j.Addr)
+		unprofiled := r.training.Uncounted(code.FuncAt(j.Addr))
 		r.addTraced(j, unprofiled)
 		fn.addTraced(j, unprofiled)
 		fn.traced = append(fn.traced, j)
@@ -158,6 +161,9 @@ func Measure(code *cfg.Program, predictions Predictions, trace profile.Jumps) *R
 		}
 		r.Jumps[i] = j
 		r.addScored(j)
+		if p.forward {
+			r.misplaced += float64(j.Executed) * max(0, 2*p.Probability.Float()-1)
+		}
 		if j.Executed > 0 {
 			fn := funcs.at(j.Addr)
 			fn.addScored(j)

@@ -12,6 +12,7 @@ import (
 	"github.com/pgogate/pgogate/internal/profile"
 	"github.com/pgogate/pgogate/internal/program/cfg"
 	"github.com/pgogate/pgogate/internal/program/elfbin"
+	"github.com/pgogate/pgogate/internal/toolchain"
 )
 
 // A Probability is in steps of 1/10000, as the original stores it. Rounding so
@@ -30,6 +31,7 @@ func (p Probability) Float() float64 { return float64(p) / float64(always) }
 type Prediction struct {
 	Addr        uint64 // of the decision's first conditional jump
 	Probability Probability
+	forward     bool // the taken way lies ahead, so it closes no loop
 	// taking lists the jumps that go the taken way, if that is not just the first.
 	// A floating-point comparison needs two, as in "jne X; jp X".
 	taking []uint64
@@ -43,10 +45,6 @@ type Predictions struct {
 
 	funcs []elfbin.MapFunc // the address map, if there is one
 }
-
-const howToBuild = "compile with `-fbasic-block-address-map -mllvm -pgo-analysis-map=LIST`, where LIST is func-entry-count,bb-freq,br-prob; " +
-	"with LTO, link with `-Wl,--lto-basic-block-address-map -Xlinker -mllvm -Xlinker -pgo-analysis-map=LIST`; " +
-	"for Rust, pass `-Cllvm-args=-basic-block-address-map -Cllvm-args=-pgo-analysis-map=LIST`"
 
 // FromCompiler reads the probabilities that the compiler left in a binary.
 func FromCompiler(code *cfg.Program) (Predictions, error) {
@@ -74,19 +72,27 @@ func FromCompiler(code *cfg.Program) (Predictions, error) {
 	slices.SortStableFunc(p.Jumps, func(a, b Prediction) int { return cmp.Compare(a.Addr, b.Addr) })
 	p.Jumps = slices.CompactFunc(p.Jumps, func(a, b Prediction) bool { return a.Addr == b.Addr })
 	if len(p.Jumps) == 0 {
-		p.Missing = errors.New("the binary holds no branch probabilities; " + howToBuild)
+		p.Missing = lackOfProbabilities(code)
 	}
 	return p, nil
+}
+
+func lackOfProbabilities(code *cfg.Program) error {
+	if code.Stripped() {
+		return errors.New("the binary is stripped, and so holds no branch probabilities; pass --debug-file, or measure it before stripping")
+	}
+	return errors.New("the binary holds no branch probabilities; " + toolchain.Of(code.Compilers()).Probabilities)
 }
 
 func fromAnnotations(code *cfg.Program, annotations []elfbin.Annotation) ([]Prediction, error) {
 	jumps := make([]Prediction, len(annotations))
 	for i, a := range annotations {
-		if in, ok := code.InstAt(a.Addr); !ok || !in.Kind.IsBranch() {
+		in, ok := code.InstAt(a.Addr)
+		if !ok || !in.Kind.IsBranch() {
 			return nil, input.Errorf(code.Path, "section .branch_probabilities names %#x, want the address of a jump", a.Addr).
 				Hint("the code has moved since the section was written: build the binary again")
 		}
-		jumps[i] = Prediction{Addr: a.Addr, Probability: Probability(a.Probability)}
+		jumps[i] = Prediction{Addr: a.Addr, Probability: Probability(a.Probability), forward: in.TargetFrom(a.Addr) > a.Addr}
 	}
 	return jumps, nil
 }
@@ -101,7 +107,8 @@ func fromMap(code *cfg.Program, fn *elfbin.MapFunc) []Prediction {
 		if len(b.Successors) == 0 {
 			continue
 		}
-		if jumps = branchesIn(code, b, isa.CondJump, jumps[:0]); len(jumps) == 0 {
+		jumps = decisionsIn(code, b, jumps[:0])
+		if len(jumps) == 0 {
 			continue
 		}
 		target := jumps[len(jumps)-1].target
@@ -109,7 +116,7 @@ func fromMap(code *cfg.Program, fn *elfbin.MapFunc) []Prediction {
 		if !ok {
 			continue
 		}
-		p := Prediction{Addr: jumps[0].addr, Probability: probability}
+		p := Prediction{Addr: jumps[0].addr, Probability: probability, forward: target > jumps[0].addr}
 		for _, j := range jumps {
 			if len(jumps) > 1 && j.target == target {
 				p.taking = append(p.taking, j.addr)
@@ -122,15 +129,15 @@ func fromMap(code *cfg.Program, fn *elfbin.MapFunc) []Prediction {
 
 type branch struct{ addr, target uint64 }
 
-// branchesIn appends a block's direct branches of one kind.
-func branchesIn(code *cfg.Program, b *elfbin.MapBlock, kind isa.Kind, found []branch) []branch {
+// decisionsIn appends a block's conditional jumps.
+func decisionsIn(code *cfg.Program, b *elfbin.MapBlock, found []branch) []branch {
 	bytes := code.From(b.Addr)
 	for off := 0; off < min(int(b.Size), len(bytes)); {
 		in, ok := isa.Decode(code.Arch, bytes[off:])
 		if !ok {
 			break
 		}
-		if addr := b.Addr + uint64(off); in.Kind == kind && (kind != isa.CondJump || code.Arch.IsDecision(bytes[off:], in)) {
+		if addr := b.Addr + uint64(off); in.Kind == isa.CondJump && code.Arch.IsDecision(bytes[off:], in) {
 			found = append(found, branch{addr, in.TargetFrom(addr)})
 		}
 		off += int(in.Len)

@@ -12,7 +12,7 @@ func (r *Result) Report() metric.Report {
 	report := metric.Report{Funcs: r.rows()}
 	report.Add(metric.TakenShare, metric.Ratio(r.Taken, r.Executed))
 	if r.Missing != nil {
-		report.Lack(r.Missing.Error(), metric.WorstFunctionRise, metric.ScoredShare)
+		report.Lack(r.Missing.Error(), metric.WorstFunctionRise, metric.ScoredShare, metric.MisplacedShare)
 		for _, s := range Statistics {
 			report.Lack(r.Missing.Error(), s.Metric)
 		}
@@ -21,12 +21,13 @@ func (r *Result) Report() metric.Report {
 			report.Add(s.Metric, s.Value(&r.Score))
 		}
 		report.Add(metric.ScoredShare, metric.Ratio(r.Scored, r.Executed))
+		report.Add(metric.MisplacedShare, r.misplaced/float64(r.Executed))
 		report.Add(metric.WorstFunctionRise, 0)
 		// A stripped binary's functions are named by address, which any rebuild changes.
 		report.Reading(metric.WorstFunctionRise).Noisy = r.code.Stripped()
 	}
 	switch {
-	case r.training.known():
+	case r.training.Known():
 		report.Add(metric.UnprofiledShare, metric.Ratio(r.Unprofiled, r.Executed))
 	case r.Missing != nil:
 		report.Lack(r.Missing.Error(), metric.UnprofiledShare)
@@ -35,9 +36,6 @@ func (r *Result) Report() metric.Report {
 	}
 	return report
 }
-
-// Counted returns how many functions were compiled with an entry count above 0.
-func (r *Result) Counted() int { return r.training.counted() }
 
 // SampleReport returns the sample family's readings, for predictions that came from a profile.
 func (r *Result) SampleReport() metric.Report {

@@ -7,10 +7,6 @@ import (
 
 // rows returns the figures of each function that ran.
 func (r *Result) rows() []metric.Func {
-	var callers map[int]metric.Callers
-	if r.Unprofiled > 0 { // reading the callers means decoding all code that has counts
-		callers = r.training.callersOfUnprofiled()
-	}
 	rows := make([]metric.Func, len(r.Funcs))
 	for i, fn := range r.Funcs {
 		rows[i] = metric.Func{
@@ -26,10 +22,6 @@ func (r *Result) rows() []metric.Func {
 			Surprise:   r.surprise(fn),
 			Spots:      fn.spots(),
 		}
-		if fn.Unprofiled > 0 {
-			root := r.code.Funcs[r.code.FuncAt(rows[i].Spots.Executed)].Root
-			rows[i].Callers = callers[int(root)]
-		}
 	}
 	return rows
 }
@@ -41,7 +33,7 @@ func (r *Result) surprise(fn *Func) float64 {
 	var sum float64
 	for _, j := range fn.Jumps {
 		certain := j.Probability == 0 || j.Probability == always
-		if certain && r.training.known() && !r.training.lacks(j.Addr) {
+		if certain && r.training.Known() && !r.training.Uncounted(r.code.FuncAt(j.Addr)) {
 			sum += j.WeightedDiff()
 		}
 	}

@@ -1,6 +1,7 @@
 package match
 
 import (
+	"cmp"
 	"debug/elf"
 	"maps"
 	"path"
@@ -17,7 +18,9 @@ type inventory map[string]*compiled
 
 type compiled struct {
 	origins []*elfbin.Origin // empty for one that DWARF does not describe
+	hosts   []string         // the functions that it was inlined into
 	symbol  bool
+	size    uint64 // of its code, with all parts and clones
 	// seenInto is set on a symbol if DWARF names the functions inlined into it.
 	seenInto bool
 }
@@ -29,12 +32,17 @@ func takeInventory(binary *elfbin.File) inventory {
 			c := inv.add(name)
 			c.origins = append(c.origins, &origins[i])
 		}
+		for _, inlining := range origins[i].Inlined {
+			c := inv.add(inlining.Callee)
+			c.hosts = append(c.hosts, inlining.Host)
+		}
 	}
 	for _, s := range binary.Symbols().All() {
 		if !s.Defined() || s.Type != elf.STT_FUNC {
 			continue
 		}
 		origin := binary.OriginAt(s.Addr)
+		inv.add(symbol.Profiled(s.Name)).size += s.Size
 		// Suffixes such as ".llvm.123" and ".cold" are added after the profile is applied.
 		for _, name := range []string{s.Name, symbol.Profiled(s.Name)} {
 			c := inv.add(name)
@@ -49,6 +57,35 @@ func (inv inventory) add(name string) *compiled {
 		inv[name] = new(compiled)
 	}
 	return inv[name]
+}
+
+// sizeOf returns the size of a function's code, which is 0 if it has none of its own.
+func (inv inventory) sizeOf(name string) float64 {
+	if inv[name] == nil {
+		return 0
+	}
+	return float64(inv[name].size)
+}
+
+// hostsOf returns the functions that one was inlined into.
+func (inv inventory) hostsOf(name string) []string {
+	if inv[name] == nil {
+		return nil
+	}
+	return inv[name].hosts
+}
+
+// unhash names the functions of a profile that holds only the hashes of names. They keep
+// the hash as their key, so that a golden knows them with the binary or without.
+func (inv inventory) unhash(funcs []*function) {
+	names := make(map[string]string, len(inv))
+	for name := range inv {
+		names[counts.HashName(name)] = name
+	}
+	for _, fn := range funcs {
+		fn.key = fn.name
+		fn.name = cmp.Or(names[fn.name], fn.name)
+	}
 }
 
 // has reports whether the compiler would have looked a function up under the name

@@ -19,46 +19,110 @@ const fewSamples = 30
 
 // A function is all that a profile holds under one name and hash.
 type function struct {
-	name    string
+	key     string // set only where it does not follow from the name
+	name    string // in the binary's spelling, where the profile has only a hash of it
 	hash    string // empty in a sample profile
 	count   float64
 	share   float64
 	corrupt bool // then it has no count
+	missing bool // from the binary
 }
 
-// Report returns the match family's readings, and the evidence behind them. The binary may be nil.
-func Report(p *counts.Profile, binary *elfbin.File) (metric.Report, metric.Profdata) {
+// Report returns the match family's readings, and the evidence behind them. The binary may
+// be nil. The readings that depend on a golden are 0.
+func Report(p *counts.Profile, binary *elfbin.File, use metric.Use) (metric.Report, metric.Profdata) {
 	var (
 		report   metric.Report
 		evidence metric.Profdata
+		inv      inventory
 	)
 	funcs := functions(p)
+	if binary == nil {
+		report.Lack(noBinary, metric.MissingShare)
+	} else {
+		inv = takeInventory(binary)
+		if p.HashedNames {
+			inv.unhash(funcs)
+		}
+		evidence.Missing = inv.reportMissing(&report, funcs, p.Level, binary)
+	}
+
+	unapplied := unappliedNames(use)
+	evidence.Hosts = map[string][]string{}
 	for _, fn := range funcs {
+		_, name := symbol.SplitPath(fn.name)
 		if fn.share < metric.WarmShare && !fn.corrupt {
-			evidence.Cold = append(evidence.Cold, metric.ColdFunc{Symbol: fn.name, Share: fn.share})
+			cold := metric.ColdFunc{Symbol: cmp.Or(fn.key, fn.name), Share: fn.share, Hash: fn.hash, Inlined: inv.hostsOf(name) != nil}
+			evidence.Cold = append(evidence.Cold, cold)
 			continue
 		}
-		report.Funcs = append(report.Funcs, metric.Func{
-			Key:     symbol.Key(fn.name),
-			Symbol:  fn.name,
-			Share:   fn.share,
-			Hash:    fn.hash,
-			Corrupt: fn.corrupt,
-			Faint:   p.Level == counts.Samples && fn.count <= fewSamples,
-		})
+		row := metric.Func{
+			Key:       cmp.Or(fn.key, symbol.Key(fn.name)),
+			Symbol:    fn.name,
+			Share:     fn.share,
+			Hash:      fn.hash,
+			Corrupt:   fn.corrupt,
+			Faint:     p.Level == counts.Samples && fn.count <= fewSamples,
+			Missing:   metric.FlagOf(fn.missing),
+			Unapplied: metric.FlagOf(unapplied[name]),
+		}
+		if p.Level != counts.Samples {
+			row.Count = fn.count
+			row.Size = inv.sizeOf(name)
+		}
+		report.Funcs = append(report.Funcs, row)
+		evidence.Hosts[row.Key] = append(evidence.Hosts[row.Key], inv.hostsOf(name)...)
 	}
+	addComparisons(&report, p.Level, binary != nil)
+	addUnapplied(&report, use)
+	return report, evidence
+}
+
+const noBinary = "no binary is given; add a binary line to the golden, or pass --binary"
+
+// addComparisons adds the metrics that hold the hot functions against a golden's.
+func addComparisons(report *metric.Report, level counts.Level, hasBinary bool) {
 	report.Add(metric.LostShare, 0)
 	report.Reading(metric.LostShare).Noisy = !slices.ContainsFunc(report.Funcs, metric.Func.IsHot)
-
-	switch {
-	case binary == nil:
-		report.Lack("no binary is given; add a binary line to the golden, or pass --binary", metric.MissingShare)
-	case p.HashedNames:
-		report.Lack("the profile has hashes in place of names; write it without --use-md5", metric.MissingShare)
-	default:
-		evidence.Missing = reportMissing(&report, funcs, p.Level, binary)
+	if level == counts.Samples {
+		report.Lack("a sample profile does not say which functions were edited", metric.TrainingFall, metric.ResizedShare)
+		return
 	}
-	return report, evidence
+	report.Add(metric.TrainingFall, 0)
+	switch {
+	case !hasBinary:
+		report.Lack(noBinary, metric.ResizedShare)
+	case !slices.ContainsFunc(report.Funcs, func(fn metric.Func) bool { return fn.Size > 0 }):
+		report.Lack("the binary has no symbol for any hot function; if it is stripped, pass --debug-file", metric.ResizedShare)
+	default:
+		report.Add(metric.ResizedShare, 0)
+	}
+}
+
+// unappliedNames returns the functions that were compiled without the counts that the profile has for them.
+func unappliedNames(use metric.Use) map[string]bool {
+	names := map[string]bool{}
+	for _, b := range use.Bodies {
+		if b.State == metric.Discarded || b.State == metric.Unmapped {
+			names[b.Symbol] = true
+		}
+	}
+	for _, misfit := range slices.Concat(use.Shifted, use.Rehashed) {
+		names[misfit.Symbol] = true
+	}
+	return names
+}
+
+func addUnapplied(report *metric.Report, use metric.Use) {
+	if use.Basis != metric.ProfileCounts && !use.SamplesChecked {
+		report.Lack("it takes a binary with symbols and entry counts; build it as for the golden", metric.UnappliedShare)
+		return
+	}
+	var share float64
+	for _, fn := range report.Funcs {
+		share += fn.Unapplied * fn.Share
+	}
+	report.Add(metric.UnappliedShare, share)
 }
 
 // functions returns the profile's functions, hottest first. Samples count for the

@@ -37,7 +37,7 @@ func TestInliningMovesNoSamples(t *testing.T) {
 		{Key: "main", Symbol: "main", Share: 0.5}, {Key: "f", Symbol: "f", Share: 0.49}, {Key: "seldom", Symbol: "seldom", Share: 0.01, Faint: true},
 	}
 	for _, inlined := range []bool{false, true} {
-		report, _ := Report(samples(inlined), nil)
+		report, _ := Report(samples(inlined), nil, metric.Use{})
 		assert.Equal(t, want, report.Funcs)
 	}
 }
@@ -93,7 +93,7 @@ func BenchmarkReport(b *testing.B) {
 	defer binary.Close()
 	profile := big.profile()
 	for b.Loop() {
-		_, evidence := Report(profile, binary)
+		_, evidence := Report(profile, binary, metric.Use{})
 		require.Len(b, evidence.Missing, len(big))
 	}
 }

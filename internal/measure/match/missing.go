@@ -1,6 +1,10 @@
 package match
 
 import (
+	"path"
+	"slices"
+	"strings"
+
 	"github.com/pgogate/pgogate/internal/counts"
 	"github.com/pgogate/pgogate/internal/metric"
 	"github.com/pgogate/pgogate/internal/program/elfbin"
@@ -8,27 +12,92 @@ import (
 )
 
 // reportMissing adds the missing share, and returns the functions that make it up.
-func reportMissing(report *metric.Report, funcs []*function, level counts.Level, binary *elfbin.File) []metric.MissingFunc {
-	inv := takeInventory(binary)
+func (inv inventory) reportMissing(report *metric.Report, funcs []*function, level counts.Level, binary *elfbin.File) []metric.MissingFunc {
 	if err := binary.DWARFError(); err != nil {
 		report.Lack(err.Error(), metric.MissingShare)
 		return nil
 	}
-	if binary.Stripped() || !inv.showsInlining(funcs) {
-		report.Lack("without symbols and full DWARF, an inlined function cannot be told from a missing one; "+
-			"build with -g and without -gsplit-dwarf, or pass --debug-file", metric.MissingShare)
+	if binary.Stripped() {
+		report.Lack("the binary is stripped, so its functions are not known; pass --debug-file", metric.MissingShare)
 		return nil
 	}
-	var missing []*function
-	var share float64
+	var absent []*function
 	for _, fn := range funcs {
 		if fn.count > 0 && !inv.has(fn.name, level) {
-			missing = append(missing, fn)
-			share += fn.share
+			absent = append(absent, fn)
 		}
 	}
-	report.Add(metric.MissingShare, share)
-	return inv.findNearMisses(missing)
+	missing := inv.findNearMisses(absent)
+	if !inv.showsInlining(funcs) {
+		report.Lack("without full DWARF, an inlined function cannot be told from a missing one; "+
+			"build with -g and without -gsplit-dwarf, or pass --debug-file", metric.MissingShare)
+		return renamedThroughout(missing, funcs)
+	}
+	for _, fn := range absent {
+		fn.missing = true
+	}
+	if isShared(missing, funcs, binary) {
+		for i := range missing {
+			missing[i].Foreign = missing[i].NearMiss == metric.NothingLike
+		}
+	}
+	report.Add(metric.MissingShare, metric.ShareMissing(missing))
+	return missing
+}
+
+// renamedThroughout returns the near misses if they outweigh the functions that match. Even
+// without DWARF, that is not the work of inlining.
+func renamedThroughout(missing []metric.MissingFunc, funcs []*function) []metric.MissingFunc {
+	var matched, missed float64
+	for _, fn := range funcs {
+		matched += fn.share
+	}
+	var near []metric.MissingFunc
+	for _, m := range missing {
+		matched -= m.Share
+		if m.NearMiss != metric.NothingLike {
+			missed += m.Share
+			near = append(near, m)
+		}
+	}
+	// Some instances of a generic function are inlined while others are not, which looks the same on a small scale.
+	const fewTimes = 10
+	if missed < fewTimes*matched {
+		return nil
+	}
+	return near
+}
+
+// isShared reports whether the profile is that of several binaries, this one among them.
+// Then it has counts for a function that the binary imports, for a main that the binary
+// lacks, or for a static function of a file that is no part of it.
+func isShared(missing []metric.MissingFunc, funcs []*function, binary *elfbin.File) bool {
+	hasOwn := slices.ContainsFunc(funcs, func(fn *function) bool { return fn.count > 0 && !fn.missing && fn.name != "main" })
+	if !hasOwn || len(missing) == 0 {
+		return false
+	}
+	elsewhere := map[string]bool{"main": true}
+	for _, s := range binary.Symbols().All() {
+		if !s.Defined() {
+			name, _, _ := strings.Cut(s.Name, "@") // the library's version
+			elsewhere[name] = true
+		}
+	}
+	files := map[string]bool{}
+	for _, origin := range binary.Origins() {
+		files[fileOf(module(&origin))] = true
+	}
+	return slices.ContainsFunc(missing, func(m metric.MissingFunc) bool {
+		file, name := symbol.SplitPath(m.Symbol)
+		return m.NearMiss == metric.NothingLike && (elsewhere[name] || file != "" && !files[fileOf(file)])
+	})
+}
+
+// fileOf returns what a unit's name keeps when it is built again elsewhere: the file
+// without its folder, or the crate without its hash.
+func fileOf(unit string) string {
+	name, _, _ := strings.Cut(path.Base(unit), ".")
+	return name
 }
 
 // findNearMisses looks for the name that each missing function may have in the binary.

@@ -3,6 +3,7 @@ package summary
 import (
 	"fmt"
 	"math/big"
+	"slices"
 
 	"github.com/pgogate/pgogate/internal/counts"
 	"github.com/pgogate/pgogate/internal/metric"
@@ -37,6 +38,10 @@ func Report(p *counts.Profile) metric.Report {
 	var report metric.Report
 	reportCorrupt(&report, corrupt)
 	report.Add(metric.TotalCount, total)
+	if p.Level == counts.Samples {
+		report.Reading(metric.TotalCount).Slack = &metric.SampledTotalSlack
+	}
+	reportRounds(&report, p)
 	report.Add(metric.FunctionsRun, float64(len(ran)))
 	report.Reading(metric.FunctionsRun).Noisy = len(ran) < fewFunctions
 	report.Add(metric.MaxFunctionCount, float64(s.MaxFunction))
@@ -49,15 +54,43 @@ func Report(p *counts.Profile) metric.Report {
 	return report
 }
 
+// Rounds returns what a profile holds of the two rounds of context-sensitive training.
+func Rounds(p *counts.Profile) (first, second metric.RoundState) {
+	stateOf := func(records []counts.Record) metric.RoundState {
+		switch {
+		case len(records) == 0:
+			return metric.RoundAbsent
+		case slices.ContainsFunc(records, func(r counts.Record) bool { return r.Ran() }):
+			return metric.RoundTrained
+		}
+		return metric.RoundIdle
+	}
+	if len(p.Records) > 0 && p.ContextSensitive(&p.Records[0]) {
+		return metric.RoundAbsent, stateOf(p.Records)
+	}
+	return stateOf(p.Records), stateOf(p.SecondRound)
+}
+
+func reportRounds(report *metric.Report, p *counts.Profile) {
+	first, second := Rounds(p)
+	var rounds, total float64
+	if second == metric.RoundTrained {
+		rounds = 1 + metric.FlagOf(first == metric.RoundTrained)
+	}
+	for i := range p.SecondRound {
+		if r := &p.SecondRound[i]; r.Impossible() == 0 {
+			total += r.Sum()
+		}
+	}
+	report.Add(metric.Rounds, rounds)
+	report.Add(metric.SecondRoundCount, total)
+}
+
 func reportCorrupt(report *metric.Report, corrupt []Corrupt) {
 	blame := metric.Worst(len(corrupt), func(i int) float64 { return float64(corrupt[i].Count) }, func(i int) metric.Culprit {
 		return metric.Culprit{Symbol: corrupt[i].Name, Detail: impossible(corrupt[i].Count)}
 	})
 	report.Add(metric.CorruptCounters, float64(len(corrupt)), blame...)
-	if len(corrupt) > 0 {
-		names := symbol.List(corrupt, func(c Corrupt) string { return c.Name })
-		report.Warnings = append(report.Warnings, "a count above 2^56, which no run can reach, is in "+names)
-	}
 }
 
 func impossible(count uint64) string {

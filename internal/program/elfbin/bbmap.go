@@ -53,7 +53,9 @@ const (
 
 // AddressMap reads the basic-block address map, versions 2 to 5. It is empty if
 // the file has none.
-func (f *File) AddressMap() ([]MapFunc, error) {
+func (f *File) AddressMap() ([]MapFunc, error) { return f.addressMap() }
+
+func (f *File) readAddressMap() ([]MapFunc, error) {
 	holder := f
 	if f.sectionOfType(shtBBAddrMap) == nil {
 		holder = f.debug

@@ -48,6 +48,8 @@ type File struct {
 	goText     extent // the code that Go's linker wrote; empty in any other program
 	dataInCode []Range
 	dwarf      func() *debugInfo
+	origins    func() []Origin
+	addressMap func() ([]MapFunc, error)
 	sourceUsed atomic.Bool
 }
 
@@ -90,6 +92,8 @@ func Read(source *input.File, debugFile string) (*File, error) {
 		return nil, err
 	}
 	f.dwarf = sync.OnceValue(f.dwarfFile().readDWARF)
+	f.origins = sync.OnceValue(f.readOrigins)
+	f.addressMap = sync.OnceValues(f.readAddressMap)
 	return f, nil
 }
 

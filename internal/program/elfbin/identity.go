@@ -3,6 +3,8 @@ package elfbin
 import (
 	"bytes"
 	"debug/elf"
+	"encoding/hex"
+	"hash/crc32"
 	"regexp"
 	"slices"
 	"strings"
@@ -30,6 +32,36 @@ func (f *File) buildID() []byte {
 
 // Bolted reports whether llvm-bolt wrote the file.
 func (f *File) Bolted() bool { return f.Section(".note.bolt_info") != nil }
+
+// BoltCommand returns the command line of the llvm-bolt that wrote the file. It is empty if none is recorded.
+func (f *File) BoltCommand() []string {
+	note, _ := f.Data(f.Section(".note.bolt_info")) // a damaged note just holds none
+	_, command, _ := strings.Cut(string(note), "command line:")
+	return strings.Fields(strings.TrimRight(command, "\x00"))
+}
+
+// Fingerprint stands for the file's code and branch probabilities: two files with the same
+// one hold the same bytes there. It is empty for a large file without a build-id.
+func (f *File) Fingerprint() string {
+	// Reading more than this would double the time and memory of a check.
+	const mostBytes = 16 << 20
+	var sections []*Section
+	var size uint64
+	for i := range f.Sections {
+		if s := &f.Sections[i]; s.IsCode() || s.Type == shtBBAddrMap || s.Name == ".branch_probabilities" {
+			sections = append(sections, s)
+			size += s.FileSize
+		}
+	}
+	if size > mostBytes {
+		return hex.EncodeToString(f.BuildID)
+	}
+	sum := crc32.NewIEEE()
+	for _, s := range sections {
+		sum.Write(slice(f.data, s.Offset, s.FileSize))
+	}
+	return hex.EncodeToString(sum.Sum(nil))
+}
 
 // Compilers names the compilers whose objects were linked, as in "clang 22.1.8". GCC
 // builds every system's start-up code, so it is named only if it is alone.

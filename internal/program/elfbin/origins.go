@@ -13,14 +13,21 @@ type Origin struct {
 	Name  string // the source file, as the compiler was given it, after any prefix map
 	Dir   string // where the compiler ran
 	Funcs []string
+	// Inlined holds each function that was inlined in the unit, once for each real function that it went into.
+	Inlined []Inlining
 	// Complete is false if Funcs cannot be trusted to hold every inlined function
 	// under its symbol's name: the unit is damaged, lies in a .dwo file, or has
 	// only line tables, which leave out mangled names.
 	Complete bool
 }
 
-// Origins lists the compilation units. It reads all of the DWARF.
-func (f *File) Origins() []Origin {
+// An Inlining says that a function's code lies in another's, directly or through further functions.
+type Inlining struct{ Callee, Host string }
+
+// Origins lists the compilation units. The first call reads all of the DWARF.
+func (f *File) Origins() []Origin { return f.origins() }
+
+func (f *File) readOrigins() []Origin {
 	info := f.dwarf()
 	origins := make([]Origin, len(info.units))
 	parallel.For(len(origins), func(i int) {
@@ -39,7 +46,7 @@ func (info *debugInfo) readOrigin(unit *dwarf.Entry, o *Origin) error {
 	if cmp.Or(unit.Val(dwarf.AttrDwoName), unit.Val(attrGNUDwoName)) != nil {
 		return nil
 	}
-	mangled := 0
+	w := originWalk{info: info, origin: o, names: map[dwarf.Offset]string{}, seen: map[[2]dwarf.Offset]bool{}}
 	r := info.data.Reader()
 	r.Seek(unit.Offset)
 	for depth := 0; ; {
@@ -53,19 +60,53 @@ func (info *debugInfo) readOrigin(unit *dwarf.Entry, o *Origin) error {
 			depth--
 		}
 		if depth <= 0 {
-			mostlyMangled := mangled > 0 && 2*mangled >= len(o.Funcs)
+			mostlyMangled := w.mangled > 0 && 2*w.mangled >= len(o.Funcs)
 			o.Complete = isC(unit) || mostlyMangled
 			return nil
 		}
-		// A declaration has no code, and a copy of an inlined function has no name of its own.
-		if e.Tag == dwarf.TagSubprogram && e.Val(dwarf.AttrDeclaration) == nil && e.Val(dwarf.AttrAbstractOrigin) == nil {
-			name := info.functionName(e.Offset)
-			o.Funcs = append(o.Funcs, name)
-			if name != e.Val(dwarf.AttrName) {
-				mangled++
-			}
+		w.visit(e)
+	}
+}
+
+// An originWalk gathers the functions of one unit.
+type originWalk struct {
+	info    *debugInfo
+	origin  *Origin
+	mangled int          // how many of the functions have a linkage name
+	host    dwarf.Offset // the function whose entries are being read
+	names   map[dwarf.Offset]string
+	seen    map[[2]dwarf.Offset]bool // callee and host
+}
+
+func (w *originWalk) visit(e *dwarf.Entry) {
+	switch {
+	case e.Tag == dwarf.TagInlinedSubroutine:
+		callee, ok := e.Val(dwarf.AttrAbstractOrigin).(dwarf.Offset)
+		pair := [2]dwarf.Offset{callee, w.host}
+		if ok && !w.seen[pair] {
+			w.seen[pair] = true
+			w.origin.Inlined = append(w.origin.Inlined, Inlining{w.name(callee), w.name(w.host)})
+		}
+	case e.Tag != dwarf.TagSubprogram || e.Val(dwarf.AttrDeclaration) != nil: // it has no code
+	case e.Val(dwarf.AttrAbstractOrigin) != nil: // a copy, with no name of its own
+		w.host = e.Offset
+	default:
+		w.host = e.Offset
+		name := w.name(e.Offset)
+		w.origin.Funcs = append(w.origin.Funcs, name)
+		if name != e.Val(dwarf.AttrName) {
+			w.mangled++
 		}
 	}
+}
+
+func (w *originWalk) name(offset dwarf.Offset) string {
+	name, ok := w.names[offset]
+	if !ok {
+		name = w.info.functionName(offset)
+		w.names[offset] = name
+	}
+	return name
 }
 
 // isC reports whether a unit is in C, where a function's name is its symbol.

@@ -30,6 +30,7 @@ type lineRow struct {
 
 // A scope is a function's code, real or inlined.
 type scope struct {
+	entry   dwarf.Offset
 	name    func() string
 	call    lineRow // where it was inlined, but for the file
 	file    int32   // of call, as an index in the unit's files
@@ -120,7 +121,7 @@ func (u *unitSource) readScopes(entry *dwarf.Entry) error {
 // addScope records e if it is a function's code, and returns the scope of its children.
 func (u *unitSource) addScope(e *dwarf.Entry, outer int) int {
 	index := len(u.scopes)
-	var s scope
+	s := scope{entry: e.Offset}
 	switch {
 	case e.Tag == dwarf.TagSubprogram && (e.Val(dwarf.AttrLowpc) != nil || e.Val(dwarf.AttrRanges) != nil):
 		u.funcSpans = u.info.appendSpans(u.funcSpans, e, index)
@@ -152,15 +153,20 @@ func (u *unitSource) namer(e *dwarf.Entry) func() string {
 	return u.names[offset]
 }
 
+// scopesAt returns the functions whose code is at addr, outermost first.
+func (u *unitSource) scopesAt(addr uint64) (path []*scope) {
+	for i := ownerAt(u.funcSpans, addr); i >= 0; i = ownerAt(u.scopes[i].inlined, addr) {
+		path = append(path, &u.scopes[i])
+	}
+	return path
+}
+
 func (u *unitSource) stack(addr uint64) []Location {
 	var row lineRow
 	if i := ownerAt(u.rowSpans, addr); i >= 0 {
 		row = u.rows[i]
 	}
-	var path []*scope // outermost first
-	for i := ownerAt(u.funcSpans, addr); i >= 0; i = ownerAt(u.scopes[i].inlined, addr) {
-		path = append(path, &u.scopes[i])
-	}
+	path := u.scopesAt(addr)
 	if len(path) == 0 {
 		return []Location{u.location("", row)}
 	}
@@ -184,27 +190,32 @@ func (u *unitSource) location(symbol string, row lineRow) Location {
 	return at
 }
 
-// functionName follows an entry to its abstract origin and declaration, and
-// returns the linkage name or, failing that, the plain one.
+// functionName returns a function's linkage name or, failing that, its plain one.
 func (info *debugInfo) functionName(offset dwarf.Offset) (name string) {
-	const (
-		attrMIPSLinkageName = dwarf.Attr(0x2007)
-		maxHops             = 8 // compilers need two; damaged entries can form a cycle
-	)
+	const attrMIPSLinkageName = dwarf.Attr(0x2007)
+	info.follow(offset, func(e *dwarf.Entry) bool {
+		if linkage, ok := cmp.Or(e.Val(dwarf.AttrLinkageName), e.Val(attrMIPSLinkageName)).(string); ok {
+			name = linkage
+			return true
+		}
+		if plain, ok := e.Val(dwarf.AttrName).(string); ok {
+			name = plain
+		}
+		return false
+	})
+	return name
+}
+
+// follow visits an entry, and then its abstract origin and its declaration, until done returns true.
+func (info *debugInfo) follow(offset dwarf.Offset, done func(*dwarf.Entry) bool) {
+	const maxHops = 8 // compilers need two; damaged entries can form a cycle
 	info.try(func() error {
 		r := info.data.Reader()
 		for range maxHops {
 			r.Seek(offset)
 			e, err := r.Next()
-			if e == nil || err != nil {
+			if e == nil || err != nil || done(e) {
 				return err
-			}
-			if linkage, ok := cmp.Or(e.Val(dwarf.AttrLinkageName), e.Val(attrMIPSLinkageName)).(string); ok {
-				name = linkage
-				return nil
-			}
-			if plain, ok := e.Val(dwarf.AttrName).(string); ok {
-				name = plain
 			}
 			next, more := cmp.Or(e.Val(dwarf.AttrAbstractOrigin), e.Val(dwarf.AttrSpecification)).(dwarf.Offset)
 			if !more {
@@ -214,5 +225,4 @@ func (info *debugInfo) functionName(offset dwarf.Offset) (name string) {
 		}
 		return nil
 	})
-	return name
 }

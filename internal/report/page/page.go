@@ -32,6 +32,7 @@ type Program struct {
 	Error                                 string
 	Judged                                bool // there are baselines
 	Inputs                                []Input
+	Traits                                []Trait
 	Causes                                []Cause
 	Gated, Others                         []Metric
 	Advice, Command                       string
@@ -44,8 +45,11 @@ type Program struct {
 // An Input names the files of one kind.
 type Input struct{ Kind, Files string }
 
-// A Cause is a likely reason for a regression.
-type Cause struct{ Summary, NextStep string }
+// A Trait is one line of how a binary was built.
+type Trait struct{ Name, Value string }
+
+// A Cause is a likely reason for a regression, or a finding of an audit.
+type Cause struct{ Label, Summary, NextStep string }
 
 // A Metric is a row of figures.
 type Metric struct {

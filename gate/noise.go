@@ -1,0 +1,41 @@
+package gate
+
+import (
+	"fmt"
+
+	"github.com/pgogate/pgogate/internal/compare"
+	"github.com/pgogate/pgogate/internal/input"
+	"github.com/pgogate/pgogate/internal/metric"
+	"github.com/pgogate/pgogate/internal/text"
+)
+
+// declareNoise widens the golden's slacks to cover a run, and judges the run by them.
+func (g *goldenFile) declareNoise(r *run, compared *compare.Result, options Options) (*Result, error) {
+	widened, err := compared.AcceptNoise()
+	if err != nil {
+		return nil, input.Errorf(g.path, "this run is not noise, so nothing was written. %v", err)
+	}
+	covered, err := compare.Compare(widened, r.snapshot)
+	if err != nil {
+		return nil, err
+	}
+	result := r.judged(g.path, covered)
+	result.Proposed = rewrite(*g.File, widened)
+	if err := g.replace(g.Bytes(), result.Proposed); err != nil {
+		return nil, err
+	}
+	result.Written = true
+	for i, before := range compared.Outcomes {
+		if covered.Outcomes[i].Slack != before.Slack {
+			result.Metrics[i].Status = Updated
+			result.Metrics[i].Reason = "its slack was " + before.Slack.String()
+		}
+	}
+	if runs := int(widened.Facts.NoiseRuns); runs < compare.EnoughNoiseRuns {
+		result.Warnings = append(result.Warnings, fmt.Sprintf("the slacks cover the noise of %s; declare at least %d, or chance will still fail some",
+			text.Plural(runs, "run"), compare.EnoughNoiseRuns))
+	}
+	r.explain(result, covered)
+	r.addExtras(result, options.Extras, g.baseline.Funcs[metric.Accuracy])
+	return result, nil
+}

@@ -1,0 +1,64 @@
+package audit
+
+import (
+	"fmt"
+
+	"github.com/pgogate/pgogate/internal/metric"
+)
+
+func (a *auditor) checkInstrumentation() {
+	for _, found := range a.Binary.Instrumentation {
+		step := fmt.Sprintf("Ship the final build, and not the one for training. If this is it, take %s, "+
+			"-fcs-profile-generate and any coverage flag out of its compile and link commands.", a.tools.GenerateFlag)
+		if found.Tool == "BOLT" {
+			step = "Ship the output of llvm-bolt --data, and not that of llvm-bolt --instrument."
+		}
+		a.add(Finding{
+			ID: Instrumented, Share: 1, Explains: explaining(string(metric.Build), metric.MissingShare),
+			Summary:  fmt.Sprintf("The binary is still instrumented by %s, which slows all of it: it has %s.", found.Tool, found.Evidence),
+			NextStep: step,
+		})
+		a.settled = true
+	}
+}
+
+// throughBolt lists what the lack of BOLT's work can make worse.
+var throughBolt = []string{metric.WithBolt, metric.TakenShare, string(metric.Layout)}
+
+func (a *auditor) checkBolt() {
+	switch {
+	case a.settled:
+	case a.Binary.BoltIdle != "":
+		a.add(Finding{
+			ID: BoltIdle, Share: 1, Explains: throughBolt,
+			Summary: fmt.Sprintf("BOLT ran, and moved nothing that matters: %s.", a.Binary.BoltIdle),
+			NextStep: "Give llvm-bolt a profile that was recorded from this very input, with --data, and ask for " +
+				"--reorder-blocks=ext-tsp --reorder-functions=cdsort --split-functions.",
+		})
+	case a.WantBolt && a.Binary.Given && !a.Binary.Bolted:
+		a.add(Finding{
+			ID: BoltMissing, Share: 1, Explains: throughBolt,
+			Summary:  "The binary has not been through BOLT: it lacks the note that llvm-bolt writes into its output.",
+			NextStep: "Check that the BOLT step ran, and that packaging takes its output and not its input.",
+		})
+	}
+}
+
+// checkApplied finds a binary that was compiled with no profile at all. That is no fault in
+// a build that relies on BOLT alone, which its output or a branch profile suggests.
+func (a *auditor) checkApplied() {
+	reliesOnBolt := a.Facts.ProfdataKind == "" && (a.Binary.Bolted || a.Facts.ProfileForm != "")
+	if a.settled || a.Binary.PGO != metric.No || reliesOnBolt {
+		return
+	}
+	flag := a.tools.UseFlag
+	if a.Facts.ProfdataKind == metric.SampleKind {
+		flag = a.tools.SampleFlag
+	}
+	a.add(Finding{
+		ID: NotApplied, Share: 1, Explains: explaining(metric.WithPGO),
+		Summary:  fmt.Sprintf("The profile was not applied at all: %s.", a.Binary.PGOEvidence),
+		NextStep: fmt.Sprintf("Check that %s reaches the compiler and names this program's profile.", flag),
+	})
+	a.settled = true
+}

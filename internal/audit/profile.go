@@ -1,0 +1,95 @@
+package audit
+
+import (
+	"fmt"
+
+	"github.com/pgogate/pgogate/internal/metric"
+	"github.com/pgogate/pgogate/internal/symbol"
+	"github.com/pgogate/pgogate/internal/text"
+)
+
+func (a *auditor) checkCounters() {
+	corrupt := a.Readings[metric.CorruptCounters].Blame
+	if len(corrupt) == 0 {
+		return
+	}
+	names := symbol.List(corrupt, func(c metric.Culprit) string { return c.Symbol })
+	a.add(Finding{
+		ID: CorruptCounter, Share: 1, Explains: explaining(string(metric.Summary)),
+		Summary: fmt.Sprintf("A counter is corrupt, in %s: it is above 2^56, which no run can reach. "+
+			"Beside it, the compiler takes all other code for cold.", names),
+		NextStep: "Find the raw profile that holds it with `pgogate summary`, and train again without that file. " +
+			"If it comes back, look for a stray write in the program, or for processes that write to one file.",
+	})
+}
+
+// checkRounds looks at a profile that has records of context-sensitive training. One with
+// none may never have been meant to, so only a golden can miss the second round.
+func (a *auditor) checkRounds() {
+	finding := Finding{ID: RoundMissing, Share: 1, Explains: explaining(string(metric.Summary), string(metric.Match), metric.OtherProfile)}
+	switch rounds := a.Rounds; {
+	case rounds.Second == metric.RoundAbsent:
+		return
+	case rounds.First != metric.RoundTrained:
+		finding.Summary = "The profile has no counts of the first round of context-sensitive training, which guides inlining. It has only the second."
+		finding.NextStep = "Merge the first round's profile with the second round's raw profiles, in one llvm-profdata merge."
+	case rounds.Second == metric.RoundIdle:
+		finding.Summary = "The second round of context-sensitive training is idle: the profile has its records, and no count in them."
+		finding.NextStep = "Check that the build with -fcs-profile-generate ran the training to its end."
+	default:
+		return
+	}
+	a.add(finding)
+}
+
+const (
+	// excessFactor is how far an entry count must be above its function's counters to show
+	// other training, and not just the same training on other data.
+	excessFactor = 1.5
+	// leastExcess is the part of the entry counts that must be too large. With the binary's own
+	// profile none is, but a large program has room for an oddity.
+	leastExcess = 0.02
+	// leastCompared is the number of entry counts below which all may be unexplained by chance.
+	leastCompared = 5
+	// leastExplained is the part of them that the binary's own profile always explains.
+	leastExplained = 0.25
+)
+
+// OfOtherTraining reports whether the entry counts show that the binary was built with a
+// profile of other training. One of the same training on other data does no harm.
+func OfOtherTraining(fit metric.Fit) bool {
+	var far float64
+	for _, e := range fit.Excess {
+		if e.EntryCount > excessFactor*e.Sum {
+			far++
+		}
+	}
+	return far > leastExcess*float64(fit.Compared)
+}
+
+func (a *auditor) checkOwnProfile() {
+	fit := a.Use.Fit
+	var evidence string
+	switch compared := float64(fit.Compared); {
+	case a.settled:
+		return
+	case float64(len(fit.Excess)) > leastExcess*compared:
+		worst := fit.Excess[0]
+		evidence = fmt.Sprintf("It was compiled with an entry count of %.0f for %s, whose counters in this profile add up to %.0f.",
+			worst.EntryCount, symbol.Display(worst.Symbol), worst.Sum)
+	case fit.Compared >= leastCompared && float64(fit.Explained) < leastExplained*compared:
+		evidence = fmt.Sprintf("Only %d of its %d entry counts follow from this profile's counters.", fit.Explained, fit.Compared)
+	default:
+		return
+	}
+	if fit.Share >= leastShare {
+		evidence += fmt.Sprintf(" The functions whose counts differ hold %s of the profile's.", text.Percent(fit.Share))
+	}
+	a.add(Finding{
+		ID: OtherProfile, Share: max(fit.Share, seriousShare), Explains: explaining(metric.OtherProfile, metric.MissingShare),
+		Summary: "The binary was built with another profile than this one. " + evidence,
+		NextStep: "Build again from clean. Make the profile's content an input of every object, since build systems and caches " +
+			"often go by its name alone; and check that this is the file which the build reads.",
+	})
+	a.settled = true
+}

@@ -1,0 +1,56 @@
+package cli
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pgogate/pgogate/gate"
+	"github.com/pgogate/pgogate/internal/analysis"
+	"github.com/pgogate/pgogate/internal/measure"
+)
+
+func (a *app) auditCommand() *cobra.Command {
+	c := &cobra.Command{
+		Use:   "audit [BINARY]",
+		Short: "Say how a binary was built, and whether its profile really reached it",
+		Long: `Audit needs no golden and no run. A binary is enough, and its profdata or a trace
+lets it say more. It prints how the binary was built, each finding with its evidence
+and remedy, and what it could not tell.
+
+It exits with 1 if a finding matters.`,
+		Example: `  pgogate audit server
+  pgogate audit --binary server --profdata server.profdata
+  pgogate audit --binary server.bolt --bolt`,
+	}
+	var in gate.Inputs
+	var options gate.AuditOptions
+	inputFlags(c, &in)
+	c.Flags().BoolVar(&options.Bolt, "bolt", false, "fail if the binary has not been through BOLT")
+	reporter := a.reporter(c)
+	c.RunE = func(c *cobra.Command, args []string) error {
+		if len(args) > 1 || len(args) == 1 && (in.Binary != "" || args[0] == "") {
+			return usageError(c, "found the argument %q, want one binary, and flags for the other inputs", args[len(args)-1])
+		}
+		if len(args) == 1 {
+			in.Binary = args[0]
+		}
+		writesGolden := func(output string) bool { return strings.HasPrefix(output, "golden=") }
+		if reporter.format == "golden" || slices.ContainsFunc(reporter.outputs, writesGolden) {
+			return usageError(c, "found the format golden, which an audit does not have; write one with `pgogate init`")
+		}
+		return reporter.report(func(extras analysis.Extras) []*gate.Result {
+			if extras.Approve(measure.Inputs(in).Files()) != nil {
+				return nil
+			}
+			a.progress.set("auditing")
+			result, err := gate.Audit(in, options)
+			if err != nil {
+				result = &gate.Result{Inputs: in, Verdict: gate.Error, Err: err}
+			}
+			return []*gate.Result{result}
+		})
+	}
+	return c
+}

@@ -1,0 +1,175 @@
+// Package build reads from a binary how it was made: with a profile or without, through
+// BOLT or not, and whether it is still instrumented.
+package build
+
+import (
+	"bytes"
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/pgogate/pgogate/internal/metric"
+	"github.com/pgogate/pgogate/internal/profile"
+	"github.com/pgogate/pgogate/internal/program/elfbin"
+	"github.com/pgogate/pgogate/internal/program/training"
+	"github.com/pgogate/pgogate/internal/text"
+)
+
+// Describe returns how the binary was made, and its -O level if it shows one. The trace may be nil.
+func Describe(binary *elfbin.File, run *training.Run, trace profile.Jumps) (metric.Making, string) {
+	making := metric.Making{
+		Bolted:          binary.Bolted(),
+		BoltIdle:        boltIdle(binary, trace),
+		Instrumentation: instrumentation(binary),
+		Stripped:        binary.Stripped(),
+	}
+	units := recordedUnits(binary)
+	making.PGO, making.PGOEvidence = pgo(run, units)
+	return making, cmp.Or(optLevel(units), goalByAlignment(binary, run))
+}
+
+// Report returns the readings of the build family. Those that need a golden or an audit are 0.
+func Report(making metric.Making, optLevel string, fit metric.Fit) (report metric.Report) {
+	report.Add(metric.Instrumented, metric.FlagOf(making.Instrumentation != nil))
+	report.Add(metric.WithBolt, metric.FlagOf(making.Bolted && making.BoltIdle == ""))
+	unrecorded := "the binary does not say; build it with the debug information and the address map that it had for the golden"
+	if making.Stripped {
+		unrecorded = "the binary is stripped; pass --debug-file"
+	}
+	add := func(name string, known bool, value float64, otherwise string) {
+		if known {
+			report.Add(name, value)
+		} else {
+			report.Lack(otherwise, name)
+		}
+	}
+	add(metric.WithPGO, making.PGO != metric.Unknown, metric.FlagOf(making.PGO == metric.Yes), unrecorded)
+	// Other metrics watch over a build that does not show its level, so a golden need not refuse it.
+	report.Add(metric.OptLevelChanged, 0)
+	report.Reading(metric.OptLevelChanged).Moot = optLevel == ""
+	add(metric.OtherProfile, fit.Possible, 0, "it takes an instrumentation profile, and a binary with entry counts")
+	return report
+}
+
+// recordedUnits returns the compilation units whose flags are known, if those hold most of
+// the code. Otherwise they are just a library or the start-up files.
+func recordedUnits(binary *elfbin.File) []elfbin.Unit {
+	units := slices.DeleteFunc(binary.Units(), func(u elfbin.Unit) bool { return len(u.Flags) == 0 })
+	var recorded, all uint64
+	for _, u := range units {
+		recorded += u.Bytes
+	}
+	for i := range binary.Funcs {
+		if !binary.Funcs[i].PLT {
+			all += uint64(binary.Funcs[i].Size)
+		}
+	}
+	if 2*recorded < all {
+		return nil
+	}
+	return units
+}
+
+func pgo(run *training.Run, units []elfbin.Unit) (metric.Answer, string) {
+	switch {
+	case run.Counted() > 0:
+		return metric.Yes, "the binary has entry counts for " + text.Plural(run.Counted(), "function")
+	case run.Known():
+		return metric.No, "no function in the binary has an entry count"
+	case len(units) == 0:
+		return metric.Unknown, ""
+	}
+	for _, u := range units {
+		if flag := ProfileFlag(u); flag != "" {
+			return metric.Yes, "the recorded flags have " + flag
+		}
+	}
+	return metric.No, "no source file has a profile among its recorded flags"
+}
+
+// ProfileFlag returns the recorded flag that gave the compiler a profile, without its value. It is empty if there is none.
+func ProfileFlag(unit elfbin.Unit) string {
+	for _, flag := range unit.Flags {
+		switch name, _, _ := strings.Cut(flag, "="); name {
+		case "-fprofile-use", "-fprofile-instr-use", "-fprofile-sample-use", "-fauto-profile", "-fbranch-probabilities":
+			return name
+		}
+	}
+	return ""
+}
+
+// optLevel returns the -O level of most of the code.
+func optLevel(units []elfbin.Unit) (most string) {
+	sizes := map[string]uint64{}
+	for _, u := range units {
+		level := "-O0"
+		for _, flag := range u.Flags {
+			if strings.HasPrefix(flag, "-O") {
+				level = flag
+			}
+		}
+		sizes[level] += u.Bytes
+	}
+	for _, level := range slices.Sorted(maps.Keys(sizes)) {
+		if sizes[level] > sizes[most] {
+			most = level
+		}
+	}
+	return most
+}
+
+// goalByAlignment tells -Os and -Oz from the other levels. On x86 those others start every
+// function that is not cold at a multiple of 16 bytes. It is empty if that does not show.
+func goalByAlignment(binary *elfbin.File, run *training.Run) string {
+	const (
+		alignment = 16
+		// hotFraction is the part of the hottest block's count from which a function is surely not cold.
+		hotFraction = 0.001
+		// With fewer functions than leastFuncs, all could be aligned by chance.
+		leastFuncs = 3
+		// Prebuilt code, and attributes on single functions, make for exceptions both ways.
+		mostlyAligned, mostlyNot = 0.8, 0.5
+	)
+	hot := run.Hot(hotFraction)
+	if len(hot) < leastFuncs || binary.Bolted() || binary.Arch.Family() != "x86" {
+		return ""
+	}
+	var aligned float64
+	for _, addr := range hot {
+		aligned += metric.FlagOf(addr%alignment == 0)
+	}
+	switch share := aligned / float64(len(hot)); {
+	case share >= mostlyAligned:
+		return metric.ForSpeed
+	case share <= mostlyNot:
+		return metric.ForSize
+	}
+	return ""
+}
+
+func instrumentation(binary *elfbin.File) (found []metric.Instrumentation) {
+	add := func(tool, evidence string) {
+		found = append(found, metric.Instrumentation{Tool: tool, Evidence: evidence})
+	}
+	if s := binary.Section("__llvm_prf_cnts"); s != nil && s.Size > 0 {
+		add("LLVM", "the section __llvm_prf_cnts")
+	}
+	if hasGcov(binary) {
+		add("GCC", "libgcov, which writes .gcda files")
+	}
+	if binary.Section(".bolt.instr.counters") != nil {
+		add("BOLT", "the section .bolt.instr.counters")
+	}
+	return found
+}
+
+// hasGcov looks for the start-up function of GCC's counters or, without symbols, for the
+// library's own strings.
+func hasGcov(binary *elfbin.File) bool {
+	if !binary.Stripped() {
+		return slices.ContainsFunc(binary.Funcs, func(fn elfbin.Func) bool { return fn.Name == "__gcov_init" })
+	}
+	constants, _ := binary.Data(binary.Section(".rodata")) // a damaged section just holds none
+	return bytes.Contains(constants, []byte("\x00GCOV_PREFIX_STRIP\x00"))
+}

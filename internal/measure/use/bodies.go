@@ -1,0 +1,187 @@
+package use
+
+import (
+	"path"
+	"slices"
+
+	"github.com/pgogate/pgogate/internal/counts"
+	"github.com/pgogate/pgogate/internal/measure/build"
+	"github.com/pgogate/pgogate/internal/metric"
+)
+
+// A body is a function's code, and what is being found out about it.
+type body struct {
+	metric.Body
+	funcs    []int         // in the binary
+	profiled *profiledFunc // nil if the profile has no record of it, or there is no profile
+}
+
+func (s *study) newBody(funcs []int, share float64) *body {
+	b := &body{funcs: funcs, profiled: s.profiledAs(funcs[0])}
+	b.Body = metric.Body{Symbol: s.Binary.Funcs[funcs[0]].Name, Source: s.sourceOf(funcs[0]), Share: share}
+	if b.profiled != nil {
+		b.Symbol, b.Path = b.profiled.name, b.profiled.path
+	}
+	return b
+}
+
+// weighBodies returns the functions that are at all hot, by the best measure that the inputs give.
+func (s *study) weighBodies() ([]*body, metric.Basis) {
+	switch {
+	case s.profiled != nil:
+		return s.profiledBodies(), metric.ProfileCounts
+	case s.Trace != nil:
+		return s.bodiesOf(s.tracedShares()), metric.ExecutedJumps
+	}
+	return s.bodiesOf(s.calledShares()), metric.TrainingCalls
+}
+
+// profiledBodies returns the functions that are hot in the profile, and with no share
+// those others that the trace or their callers show to be hot.
+func (s *study) profiledBodies() (bodies []*body) {
+	for _, p := range s.profiled {
+		if p.ownShare >= metric.WarmShare && p.funcs != nil && !p.folded {
+			bodies = append(bodies, s.newBody(p.funcs, p.ownShare))
+		}
+	}
+	shares := s.tracedShares()
+	if s.Trace == nil {
+		shares = s.calledShares()
+	}
+	for _, b := range s.bodiesOf(shares) {
+		if b.profiled == nil || b.profiled.ownShare < metric.WarmShare {
+			b.Share = 0
+			bodies = append(bodies, b)
+		}
+	}
+	return bodies
+}
+
+func (s *study) bodiesOf(shares map[int]float64) (bodies []*body) {
+	for fn, share := range shares {
+		if share >= metric.WarmShare {
+			bodies = append(bodies, s.newBody([]int{fn}, share))
+		}
+	}
+	return bodies
+}
+
+func (s *study) tracedShares() map[int]float64 {
+	var total float64
+	for _, j := range s.Trace {
+		total += float64(j.Executed)
+	}
+	shares := map[int]float64{}
+	for _, j := range s.Trace {
+		root := s.Binary.Funcs[s.Binary.FuncAt(j.Addr)].Root
+		shares[int(root)] += float64(j.Executed) / total
+	}
+	return shares
+}
+
+// calledShares weighs the functions without an entry count by the calls that training made to them.
+func (s *study) calledShares() map[int]float64 {
+	calls, total := s.calls()
+	shares := map[int]float64{}
+	for fn, count := range calls {
+		shares[fn] = metric.Ratio(count, total)
+	}
+	return shares
+}
+
+// classify sets the state of each body.
+func (s *study) classify(bodies []*body, sources map[string]metric.Source) {
+	var discarded []*body
+	uncounted := map[int]*body{}
+	for _, b := range bodies {
+		b.State = s.stateOf(b, sources)
+		if b.State == metric.Discarded || b.State == metric.Unrecorded {
+			discarded = append(discarded, b)
+		}
+		// Without a profile, a function that has no count may just as well never have run.
+		if b.State == metric.Uncounted && b.profiled != nil && b.Share > 0 {
+			uncounted[b.funcs[0]] = b
+		}
+	}
+
+	// A caller without counts takes none from the functions that it inlines. So those that it
+	// still calls have lost theirs too.
+	for i := 0; i < len(discarded); i++ {
+		for _, callee := range s.Run.Callees(discarded[i].funcs[0]) {
+			if b := uncounted[callee]; b != nil && b.State == metric.Uncounted {
+				b.State = metric.Discarded
+				discarded = append(discarded, b)
+			}
+		}
+	}
+	// Likewise where nothing in a whole file has a count.
+	for _, b := range bodies {
+		source, known := sources[b.Source]
+		suspect := b.State == metric.Uncounted && b.Share > 0 && known && !source.Counted
+		if suspect && slices.ContainsFunc(discarded, func(d *body) bool { return d.Source == b.Source }) {
+			b.State = metric.Discarded
+		}
+	}
+}
+
+func (s *study) stateOf(b *body, sources map[string]metric.Source) metric.State {
+	count, mapped := s.entryCount(b.funcs)
+	switch {
+	case count > 0:
+		return metric.Counted
+	case !mapped && s.lacksFlags(b, sources):
+		return metric.Unmapped
+	case !mapped || !s.Run.Uncounted(b.funcs[0]):
+		return metric.Uncounted
+	case b.profiled != nil:
+		return s.stateByProfile(b)
+	}
+	calls, _ := s.calls()
+	made, called := calls[b.funcs[0]]
+	switch {
+	case made > 0 && s.profiled == nil:
+		return metric.Discarded
+	case made > 0 && s.Profdata.Level != counts.Samples: // a sample profile leaves out what it never saw
+		return metric.Unrecorded
+	case called && made == 0:
+		return metric.Untrained
+	}
+	return metric.Uncounted
+}
+
+// stateByProfile returns the state of a function that the profile has a record of, and that has an entry count of 0.
+func (s *study) stateByProfile(b *body) metric.State {
+	p := b.profiled
+	switch {
+	case p.share == 0:
+		return metric.Untrained
+	case p.ownShare == 0 || p.folded:
+		return metric.Uncounted
+	case p.name == "main":
+		return metric.Discarded
+	}
+	// A function without branches can be inlined and leave no trace in DWARF.
+	hasBranches := slices.ContainsFunc(p.records, func(r *counts.Record) bool { return len(r.Counts) > 1 })
+	if hasBranches && s.neverInlined(b.funcs[0], p.name) {
+		return metric.Discarded
+	}
+	if calls, _ := s.calls(); calls[b.funcs[0]] > 0 && s.Profdata.Level != counts.Samples {
+		return metric.Discarded
+	}
+	return metric.Uncounted
+}
+
+// lacksFlags reports whether a function without an address map is the program's own code,
+// in a file that has none at all. A prebuilt library's copy of an inline function is not,
+// and a sample profile has counts for prebuilt code too.
+func (s *study) lacksFlags(b *body, sources map[string]metric.Source) bool {
+	p := b.profiled
+	if _, mapped := sources[b.Source]; mapped || p == nil || p.weak || p.share == 0 || s.Profdata.Level == counts.Samples {
+		return false
+	}
+	unit := s.Binary.OriginAt(s.Binary.Funcs[b.funcs[0]].Addr)
+	if unit >= 0 && build.ProfileFlag(s.units[unit]) != "" {
+		return false
+	}
+	return !p.isStatic() || b.Source == "" && !s.inlined()[p.name] || path.Base(p.path) == path.Base(b.Source)
+}

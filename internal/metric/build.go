@@ -1,0 +1,70 @@
+package metric
+
+// The names of the build family.
+const (
+	WithPGO         = "build.pgo"
+	WithBolt        = "build.bolt"
+	Instrumented    = "build.instrumented"
+	OtherProfile    = "build.other_profile"
+	OptLevelChanged = "build.opt_level_changed"
+)
+
+var buildMetrics = []Def{
+	{
+		Name: WithPGO, Unit: Flag, Worse: Lower, Signal: true, Optional: true,
+		Meaning: "1 if the compiler was given a profile",
+	},
+	{
+		Name: WithBolt, Unit: Flag, Worse: Lower, Signal: true, Optional: true,
+		Meaning: "1 if BOLT has rearranged the code",
+	},
+	{
+		Name: Instrumented, Unit: Flag, Worse: Higher, Signal: true, Optional: true,
+		Meaning: "1 if the binary still has the counters of clang, rustc, GCC or BOLT",
+	},
+	{
+		Name: OtherProfile, Unit: Flag, Worse: Higher, Signal: true, Optional: true,
+		Meaning: "1 if the binary's entry counts are too large to have come from this profile",
+	},
+	{
+		Name: OptLevelChanged, Unit: Flag, Worse: Higher, Signal: true, Optional: true, Differential: true,
+		Meaning: "1 if the recorded flags, or the alignment of hot functions, show another -O level than the golden's",
+	},
+}
+
+// FlagOf returns the value of a metric whose unit is Flag.
+func FlagOf(yes bool) float64 {
+	if yes {
+		return 1
+	}
+	return 0
+}
+
+// An Answer is yes, no, or not known.
+type Answer uint8
+
+// The answers.
+const (
+	Unknown Answer = iota
+	Yes
+	No
+)
+
+// Making says how a binary was built.
+type Making struct {
+	// PGO says whether the compiler had a profile. PGOEvidence says how that is known, in lower case.
+	PGO         Answer
+	PGOEvidence string
+	// Bolted is set if BOLT wrote the file. BoltIdle, if set, says how it is known that it moved nothing.
+	Bolted   bool
+	BoltIdle string
+	// Instrumentation is empty unless the binary still counts what it runs.
+	Instrumentation []Instrumentation
+	Stripped        bool
+}
+
+// Instrumentation is one tool's counters in a binary.
+type Instrumentation struct {
+	Tool     string // "LLVM", "GCC" or "BOLT"
+	Evidence string // as in "the section .bolt.instr.counters"
+}

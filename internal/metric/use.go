@@ -1,0 +1,94 @@
+package metric
+
+// Use is the evidence of how the profile reached the binary's functions.
+type Use struct {
+	// Known is set if the binary holds entry counts, without which Bodies and Fit are empty.
+	Known bool
+	// Counted is the number of functions that were compiled with an entry count above 0.
+	Counted int
+	// Basis is what the shares of Bodies are shares of.
+	Basis Basis
+	// Bodies holds the functions that are at all hot and have code of their own, hottest first.
+	Bodies []Body
+	// Sources holds what is known of each source file, by the name that Bodies give it.
+	Sources map[string]Source
+	Fit     Fit
+	// Shifted and Rehashed hold the functions whose samples no longer fit their code, hottest first.
+	Shifted, Rehashed []Misfit
+	// SamplesChecked is set if the binary has what it takes to find those.
+	SamplesChecked bool
+}
+
+// A Basis is a measure of how hot code is. Its value describes it in a message.
+type Basis string
+
+// The bases, best first.
+const (
+	ProfileCounts Basis = "the profile's counts"
+	ExecutedJumps Basis = "the executed jumps"
+	TrainingCalls Basis = "the calls that training made"
+)
+
+// A Body is a function with code of its own.
+type Body struct {
+	Symbol string
+	Source string // its file or crate; empty without DWARF
+	// Path is the one that the profile files it under. Only a static function has one.
+	Path  string
+	Share float64
+	State State
+}
+
+// CratePrefix starts a Source that is a Rust crate.
+const CratePrefix = "the crate "
+
+// A State says how a function was compiled.
+type State uint8
+
+// The states.
+const (
+	// Uncounted means with an entry count of 0, for a reason that is not known. All its calls may have been inlined.
+	Uncounted State = iota
+	// Counted means with an entry count above 0.
+	Counted
+	// Untrained means with an entry count of 0, because training never ran it.
+	Untrained
+	// Discarded means with an entry count of 0, though training ran it.
+	Discarded
+	// Unrecorded is Discarded for a function of which the profile has no record at all.
+	Unrecorded
+	// Unmapped means without the address map that other code has, though it was instrumented.
+	Unmapped
+)
+
+// A Source is what is known of a file or crate as a whole.
+type Source struct {
+	Counted       bool // one of its functions has an entry count above 0
+	CountedStatic bool // a static one has
+}
+
+// Fit is the evidence of whether the binary's entry counts came from this profile.
+type Fit struct {
+	// Possible is set if there is an instrumentation profile, and entry counts to hold against it.
+	Possible bool
+	// Compared is how many entry counts were large enough to tell by, and Explained how many
+	// of them are a counter of their function, or the sum of two.
+	Compared, Explained int
+	// Excess holds the functions whose entry count is above the sum of their counters, furthest first.
+	Excess []Excess
+	// Share is the part of the profile's counts in the functions that were not explained.
+	Share float64
+}
+
+// An Excess is an entry count that a function's counters cannot have given.
+type Excess struct {
+	Symbol          string
+	EntryCount, Sum float64
+}
+
+// A Misfit is a function whose samples no longer fit it.
+type Misfit struct {
+	Symbol string
+	Share  float64
+	Lines  int // by how many its code moved down; 0 with pseudo-probes
+}

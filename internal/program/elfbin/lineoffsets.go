@@ -1,0 +1,52 @@
+package elfbin
+
+import (
+	"debug/dwarf"
+	"sort"
+)
+
+// A LineOffset is a place as a sample profile names it: so many lines below the start of a function.
+type LineOffset struct {
+	Symbol string
+	Offset int
+}
+
+// LineOffsets calls visit for each source line that function i of Funcs has code for, which
+// takes in the lines of inlined functions and of the calls to them. A line may come again.
+func (f *File) LineOffsets(i int, visit func(LineOffset)) {
+	fn := &f.Funcs[i]
+	unit := f.dwarf().unitAt(fn.Addr)
+	if unit == nil {
+		return
+	}
+	u := unit.load()
+	starts := map[dwarf.Offset]int{}
+	first := sort.Search(len(u.rowSpans), func(i int) bool { return u.rowSpans[i].end > fn.Addr })
+	for _, s := range u.rowSpans[first:] {
+		if s.start >= fn.End() {
+			break
+		}
+		line := u.rows[s.owner].line
+		path := u.scopesAt(s.start)
+		for depth := len(path) - 1; depth >= 0; depth-- {
+			scope := path[depth]
+			if _, known := starts[scope.entry]; !known {
+				starts[scope.entry] = u.info.startLine(scope.entry)
+			}
+			if start := starts[scope.entry]; line > 0 && start > 0 {
+				visit(LineOffset{scope.name(), int(line) - start})
+			}
+			line = scope.call.line
+		}
+	}
+}
+
+// startLine returns the line where a function's definition starts, or 0.
+func (info *debugInfo) startLine(offset dwarf.Offset) (line int) {
+	info.follow(offset, func(e *dwarf.Entry) bool {
+		n, found := e.Val(dwarf.AttrDeclLine).(int64)
+		line = int(n)
+		return found
+	})
+	return line
+}

@@ -1,0 +1,125 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/pgogate/pgogate/gate"
+	"github.com/pgogate/pgogate/internal/text"
+)
+
+// The words of an audit, which all formats share. They are not escaped.
+
+func isAudit(r *gate.Result) bool { return r.Audit != nil }
+
+func auditTitle(verdict gate.Verdict) string {
+	if verdict == gate.Regression {
+		return "The audit of profile-guided optimisation found a fault"
+	}
+	return "The audit of profile-guided optimisation found no fault"
+}
+
+func auditHeadline(a *gate.AuditReport) string {
+	minor := len(slices.DeleteFunc(slices.Clone(a.Findings), func(f gate.Finding) bool { return f.Serious }))
+	switch serious := len(a.Findings) - minor; {
+	case serious > 0:
+		return text.Plural(len(a.Findings), "finding")
+	case minor > 0:
+		return text.Plural(minor, "minor finding")
+	case a.Build != nil && a.Build.PGO == nil && !a.Build.Bolt:
+		return "no finding, but the binary does not say whether it had a profile"
+	}
+	return "no finding"
+}
+
+// A trait is one line of how a binary was built.
+type trait struct{ name, value string }
+
+func traits(r *gate.Result) []trait {
+	if r.Audit == nil || r.Audit.Build == nil {
+		return nil
+	}
+	b := r.Audit.Build
+	yesOrNo := map[bool]string{true: "yes", false: "no"}
+	pgo := "not known"
+	if b.PGO != nil {
+		pgo = yesOrNo[*b.PGO] + ": " + b.PGOEvidence
+	}
+	instrumented := "no"
+	if len(b.Instrumented) > 0 {
+		instrumented = "yes, by " + text.List(b.Instrumented)
+	}
+	return []trait{
+		{"compiler", strings.TrimSpace(cmp.Or(b.Compiler, "not known") + " " + b.OptLevel)},
+		{"PGO", pgo},
+		{"BOLT", yesOrNo[b.Bolt]},
+		{"instrumented", instrumented},
+		{"stripped", yesOrNo[b.Stripped]},
+	}
+}
+
+// A callout is a cause or a finding, with the words that lead it in.
+type callout struct {
+	label string
+	gate.Cause
+}
+
+func callouts(r *gate.Result) (list []callout) {
+	for _, c := range r.Causes {
+		list = append(list, callout{"Likely cause", c})
+	}
+	if r.Audit == nil {
+		return list
+	}
+	for _, f := range r.Audit.Findings {
+		list = append(list, findingCallout(f))
+	}
+	return list
+}
+
+func findingCallout(f gate.Finding) callout {
+	if f.Serious {
+		return callout{"Finding", f.Cause}
+	}
+	return callout{"Minor finding", f.Cause}
+}
+
+// String returns the callout as two printable lines.
+func (c callout) String() string {
+	return fmt.Sprintf("%s: %s\nNext step: %s\n", c.label, message(c.Summary), message(c.NextStep))
+}
+
+// unknowns words what an audit could not tell.
+func unknowns(r *gate.Result) (sentences []string) {
+	if r.Audit == nil {
+		return nil
+	}
+	for _, unknown := range r.Audit.Unknown {
+		sentences = append(sentences, "Could not tell "+unknown+".")
+	}
+	return sentences
+}
+
+// Audit writes the body of an audit as plain text.
+func Audit(w io.Writer, r *gate.Result) {
+	var rows [][]string
+	for _, t := range traits(r) {
+		rows = append(rows, []string{t.name, message(t.value)})
+	}
+	if rows != nil {
+		fmt.Fprintln(w)
+		Table(w, "  ", rows)
+	}
+	for _, c := range callouts(r) {
+		fmt.Fprintf(w, "\n%s", c)
+	}
+	for i, sentence := range unknowns(r) {
+		if i == 0 {
+			fmt.Fprintln(w)
+		}
+		fmt.Fprintln(w, message(sentence))
+	}
+}

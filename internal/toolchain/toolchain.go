@@ -1,0 +1,57 @@
+// Package toolchain words advice for the compiler that built a binary.
+package toolchain
+
+import (
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// A Toolchain is a compiler, by the words that advice needs.
+type Toolchain struct {
+	// UseFlag gives the compiler an instrumentation profile, and GenerateFlag makes one.
+	UseFlag, GenerateFlag string
+	SampleFlag            string // gives it a sample profile
+	// Probabilities says how to make the compiler record its probabilities and entry counts, or why it cannot.
+	Probabilities string
+}
+
+const (
+	analyses = "-pgo-analysis-map=func-entry-count,bb-freq,br-prob"
+
+	// clang records probabilities from firstWithMap on, and has a flag of their own for them from the next version.
+	firstWithMap = 18
+)
+
+// Of returns the toolchain of a binary with these compilers, as in "clang 22.1.8". Rust
+// comes first, since a Rust program may hold C. For none it returns that of a current clang.
+func Of(compilers string) Toolchain {
+	c := Toolchain{UseFlag: "-fprofile-use", GenerateFlag: "-fprofile-generate", SampleFlag: "-fprofile-sample-use"}
+	switch version := clangVersion(compilers); {
+	case strings.Contains(compilers, "rustc"):
+		return Toolchain{
+			UseFlag: "-Cprofile-use", GenerateFlag: "-Cprofile-generate", SampleFlag: "-Zprofile-sample-use",
+			Probabilities: "pass rustc `-Cllvm-args=-basic-block-address-map -Cllvm-args=" + analyses + "`",
+		}
+	case strings.HasPrefix(compilers, "GCC"):
+		c.SampleFlag = "-fauto-profile"
+		c.Probabilities = "GCC records none; give its .gcda files as --profdata to judge the profile itself"
+	case version > 0 && version < firstWithMap:
+		c.Probabilities = "clang " + strconv.Itoa(version) + " records none; clang 18 and later do"
+	case version == firstWithMap:
+		c.Probabilities = "compile with `-fbasic-block-sections=labels -mllvm " + analyses + "`"
+	default:
+		c.Probabilities = "compile with `-fbasic-block-address-map -mllvm " + analyses + "`; " +
+			"with LTO, link with `-Wl,--lto-basic-block-address-map -Xlinker -mllvm -Xlinker " + analyses + "`"
+	}
+	return c
+}
+
+// clangVersion returns the major version of the newest clang, or 0.
+func clangVersion(compilers string) (newest int) {
+	for _, match := range regexp.MustCompile(`clang (\d+)`).FindAllStringSubmatch(compilers, -1) {
+		version, _ := strconv.Atoi(match[1]) // one too large to parse counts as the largest
+		newest = max(newest, version)
+	}
+	return newest
+}
