@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 
+	"github.com/pgogate/pgogate/internal/bolt/bat"
 	"github.com/pgogate/pgogate/internal/bolt/graph"
 	"github.com/pgogate/pgogate/internal/branch"
 	"github.com/pgogate/pgogate/internal/format/fdata"
@@ -20,20 +22,27 @@ type Conversion struct {
 	// none. Mismatching ones do not fit the code, and OutOfRange ones have an end in no function.
 	Total, Mismatching, OutOfRange uint64
 
-	route   *addressRoute
-	profile *Profile // without counts until YAML needs them
-	names   []string // by function
-	byName  []int32  // the functions in the order of Fdata.Names
-	nameOf  []int32  // by function: the index in Fdata.Names
+	route       *addressRoute
+	translation translation
+	profile     *Profile // without counts until YAML needs them
+	names       []string // by function
+	byName      []int32  // the functions in the order of Fdata.Names
+	nameOf      []int32  // by function: the index in Fdata.Names
 }
 
 // Convert files address records under the names of functions. With keepOutside, an end
 // outside the binary keeps its address, as it did in the first versions of perf2bolt.
+// Records of a binary with BOLT's address translation are filed as those of BOLT's input.
 func Convert(binary *graph.Binary, data *branch.Set, keepOutside bool) (*Conversion, error) {
-	c := &Conversion{Fdata: &fdata.File{}, route: newAddressRoute(binary, data)}
+	table, err := bat.Read(binary.Program.File)
+	if err != nil {
+		return nil, err
+	}
+	c := &Conversion{Fdata: &fdata.File{Translated: table != nil}, route: newAddressRoute(binary, data), translation: translation{binary, table}}
 	wanted := make([]bool, len(binary.Funcs))
 	c.route.mark(wanted)
-	err := parallel.Do(func() (err error) {
+	wanted = c.translation.withParents(wanted)
+	err = parallel.Do(func() (err error) {
 		c.profile, err = emptyProfile(binary, wanted, graph.Converter)
 		return err
 	}, func() error {
@@ -54,6 +63,9 @@ func Convert(binary *graph.Binary, data *branch.Set, keepOutside bool) (*Convers
 
 func (c *Conversion) sortNames(binary *graph.Binary, wanted []bool) {
 	c.names = binary.Names(func(fn int32) bool { return wanted[fn] })
+	if c.Fdata.Translated {
+		binary.NameByFile(c.names)
+	}
 	c.nameOf = make([]int32, len(wanted))
 	for fn := range int32(len(wanted)) {
 		if wanted[fn] {
@@ -70,16 +82,21 @@ func (c *Conversion) sortNames(binary *graph.Binary, wanted []bool) {
 func (c *Conversion) fileSamples() {
 	c.Fdata.Sampled = true
 	c.Fdata.Events = c.route.data.Events
+	counts := map[fdata.Place]uint64{}
 	for _, s := range c.route.samples() {
 		c.Total += s.Count
-		if f := c.profile.Func(c.route.binary.FuncAt(s.Addr)); f == nil {
+		f := c.profile.Func(c.route.binary.FuncAt(s.Addr))
+		if f == nil {
 			c.OutOfRange += s.Count
-		} else {
-			f.Profiled = true
-			c.Fdata.Samples = append(c.Fdata.Samples, fdata.Sample{At: fdata.Place{Name: c.nameOf[f.Index], Offset: s.Addr - f.Addr}, Count: s.Count})
+			continue
 		}
+		f.Profiled = true
+		at := c.translation.target(place{f.Index, s.Addr - f.Addr})
+		counts[fdata.Place{Name: c.nameOf[at.fn], Offset: at.off}] += s.Count
 	}
-	slices.SortFunc(c.Fdata.Samples, func(a, b fdata.Sample) int { return comparePlaces(a.At, b.At) })
+	for _, at := range slices.SortedFunc(maps.Keys(counts), comparePlaces) {
+		c.Fdata.Samples = append(c.Fdata.Samples, fdata.Sample{At: at, Count: counts[at]})
+	}
 }
 
 func (c *Conversion) fileBranches(keepOutside bool) {
@@ -97,10 +114,13 @@ func (c *Conversion) fileBranches(keepOutside bool) {
 	parallel.ForWith(len(c.byName), func(i int, w *walker) {
 		f := c.profile.Func(c.byName[i])
 		own := w.lines[:0]
+		w.rewritten = c.translation.of(f.Index)
 		for _, t := range w.branches(c.route, f) {
 			f.Profiled = true
 			if t.from.fn == f.Index || t.from.fn == graph.None {
-				own = append(own, fdata.Branch{From: name(t.from), To: name(t.to), Count: t.count, Mispredicted: t.mispredicted})
+				from := c.translation.source(t.from)
+				to := c.translation.target(t.to)
+				own = append(own, fdata.Branch{From: name(from), To: name(to), Count: t.count, Mispredicted: t.mispredicted})
 			}
 		}
 		for b, count := range w.fallThroughs() {
@@ -109,11 +129,19 @@ func (c *Conversion) fileBranches(keepOutside bool) {
 			f.Profiled = true
 			own = append(own, fdata.Branch{From: name(from), To: name(to), Count: count})
 		}
+		parent := c.translation.parent(f.Index)
+		for _, s := range w.inputSteps {
+			own = append(own, fdata.Branch{From: name(place{parent, s.from}), To: name(place{parent, s.to}), Count: s.count})
+		}
 		w.lines = own
+		slices.SortFunc(own, compareLines)
 		lines[i] = slices.Clone(sumLines(own))
 		tallies[i] = w.tally
 	})
 	c.Fdata.Branches = slices.Concat(lines...)
+	if c.Fdata.Translated {
+		c.Fdata.Branches = regroup(c.Fdata.Branches)
+	}
 	// A run that starts in no function is out of range too.
 	for i := range c.route.data.Records {
 		if t := &c.route.data.Records[i]; t.HasRun() {
@@ -127,17 +155,19 @@ func (c *Conversion) fileBranches(keepOutside bool) {
 	}
 }
 
-// sumLines sorts one function's lines, with those from outside last, and adds up equal ones.
+// compareLines orders one function's lines, with those from outside last.
+func compareLines(a, b fdata.Branch) int {
+	if a.From.Name != b.From.Name {
+		return cmp.Compare(b.From.Name, a.From.Name)
+	}
+	if a.From.Offset != b.From.Offset {
+		return cmp.Compare(a.From.Offset, b.From.Offset)
+	}
+	return comparePlaces(a.To, b.To)
+}
+
+// sumLines adds up equal lines that follow each other.
 func sumLines(lines []fdata.Branch) []fdata.Branch {
-	slices.SortFunc(lines, func(a, b fdata.Branch) int {
-		if a.From.Name != b.From.Name {
-			return cmp.Compare(b.From.Name, a.From.Name)
-		}
-		if a.From.Offset != b.From.Offset {
-			return cmp.Compare(a.From.Offset, b.From.Offset)
-		}
-		return comparePlaces(a.To, b.To)
-	})
 	sums := lines[:0]
 	for _, line := range lines {
 		if n := len(sums) - 1; n >= 0 && sums[n].From == line.From && sums[n].To == line.To {
@@ -157,6 +187,14 @@ func comparePlaces(a, b fdata.Place) int {
 // Lines returns the number of lines of data in the fdata.
 func (c *Conversion) Lines() int { return len(c.Fdata.Branches) + len(c.Fdata.Samples) }
 
+// isProfiled reports whether perf2bolt counts a function as having a profile.
+func (c *Conversion) isProfiled(f *Func) bool {
+	if c.translation.of(f.Index) != nil {
+		return f.Profiled && c.translation.parent(f.Index) == f.Index
+	}
+	return f.Profiled && f.Graph != nil && f.Simple
+}
+
 // Summarize writes perf2bolt's account of a conversion to the file at path.
 func (c *Conversion) Summarize(w io.Writer, path string) error {
 	share := func(part, whole uint64) string {
@@ -174,7 +212,7 @@ func (c *Conversion) Summarize(w io.Writer, path string) error {
 	for i, fn := range c.route.binary.Funcs {
 		if f := c.profile.Func(int32(i)); fn.Origin != graph.FromPLT {
 			all++
-			if f != nil && f.Profiled && f.Graph != nil && f.Simple {
+			if f != nil && c.isProfiled(f) {
 				profiled++
 			}
 		}

@@ -3,6 +3,7 @@ package bolt
 import (
 	"iter"
 
+	"github.com/pgogate/pgogate/internal/bolt/bat"
 	"github.com/pgogate/pgogate/internal/bolt/graph"
 	"github.com/pgogate/pgogate/internal/branch"
 	"github.com/pgogate/pgogate/internal/format/fdata"
@@ -14,6 +15,9 @@ type walker struct {
 	*Func
 	route *addressRoute
 	tally runTally
+	// rewritten is set for a function whose blocks come from BOLT's address translation.
+	rewritten *bat.Func
+	inputSteps []inputStep
 
 	traces    []locatedTrace
 	transfers []transfer
@@ -47,6 +51,7 @@ func (w *walker) branches(r *addressRoute, f *Func) []transfer {
 	w.Func = f
 	w.tally = runTally{}
 	w.transfers = w.transfers[:0]
+	w.inputSteps = w.inputSteps[:0]
 	w.findSteps()
 	w.gather(r.starting.of(f.Index))
 	for i := range w.traces {
@@ -104,6 +109,10 @@ func (w *walker) addRun(t *locatedTrace) {
 	}
 	w.tally.inRange += t.Count
 	fits := end == w.Index && t.To <= t.End
+	if end == w.Index && w.rewritten != nil {
+		w.addRewrittenRun(t)
+		return
+	}
 	if fits && !extent.InPLT() {
 		fits = w.addSteps(t)
 	}

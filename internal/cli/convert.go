@@ -21,13 +21,15 @@ type convertFlags struct {
 
 func (a *app) convertCommand() *cobra.Command {
 	c := &cobra.Command{
-		Use:   "convert BINARY PREAGG -o FDATA",
-		Short: "Turn a pre-aggregated profile into BOLT's fdata and YAML",
-		Long: `Convert does what perf2bolt --pa does. A profile of S records alone becomes no_lbr fdata.
+		Use:   "convert BINARY PROFILE -o FDATA",
+		Short: "Turn perf.data or a pre-aggregated profile into BOLT's fdata and YAML",
+		Long: `Convert does what perf2bolt does, and needs no perf. The profile is perf.data, the text of
+perf script, or pre-aggregated. Plain samples become no_lbr fdata. If BOLT wrote the
+binary with --enable-bat, the fdata is for the binary that BOLT was given.
 llvm-bolt reads the fdata as it is, and the YAML with --profile-ignore-hash.`,
-		Example: `  pgogate convert server server.preagg -o server.fdata
+		Example: `  pgogate convert server perf.data -o server.fdata
   pgogate convert server server.preagg -o server.fdata -w server.yaml`,
-		Args: operands("BINARY", "PREAGG"),
+		Args: operands("BINARY", "PROFILE"),
 	}
 	var f convertFlags
 	c.Flags().VarP(onePath{&f.fdata}, "output", "o", "write fdata to `FILE`")
@@ -50,11 +52,22 @@ llvm-bolt reads the fdata as it is, and the YAML with --profile-ignore-hash.`,
 
 func (a *app) convert(f convertFlags, binary *graph.Binary, data *format.Branches) error {
 	if data.IsNamed() {
-		return input.Errorf(f.in.Profiles[0], "found a profile keyed by name, want %s", input.Preagg).Hint("llvm-bolt reads this one as it is")
+		return input.Errorf(f.in.Profiles[0], "found a profile keyed by name, want perf.data or %s", input.Preagg).Hint("llvm-bolt reads this one as it is")
+	}
+	if binary.Program.Stripped() {
+		return input.Errorf(f.in.Binary, "the binary is stripped, so it lacks the symbols by which fdata names its functions").
+			Hint("pass the binary as it was before stripping, or its symbols with --debug-file")
 	}
 	conversion, err := bolt.Convert(binary, &data.Addressed, f.external)
 	if err != nil {
 		return err
+	}
+	translated := conversion.Fdata.Translated
+	if translated && f.yaml != "" {
+		return input.Errorf(f.in.Binary, "found BOLT's output, whose profile pgogate translates only to fdata").Hint("leave -w out, or write the YAML with perf2bolt")
+	}
+	if binary.Optimized && !translated {
+		a.say("warning", f.in.Binary+" is BOLT's output and has no address translation, so llvm-bolt cannot use this profile for its input; run llvm-bolt with --enable-bat")
 	}
 	if conversion.Lines() == 0 {
 		return input.Errorf(f.in.Profiles[0], "found nothing that fdata can hold, want a jump, a call or a sample in a function of %s", f.in.Binary).

@@ -51,6 +51,10 @@ func (s *profileSum) namedRecords() (profile.Records, error) {
 
 // checkNames refuses a profile that names another program's functions.
 func (s *profileSum) checkNames() error {
+	if s.Fdata != nil && s.Fdata.Translated && s.Code.Bolted() {
+		return input.Errorf(label(s.paths), "found a profile that was translated back to BOLT's input, and %s is BOLT's output", s.Code.Path).
+			Hint("pass the binary that BOLT was given, or the recording itself")
+	}
 	kinship, err := named.KinshipOf(s.Code.File, s.CountsByName())
 	if err != nil || !kinship.IsAnotherProgram() {
 		return err

@@ -37,7 +37,7 @@ type Binary struct {
 	index    []int32            // by the program's function: the one here, or None
 	parents  map[int32][]int32  // by fragment
 	labels   map[int32][]uint32 // by function: the offsets of symbols that are entries
-	pltNames map[int32]string
+	pltNames map[int32]string   // of the parts of PLTs that have no symbol
 }
 
 // An Origin says how BOLT knows of a function. It numbers functions in this order.

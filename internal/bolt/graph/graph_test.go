@@ -78,12 +78,13 @@ func TestOtherCodeMakesEntries(t *testing.T) {
 		others []elftest.Func
 		want   string
 	}{
-		"short jump":          {[]elftest.Func{fn("g", "eb fd"), filler}, entered},
-		"far jump":            {[]elftest.Func{filler, fn("g", "e9 ce fe ff ff"), filler}, entered},
-		"far conditional":     {[]elftest.Func{filler, fn("g", strings.Repeat("90", 63)+"0f 84 8e fe ff ff"), filler}, entered},
-		"call at the end":     {[]elftest.Func{filler, fn("g", "e8 ce fe ff ff")}, entered},
-		"only looks like one": {[]elftest.Func{filler, fn("g", "48 b8 e9 cc fe ff ff 00 00 00 c3"), filler}, "0:2[]"},
-		"to the start":        {[]elftest.Func{fn("g", "eb fb"), filler}, "0:2[]"},
+		"short jump":                {[]elftest.Func{fn("g", "eb fd"), filler}, entered},
+		"far jump":                  {[]elftest.Func{filler, fn("g", "e9 ce fe ff ff"), filler}, entered},
+		"far conditional":           {[]elftest.Func{filler, fn("g", strings.Repeat("90", 63)+"0f 84 8e fe ff ff"), filler}, entered},
+		"call at the end":           {[]elftest.Func{filler, fn("g", "e8 ce fe ff ff")}, entered},
+		"only looks like one":       {[]elftest.Func{filler, fn("g", "48 b8 e9 cc fe ff ff 00 00 00 c3"), filler}, "0:2[]"},
+		"only the first short jump": {[]elftest.Func{fn("g", "74 fd 74 fa"), filler}, entered},
+		"to the start":              {[]elftest.Func{fn("g", "eb fb"), filler}, "0:2[]"},
 	} {
 		funcs := append([]elftest.Func{fn("f", body)}, tt.others...)
 		assert.Equal(t, tt.want, describe(first(t, bolttest.Assemble(t, true, funcs...), graph.Optimizer)), name)
@@ -103,6 +104,7 @@ func TestWhatNeedsRelocations(t *testing.T) {
 		"a cold part":        {[]elftest.Func{fn("f", "c3"), fn("f.cold", "c3")}, [3]bool{true, false, false}},
 		"an orphan":          {[]elftest.Func{fn("gone.cold", "c3")}, [3]bool{true, true, true}},
 		"stray bytes after":  {[]elftest.Func{fn("f", "c3"), {Code: "31 c0"}, fn("g", "c3")}, [3]bool{false, true, true}},
+		"a jump over filler": {[]elftest.Func{fn("f", "c3"), {Code: "eb 03 90 00 cc"}, fn("g", "c3")}, [3]bool{true, true, true}},
 		"its data after":     {[]elftest.Func{fn("f", "8b 05 01 00 00 00 c3"), {Code: "31 c0"}, fn("g", "c3")}, [3]bool{true, true, true}},
 	} {
 		with, without := bolttest.Assemble(t, true, tt.funcs...), bolttest.Assemble(t, false, tt.funcs...)
@@ -203,4 +205,10 @@ func TestUntypedColdParts(t *testing.T) {
 	// After a function without a size, the symbol is only a label to BOLT.
 	unsized := elftest.Func{Name: "frame_dummy", Code: "c3", Type: elf.STT_FUNC, Size: -1}
 	assert.Len(t, bolttest.Assemble(t, true, fn("f", "c3"), unsized, cold).Funcs, 2)
+
+	// An unwind entry makes it a function again, but a jump to the label is a call of none.
+	b := bolttest.Assemble(t, true, fn("f", "eb 00"), fn("part", "c3"))
+	require.EqualValues(t, 1, first(t, b, graph.Optimizer).Calls[0].Callee)
+	b.Program.Funcs[1].LabelLike = true
+	assert.EqualValues(t, graph.None, first(t, b, graph.Optimizer).Calls[0].Callee)
 }

@@ -2,6 +2,7 @@ package graph
 
 import (
 	"debug/elf"
+	"strings"
 
 	"github.com/pgogate/pgogate/internal/program/alias"
 )
@@ -15,17 +16,18 @@ func (b *Binary) Names(wanted func(fn int32) bool) []string {
 		if !wanted(fn) {
 			continue
 		}
-		switch f := &b.Funcs[fn]; f.Origin {
-		case FromFrame:
+		pltName, isBareSlot := b.pltNames[fn]
+		switch f := &b.Funcs[fn]; {
+		case f.Origin == FromFrame:
 			names[fn] = alias.OfFrame(f.Addr)
-		case FromSymbol:
+		case isBareSlot:
+			names[fn] = pltName
+		default:
 			s := b.Program.Symbols().At(int(first[fn]))
 			names[fn] = s.Name
 			if s.Bind == elf.STB_LOCAL {
 				locals[s.Name] = true
 			}
-		default:
-			names[fn] = b.pltNames[fn]
 		}
 	}
 	for _, a := range alias.List(b.Program.File, func(name string, local bool) bool { return local && locals[name] }) {
@@ -36,6 +38,19 @@ func (b *Binary) Names(wanted func(fn int32) bool) []string {
 		}
 	}
 	return names
+}
+
+// NameByFile replaces the names of local functions by those that hold their source file, where
+// they have one. A plain name's number goes by address, so BOLT's output and input may not share it.
+func (b *Binary) NameByFile(names []string) {
+	renamed := make([]bool, len(names))
+	for _, a := range alias.List(b.Program.File, func(_ string, local bool) bool { return local }) {
+		fn := b.FuncAt(a.Addr)
+		if fn != None && b.Funcs[fn].Addr == a.Addr && names[fn] != "" && !renamed[fn] && strings.Count(a.Name, "/") > 1 {
+			names[fn] = a.Name
+			renamed[fn] = true
+		}
+	}
 }
 
 // firstSymbols returns the index of the symbol that names each wanted function, or 0. That is

@@ -6,9 +6,13 @@ import "github.com/pgogate/pgogate/internal/program/alias"
 func (b *Binary) addPLT(source int32, slots []alias.Slot, resolvers map[int32]uint64) {
 	for _, slot := range slots {
 		fn := int32(len(b.Funcs))
-		b.pltNames[fn] = slot.Name
-		if slot.Resolver != 0 {
+		switch {
+		case slot.HasSymbol:
+		case slot.Resolver != 0:
+			b.pltNames[fn] = ""
 			resolvers[fn] = slot.Resolver
+		default:
+			b.pltNames[fn] = slot.Name
 		}
 		origin := FromPLT
 		if slot.Head {

@@ -31,7 +31,7 @@ func (m *builder) scanOthers() [][]uint64 {
 		for fn := n * batch; fn < min((n+1)*batch, len(m.Funcs)); fn++ {
 			if f := &m.Funcs[fn]; m.surveys[fn] == nil && !f.InPLT() {
 				if code := m.Program.From(f.Addr); s.mayBranchNear(f, code) || s.mayBranchFar(f, code) {
-					found[n] = branchesOut(found[n], f, code)
+					found[n] = s.branchesOut(found[n], f, code)
 				}
 			}
 		}
@@ -133,8 +133,10 @@ func farOpcodes(code *[65]byte) (hits uint64) {
 	return hits
 }
 
-// branchesOut appends the targets of the direct branches that leave f, as far as it decodes.
-func branchesOut(targets []uint64, f *Func, code []byte) []uint64 {
+// branchesOut appends the targets of the direct branches that leave f, as far as it decodes. Where BOLT
+// moves code, it stops at a short branch to a function that it may move, since it could not patch that.
+func (s scanner) branchesOut(targets []uint64, f *Func, code []byte) []uint64 {
+	const shortSize = 2 // an opcode and an 8-bit distance
 	for off := 0; off < int(f.Size); {
 		var in isa.Inst
 		n := x86.Mode64.DecodeInto(&in, code[off:])
@@ -142,8 +144,13 @@ func branchesOut(targets []uint64, f *Func, code []byte) []uint64 {
 			break
 		}
 		off += n
-		if target := f.Addr + uint64(off) + uint64(in.Rel); in.Kind.IsDirect() && !f.Contains(target) {
-			targets = append(targets, target)
+		target := f.Addr + uint64(off) + uint64(in.Rel)
+		if !in.Kind.IsDirect() || f.Contains(target) {
+			continue
+		}
+		targets = append(targets, target)
+		if fn := s.FuncAt(target); s.movable && in.Len-in.OpAt == shortSize && fn != None && s.surveys[fn] != nil {
+			break
 		}
 	}
 	return targets

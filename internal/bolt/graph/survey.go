@@ -1,7 +1,6 @@
 package graph
 
 import (
-	"bytes"
 	"debug/elf"
 	"slices"
 
@@ -107,6 +106,8 @@ func (m *builder) noteBranch(s *survey, in *cfg.Inst, target uint64) {
 		call.Callee = m.FuncAt(target)
 		if call.Callee != None && m.Funcs[call.Callee].Addr != target {
 			s.outward = append(s.outward, target)
+		} else if call.Callee != None && m.Program.Funcs[m.Funcs[call.Callee].Source].LabelLike {
+			call.Callee = None // BOLT knows the target by its label, which it ties to no function
 		}
 		if in.Kind == isa.CondJump {
 			call.Kind = Conditional
@@ -180,7 +181,9 @@ func (m *builder) notePads(s *survey) {
 // isPadding reports whether the bytes after a function are only filler, which may start with a jump over it.
 func isPadding(code []byte) bool {
 	for first := true; ; first = false {
-		code = bytes.TrimLeft(code, "\x00\xcc")
+		for len(code) > 0 && (code[0] == 0 || code[0] == 0xcc) {
+			code = code[1:]
+		}
 		if len(code) == 0 {
 			return true
 		}

@@ -22,6 +22,7 @@ import (
 const (
 	slotSuffix  = "@PLT"
 	headPrefix  = "__BOLT_PSEUDO_"
+	moldMark    = "$plt" // in the symbols that mold gives to slots
 	framePrefix = "__BOLT_FDE_FUNCat"
 )
 
@@ -40,7 +41,7 @@ func OfSlot(function string) string { return function + slotSuffix }
 
 // IsPLT reports whether a name stands for a part of a PLT.
 func IsPLT(name string) bool {
-	return strings.HasSuffix(name, slotSuffix) || strings.HasPrefix(name, headPrefix)
+	return strings.HasSuffix(name, slotSuffix) || strings.HasPrefix(name, headPrefix) || strings.Contains(name, moldMark)
 }
 
 // Stem returns what all names that may mean one function share: the name without a

@@ -15,6 +15,8 @@ type Slot struct {
 	// Resolver is the function that picks the slot's target at load time, or 0. The slot is named after it.
 	Resolver uint64
 	Head     bool // the code before the first slot
+	// HasSymbol says that a symbol starts it, as in mold's output. BOLT prefers that to Name, which may be empty.
+	HasSymbol bool
 }
 
 // Slots returns the parts of an x86-64 program's PLTs, by the index of their PLT in the binary's Funcs.
@@ -29,21 +31,37 @@ func Slots(binary *elfbin.File) (map[int][]Slot, error) {
 	slots := map[int][]Slot{}
 	for i := range binary.Funcs {
 		if fn := &binary.Funcs[i]; fn.PLT {
-			slots[i] = divide(binary, fn, words)
+			slots[i] = divide(binary, fn, words, symbolsIn(binary, fn))
 		}
 	}
 	return slots, nil
 }
 
+// symbolsIn returns the addresses in a PLT that have a symbol for code.
+func symbolsIn(binary *elfbin.File, plt *elfbin.Func) map[uint64]bool {
+	found := map[uint64]bool{}
+	symbols := binary.Symbols()
+	for i := range symbols.Len() {
+		s := symbols.Unnamed(i)
+		isCode := s.Type == elf.STT_FUNC || s.Type == elf.STT_NOTYPE
+		if s.Addr-plt.Addr < uint64(plt.Size) && isCode && s.Defined() {
+			found[s.Addr] = true
+		}
+	}
+	return found
+}
+
 // gotWords returns, by address, the words that the loader fills in, each as a slot that lacks its place.
 func gotWords(binary *elfbin.File) (map[uint64]Slot, error) {
 	words := map[uint64]Slot{}
-	if binary.Section(".dynamic") == nil {
-		return words, nil
-	}
+	static := binary.Section(".dynamic") == nil
 	for i := range binary.Sections {
 		s := &binary.Sections[i]
 		if s.Type != elf.SHT_RELA || s.Flags&elf.SHF_ALLOC == 0 {
+			continue
+		}
+		// Of a static program's relocations BOLT finds those that lld writes, and not GNU ld's.
+		if static && s.Name != ".rela.dyn" {
 			continue
 		}
 		relocations, err := binary.Relocations(s)
@@ -81,7 +99,7 @@ func dynamicSymbols(binary *elfbin.File, relocations *elfbin.Section) *elfbin.Se
 func slotSize(section string, code []byte) int {
 	startsWithEndbr := len(code) > 0 && code[0] == 0xf3
 	switch {
-	case section == ".plt":
+	case section == ".plt", section == ".iplt":
 		return 16
 	case section != ".plt.got" && section != ".plt.sec":
 		return 0
@@ -92,7 +110,7 @@ func slotSize(section string, code []byte) int {
 }
 
 // divide cuts a PLT into slots. Code that is no slot belongs to the part before it.
-func divide(binary *elfbin.File, plt *elfbin.Func, words map[uint64]Slot) []Slot {
+func divide(binary *elfbin.File, plt *elfbin.Func, words map[uint64]Slot, symbols map[uint64]bool) []Slot {
 	code := binary.Bytes(plt.Addr, uint64(plt.Size))
 	size := slotSize(plt.Name, code)
 	if size == 0 {
@@ -103,13 +121,14 @@ func divide(binary *elfbin.File, plt *elfbin.Func, words map[uint64]Slot) []Slot
 		addr := plt.Addr + uint64(off)
 		part := code[off:min(off+size, len(code))]
 		slot, ok := words[jumpsThrough(binary.Arch, part, addr)]
-		if !ok && off > 0 {
+		if !ok && off > 0 && !symbols[addr] {
 			slots[len(slots)-1].Size += uint32(len(part))
 			continue
 		}
-		if !ok {
+		if !ok && off == 0 {
 			slot = Slot{Name: headPrefix + plt.Name, Head: true}
 		}
+		slot.HasSymbol = symbols[addr]
 		slot.Addr = addr
 		slot.Size = uint32(len(part))
 		slots = append(slots, slot)

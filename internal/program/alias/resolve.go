@@ -56,7 +56,7 @@ func addSlots(known map[string]uint64, binary *elfbin.File, aliases []Alias) err
 		for _, slot := range plts[i] {
 			if slot.Resolver != 0 {
 				byResolver[slot.Resolver] = slot.Addr
-			} else {
+			} else if slot.Name != "" {
 				known[slot.Name] = slot.Addr
 			}
 		}
