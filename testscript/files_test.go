@@ -18,9 +18,11 @@ import (
 //
 //	rewrite FILE PATTERN REPLACEMENT   replace every match, of which there must be one; \n is a newline
 //	resave FILE HOW...                 see savers
+//	record ...                         see record
 //	truncate FILE SIZE
 //	append FILE OTHER
 var fileCommands = map[string]func(*testscript.TestScript, bool, []string){
+	"record": record,
 	"rewrite": editing(func(ts *testscript.TestScript, content string, args []string) string {
 		pattern := regexp.MustCompile("(?m)" + args[0])
 		if !pattern.MatchString(content) {

@@ -25,7 +25,20 @@ type Record struct {
 	// Foreign marks the addresses that belong to another object. They keep their numbers.
 	Foreign Ends
 	Return  bool // the recorder says that From is a return
+	// InStack is known only where pgogate has read the hardware's stacks itself.
+	InStack Position
 }
+
+// A Position says where in a hardware's stack of branches a record stood. It is zero for the middle.
+type Position uint8
+
+// The positions. The only entry of a stack is both Newest and Oldest.
+const (
+	Newest Position = 1 << iota
+	Oldest
+	// Repeated is a copy of the newest entry, which some processors record twice.
+	Repeated
+)
 
 // Ends is a set of a record's three addresses.
 type Ends uint8
@@ -65,6 +78,7 @@ func Compare(a, b Record) int {
 		cmp.Compare(a.End, b.End),
 		cmp.Compare(a.Foreign, b.Foreign),
 		isReturn(a)-isReturn(b),
+		cmp.Compare(a.InStack, b.InStack),
 	)
 }
 

@@ -34,5 +34,5 @@ func mix(n uint64) uint64 {
 }
 
 func sameAddresses(a, b *Record) bool {
-	return a.From == b.From && a.To == b.To && a.End == b.End && a.Foreign == b.Foreign && a.Return == b.Return
+	return a.From == b.From && a.To == b.To && a.End == b.End && a.Foreign == b.Foreign && a.Return == b.Return && a.InStack == b.InStack
 }

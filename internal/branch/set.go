@@ -57,6 +57,35 @@ func (s *Set) AddSample(sample Sample) {
 	s.Samples = append(s.Samples, sample)
 }
 
+// Take adds another set's content, and leaves that set empty.
+func (s *Set) Take(other *Set) {
+	if len(s.Records)+len(s.Samples)+len(s.Events) == 0 && s.OtherBuildID == "" {
+		*s = *other
+		*other = Set{}
+		return
+	}
+	for _, r := range other.Records {
+		s.Add(r)
+	}
+	for _, sample := range other.Samples {
+		s.AddSample(sample)
+	}
+	for _, event := range other.Events {
+		s.AddEvent(event)
+	}
+	*other = Set{}
+}
+
+// DropSamples removes the plain samples.
+func (s *Set) DropSamples() {
+	for _, sample := range s.Samples {
+		s.Total -= sample.Count
+		s.Own -= sample.Count
+	}
+	s.Samples = nil
+	s.samples = nil
+}
+
 // AddEvent notes the name of an event that was sampled.
 func (s *Set) AddEvent(name string) {
 	const mostEvents = 64 // they only label a profile, so a damaged file need not fill memory with them

@@ -40,6 +40,12 @@ func (a *app) withBoltData(in gate.Inputs, use func(*graph.Binary, *format.Branc
 	if doubt != nil {
 		a.say("warning", doubt.Error())
 	}
+	if c := data.Coverage; c.Taken > 0 {
+		a.say("note", fmt.Sprintf("%s of the recording's %s lie in %s", text.Percent(c.BinaryShare()), text.Plural(c.Taken, "sample"), in.Binary))
+	}
+	for _, warning := range data.Coverage.Warnings() {
+		a.say("warning", warning)
+	}
 	return use(binary, data)
 }
 

@@ -61,7 +61,7 @@ func (c *comparison) causes(result *Result) (causes []Cause) {
 	explained := func(name string) bool {
 		return slices.ContainsFunc(causes, func(cause Cause) bool { return cause.covers(name) })
 	}
-	add(result.Doubt, c.profileCause(), c.staleBranchesCause())
+	add(result.Doubt, c.profileCause(), c.staleBranchesCause(), c.branchLossCause())
 	add(c.findingCauses()...)
 	add(c.compilerCause())
 	if !explained(metric.Rounds) {

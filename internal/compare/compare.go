@@ -86,6 +86,8 @@ type comparison struct {
 	traced  tracedFuncs
 	counted countedFuncs
 	edits   edits
+	// branchLosses are the hot functions that the branch profile has lost.
+	branchLosses []loss
 	// findings are all that an audit finds, and news those that the golden was not accepted with.
 	findings, news []audit.Finding
 }
@@ -95,6 +97,7 @@ func newComparison(base *Baseline, measured *metric.Snapshot) *comparison {
 	now := *measured
 	now.Readings = maps.Clone(measured.Readings)
 	c := &comparison{base: base, now: &now}
+	c.noteOmitted()
 	c.traced = c.pairTraced()
 	c.counted = c.pairCounted()
 	c.edits = c.findEdits()
@@ -109,6 +112,8 @@ func newComparison(base *Baseline, measured *metric.Snapshot) *comparison {
 	c.setValue(metric.ResizedShare, c.resizedShare())
 	c.setValue(metric.OtherProfile, metric.FlagOf(audit.OfOtherTraining(now.Use.Fit)))
 	c.setValue(metric.OptLevelChanged, metric.FlagOf(c.optLevelChanged()))
+	c.branchLosses = c.findBranchLosses()
+	c.setValue(metric.FlowLostShare, shareOf(c.branchLosses))
 	return c
 }
 
@@ -155,6 +160,7 @@ func Compare(base *Baseline, now *metric.Snapshot) (*Result, error) {
 		result.Outcomes = append(result.Outcomes, r.judge(c.now.Readings[r.Metric]))
 	}
 	result.excuse(c.signalExcuses())
+	result.excuse(map[string]string{metric.RunShare: c.depthExcuse()})
 	if !result.showsFault() {
 		result.excuse(c.speedUpExcuses())
 		result.excuse(c.editExcuses())
@@ -202,6 +208,8 @@ func (c *comparison) blame(name string) []metric.Culprit {
 		return c.blameRises()
 	case metric.LostShare:
 		return c.blameLosses()
+	case metric.FlowLostShare:
+		return c.blameBranchLosses()
 	case metric.MissingShare:
 		return c.blameMissing()
 	case metric.UnappliedShare:

@@ -29,6 +29,9 @@ const (
 
 // updatedRows returns a family's hot functions as an update leaves them.
 func (c *comparison) updatedRows(family metric.Family, which rewrite) []metric.Func {
+	if _, needed := c.base.rule(metric.FlowLostShare); family == metric.Flow && !needed {
+		return nil
+	}
 	rows := byKey(c.base.Funcs[family])
 	candidates := c.candidateRows(family)
 	if which != rewriteImproved {

@@ -7,6 +7,7 @@ import (
 	"github.com/pgogate/pgogate/internal/branch"
 	"github.com/pgogate/pgogate/internal/format/boltyaml"
 	"github.com/pgogate/pgogate/internal/format/fdata"
+	"github.com/pgogate/pgogate/internal/format/perf"
 	"github.com/pgogate/pgogate/internal/format/preagg"
 	"github.com/pgogate/pgogate/internal/format/stamp"
 	"github.com/pgogate/pgogate/internal/input"
@@ -17,6 +18,10 @@ type Branches struct {
 	// Addressed holds the files by address, and Stamps says which code pgogate recorded them from.
 	Addressed branch.Set
 	Stamps    []stamp.Stamp
+	// Coverage sums what perf's recordings say of their samples. Mapped names one
+	// whose mappings gave it link-time addresses, if there is any.
+	Coverage perf.Coverage
+	Mapped   string
 	// Fdata and YAML hold the files by name. They become branch records once the binary says where the names are.
 	Fdata *fdata.File
 	YAML  []*boltyaml.File
@@ -68,6 +73,37 @@ func (b *Branches) addPreagg(f *input.File, binary Binary) error {
 	return err
 }
 
+func (b *Branches) addPerfData(f *input.File, binary Binary) error {
+	recording, err := perf.ReadData(f, binary)
+	if err != nil {
+		return err
+	}
+	return b.addRecording(f.Path, recording)
+}
+
+func (b *Branches) addPerfScript(f *input.File, binary Binary) error {
+	recording, err := perf.ReadScript(f, binary)
+	if err != nil {
+		return err
+	}
+	return b.addRecording(f.Path, recording)
+}
+
+func (b *Branches) addRecording(path string, recording *perf.Recording) error {
+	if _, carry := bits.Add64(b.Addressed.Total, recording.Total, 0); carry != 0 {
+		return overflow(path)
+	}
+	if b.Addressed.Own > 0 && b.Addressed.Sampled() != recording.Sampled() {
+		return mixedKinds(path)
+	}
+	b.Addressed.Take(&recording.Set)
+	b.Coverage.Add(recording.Coverage)
+	if !recording.Unmapped {
+		b.Mapped = path
+	}
+	return nil
+}
+
 func (b *Branches) addFdata(f *input.File, _ Binary) error {
 	if b.Fdata == nil {
 		b.Fdata = &fdata.File{}
@@ -90,7 +126,7 @@ func (b *Branches) addYAML(f *input.File, _ Binary) error {
 // checkNamed makes sure that the files by name can be added up.
 func (b *Branches) checkNamed(path string) error {
 	if slices.ContainsFunc(b.YAML, func(file *boltyaml.File) bool { return file.Sampled != b.Sampled() }) {
-		return input.Errorf(path, "found both branches and plain samples, want one kind").Hint("measure the samples by themselves")
+		return mixedKinds(path)
 	}
 	var total, carry uint64
 	if b.Fdata != nil {
@@ -99,8 +135,16 @@ func (b *Branches) checkNamed(path string) error {
 	for _, file := range b.YAML {
 		total, carry = bits.Add64(total, file.Total, 0)
 		if carry != 0 {
-			return input.Errorf(path, "the counts add up to more than 2^64-1").Hint("a counter is corrupt: record the profile again")
+			return overflow(path)
 		}
 	}
 	return nil
+}
+
+func mixedKinds(path string) error {
+	return input.Errorf(path, "found both branches and plain samples, want one kind").Hint("measure the samples by themselves")
+}
+
+func overflow(path string) error {
+	return input.Errorf(path, "the counts add up to more than 2^64-1").Hint("a counter is corrupt: record the profile again")
 }

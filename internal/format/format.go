@@ -33,12 +33,14 @@ type format struct {
 }
 
 var formats = map[input.Kind]format{
-	input.Pin:       {holds: Jumps},
-	input.Callgrind: {holds: Jumps},
-	input.Preagg:    {ByAddress, (*Branches).addPreagg},
-	input.Fdata:     {ByName, (*Branches).addFdata},
-	input.BoltYAML:  {ByName, (*Branches).addYAML},
-	input.Profdata:  {holds: Counts},
+	input.Pin:        {holds: Jumps},
+	input.Callgrind:  {holds: Jumps},
+	input.Preagg:     {ByAddress, (*Branches).addPreagg},
+	input.PerfData:   {ByAddress, (*Branches).addPerfData},
+	input.PerfScript: {ByAddress, (*Branches).addPerfScript},
+	input.Fdata:      {ByName, (*Branches).addFdata},
+	input.BoltYAML:   {ByName, (*Branches).addYAML},
+	input.Profdata:   {holds: Counts},
 }
 
 // Holds returns what a file holds.

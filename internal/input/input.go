@@ -32,7 +32,7 @@ const (
 	headSize = 64 << 10
 )
 
-// A File is an open input. It is read once, by Lines, Text or Bytes.
+// A File is an open input. It is read once, by Lines, Text, Bytes or Reader.
 type File struct {
 	Path string // as the user gave it
 	Kind Kind
@@ -122,6 +122,17 @@ func (f *File) Size() int64 { return f.size }
 
 // Head returns the start of the content.
 func (f *File) Head() []byte { return f.head }
+
+// Reader returns the content as a stream, for a binary format that is too large to hold.
+func (f *File) Reader() io.Reader { return f.content }
+
+// Regular returns the content for reading at any offset, or nil if it is piped or compressed.
+func (f *File) Regular() *io.SectionReader {
+	if f.plain == nil {
+		return nil
+	}
+	return io.NewSectionReader(f.plain, 0, f.size)
+}
 
 // Text returns the whole content as UTF-8, and stops with the remedy beyond limit bytes.
 func (f *File) Text(limit int64, remedy string) (string, error) {

@@ -113,7 +113,7 @@ func TestUnexpectedNamesWhatItFound(t *testing.T) {
 		"MZ\x90\x00\x03":       "found a PE (Windows) binary",
 		"!<arch>\n":            "found a static library",
 		"#!/bin/sh\nexec x\n":  "found a script, want X; if it is a wrapper",
-		"PERFILE2":             "found perf.data, want X; turn it into fdata",
+		"PERFILE2":             "found perf.data, want X; check the order",
 		"\xfd7zXZ\x00":         "unpack it first",
 		"":                     "found an empty file",
 		"\n# nothing\n":        "found an empty file",

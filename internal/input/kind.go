@@ -10,14 +10,16 @@ type Kind string
 
 // The formats that pgogate reads.
 const (
-	ELF       Kind = "an ELF binary"
-	Pin       Kind = "a Pin trace"
-	Callgrind Kind = "callgrind output"
-	Preagg    Kind = "a pre-aggregated profile"
-	Fdata     Kind = "a BOLT fdata profile"
-	BoltYAML  Kind = "a BOLT YAML profile"
-	Profdata  Kind = "an LLVM profile (profdata)"
-	Golden    Kind = "a golden file"
+	ELF        Kind = "an ELF binary"
+	Pin        Kind = "a Pin trace"
+	Callgrind  Kind = "callgrind output"
+	Preagg     Kind = "a pre-aggregated profile"
+	PerfData   Kind = "perf.data"
+	PerfScript Kind = "the output of `perf script`"
+	Fdata      Kind = "a BOLT fdata profile"
+	BoltYAML   Kind = "a BOLT YAML profile"
+	Profdata   Kind = "an LLVM profile (profdata)"
+	Golden     Kind = "a golden file"
 )
 
 // What else turns up where one of those is wanted.
@@ -25,15 +27,14 @@ const (
 	Unknown Kind = "no known format"
 	Empty   Kind = "an empty file"
 
-	machO    Kind = "a Mach-O (macOS) binary"
-	pe       Kind = "a PE (Windows) binary"
-	archive  Kind = "a static library"
-	bitcode  Kind = "LLVM bitcode"
-	script   Kind = "a script"
-	lfs      Kind = "a Git LFS pointer"
-	perfData Kind = "perf.data"
-	gcov     Kind = "a GCC .gcda profile"
-	packed   Kind = "an xz, bzip2, zip or twice compressed file"
+	machO   Kind = "a Mach-O (macOS) binary"
+	pe      Kind = "a PE (Windows) binary"
+	archive Kind = "a static library"
+	bitcode Kind = "LLVM bitcode"
+	script  Kind = "a script"
+	lfs     Kind = "a Git LFS pointer"
+	gcov    Kind = "a GCC .gcda profile"
+	packed  Kind = "an xz, bzip2, zip or twice compressed file"
 )
 
 var magics = []struct {
@@ -50,7 +51,7 @@ var magics = []struct {
 	{archive, []string{"!<arch>\n", "!<thin>\n"}},
 	{bitcode, []string{"BC\xc0\xde"}},
 	{script, []string{"#!/"}},
-	{perfData, []string{"PERFILE2"}},
+	{PerfData, []string{"PERFILE2", "2ELIFREP", "PERFFILE"}},
 	{gcov, []string{"adcg"}},
 	{packed, []string{"\xfd7zXZ\x00", "BZh9", "PK\x03\x04", gzipMagic, zstdMagic}},
 }
@@ -80,12 +81,26 @@ func detect(head []byte) Kind {
 	if len(text) == 0 && len(head) < headSize {
 		return Empty
 	}
+	if isPerfScript(head) {
+		return PerfScript
+	}
 	for _, o := range openings {
 		if regexp.MustCompile(o.pattern).Match(text) {
 			return o.kind
 		}
 	}
 	return Unknown
+}
+
+// isPerfScript looks for what only perf prints: a mapping or a task, a branch by address or by
+// symbol, or a sample's time. Its lines may start with anything, and a call chain may come first.
+func isPerfScript(head []byte) bool {
+	const (
+		lines = 150 // a call chain has up to 127
+		marks = `(^|\s)(PERF_RECORD_(MMAP2? -?\d|COMM[: ]|FORK\()|0x[0-9a-f]+(\(.*\))?/0x[0-9a-f]|\d+\.\d{6,9}:\s)|/[PM-]/[X-]/[A-]/\d`
+	)
+	text := firstLines(head, lines)
+	return bytes.ContainsAny(text, "/:") && regexp.MustCompile(marks).Match(text)
 }
 
 // firstLines returns up to n lines that mean something, each ending in a newline.
@@ -117,8 +132,6 @@ func (f *File) Unexpected(want string) *Error {
 		return e.Hint("check that the run which writes it finished")
 	case lfs:
 		return e.Hint("fetch the real file with `git lfs pull`")
-	case perfData:
-		return e.Hint("turn it into fdata with `perf2bolt BINARY -p perf.data -o FILE`")
 	case packed:
 		return e.Hint("unpack it first; only gzip and zstd are read directly")
 	case script:

@@ -9,6 +9,7 @@ import (
 	"github.com/pgogate/pgogate/internal/counts"
 	"github.com/pgogate/pgogate/internal/measure/accuracy"
 	"github.com/pgogate/pgogate/internal/measure/build"
+	"github.com/pgogate/pgogate/internal/measure/flow"
 	"github.com/pgogate/pgogate/internal/measure/match"
 	"github.com/pgogate/pgogate/internal/measure/summary"
 	"github.com/pgogate/pgogate/internal/metric"
@@ -78,8 +79,14 @@ func (a *Loaded) accuracyFamily(s *metric.Snapshot) (metric.Report, error) {
 	return result.Report(), nil
 }
 
-func (a *Loaded) flowFamily(*metric.Snapshot) (metric.Report, error) {
-	return a.Flow().Report(), nil
+func (a *Loaded) flowFamily(s *metric.Snapshot) (metric.Report, error) {
+	result := a.Flow()
+	s.Profile.Sampled = result.Sampled()
+	s.Profile.FromStacks = result.Seams.FromStacks
+	s.Profile.Samples = result.Samples()
+	report := result.Report()
+	flow.AddCoverage(&report, a.coverage)
+	return report, nil
 }
 
 func (a *Loaded) boltFamily(*metric.Snapshot) (metric.Report, error) {
@@ -137,7 +144,11 @@ func (a *Loaded) sampleFamily(*metric.Snapshot) (metric.Report, error) {
 		return unavailable(metric.Sample, "the profile has only samples, and no branches to predict by"), nil
 	}
 	predictions := accuracy.FromProfile(a.Flow().Flow.Jumps())
-	return accuracy.Measure(a.Code, predictions, a.Trace).SampleReport(), nil
+	report := accuracy.Measure(a.Code, predictions, a.Trace).SampleReport()
+	if a.Flow().Sampled() {
+		report.Reading(metric.SampleProbDiffError).Slack = &metric.Amount{Value: metric.SampledErrorSlack}
+	}
+	return report, nil
 }
 
 // unavailable reports that none of a family's metrics can be measured.

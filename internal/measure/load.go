@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"sync"
 
+	"github.com/pgogate/pgogate/internal/format/perf"
 	"github.com/pgogate/pgogate/internal/input"
 	"github.com/pgogate/pgogate/internal/parallel"
 	"github.com/pgogate/pgogate/internal/program/cfg"
@@ -41,7 +42,7 @@ func newLoader(open func() (*cfg.Program, error), base Base, profiles []string) 
 // each opens the files in turn.
 func each(paths []string, read func(*input.File) error) error {
 	for _, path := range paths {
-		f, err := input.Open(path)
+		f, err := input.Open(perf.FileOf(path))
 		if err != nil {
 			return err
 		}

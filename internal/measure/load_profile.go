@@ -5,6 +5,7 @@ import (
 
 	"github.com/pgogate/pgogate/internal/branch"
 	"github.com/pgogate/pgogate/internal/format"
+	"github.com/pgogate/pgogate/internal/format/perf"
 	"github.com/pgogate/pgogate/internal/format/stamp"
 	"github.com/pgogate/pgogate/internal/input"
 	"github.com/pgogate/pgogate/internal/profile"
@@ -21,13 +22,14 @@ const leastMatched = 0.8
 // A Recording is a profile attached to the code, and the files' own data, which BOLT reads its own way.
 type Recording struct {
 	*profile.Profile
-	Data *format.Branches
+	Data     *format.Branches
+	Coverage perf.Coverage
 }
 
 // Profile attaches the sum of the profiles to the code.
 func (l Loader) Profile() (Recording, error) {
 	p, err := l.profiles.attach()
-	return Recording{p, &l.profiles.Branches}, err
+	return Recording{p, &l.profiles.Branches, l.profiles.Coverage}, err
 }
 
 // Data returns the profiles for BOLT's reports, which take what fits and pass over the rest.
@@ -57,12 +59,11 @@ func (l Loader) Data() (data *format.Branches, doubt, err error) {
 // thinned returns a few dozen of a set's records, from all over it.
 func thinned(set *branch.Set) profile.Records {
 	const most = 64 // decoding their functions takes a millisecond, and another build fails nearly all
-	records := addressRecords(set)
-	records.Traces = nil
+	few := branch.Set{Samples: set.Samples}
 	for group := range slices.Chunk(set.Records, len(set.Records)/most+1) {
-		records.Traces = append(records.Traces, group[0])
+		few.Records = append(few.Records, group[0])
 	}
-	return records
+	return addressRecords(&few)
 }
 
 // A profileSum adds up the files that hold branch records.
@@ -84,7 +85,7 @@ func (s *profileSum) read(paths []string) error {
 		if format.Holds(f) == format.Jumps {
 			return f.Unexpected("a branch profile, which also has calls and other jumps").Hint("pass it as --trace")
 		}
-		return s.add(f, "a branch profile (pre-aggregated, fdata or YAML)")
+		return s.add(f, "a branch profile (perf.data, `perf script` text, pre-aggregated, fdata or YAML)")
 	})
 }
 
@@ -113,6 +114,9 @@ func (s *profileSum) link() error {
 	if err := stamp.Check(s.Stamps, s.Code.File, "profile"); err != nil {
 		return err
 	}
+	if s.Mapped != "" && s.Base != (Base{}) {
+		return input.Errorf(s.Mapped, "found mappings, which say where the binary was loaded, and also a base of %s", s.Base).Hint("leave --base out")
+	}
 	s.Base.apply(s.Code, &s.Addressed)
 	return nil
 }
@@ -139,7 +143,7 @@ func addressRecords(p *branch.Set) profile.Records {
 	if len(p.Records) == 0 {
 		return profile.Records{Form: profile.Samples, Samples: p.Samples}
 	}
-	return profile.Records{Form: profile.Traces, Traces: p.Records}
+	return profile.Records{Form: profile.Traces, Traces: branch.TrimStacks(p.Records)}
 }
 
 // refusal explains why too little of a profile keyed by address fits the binary.
@@ -152,7 +156,7 @@ func (s *profileSum) refusal(p *profile.Profile) error {
 		return input.Errorf(path, "all of its counts lie in functions of %s that do not decode (in %s, %v)", binary, symbol.Display(fn.Name), fn.Err).
 			Hint("check that the binary is intact and not packed")
 	}
-	if s.Base == (Base{}) {
+	if s.Base == (Base{}) && s.Mapped == "" {
 		if base, ok := guessBase(s.Code, data.Records); ok {
 			return input.Errorf(path, "found %s, want link-time addresses of %s", base.describe(s.Code), binary).Hint("add --base %s", base)
 		}

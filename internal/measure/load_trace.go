@@ -27,7 +27,7 @@ func (l Loader) Trace(paths []string) (Trace, error) {
 	err := each(paths, func(f *input.File) error {
 		read := map[input.Kind]func(*input.File) (profile.Jumps, error){input.Pin: l.pin, input.Callgrind: l.callgrind}[f.Kind]
 		if read == nil {
-			return profiles.add(f, "a trace (Pin, callgrind, pre-aggregated, fdata or YAML)")
+			return profiles.add(f, "a trace (Pin, callgrind, perf.data, pre-aggregated, fdata or YAML)")
 		}
 		jumps, err := read(f)
 		return cmp.Or(err, sum.add(f.Path, jumps))
@@ -142,6 +142,6 @@ func (s *profileSum) trace() (Trace, error) {
 		return Trace{}, input.Errorf(path, "this is a trace of another build: %s of its counts fit the code of %s, want at least %s",
 			text.Percent(p.MatchedShare()), s.Code.Path, text.Percent(leastMatched)).Hint(recordAgain)
 	}
-	setAside := p.SetAside / (p.SetAside + p.Fit + p.Misfit)
-	return Trace{p.Flow().Jumps(), s.undecodableWarning(p.Undecodable, setAside)}, nil
+	warnings := append(s.undecodableWarning(p.Undecodable, p.SetAside/p.Count()), s.Coverage.Warnings()...)
+	return Trace{p.Flow().Jumps(), warnings}, nil
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/pgogate/pgogate/internal/bolt/graph"
 	"github.com/pgogate/pgogate/internal/counts"
 	"github.com/pgogate/pgogate/internal/format"
+	"github.com/pgogate/pgogate/internal/format/perf"
 	"github.com/pgogate/pgogate/internal/input"
 	"github.com/pgogate/pgogate/internal/measure/accuracy"
 	"github.com/pgogate/pgogate/internal/measure/flow"
@@ -76,6 +77,7 @@ type Loaded struct {
 	// These compute their result on first use. Accuracy needs the trace, and Flow the profile.
 	Accuracy func() (*accuracy.Result, error)
 	Flow     func() *flow.Result
+	coverage perf.Coverage
 	bolt     func() (*bolt.Profile, error)
 	training func() (*training.Run, error)
 	use      func() (metric.Use, error)
@@ -110,11 +112,12 @@ func Load(in Inputs, binaries *Binaries) (*Loaded, error) {
 	a.Trace = trace.Jumps
 	a.TraceWarnings = trace.Warnings
 	a.Profile = recording.Profile
+	a.coverage = recording.Coverage
 	a.bolt = sync.OnceValues(func() (*bolt.Profile, error) { return a.attachBolt(recording.Data) })
 	a.training = sync.OnceValues(a.readTraining)
 	a.use = sync.OnceValues(a.measureUse)
 	a.Accuracy = sync.OnceValues(a.measureAccuracy)
-	a.Flow = sync.OnceValue(func() *flow.Result { return flow.Measure(a.Profile) })
+	a.Flow = sync.OnceValue(func() *flow.Result { return flow.Measure(a.Profile, recording.Data.Addressed.Records) })
 	return a, nil
 }
 

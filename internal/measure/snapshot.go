@@ -56,9 +56,10 @@ func (a *Loaded) describeProfile(s *metric.Snapshot) {
 		return
 	}
 	s.Facts.ProfileForm = string(p.Form)
-	s.Facts.ProfileCount = p.Fit + p.Misfit + p.SetAside
+	s.Facts.ProfileCount = p.Count()
 	s.Profile.LacksRuns = p.LacksRuns()
 	s.Profile.RunShare = metric.Ratio(p.Ran, p.Landed)
+	s.Warnings = append(s.Warnings, a.coverage.Warnings()...)
 	for _, loss := range p.Misfits {
 		s.Profile.Misfits = append(s.Profile.Misfits, loss.Symbol)
 	}

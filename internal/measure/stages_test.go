@@ -59,7 +59,7 @@ func BenchmarkProfileStages(b *testing.B) {
 			parallel.For(len(profiled), func(i int) { fresh.Func(int(profiled[i])) })
 		}},
 		stage{"attach", func() { profile.Attach(code, records) }},
-		stage{"flow", func() { flow.Measure(attached) }},
+		stage{"flow", func() { flow.Measure(attached, records.Traces) }},
 		stage{"all", func() {
 			a, done := load(b, measure.Inputs{Binary: path, Profiles: []string{path + ".sampled.preagg"}})
 			defer done()

@@ -77,5 +77,6 @@ var (
 // Any of them may also have a hash.
 var Columns = map[Family][]Column{
 	Accuracy: {ShareColumn, ErrorColumn, MismatchedColumn, TakenColumn, SizeColumn, UnprofiledColumn},
+	Flow:     {ShareColumn, SizeColumn},
 	Match:    {ShareColumn, CountColumn, SizeColumn, MissingColumn, UnappliedColumn},
 }

@@ -39,6 +39,10 @@ type Profile struct {
 	// branches that a straight run follows.
 	LacksRuns bool
 	RunShare  float64
+	// Sampled says that the branches come in short stacks, and FromStacks that pgogate added those up itself.
+	Sampled, FromStacks bool
+	// Samples estimates how many independent samples the counts amount to.
+	Samples float64
 	// Misfits names the functions whose counts do not fit the code, most counts first.
 	Misfits []string
 }

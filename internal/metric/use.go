@@ -75,13 +75,13 @@ type Fit struct {
 	// of them are a counter of their function, or the sum of two.
 	Compared, Explained int
 	// Excess holds the functions whose entry count is above the sum of their counters, furthest first.
-	Excess []Excess
+	Excess []ExcessCount
 	// Share is the part of the profile's counts in the functions that were not explained.
 	Share float64
 }
 
-// An Excess is an entry count that a function's counters cannot have given.
-type Excess struct {
+// An ExcessCount is an entry count that a function's counters cannot have given.
+type ExcessCount struct {
 	Symbol          string
 	EntryCount, Sum float64
 }

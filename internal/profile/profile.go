@@ -97,6 +97,9 @@ type Tally struct {
 	Landed, Ran float64
 }
 
+// Count sums all counts that concern the binary, whether they fit or not.
+func (t Tally) Count() float64 { return t.Fit + t.Misfit + t.SetAside }
+
 // MatchedShare returns the share of counts that fit, of those that could be judged.
 func (t Tally) MatchedShare() float64 {
 	if t.Fit == 0 {

@@ -4,12 +4,17 @@
 // A block's weight w is the larger of its inflow and outflow. Its gap is their
 // difference less √w, which forgives sampling noise. The metrics are sums of gaps
 // over sums of weights, across all code, so an exact profile measures zero.
+//
+// Real sampling favours some branches as the ends of its stacks, which opens gaps too.
+// A sampled profile is therefore judged by its [Seams].
 package flow
 
 import (
 	"math"
 
+	"github.com/pgogate/pgogate/internal/branch"
 	"github.com/pgogate/pgogate/internal/isa"
+	"github.com/pgogate/pgogate/internal/parallel"
 	"github.com/pgogate/pgogate/internal/profile"
 	"github.com/pgogate/pgogate/internal/program/cfg"
 )
@@ -21,6 +26,10 @@ type Result struct {
 	Sums
 	// Funcs holds the profiled functions in address order, each with its split-off parts.
 	Funcs []Func
+	// Seams is zero unless the profile's form is traces.
+	Seams Seams
+	// imbalance is Body's sum before any noise is forgiven.
+	imbalance float64
 }
 
 // Sums add up blocks.
@@ -50,11 +59,35 @@ type Func struct {
 	Sums
 }
 
-// Measure finds the gaps of a profile. A profile of samples has none to find.
-func Measure(p *profile.Profile) *Result {
-	r := &Result{Profile: p, Flow: p.Flow()}
+// Measure finds the gaps of a profile, and the seams of the records by address that it was
+// made from, if there are any. A profile of samples has neither.
+func Measure(p *profile.Profile, records []branch.Record) *Result {
+	r := &Result{Profile: p}
+	tasks := []func(){r.findGaps, func() { r.Seams = findSeams(p.Code, records) }}
+	parallel.For(len(tasks), func(i int) { tasks[i]() })
+	return r
+}
+
+// Sampled reports whether the branches may come from short stacks, and not from counting them all.
+func (r *Result) Sampled() bool {
+	const (
+		// exactRunShare lies between 0.984, for the deepest stacks in hardware, and an exact
+		// profile, which lacks one run for each thread.
+		exactRunShare = 0.99
+		// exactImbalance is for edges, which have no runs. Every stack leaves an imbalance at both of its ends.
+		exactImbalance = 0.005
+	)
+	if r.Profile.Form == profile.Edges {
+		return r.imbalance > exactImbalance*r.Body.Weight
+	}
+	return r.Seams.FromStacks || r.Seams.RunShare() < exactRunShare
+}
+
+func (r *Result) findGaps() {
+	p := r.Profile
+	r.Flow = p.Flow()
 	if p.Form == profile.Samples {
-		return r
+		return
 	}
 	reached := reach(p, r.Flow)
 	slots := map[int32]int{}
@@ -66,7 +99,6 @@ func Measure(p *profile.Profile) *Result {
 		r.addFunc(fn, reached[:len(fn.Blocks)], &r.Funcs[slots[fn.Root]].Sums)
 		reached = reached[len(fn.Blocks):]
 	}
-	return r
 }
 
 func (r *Result) addFunc(fn *profile.FuncFlow, reached []bool, own *Sums) {
@@ -81,9 +113,13 @@ func (r *Result) addFunc(fn *profile.FuncFlow, reached []bool, own *Sums) {
 			unreached = 0
 		}
 		gap, scored := r.BlockGap(fn, b)
+		isEntry := i == 0 && !fn.Part
+		if scored && !isEntry {
+			r.imbalance += math.Abs(r.Flow.In(b) - r.Flow.Out(b))
+		}
 		for _, sums := range [...]*Sums{&r.Sums, own} {
 			sums.Unreached.add(unreached, weight, addr)
-			if scored && i == 0 && !fn.Part {
+			if scored && isEntry {
 				sums.Entry.add(gap, weight, addr)
 			} else if scored {
 				sums.Body.add(gap, weight, addr)

@@ -12,6 +12,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/pgogate/pgogate/internal/branch"
+	"github.com/pgogate/pgogate/internal/branch/branchtest"
 	"github.com/pgogate/pgogate/internal/elftest"
 	"github.com/pgogate/pgogate/internal/fixturetest"
 	"github.com/pgogate/pgogate/internal/isa"
@@ -28,7 +29,7 @@ const (
 )
 
 func measure(code *cfg.Program, form profile.Form, traces ...branch.Record) *metric.Report {
-	report := flow.Measure(profile.Attach(code, profile.Records{Form: form, Traces: traces})).Report()
+	report := flow.Measure(profile.Attach(code, profile.Records{Form: form, Traces: traces}), traces).Report()
 	return &report
 }
 
@@ -75,9 +76,47 @@ func TestEdgesLackReturns(t *testing.T) {
 	assert.True(t, report.Reading(metric.CallGap).Noisy)
 }
 
+func TestSeams(t *testing.T) {
+	// 0: jmp 2; 2: jne 2; 4: ret
+	code := elftest.Program(t, elftest.Fn("f", "eb00 75fe c3"))
+	for name, c := range map[string]struct {
+		records          []branch.Record
+		excess, runShare float64
+	}{
+		"stacks of two":           {[]branch.Record{trace(base, base+2, base+2, 100), trace(base+2, base+2, none, 100)}, 0, 0.5},
+		"the newest entries lost": {[]branch.Record{trace(base, base+2, base+2, 100)}, 0.9, 1},
+		"a run without a branch":  {[]branch.Record{trace(none, base+2, base+2, 400), trace(base+2, elsewhere, none, 400)}, 0.95, 1},
+		"a run from outside":      {[]branch.Record{trace(branch.FromOutside, base, base, 400), trace(base, elsewhere, none, 400)}, 0, 1},
+	} {
+		report := measure(code, profile.Traces, c.records...)
+		assert.InDelta(t, c.excess, report.Reading(metric.Excess).Value, 1e-12, name)
+		assert.InDelta(t, c.runShare, report.Reading(metric.RunShare).Value, 1e-12, name)
+		assert.Equal(t, c.runShare < 1, report.Reading(metric.CallGap).Noisy, name)
+	}
+}
+
+func TestSamplingCausesNoExcess(t *testing.T) {
+	fixturetest.Property(t, func(rt *rapid.T) {
+		seed := rapid.Uint64().Draw(rt, "seed")
+		depth := rapid.IntRange(2, 32).Draw(rt, "depth")
+		rng := rand.New(rand.NewPCG(seed, 0))
+		code := randomProgram(t, rng, 3, 20)
+		walker := branchtest.NewWalker(walk(code, rng, 300), seed)
+		var set branch.Set
+		for range 100 {
+			window := walker.NoisyWindow(depth)
+			window[len(window)-1].End = none
+			for _, r := range window {
+				set.Add(r)
+			}
+		}
+		require.Zero(rt, measure(code, profile.Traces, set.Records...).Reading(metric.Excess).Value)
+	})
+}
+
 func TestSamplesAreNeverPerfect(t *testing.T) {
 	records := profile.Records{Form: profile.Samples, Samples: []branch.Sample{{Addr: base, Count: 5}}}
-	report := flow.Measure(profile.Attach(elftest.Program(t, elftest.Fn("f", "c3")), records)).Report()
+	report := flow.Measure(profile.Attach(elftest.Program(t, elftest.Fn("f", "c3")), records), nil).Report()
 	assert.Equal(t, 1.0, report.Reading(metric.MatchedShare).Value)
 	for _, name := range []string{metric.CFGGap, metric.CallGap, metric.Discontinuity} {
 		assert.NotEmpty(t, report.Reading(name).Unavailable, name)

@@ -2,6 +2,7 @@ package flow
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/pgogate/pgogate/internal/metric"
 	"github.com/pgogate/pgogate/internal/profile"
@@ -13,19 +14,35 @@ import (
 // has a stray record for each signal and each longjmp.
 const quietMisfit = 0.0001
 
-// Report returns the flow family's readings.
+// sampledEdgesSlack is cfg_gap's slack for sampled fdata and YAML. They have no runs by which to
+// tell sampling from damage, and going from stacks of 32 to stacks of 16 adds up to 0.033.
+const sampledEdgesSlack = 0.035
+
+// Report returns the flow family's readings, and a row for each function that did some work.
 func (r *Result) Report() metric.Report {
 	p := r.Profile
-	var report metric.Report
+	report := metric.Report{Funcs: r.rows()}
 	report.Add(metric.MatchedShare, p.MatchedShare(), r.blameMisfits()...)
-	if p.Form == profile.Samples {
+	report.Add(metric.FlowTotalCount, p.Count())
+	report.Add(metric.FlowLostShare, 0)
+	// A stripped binary's functions are named by address, which any rebuild changes.
+	report.Reading(metric.FlowLostShare).Noisy = p.Code.Stripped() || !slices.ContainsFunc(report.Funcs, metric.Func.IsHot)
+	switch p.Form {
+	case profile.Samples:
 		report.Lack("the profile has only samples, and no branches; record with `perf record -j any,u` or `pgogate trace`",
 			metric.CFGGap, metric.CallGap, metric.Discontinuity)
-	} else {
-		r.addGap(&report, metric.CFGGap, "unbalanced", func(s *Sums) *Gap { return &s.Body })
-		r.addGap(&report, metric.CallGap, "unbalanced at its entry", func(s *Sums) *Gap { return &s.Entry })
-		r.addGap(&report, metric.Discontinuity, "out of reach", func(s *Sums) *Gap { return &s.Unreached })
-		report.Reading(metric.CallGap).Noisy = p.Form == profile.Edges
+	case profile.Edges:
+		r.addGaps(&report)
+		if r.Sampled() {
+			report.Reading(metric.CFGGap).Slack = &metric.Amount{Value: sampledEdgesSlack}
+		}
+		report.Reading(metric.CallGap).Noisy = true
+	case profile.Traces:
+		r.addGaps(&report)
+		report.Reading(metric.CFGGap).Noisy = r.Sampled()
+		report.Reading(metric.CallGap).Noisy = r.Sampled()
+		report.Add(metric.Excess, r.Seams.ExcessShare(), r.blameExcess()...)
+		report.Add(metric.RunShare, r.Seams.RunShare())
 	}
 	if len(p.Misfits) > 0 && 1-p.MatchedShare() > quietMisfit {
 		report.Warnings = append(report.Warnings, fmt.Sprintf("%s of the profile's counts do not fit the binary, in %s",
@@ -33,9 +50,15 @@ func (r *Result) Report() metric.Report {
 	}
 	if len(p.Undecodable) > 0 {
 		report.Warnings = append(report.Warnings, fmt.Sprintf("%s of the profile's counts are set aside, in code that does not decode: %s",
-			text.Percent(p.SetAside/(p.SetAside+p.Fit+p.Misfit)), names(p.Undecodable)))
+			text.Percent(p.SetAside/p.Count()), names(p.Undecodable)))
 	}
 	return report
+}
+
+func (r *Result) addGaps(report *metric.Report) {
+	r.addGap(report, metric.CFGGap, "unbalanced", func(s *Sums) *Gap { return &s.Body })
+	r.addGap(report, metric.CallGap, "unbalanced at its entry", func(s *Sums) *Gap { return &s.Entry })
+	r.addGap(report, metric.Discontinuity, "out of reach", func(s *Sums) *Gap { return &s.Unreached })
 }
 
 func (r *Result) addGap(report *metric.Report, name, fault string, pick func(*Sums) *Gap) {
@@ -51,6 +74,32 @@ func (r *Result) addGap(report *metric.Report, name, fault string, pick func(*Su
 		return metric.Culprit{Symbol: r.Funcs[i].Symbol, Addr: g.WorstAt, Detail: detail}
 	})
 	report.Add(name, total.Sum/total.Weight, blame...)
+}
+
+func (r *Result) blameExcess() []metric.Culprit {
+	code := r.Profile.Code
+	type sum struct {
+		fn int
+		Gap
+	}
+	var sums []sum
+	var total float64
+	for _, e := range r.Seams.Excess {
+		total += e.Runs
+		fn := code.FuncAt(e.Addr)
+		if fn < 0 {
+			continue
+		}
+		if len(sums) == 0 || sums[len(sums)-1].fn != fn {
+			sums = append(sums, sum{fn: fn})
+		}
+		sums[len(sums)-1].add(e.Runs, 0, e.Addr)
+	}
+	return metric.Worst(len(sums), func(i int) float64 { return sums[i].Sum }, func(i int) metric.Culprit {
+		s := sums[i]
+		detail := fmt.Sprintf("%.0f of its runs lack the branch that starts or ends them, %s of the total", s.Sum, text.Percent(s.Sum/total))
+		return metric.Culprit{Symbol: code.Funcs[s.fn].Name, Addr: s.WorstAt, Detail: detail}
+	})
 }
 
 func (r *Result) blameMisfits() []metric.Culprit {

@@ -35,7 +35,7 @@ func (s *study) fit() metric.Fit {
 		}
 		unexplained = append(unexplained, p.share)
 		if sum := max(sumOf(p.records), sumOf(p.second)); float64(entries) > sum {
-			fit.Excess = append(fit.Excess, metric.Excess{Symbol: p.name, EntryCount: float64(entries), Sum: sum})
+			fit.Excess = append(fit.Excess, metric.ExcessCount{Symbol: p.name, EntryCount: float64(entries), Sum: sum})
 		}
 	}
 	// A function that the profile does not have at all can have got no count from it. One with
@@ -45,14 +45,14 @@ func (s *study) fit() metric.Fit {
 		entries, _ := s.Run.EntryCount(i)
 		if entries >= leastEntries && !fn.Part && !fn.Unnamed() && s.profiledAs(i) == nil && !strings.Contains(fn.Name, ".") {
 			fit.Compared++
-			fit.Excess = append(fit.Excess, metric.Excess{Symbol: fn.Name, EntryCount: float64(entries)})
+			fit.Excess = append(fit.Excess, metric.ExcessCount{Symbol: fn.Name, EntryCount: float64(entries)})
 		}
 	}
 	slices.Sort(unexplained) // so that the sum does not depend on the map's order
 	for _, share := range unexplained {
 		fit.Share += share
 	}
-	slices.SortFunc(fit.Excess, func(a, b metric.Excess) int {
+	slices.SortFunc(fit.Excess, func(a, b metric.ExcessCount) int {
 		return cmp.Or(cmp.Compare(b.EntryCount-b.Sum, a.EntryCount-a.Sum), cmp.Compare(a.Symbol, b.Symbol))
 	})
 	return fit

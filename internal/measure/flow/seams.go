@@ -1,0 +1,104 @@
+package flow
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/pgogate/pgogate/internal/branch"
+	"github.com/pgogate/pgogate/internal/metric"
+	"github.com/pgogate/pgogate/internal/program/cfg"
+)
+
+// Seams says how a profile's straight runs meet its branches.
+//
+// Each run in a stack lies between two branches that were recorded with it. So however the
+// stacks were sampled, no address starts more runs than branches land there, or ends more
+// than leave. That holds for the raw addresses, whether they fit the code or not.
+type Seams struct {
+	// Runs and Landings sum the runs that start in the binary, and the branches that land in it.
+	Runs, Landings float64
+	// Excess holds, in address order, where runs outnumber their branches.
+	Excess []Excess
+	// FromStacks says that pgogate added the records up itself, so that no tool can have lost any.
+	FromStacks bool
+}
+
+// An Excess is a number of runs that lack a branch at an address, less the root of all runs there.
+type Excess struct {
+	Addr uint64
+	Runs float64
+}
+
+// RunShare returns the share of the branches into the binary that a run follows.
+func (s *Seams) RunShare() float64 {
+	if s.Runs >= s.Landings {
+		return 1
+	}
+	return s.Runs / s.Landings
+}
+
+// ExcessShare returns the excess as a share of all runs. A run can lack a branch at both ends.
+func (s *Seams) ExcessShare() float64 {
+	var sum float64
+	for _, e := range s.Excess {
+		sum += e.Runs
+	}
+	return min(1, metric.Ratio(sum, s.Runs))
+}
+
+// A seam counts what meets at one address.
+type seam struct{ runs, branches uint64 }
+
+type seams map[uint64]seam
+
+func (m seams) add(addr, runs, branches uint64) {
+	s := m[addr]
+	m[addr] = seam{s.runs + runs, s.branches + branches}
+}
+
+func (m seams) excess() (found []Excess) {
+	for addr, s := range m {
+		runs := float64(s.runs)
+		if over := runs - float64(s.branches) - math.Sqrt(runs); over > 0 {
+			found = append(found, Excess{addr, over})
+		}
+	}
+	return found
+}
+
+func findSeams(code *cfg.Program, records []branch.Record) Seams {
+	s := Seams{FromStacks: branch.FromStacks(records)}
+	starts := seams{}
+	ends := seams{}
+	for i := range records {
+		r := &records[i]
+		if r.InStack&branch.Repeated != 0 {
+			continue
+		}
+		isOwn := func(end branch.Ends, addr uint64) bool { return r.Foreign&end == 0 && addr != 0 && code.Contains(addr) }
+		if r.HasBranch() && isOwn(branch.From, r.From) {
+			ends.add(r.From, 0, r.Count)
+		}
+		if !isOwn(branch.To, r.To) {
+			continue
+		}
+		if r.HasBranch() {
+			s.Landings += float64(r.Count)
+			starts.add(r.To, 0, r.Count)
+		}
+		if r.HasRun() {
+			s.Runs += float64(r.Count)
+			// An f or r record says itself how its run was entered.
+			if r.From != branch.FromOutside && r.From != branch.FromReturn {
+				starts.add(r.To, r.Count, 0)
+			}
+			if isOwn(branch.End, r.End) {
+				ends.add(r.End, r.Count, 0)
+			}
+		}
+	}
+	s.Excess = append(starts.excess(), ends.excess()...)
+	slices.SortFunc(s.Excess, func(a, b Excess) int { return cmp.Or(cmp.Compare(a.Addr, b.Addr), cmp.Compare(a.Runs, b.Runs)) })
+	return s
+}
