@@ -114,3 +114,16 @@ func TestDistinct(t *testing.T) {
 	assert.ErrorContains(t, Distinct([]string{"prog.debug"}, nil), "would overwrite an ELF file")
 	assert.NoError(t, Distinct([]string{"out", "", ""}, []string{"in", ""}))
 }
+
+func TestWriteAllReplacesAllOrNone(t *testing.T) {
+	inDirWith(t, "first", "old")
+	failure := errors.New("no room")
+	err := WriteAll(File{"first", Bytes([]byte("new"))}, File{"second", func(io.Writer) error { return failure }})
+	require.ErrorIs(t, err, failure)
+	assert.Equal(t, "old", content(t, "first"))
+	left, _ := os.ReadDir(".")
+	assert.Len(t, left, 1)
+
+	require.NoError(t, WriteAll(File{"first", Bytes([]byte("1"))}, File{"second", Bytes([]byte("2"))}))
+	assert.Equal(t, "12", content(t, "first")+content(t, "second"))
+}

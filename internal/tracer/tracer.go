@@ -126,8 +126,9 @@ func write(r *Result, run *supervise.Run) error {
 	if run.PIC {
 		bias = 0x555555554000 // where Linux puts a program when it does not randomise
 	}
-	jumps := run.Counts.Jumps(run.Low & pin.PageMask)
-	trace := func(w io.Writer) error { return pin.WriteStamped(w, bias+run.Low, bias+run.High, jumps, run.Code) }
+	trace := func(w io.Writer) error {
+		return pin.WriteStamped(w, bias+run.Low, bias+run.High, run.Counts.Jumps(run.Low&pin.PageMask), run.Code)
+	}
 	profile := func(w io.Writer) error {
 		return preagg.WriteStamped(w, &branch.Set{Records: run.Counts.Traces()}, run.Code)
 	}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os/exec"
+	"sync"
 	"syscall"
 	"unsafe"
 
@@ -44,6 +45,7 @@ func (tr *Tracer) Start(cmd *exec.Cmd) (Thread, error) {
 		cmd.SysProcAttr = &syscall.SysProcAttr{}
 	}
 	cmd.SysProcAttr.Ptrace = true
+	quietStops()
 	if err := cmd.Start(); err != nil {
 		return 0, err
 	}
@@ -230,3 +232,15 @@ func (t Thread) Write(addr uint64, data []byte) error {
 	_, err := unix.PtracePokeData(int(t), uintptr(addr), data)
 	return err
 }
+
+// quietStops keeps the kernel from sending this process SIGCHLD for each stop, which Go's handler
+// would spend a tenth of a stop's time on. Waiting works as before, and so does the signal for a child's end.
+var quietStops = sync.OnceFunc(func() {
+	const noChildStop, maskSize = 1, 8 // SA_NOCLDSTOP
+	var action struct{ handler, flags, restorer, mask uint64 }
+	_, _, errno := unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(unix.SIGCHLD), 0, uintptr(unsafe.Pointer(&action)), maskSize, 0, 0)
+	if errno == 0 {
+		action.flags |= noChildStop
+		_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(unix.SIGCHLD), uintptr(unsafe.Pointer(&action)), 0, maskSize, 0, 0)
+	}
+})

@@ -14,8 +14,7 @@ type position uint32
 // distance between the two, so any number of processes can run it while it grows. All
 // addresses are link-time ones.
 //
-// The copy starts with the address map, which has a position for each byte of the
-// text, or 0. Code follows it, and the mailbox comes last.
+// The copy starts with the address map. Code follows it, and the mailbox comes last.
 type Cache struct {
 	*Plan
 	// Place is the copy's address.
@@ -25,6 +24,7 @@ type Cache struct {
 	state      []state // of each byte of the text
 	visited    []bool  // by function
 	asm        assembler
+	region     region
 	unit       unit
 	lookups    [2]lookup
 	request    position // the routine that uses the mailbox
@@ -33,7 +33,8 @@ type Cache struct {
 	jumps       map[offset]offset   // the jumps written into the text, and the trampoline that each serves
 	inPlace     map[offset]position // the calls written into the text, and the jump that leads to each
 	veneers     map[offset]position // kept for a thread that was on a veneer as it went
-	waiting     map[offset]*stub
+	stubs       map[offset]stub
+	stubUsers   []stubUser
 	resumptions map[resumption]position
 	resumed     map[offset]uint32 // the counter of the resumptions before each branch
 	marks       []mark            // in the copy's order
@@ -65,7 +66,7 @@ func (p *Plan) NewCache(text, copied []byte, place uint64) (*Cache, error) {
 		jumps:       map[offset]offset{},
 		inPlace:     map[offset]position{},
 		veneers:     map[offset]position{},
-		waiting:     map[offset]*stub{},
+		stubs:       map[offset]stub{},
 		resumptions: map[resumption]position{},
 		resumed:     map[offset]uint32{},
 		marks:       make([]mark, 0, p.TextSize/16),
@@ -80,7 +81,7 @@ func (p *Plan) NewCache(text, copied []byte, place uint64) (*Cache, error) {
 	for _, at := range p.untyped {
 		c.unsure[at] = true
 	}
-	c.asm.base = position(4 * p.TextSize)
+	c.asm.base = p.addressMapSize()
 	c.request = c.emitRequest()
 	c.lookups = [2]lookup{c.emitLookup(forReturn), c.emitLookup(forJump)}
 	c.flush()
@@ -106,6 +107,9 @@ func (c *Cache) fillText() {
 		}
 	}
 }
+
+// Used returns how many bytes of the copy come before the code that is added next.
+func (c *Cache) Used() uint64 { return uint64(c.asm.base) }
 
 // Holds reports whether addr is in the text or the copy.
 func (c *Cache) Holds(addr uint64) bool { return addr-c.Low < c.TextSize || addr-c.Place < c.CopySize }
@@ -134,7 +138,7 @@ func (c *Cache) stopped(at position, rcx uint64) position {
 		}
 	}
 	if m, _ := c.markAt(c.Place + uint64(at)); m.kind == heading {
-		if s := c.waiting[m.origin]; s != nil && s.breakpoint == at {
+		if c.stubs[m.origin].breakpoint == at {
 			return c.find(m.origin)
 		}
 	}
@@ -153,9 +157,6 @@ func (c *Cache) ExpectStart() {
 		c.expectArrival(at)
 	}
 }
-
-// lookUp returns the address map's entry for an offset.
-func (c *Cache) lookUp(at offset) position { return position(le.Uint32(c.copy[4*at:])) }
 
 // find returns the copy of the instruction at an offset, which is about to run.
 func (c *Cache) find(at offset) position {

@@ -4,7 +4,6 @@ import (
 	"iter"
 	"math/bits"
 
-	"github.com/pgogate/pgogate/internal/isa"
 	"github.com/pgogate/pgogate/internal/tracer/tally"
 )
 
@@ -144,33 +143,4 @@ func (m *CounterMap) add(counts *tally.Counts, e edge, n uint64) {
 		return m.low + uint64(at)
 	}
 	counts.Add(tally.Edge{From: address(e.from), To: address(e.to), Kind: e.kind}, n)
-}
-
-// Exit returns how straight-line code that starts at addr ends, for [tally.Counts.Complete].
-func (p *Plan) Exit(addr uint64) tally.Exit {
-	var in inst
-	for ; p.decodeCopyable(&in, addr); addr = in.end() {
-		switch {
-		case in.Kind == isa.CondJump:
-			return tally.Exit{Kind: tally.Conditional, Addr: addr, Next: in.end()}
-		case p.isDerived(&in):
-			return tally.Exit{Kind: tally.Forward, Addr: addr, Next: in.target()}
-		case in.isSyscall():
-			return tally.Exit{Kind: tally.Syscall, Addr: addr, Next: in.end()}
-		case in.Kind.IsBranch():
-			return tally.Exit{Kind: tally.Counted, Addr: addr}
-		case in.Kind == isa.Trap && in.bytes[0] != int3:
-			return tally.Exit{Kind: tally.Other, Addr: addr}
-		}
-	}
-	return tally.Exit{Kind: tally.Other, Addr: addr}
-}
-
-// isDerived reports whether an instruction is a jump or call that needs no counter, since it
-// is taken as often as it is reached. That holds for those that go forward: every cycle keeps a counter.
-func (p *Plan) isDerived(in *inst) bool {
-	if in.Kind != isa.Jump && in.Kind != isa.Call || in.Rel < 0 || in.target()-p.Low >= p.TextSize {
-		return false
-	}
-	return in.Kind == isa.Jump || p.hasThunk(offset(in.target()-p.Low)) && !p.callsOtherObject(in)
 }

@@ -9,28 +9,81 @@ import (
 	"github.com/pgogate/pgogate/internal/program/elfbin"
 )
 
-// discover prepares a function for its first use, at an offset, and returns the blocks to copy.
-func (c *Cache) discover(extent *elfbin.Func, at offset) []offset {
+// Most of a large function does not run in a short test, so such a function is copied in parts.
+// Smaller parts save little copying, and cost more requests.
+const (
+	largeFunction = 1024
+	partSize      = 2048
+)
+
+// discover fills the region with the blocks to copy for an offset that is about to run.
+//
+// The first time that a small function is reached, all of it is copied, and of a large one,
+// what the offset leads to nearby. Elsewhere nothing tells code from data but that it runs,
+// so only one block is.
+func (c *Cache) discover(at offset) {
+	if i := c.bin.FuncAt(c.address(at)); i >= 0 {
+		extent := &c.bin.Funcs[i]
+		isNew := !c.visited[i]
+		c.visited[i] = true
+		var pads []offset
+		if isNew {
+			pads = c.prepareFunction(extent)
+		}
+		switch {
+		case !extent.PLT && !c.declared(extent.Addr):
+		case !extent.PLT && extent.Size > largeFunction && len(extent.Labels) == 0:
+			c.region.reset(at, min(at+partSize, c.offset(extent.End())))
+			c.addHead(at)
+			c.followHeads()
+			return
+		case isNew && c.discoverFunction(extent, at, pads):
+			return
+		}
+	}
+	c.region.reset(at, at+1)
+	c.region.heads.add(0)
+}
+
+// prepareFunction readies a function for its first use, and returns its landing pads.
+func (c *Cache) prepareFunction(extent *elfbin.Func) (pads []offset) {
 	sites, err := c.bin.CallSites(extent.Addr, extent.End())
 	if err != nil {
 		c.fail(fmt.Errorf("its landing pads are unknown: %w", err))
 	}
-	roots := []uint64{c.address(at), extent.Addr}
 	for _, site := range sites {
 		if pad, ok := c.offsetOf(site.Pad); ok && site.Pad != 0 {
 			c.expectArrival(pad)
-			roots = append(roots, site.Pad)
+			pads = append(pads, pad)
 		}
 	}
-	if !extent.PLT && !c.declared(extent.Addr) {
-		return []offset{at}
+	if extent.PLT || c.declared(extent.Addr) {
+		c.reclaimPadding(extent.End())
 	}
-	c.reclaimPadding(extent.End())
+	return pads
+}
+
+// discoverFunction fills the region with a whole function, if that holds only code, and reports whether it did.
+func (c *Cache) discoverFunction(extent *elfbin.Func, at offset, pads []offset) bool {
 	fn := cfg.Decode(c.bin, extent)
 	if fn.Find(c.address(at)) < 0 || !c.onlyCode(fn) {
-		return []offset{at}
+		return false
 	}
-	return c.reachable(fn, roots)
+	start := c.offset(fn.Addr)
+	c.region.reset(start, c.offset(fn.End()))
+	c.addHead(at)
+	c.addHead(start)
+	for _, pad := range pads {
+		c.addHead(pad)
+	}
+	for _, label := range fn.Labels {
+		c.addHead(start + offset(label))
+	}
+	for _, i := range switchCases(fn) {
+		c.addHead(c.offset(fn.Address(i)))
+	}
+	c.followHeads()
+	return true
 }
 
 // onlyCode reports whether a function shows no sign of holding data: no label, no
@@ -38,6 +91,7 @@ func (c *Cache) discover(extent *elfbin.Func, at offset) []offset {
 // other than an interpreter's to the targets of its computed gotos.
 func (c *Cache) onlyCode(fn *cfg.Func) bool {
 	const smallestInterpreter = 1024
+	const shortestReference = 5 // an opcode and 32 bits
 	inside := func(addr uint64) bool { return addr > fn.Addr && addr < fn.End() }
 	for _, label := range fn.Labels {
 		if !c.entries.has(offset(fn.Addr-c.Low) + offset(label)) {
@@ -46,6 +100,9 @@ func (c *Cache) onlyCode(fn *cfg.Func) bool {
 	}
 	interprets := fn.Size >= smallestInterpreter && jumpsIndirectly(fn)
 	for i := range fn.Insts {
+		if fn.Insts[i].Len < shortestReference {
+			continue
+		}
 		if fn.Insts[i].Kind == isa.Call && (inside(fn.Target(i)) || c.pops(fn.Target(i))) {
 			return false
 		}
@@ -77,48 +134,6 @@ func (p *Plan) reference(fn *cfg.Func, i int) uint64 {
 
 func jumpsIndirectly(fn *cfg.Func) bool {
 	return slices.ContainsFunc(fn.Insts, func(in cfg.Inst) bool { return in.Kind == isa.IndirectJump })
-}
-
-// reachable returns the starts of the blocks that the roots lead to, in order. An
-// indirect jump can lead to any.
-func (c *Cache) reachable(fn *cfg.Func, roots []uint64) (heads []offset) {
-	isHead := make([]bool, len(fn.Insts))
-	var work []int
-	add := func(i int) {
-		if i >= 0 && i < len(isHead) && !isHead[i] {
-			isHead[i] = true
-			work = append(work, i)
-		}
-	}
-	for _, root := range roots {
-		add(fn.Find(root))
-	}
-	for _, label := range fn.Labels {
-		add(fn.Find(fn.Addr + uint64(label)))
-	}
-	for _, i := range switchCases(fn) {
-		add(i)
-	}
-	for len(work) > 0 {
-		i := work[len(work)-1]
-		work = work[:len(work)-1]
-		for fn.Insts[i].Kind <= isa.Nop && i+1 < len(isHead) && !isHead[i+1] {
-			i++
-		}
-		kind := fn.Insts[i].Kind
-		if kind == isa.CondJump || kind == isa.Jump {
-			add(fn.Find(fn.Target(i)))
-		}
-		if kind == isa.CondJump || kind.IsCall() {
-			add(i + 1)
-		}
-	}
-	for i, is := range isHead {
-		if is {
-			heads = append(heads, offset(fn.Address(i)-c.Low))
-		}
-	}
-	return heads
 }
 
 // switchCases returns, for a function with an indirect jump, the instructions that

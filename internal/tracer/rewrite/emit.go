@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"math"
 
 	"github.com/pgogate/pgogate/internal/isa"
 	"github.com/pgogate/pgogate/internal/isa/x86"
@@ -26,11 +25,15 @@ type outOfLine struct {
 func (u *unit) emitBlock(from, next offset) {
 	u.emitLeadIn(from)
 	b := block{from, from, u.asm.here()}
+	u.target(from).copy = b.at
 	u.mark(mark{kind: verbatim, origin: from})
 	goesOn := true
-	var in inst
-	for {
-		if !u.decodeCopyable(&in, u.address(b.to)) {
+	for in := (inst{}); ; {
+		b.to = u.emitOrdinary(b.to, next)
+		if b.to > from && u.endsBlock(b.to, next) {
+			break
+		}
+		if !u.decodeKnown(&in, u.address(b.to)) || !u.canCopy(&in) {
 			if b.to == from {
 				u.emitUnchanged(from)
 				goesOn = false
@@ -39,17 +42,12 @@ func (u *unit) emitBlock(from, next offset) {
 		}
 		u.state[b.to] |= start
 		b.to += offset(in.Len)
-		if in.Kind.IsBranch() {
-			goesOn = u.emitBranch(&in)
+		goesOn = u.emitInstruction(&in)
+		if !in.Kind.FallsThrough() || u.endsBlock(b.to, next) || in.Kind == isa.CondJump && !u.region.holds(b.to) {
 			break
 		}
-		if in.isSyscall() {
-			u.emitSyscall(&in)
-		} else {
-			u.emitPlain(&in)
-		}
-		if in.Kind == isa.Trap || b.to == next || u.copied(b.to) || u.entries.has(b.to) {
-			break
+		if in.Kind == isa.CondJump {
+			u.mark(mark{kind: verbatim, origin: b.to})
 		}
 	}
 	u.blocks = append(u.blocks, b)
@@ -59,14 +57,77 @@ func (u *unit) emitBlock(from, next offset) {
 	}
 }
 
+func (u *unit) endsBlock(at, next offset) bool {
+	return at == next || u.copied(at) || u.entries.has(at)
+}
+
+// emitOrdinary copies in one go the region's instructions from an offset on that need no change and no
+// check, as most do. It returns where they end.
+func (u *unit) emitOrdinary(from, next offset) offset {
+	r := &u.region
+	code := u.from(u.address(from))
+	at := from
+	for r.holds(at) && at-from < longestVerbatim && len(u.sequences) == 0 {
+		in := &r.insts[at-r.from]
+		if in.Len == 0 || in.Kind > isa.Nop || in.RelAt != 0 || u.needsCheck(code[at-from:][:in.Len], in.OpAt) {
+			break
+		}
+		u.state[at] |= start
+		at += offset(in.Len)
+		if u.endsBlock(at, next) {
+			break
+		}
+	}
+	u.emitVerbatim(code[:at-from])
+	return at
+}
+
+// needsCheck reports whether an instruction may use GS, make a system call, or hold an address in the text.
+func (p *Plan) needsCheck(code []byte, opAt uint8) bool {
+	switch op := code[opAt]; {
+	case opAt > 1 || code[0] == gs || op == 0xcd:
+		return true
+	case op == 0x0f:
+		return code[opAt+1] == 0x05 || code[opAt+1] == 0xae
+	default:
+		return len(code) > 4 && uint64(le.Uint32(code[len(code)-4:]))-p.Low < p.TextSize
+	}
+}
+
+// longestVerbatim is how many bytes a mark covers before another starts. Twice that fits its size.
+const longestVerbatim = 16000
+
+// emitVerbatim adds original bytes, which extend the latest mark.
+func (u *unit) emitVerbatim(code []byte) {
+	u.asm.bytes(code...)
+	m := &u.marks[len(u.marks)-1]
+	m.size += int16(len(code))
+	if m.size > longestVerbatim {
+		u.mark(mark{kind: verbatim, origin: m.origin + offset(m.size)})
+	}
+}
+
+// emitInstruction copies any instruction, and reports whether control can reach the code after it.
+func (u *unit) emitInstruction(in *inst) bool {
+	switch {
+	case in.Kind.IsBranch():
+		return u.emitBranch(in)
+	case in.isSyscall():
+		u.emitSyscall(in)
+	default:
+		u.emitPlain(in)
+	}
+	return true
+}
+
 // emitLeadIn uses the place before a block that nothing falls into, for what would
 // otherwise have to jump to it: a function's call thunk, or a conditional jump's count.
 func (u *unit) emitLeadIn(at offset) {
 	if u.hasThunk(at) {
 		u.mark(mark{kind: heading, origin: at})
 		u.asm.text(callThunk)
-	} else if i, ok := u.ahead[u.address(at)]; ok && !u.falls {
-		a := &u.outOfLine[i]
+	} else if i := u.target(at).jump; i > 0 && !u.falls {
+		a := &u.outOfLine[i-1]
 		u.asm.bind(a.field, u.asm.here())
 		u.mark(mark{kind: heading, origin: u.offset(a.addr)})
 		u.emitCount(u.edge(&a.inst, a.target(), tally.Taken), a.target())
@@ -74,9 +135,9 @@ func (u *unit) emitLeadIn(at offset) {
 	}
 }
 
-// decodeCopyable decodes an instruction, and reports whether it can run in the copy.
-func (p *Plan) decodeCopyable(in *inst, addr uint64) bool {
-	if !p.decodeInto(in, addr) || in.end()-p.Low > p.TextSize || p.inSequence(p.offset(addr)) {
+// canCopy reports whether an instruction can run in the copy.
+func (p *Plan) canCopy(in *inst) bool {
+	if in.end()-p.Low > p.TextSize || len(p.sequences) > 0 && p.inSequence(p.offset(in.addr)) {
 		return false
 	}
 	return !in.Kind.IsBranch() || supported(in)
@@ -130,25 +191,18 @@ func (u *unit) checkGS(in *inst) {
 func (u *unit) emitPlain(in *inst) {
 	u.checkGS(in)
 	at := u.asm.here()
-	u.asm.bytes(in.bytes...)
+	u.emitVerbatim(in.bytes)
 	if in.PCRelative() {
 		u.relocate(at+position(in.RelAt), u.asm.here(), in.target())
 		u.noteRead(in)
 	}
 	u.notePointer(in)
-
-	const longest = math.MaxInt16 - 16
-	m := &u.marks[len(u.marks)-1]
-	m.size += int16(in.Len)
-	if m.size > longest {
-		u.mark(mark{kind: verbatim, origin: u.offset(in.end())})
-	}
 }
 
 // emitSyscall counts the returns from a system call, since one may return twice or never.
 func (u *unit) emitSyscall(in *inst) {
 	u.MakesSyscalls = true
-	u.mark(mark{kind: syscall, origin: u.offset(in.addr), size: int16(in.Len)})
+	u.mark(mark{kind: systemCall, origin: u.offset(in.addr), size: int16(in.Len)})
 	u.asm.bytes(in.bytes...)
 	returned := u.edge(in, in.end(), tally.Returned)
 	if in.opcode()[0] == 0x0f {
@@ -213,8 +267,10 @@ func (u *unit) emitCondJump(in *inst) {
 	case in.Rel == 0 && isJcc: // both ways are the same, and other tools call that not taken
 	case isJcc && in.Rel > 0: // seldom taken
 		u.asm.bytes(0x0f, 0x80|condition)
-		u.ahead[in.target()] = len(u.outOfLine)
 		u.outOfLine = append(u.outOfLine, outOfLine{inst: *in, field: u.asm.field(0)})
+		if to := u.offset(in.target()); u.region.holds(to) {
+			u.target(to).jump = int32(len(u.outOfLine))
+		}
 	case isJcc:
 		notTaken := u.asm.skip(0x70 | condition ^ 1)
 		u.emitTaken(in, tally.Taken)

@@ -17,7 +17,9 @@ func (p *Plan) findEntries() error {
 	if p.bin.Entry != 0 && !p.Library() {
 		p.addEntry(p.bin.Entry)
 	}
-	for _, s := range p.bin.Symbols().All() {
+	symbols := p.bin.Symbols()
+	for i := range symbols.Len() {
+		s := symbols.Unnamed(i)
 		if s.Defined() && (s.Type == elf.STT_FUNC || s.Type == elf.STT_GNU_IFUNC) {
 			p.addEntry(s.Addr)
 		}
@@ -34,12 +36,16 @@ func (p *Plan) findEntries() error {
 	p.findInitialisers()
 
 	exported, err := p.bin.SymbolTable(p.bin.Section(".dynsym"))
-	for _, s := range exported.All() {
+	if err != nil {
+		return err
+	}
+	for i := range exported.Len() {
+		s := exported.Unnamed(i)
 		if at, ok := p.offsetOf(s.Addr); ok && s.Defined() && s.Type == elf.STT_NOTYPE {
 			p.untyped = append(p.untyped, at)
 		}
 	}
-	return err
+	return nil
 }
 
 func (p *Plan) addEntry(addr uint64) {

@@ -9,17 +9,16 @@ import (
 // before it sets them all. Counting uses inc, which leaves the carry flag alone.
 // Only calls through a pointer or the PLT are trusted to follow the ABI, since
 // assembly and outlined code do pass flags through calls and returns.
-func (p *Plan) flagsLive(addr uint64) bool {
+func (c *Cache) flagsLive(addr uint64) bool {
 	const lookAhead = 32
+	var in inst
 	for range lookAhead {
-		code := p.from(addr)
-		in, ok := x86.Decode(code, x86.Mode64)
-		if !ok {
+		if !c.decodeKnown(&in, addr) {
 			return true
 		}
 		switch in.Kind {
 		case isa.Plain, isa.Nop:
-			if effect := flagEffect(code[in.OpAt:in.Len]); effect != ignores {
+			if effect := flagEffect(in.opcode()); effect != ignores {
 				return effect == reads
 			}
 			addr += uint64(in.Len)
@@ -28,7 +27,7 @@ func (p *Plan) flagsLive(addr uint64) bool {
 		case isa.IndirectCall:
 			return false
 		case isa.IndirectJump:
-			return !p.inPLT(addr)
+			return !c.inPLT(addr)
 		default:
 			return true
 		}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/pgogate/pgogate/internal/parallel"
 	"github.com/pgogate/pgogate/internal/tracer/tally"
 )
 
@@ -54,42 +55,44 @@ func (u *unit) emitSite(in *inst, how ending) {
 	u.markStack(0)
 }
 
-// A Sample is what a slab's nodes show of the sites that are in frequent use.
+// A Sample is what a slab's nodes show of the sites that are in frequent use. It keeps its memory from use to use.
 type Sample struct {
+	layout  *CounterMap
 	hot     []pair
-	lookups map[uint32]uint64 // by site
+	lookups []uint64 // by site
 }
 
-// Sample looks through a slab's nodes. It may be called while the code is being copied.
-func (m *CounterMap) Sample(nodes []byte) Sample {
-	s := Sample{lookups: map[uint32]uint64{}}
-	for p := range m.pairs(nodes) {
+// Reset empties the sample, for the sites that exist now.
+func (s *Sample) Reset(layout *CounterMap) {
+	s.layout = layout
+	s.hot = s.hot[:0]
+	parallel.Zeroed(&s.lookups, len(layout.sites))
+}
+
+// Read looks through a slab's nodes. It may be called while the code is being copied.
+func (s *Sample) Read(nodes []byte) {
+	for p := range s.layout.pairs(nodes) {
+		if p.site == 0 || int(p.site) >= len(s.lookups) || p.to > s.layout.outside {
+			continue // it is new, or the program has written over its slab
+		}
+		s.lookups[p.site] += p.n
 		if p.n >= hotCount {
 			s.hot = append(s.hot, p)
-			s.lookups[p.site] = 0
 		}
 	}
-	for p := range m.pairs(nodes) {
-		if n, ok := s.lookups[p.site]; ok {
-			s.lookups[p.site] = n + p.n
-		}
-	}
-	slices.SortFunc(s.hot, func(a, b pair) int { return cmp.Or(cmp.Compare(a.site, b.site), cmp.Compare(b.n, a.n)) })
-	return s
+	slices.SortFunc(s.hot, func(a, b pair) int { return cmp.Compare(b.n, a.n) })
 }
 
-// AddInlineCaches gives an inline cache to each target that takes most of its site's remaining lookups.
-func (m *CounterMap) AddInlineCaches(sample Sample) {
-	for _, p := range sample.hot {
-		if p.site == 0 || int(p.site) >= len(m.sites) || p.to > m.outside {
-			continue // the program has written over its slab
+// AddInlineCaches gives an inline cache to each target that takes much of its site's remaining lookups.
+func (s *Sample) AddInlineCaches() {
+	for _, p := range s.hot {
+		site := &s.layout.sites[p.site]
+		isDue := len(site.cached) < maxCached && 100*p.n >= hotShare*s.lookups[p.site]
+		if isDue && !slices.Contains(site.cached, p.to) {
+			site.cache.addInlineCache(site, p.site*tagFactor, p.to)
 		}
-		s := &m.sites[p.site]
-		if len(s.cached) < maxCached && 100*p.n >= hotShare*sample.lookups[p.site] && !slices.Contains(s.cached, p.to) {
-			s.cache.addInlineCache(s, p.site*tagFactor, p.to)
-		}
-		if slices.Contains(s.cached, p.to) {
-			sample.lookups[p.site] -= p.n
+		if slices.Contains(site.cached, p.to) {
+			s.lookups[p.site] -= p.n
 		}
 	}
 }

@@ -22,7 +22,6 @@ const (
 	jb  = 0x72
 	je  = 0x74
 	jne = 0x75
-	jbe = 0x76
 )
 
 func (c *Cache) emitLookup(which int) (l lookup) {
@@ -113,7 +112,8 @@ func (c *Cache) emitNewNode(l *lookup) {
 	a.bytes(int3)
 	a.land(fits)
 	a.text("\x65\x48\x89\x0e\x48\xc1\xe9\x20") // mov %rcx, %gs:(%rsi); shr $32, %rcx
-	outside := a.skip(je)
+	a.bytes(0x0f, je+0x10)
+	outside := a.field(0)
 	a.text("\xf7\xd9\x81\xc1") // neg %ecx; add $textSize, %ecx, which gives the target's offset
 	a.field(uint32(c.outside))
 	c.emitFindCopy(l)
@@ -121,7 +121,7 @@ func (c *Cache) emitNewNode(l *lookup) {
 	a.field(uint32(c.Place - c.Low))
 	a.bytes(gs, 0x48, 0x89, 0x7e, nodeShift) // mov %rdi, %gs:shift(%rsi)
 
-	a.land(outside)
+	a.bind(outside, a.here())
 	a.text("\x65\x8b\x3c\x95") // mov %gs:buckets(,%rdx,4), %edi
 	a.field(bucketsAt)
 	a.bytes(gs, 0x89, 0x7e, nodeNext) // mov %edi, %gs:next(%rsi)
@@ -132,20 +132,15 @@ func (c *Cache) emitNewNode(l *lookup) {
 // emitFindCopy loads rdi with the position of the copy of the offset in rcx, and has that made if need be.
 func (c *Cache) emitFindCopy(l *lookup) {
 	a := &c.asm
-	try := func() position {
-		a.text("\x48\x8d\x3d") // lea addressMap(%rip), %rdi
-		a.bind(a.field(0), 0)
-		a.text("\x8b\x3c\x8f\x85\xff") // mov (%rdi,%rcx,4), %edi; test %edi, %edi
-		return a.skip(jne)
-	}
-	known := try()
+	known := c.emitMapSearch()
 	a.text("\x51") // push %rcx
 	a.jump(call32, c.request)
 	retry := a.here()
-	served := try()
+	served := c.emitMapSearch()
 	l.unknown = a.here()
 	a.bytes(int3)
 	a.back(jmp8, retry)
 	a.land(known)
 	a.land(served)
+	a.text("\x8b\x7f\x04") // mov 4(%rdi), %edi
 }

@@ -31,8 +31,17 @@ func (c *Cache) OpenMailbox() { c.mailbox().Store(mailboxOpen) }
 // CloseMailbox sends threads straight to their breakpoints.
 func (c *Cache) CloseMailbox() { c.mailbox().Store(mailboxClosed) }
 
-// HasRequest reports whether a thread is waiting at the mailbox.
-func (c *Cache) HasRequest() bool { return uint64(c.mailbox().Load()) < c.TextSize }
+// AwaitRequest watches the mailbox for a few microseconds, and reports whether a thread is waiting there.
+func (c *Cache) AwaitRequest() bool {
+	const looks = 8192
+	mailbox := c.mailbox()
+	for range looks {
+		if mailbox.Load() < uint32(c.outside) {
+			return true
+		}
+	}
+	return false
+}
 
 // Serve copies the code that a thread is waiting for. After a failure the thread
 // goes on to a breakpoint, which reports it.
@@ -81,44 +90,4 @@ func (c *Cache) emitRequest() position {
 	c.markStack(0)
 	a.text("\xc2\x08\x00") // ret $8
 	return start
-}
-
-// A stub stands in for code that has not been copied yet. It asks for that through the
-// mailbox, and ends in a breakpoint, which becomes a jump to the copy.
-type stub struct {
-	at, breakpoint position
-	users          []link
-}
-
-func (c *Cache) stubFor(target offset) *stub {
-	if c.state[target]&stubbed != 0 {
-		return c.waiting[target]
-	}
-	a := &c.asm
-	c.mark(mark{kind: heading, origin: target})
-	if c.hasThunk(target) {
-		a.text(callThunk)
-	}
-	s := &stub{at: a.here()}
-	a.text(enterRedZone)
-	a.bytes(push32)
-	a.field(uint32(target))
-	a.jump(call32, c.request)
-	a.text(leaveRedZone)
-	a.keepTogether(0, longJump)
-	s.breakpoint = a.here()
-	a.bytes(int3, int3, int3, int3, int3)
-	c.waiting[target] = s
-	c.state[target] |= stubbed
-	return s
-}
-
-// bypassStub leads the users of a block's stub, and the threads that are in it, to the block.
-func (c *Cache) bypassStub(b block) {
-	s := c.waiting[b.from]
-	for _, l := range s.users {
-		redirect(c.copy, l.field, b.at-l.before)
-	}
-	storeJump(c.copy, s.breakpoint, b.at)
-	s.users = nil
 }

@@ -18,11 +18,11 @@ type mark struct {
 type markKind uint8
 
 const (
-	verbatim markKind = iota // instructions copied byte for byte from origin, then the start of a branch
-	syscall                  // the same, for a system call, after which a counter takes over
-	heading                  // added code that leads to origin
-	onStack                  // added code that leads to an address on the stack
-	counted                  // added code that leads to a counter
+	verbatim   markKind = iota // instructions copied byte for byte from origin, then the start of a branch
+	systemCall                 // the same, for a system call, after which a counter takes over
+	heading                    // added code that leads to origin
+	onStack                    // added code that leads to an address on the stack
+	counted                    // added code that leads to a counter
 )
 
 // mark adds a mark at the assembler's position.
@@ -74,7 +74,7 @@ func (c *Cache) nextInstruction(addr uint64, stack Stack) (next uint64, ok bool)
 	switch m.kind {
 	case verbatim:
 		return c.address(m.origin + min(distance, offset(m.size))), true
-	case syscall:
+	case systemCall:
 		return c.address(m.origin), distance == 0
 	case heading:
 		return c.address(m.origin), m.origin != c.outside
@@ -126,7 +126,7 @@ func (c *Cache) JumpsThroughStack(addr uint64) bool {
 // the next, or at a system call before it that is restarted.
 func (c *Cache) Origin(addr uint64) (origin uint64, ok bool) {
 	m, distance := c.markAt(addr)
-	if m.kind != verbatim && m.kind != syscall || distance > offset(m.size) {
+	if m.kind != verbatim && m.kind != systemCall || distance > offset(m.size) {
 		return 0, false
 	}
 	from := m.origin + distance
@@ -136,7 +136,7 @@ func (c *Cache) Origin(addr uint64) (origin uint64, ok bool) {
 		return 0, false
 	}
 	c.pin(from)
-	if m.kind == syscall {
+	if m.kind == systemCall {
 		c.pin(m.origin)
 	}
 	if in, ok := c.decode(origin); ok && c.continues(&in) {

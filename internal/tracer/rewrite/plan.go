@@ -21,11 +21,13 @@
 package rewrite
 
 import (
+	"cmp"
 	"debug/elf"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"iter"
+	"slices"
 	"strings"
 
 	"github.com/pgogate/pgogate/internal/isa"
@@ -51,10 +53,10 @@ type Plan struct {
 	Low, TextSize, CopySize uint64
 
 	bin       *elfbin.File
-	first     []byte // the first executable segment, and mostly the only one
-	code      []elfbin.Section
-	entries   bitset   // where functions certainly start
-	untyped   []offset // exported symbols that may be code or data
+	first     []byte           // the first executable segment, and mostly the only one
+	code      []elfbin.Section // the largest first
+	entries   bitset           // where functions certainly start
+	untyped   []offset         // exported symbols that may be code or data
 	sequences []sequence
 	imports   bool // it is a program that uses shared libraries
 	bare      bool // hardly anything says where functions start
@@ -80,13 +82,14 @@ func NewPlan(bin *elfbin.File) (*Plan, error) {
 	if p.TextSize > reach/8 {
 		return nil, fmt.Errorf("its code spans %d MiB, and the tracer reaches %d", p.TextSize>>20, reach/8>>20)
 	}
-	p.CopySize = min(12*p.TextSize+4<<20, PageDown(reach*3/4))
+	p.CopySize = min(9*p.TextSize+5<<20, PageDown(reach*3/4))
 	p.CounterMap = newCounterMap(p.Low, p.TextSize)
 	for _, s := range bin.Sections {
 		if s.IsCode() && s.Addr >= p.Low && s.Addr+s.Size <= p.Low+p.TextSize {
 			p.code = append(p.code, s)
 		}
 	}
+	slices.SortStableFunc(p.code, func(a, b elfbin.Section) int { return cmp.Compare(b.Size, a.Size) })
 	if err := p.findEntries(); err != nil {
 		return nil, err
 	}
@@ -183,6 +186,9 @@ func (p *Plan) offset(addr uint64) offset { return offset(addr - p.Low) }
 
 // offsetOf returns the offset of addr, and whether it is in a section of code.
 func (p *Plan) offsetOf(addr uint64) (offset, bool) {
+	if addr-p.Low >= p.TextSize {
+		return 0, false
+	}
 	for i := range p.code {
 		if p.code[i].Contains(addr) {
 			return offset(addr - p.Low), true

@@ -27,11 +27,13 @@ const (
 // reclaim overwrites instructions that have been copied, so that nothing can run
 // them unnoticed.
 func (c *Cache) reclaim(from, to offset) {
-	for at := from; at < to; at++ {
-		if c.state[at]&occupied == 0 {
-			c.text[at] = int3
+	states := c.state[from:to]
+	text := c.text[from:to]
+	for i, s := range states {
+		if s&occupied == 0 {
+			text[i] = int3
 		}
-		c.state[at] |= overwritten | reclaimed
+		states[i] = s | overwritten | reclaimed
 	}
 }
 

@@ -4,31 +4,47 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+
+	"github.com/pgogate/pgogate/internal/parallel"
 )
 
-// A unit is code that is copied in one go: a function, or one block. No thread can
+// A unit is code that is copied in one go: the blocks of a [region]. No thread can
 // reach it before it is complete.
 type unit struct {
 	*Cache
-	blocks       []block        // in the text's order
-	links        []link         // jumps whose targets are yet to be filled in
-	outOfLine    []outOfLine    // code that goes after the blocks
-	returns      []offset       // where another object is likely to return to
-	resumes      []block        // where the processor expects calls to return to
-	ahead        map[uint64]int // the latest outOfLine that jumps forward to an address
+	blocks       []block     // in the text's order
+	links        []link      // jumps whose targets are yet to be filled in
+	outOfLine    []outOfLine // code that goes after the blocks
+	returns      []offset    // where another object is likely to return to
+	resumes      []block     // where the processor expects calls to return to
 	inPlaceCalls []inPlaceCall
-	falls        bool // the last block runs on into the next
+	falls        bool     // the last block runs on into the next
+	targets      []target // indexed from the region's start
+}
+
+// A target is what a unit knows of an offset that its jumps may lead to.
+type target struct {
+	copy position // or 0
+	jump int32    // the latest outOfLine that jumps forward to it, counted from 1
 }
 
 // reset empties the unit, and keeps its memory.
 func (u *unit) reset(c *Cache) {
-	*u = unit{
-		Cache: c, blocks: u.blocks[:0], links: u.links[:0], outOfLine: u.outOfLine[:0],
-		returns: u.returns[:0], resumes: u.resumes[:0], inPlaceCalls: u.inPlaceCalls[:0], ahead: map[uint64]int{},
-	}
+	u.Cache = c
+	u.blocks = u.blocks[:0]
+	u.links = u.links[:0]
+	u.outOfLine = u.outOfLine[:0]
+	u.returns = u.returns[:0]
+	u.resumes = u.resumes[:0]
+	u.inPlaceCalls = u.inPlaceCalls[:0]
+	u.falls = false
+	parallel.Zeroed(&u.targets, len(c.region.insts))
 }
 
-// A block is a run of instructions that only its last can leave.
+// target returns the entry for an offset in the region.
+func (u *unit) target(at offset) *target { return &u.targets[at-u.region.from] }
+
+// A block is a run of instructions that is entered at its start. Only conditional jumps and its last can leave it.
 type block struct {
 	from, to offset
 	at       position
@@ -41,27 +57,23 @@ type link struct {
 	before position // how far before that: 0, or the size of its call thunk
 }
 
-// translate copies the instruction at an offset. The first time that an ordinary
-// function is reached, all of it is copied. Elsewhere nothing tells code from data
-// but that it runs, so only one block is.
+// translate copies the instruction at an offset, and the code around it.
 func (c *Cache) translate(at offset) {
-	heads := []offset{at}
-	if i := c.bin.FuncAt(c.address(at)); i >= 0 && !c.visited[i] {
-		c.visited[i] = true
-		heads = c.discover(&c.bin.Funcs[i], at)
-	}
+	c.discover(at)
 	u := &c.unit
 	u.reset(c)
-	for i, from := range heads {
-		next := c.outside
-		if i+1 < len(heads) {
-			next = heads[i+1]
+	for from, more := c.region.nextHead(c.region.from); more; {
+		var next offset
+		next, more = c.region.nextHead(from + 1)
+		if !more {
+			next = c.outside
 		}
 		u.emitBlock(from, next)
+		from = next
 	}
-	for _, a := range u.outOfLine {
-		if a.field != 0 {
-			u.emitOutOfLine(&a)
+	for i := range u.outOfLine {
+		if u.outOfLine[i].field != 0 {
+			u.emitOutOfLine(&u.outOfLine[i])
 		}
 	}
 	u.resolveLinks()
@@ -75,18 +87,15 @@ func (c *Cache) translate(at offset) {
 func (u *unit) resolveLinks() {
 	for _, l := range u.links {
 		at := offset(l.target - u.Low)
-		i, here := slices.BinarySearchFunc(u.blocks, at, func(b block, at offset) int { return cmp.Compare(b.from, at) })
 		switch {
 		case l.target-u.Low >= u.TextSize:
 			u.relocate(l.field, l.field+4, l.target)
-		case here:
-			u.asm.bind(l.field, u.blocks[i].at-l.before)
+		case u.region.isHead(at):
+			u.asm.bind(l.field, u.target(at).copy-l.before)
 		case u.copied(at):
 			u.asm.bind(l.field, u.lookUp(at)-l.before)
 		default:
-			s := u.stubFor(at)
-			s.users = append(s.users, l)
-			u.asm.bind(l.field, s.at-l.before)
+			u.linkToStub(l)
 		}
 	}
 }
@@ -130,13 +139,6 @@ func (u *unit) publish() {
 		for _, at := range u.returns {
 			u.patchEntry(at)
 		}
-	}
-}
-
-// enter adds a block to the address map, unless a call's return has its place already.
-func (u *unit) enter(b block) {
-	if u.lookUp(b.from) == 0 {
-		store(u.copy, position(4*b.from), le.AppendUint32(make([]byte, 0, 4), uint32(b.at)))
 	}
 }
 

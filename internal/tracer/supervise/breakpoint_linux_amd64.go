@@ -28,6 +28,7 @@ func (s *session) breakpoint(t *thread, regs *ptrace.Regs) (ours bool, err error
 		if next == 0 {
 			return false, nil
 		}
+		s.poller.grew(l.sharedCache)
 		regs.Rip = next + l.bias
 		err = t.SetRegs(regs)
 	}

@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/pgogate/pgogate/internal/input"
+	"github.com/pgogate/pgogate/internal/parallel"
 )
 
 // finish adds up the counts, once all processes are gone.
@@ -25,10 +26,17 @@ func (s *session) finish() (*Run, error) {
 	run.Code = s.checksum
 	run.Warnings = s.warnings()
 	return run, input.Guard(func() error {
-		err := s.counters.read(func(start uint32, data []byte) { s.plan.Read(&run.Counts, start, data) })
-		run.Counts.Complete(s.plan.Exit)
-		return err
+		return parallel.Do(s.addUp, func() error {
+			s.closeCopies() // freeing their memory takes a while
+			return nil
+		})
 	})
+}
+
+func (s *session) addUp() error {
+	err := s.counters.read(func(start uint32, data []byte) { s.plan.Read(&s.run.Counts, start, data) })
+	s.run.Counts.Complete(s.plan.Exit)
+	return err
 }
 
 func (s *session) warnings() (warnings []string) {

@@ -74,6 +74,7 @@ func (s *session) swap(c *ptrace.Injector, t *thread, bias uint64, segments []el
 	if err != nil {
 		return err
 	}
+	s.run.Counts.Base = s.plan.Low
 	// The latest load comes last, since it may lie where one that has been unloaded did.
 	t.loads = slices.DeleteFunc(t.loads, func(l load) bool { return l.bias == bias })
 	t.loads = append(t.loads, load{code, bias})

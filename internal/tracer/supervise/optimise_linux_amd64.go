@@ -3,6 +3,8 @@ package supervise
 import (
 	"math/rand/v2"
 	"time"
+
+	"github.com/pgogate/pgogate/internal/tracer/rewrite"
 )
 
 // The counters are sampled often at first, and then at intervals that grow with the run.
@@ -13,6 +15,7 @@ const (
 
 // optimise gives inline caches to the branches that the running threads use most, until done is closed.
 func (s *session) optimise(done <-chan struct{}) {
+	var sample rewrite.Sample
 	var nodes []byte
 	for interval := firstSample; ; interval = min(interval*3/2, slowestSample) {
 		select {
@@ -20,23 +23,18 @@ func (s *session) optimise(done <-chan struct{}) {
 			return
 		case <-time.After(interval):
 		}
-		s.busy.Lock()
-		layout := s.counters.layout
-		slabs := s.slabsToSample()
-		s.busy.Unlock()
-		for _, slab := range slabs {
+		for _, slab := range s.slabsToSample() {
+			s.locked(func() { sample.Reset(s.counters.layout) })
 			nodes = s.counters.readNodes(slab, nodes)
-			sample := layout.Sample(nodes)
-			s.busy.Lock()
-			layout.AddInlineCaches(sample)
-			s.busy.Unlock()
+			sample.Read(nodes)
+			s.locked(sample.AddInlineCaches)
 		}
 	}
 }
 
 // slabsToSample picks a few slabs by chance, since a program's threads mostly run the same code.
-func (s *session) slabsToSample() []int {
+func (s *session) slabsToSample() (slabs []int) {
 	const most = 4
-	slabs := rand.Perm(len(s.counters.sizes))
+	s.locked(func() { slabs = rand.Perm(len(s.counters.sizes)) })
 	return slabs[:min(most, len(slabs))]
 }

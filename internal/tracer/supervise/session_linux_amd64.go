@@ -23,6 +23,7 @@ type session struct {
 	root       ptrace.Thread
 	threads    map[ptrace.Thread]*thread
 	early      map[ptrace.Thread]ptrace.Stop // threads that stopped before their parents told of them
+	poller     poller
 	tree       processTree
 	killed     map[unix.Signal]int // how many of the binary's processes each signal ended
 	warned     []string
@@ -105,7 +106,7 @@ func Available() bool {
 func (s *session) follow() {
 	s.try(func() error { return s.executed(s.root) })
 	for {
-		stop, err := s.Wait()
+		stop, err := s.nextStop()
 		if err != nil {
 			return
 		}
@@ -118,6 +119,14 @@ func (s *session) try(step func() error) {
 	s.busy.Lock()
 	defer s.busy.Unlock()
 	s.check(input.Guard(step))
+}
+
+// locked is try for a step that has no error of its own.
+func (s *session) locked(step func()) {
+	s.try(func() error {
+		step()
+		return nil
+	})
 }
 
 // warn notes a way in which the run may differ from a native one.

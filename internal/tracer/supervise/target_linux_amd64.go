@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/pgogate/pgogate/internal/format/stamp"
+	"github.com/pgogate/pgogate/internal/parallel"
 	"github.com/pgogate/pgogate/internal/program/elfbin"
 	"github.com/pgogate/pgogate/internal/tracer/rewrite"
 )
@@ -29,8 +30,24 @@ type target struct {
 // A sharedCache is a file that holds the rewritten text and then the copy.
 type sharedCache struct {
 	*rewrite.Cache
-	file   *os.File
-	memory []byte
+	file      *os.File
+	memory    []byte
+	populated uint64 // how far the copy's pages have been allocated
+}
+
+// populate allocates pages in bulk, which takes half the time of a fault for each.
+func populate(memory []byte) {
+	_ = unix.Madvise(memory, unix.MADV_POPULATE_WRITE) // before Linux 5.14, the faults remain
+}
+
+// populateAhead allocates some of the pages that the copy will grow into. A thread's fault then maps several at once.
+func (c *sharedCache) populateAhead() {
+	const step, lead = 64 << 10, 256 << 10
+	c.populated = max(c.populated, rewrite.PageUp(c.Used()))
+	if c.populated < c.Used()+lead && c.populated+step < c.CopySize {
+		populate(c.memory[c.TextSize+c.populated:][:step])
+		c.populated += step
+	}
 }
 
 func openTarget(path string) (*target, error) {
@@ -56,7 +73,15 @@ func (t *target) read(path string) error {
 	if err != nil {
 		return err
 	}
-	plan, err := rewrite.NewPlan(bin)
+	var plan *rewrite.Plan
+	var checksum stamp.Checksum
+	err = parallel.Do(func() (err error) {
+		plan, err = rewrite.NewPlan(bin)
+		return err
+	}, func() error {
+		checksum = stamp.Of(bin)
+		return nil
+	})
 	if err != nil {
 		bin.Close()
 		return &Refusal{err}
@@ -65,18 +90,23 @@ func (t *target) read(path string) error {
 		t.bin.Close()
 	}
 	t.bin = bin
-	t.checksum = stamp.Of(bin)
+	t.checksum = checksum
 	t.plan = plan
 	t.counters.layout = &plan.CounterMap
 	t.file, err = os.Stat(path)
 	return err
 }
 
-func (t *target) close() {
+func (t *target) closeCopies() {
 	for _, code := range t.copies {
 		_ = unix.Munmap(code.memory)
 		_ = code.file.Close()
 	}
+	clear(t.copies)
+}
+
+func (t *target) close() {
+	t.closeCopies()
 	_ = t.counters.file.Close()
 	t.bin.Close()
 }
@@ -127,6 +157,9 @@ func (t *target) codeAt(place uint64) (*sharedCache, error) {
 		}
 		return nil, fmt.Errorf("mapping the copy of its code: %w", err)
 	}
+	const chunk = 1 << 20
+	text := slices.Collect(slices.Chunk(code.memory[:t.plan.TextSize], chunk))
+	parallel.For(len(text), func(i int) { populate(text[i]) })
 	code.Cache, err = t.plan.NewCache(code.memory[:t.plan.TextSize], code.memory[t.plan.TextSize:], place)
 	t.copies[place] = code
 	if err != nil {

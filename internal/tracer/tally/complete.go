@@ -1,8 +1,6 @@
 package tally
 
-import (
-	"math"
-)
+import "slices"
 
 // An Exit is the instruction at which straight-line code ends.
 type Exit struct {
@@ -23,15 +21,12 @@ const (
 	Syscall                     // what comes back from a system call is [Returned]
 )
 
-// Adjust records that threads stopped (n < 0) or went on again (n > 0) at an instruction, and not by a branch.
-func (c *Counts) Adjust(addr uint64, n int64) {
+// Adjust records that threads stopped (n < 0) or went on again (n > 0) as they came to an exit.
+func (c *Counts) Adjust(exit uint64, n int64) {
 	if c.adjusted == nil {
-		c.adjusted = map[uint64]int64{}
+		c.adjusted = map[offset]int64{}
 	}
-	c.adjusted[addr] += n
-	if c.adjusted[addr] == 0 {
-		delete(c.adjusted, addr)
-	}
+	c.adjusted[c.offset(exit)] += n
 }
 
 // Complete adds the edges that have no counter. It is called once, after all counts are in.
@@ -40,147 +35,123 @@ func (c *Counts) Adjust(addr uint64, n int64) {
 // Every such edge leads forward, so one pass in address order knows all of the flow into an
 // exit when it gets there.
 func (c *Counts) Complete(exit func(addr uint64) Exit) {
-	d := derivation{Counts: c, exit: exit, counted: c.merge()}
-	arrivals := c.arrivals()
-	for addr, n := range c.adjusted {
-		d.far.push(flow{exit(addr), n})
-		if n > 0 {
-			d.add(Edge{Outside, addr, Always}, n)
-		} else {
-			d.add(Edge{addr, addr, Stopped}, -n)
-		}
+	d := derivation{Counts: c, exit: exit, counted: c.merge(), arrivals: c.arrivals()}
+	d.done = make([]counted, 0, 2*len(d.counted))
+	for at, n := range c.adjusted {
+		d.far.push(flow{at, n, exit(c.address(at))})
+		d.enter(at, n)
 	}
-	for {
-		for len(arrivals) > 0 && arrivals[0].To != Outside && arrivals[0].To <= d.nextExit() {
-			to := arrivals[0].To
-			var n uint64
-			for ; len(arrivals) > 0 && arrivals[0].To == to; arrivals = arrivals[1:] {
-				n += arrivals[0].n
-			}
-			d.near.push(flow{exit(to), int64(n)})
-		}
-		if d.nextExit() == math.MaxUint64 {
-			break
-		}
+	for d.admit(); d.nextExit() != outside; d.admit() {
 		d.leave(d.gather())
 	}
-	c.merge()
+	d.done = append(d.done, d.counted...)
+	d.done = append(d.done, d.entries...)
+
+	// Only the edges from outside, which come last, are out of order.
+	inside := len(d.done)
+	for inside > 0 && d.done[inside-1].from() == outside {
+		inside--
+	}
+	tail := Counts{edges: slices.Clone(d.done[inside:])}
+	c.edges = append(d.done[:inside], tail.merge()...)
+	c.merged = len(c.edges)
 }
 
 // A derivation follows the flow through the code, in address order.
 type derivation struct {
 	*Counts
-	exit    func(uint64) Exit
-	counted []counted // the edges with counters, from the current address on
+	exit     func(uint64) Exit
+	counted  []counted // the edges with counters, from the current address on
+	arrivals []counted // the same by target
+	done     []counted // all edges before the current address
+	entries  []counted // the derived edges from outside
 	// Flow waits in a heap until the pass reaches its exit. Nearly all of it is due at
 	// once, and so has a heap of its own that stays small.
 	near, far flowHeap
 }
 
-func (d *derivation) nextExit() uint64 { return min(d.near.lowest(), d.far.lowest()) }
+func (d *derivation) nextExit() offset { return min(d.near.lowest(), d.far.lowest()) }
+
+// send has n threads run on from an address.
+func (d *derivation) send(h *flowHeap, addr uint64, n int64) {
+	if n > 0 {
+		exit := d.exit(addr)
+		h.push(flow{d.offset(exit.Addr), n, exit})
+	}
+}
+
+// admit sends on the arrivals that may lead to the next exit.
+func (d *derivation) admit() {
+	for len(d.arrivals) > 0 && d.arrivals[0].to() != outside && d.arrivals[0].to() <= d.nextExit() {
+		to := d.arrivals[0].to()
+		var n uint64
+		for ; len(d.arrivals) > 0 && d.arrivals[0].to() == to; d.arrivals = d.arrivals[1:] {
+			n += d.arrivals[0].n
+		}
+		d.send(&d.near, d.address(to), int64(n))
+	}
+}
 
 // gather returns all of the flow into the next exit.
 func (d *derivation) gather() (sum flow) {
-	addr := d.nextExit()
+	at := d.nextExit()
 	for _, h := range [...]*flowHeap{&d.near, &d.far} {
-		for h.lowest() == addr {
+		for h.lowest() == at {
 			f := h.pop()
-			sum = flow{f.Exit, sum.n + f.n}
+			f.n += sum.n
+			sum = f
 		}
 	}
 	return sum
 }
 
+// leave divides the flow into an exit among its edges.
 func (d *derivation) leave(f flow) {
-	switch f.Kind {
+	first, counted := d.takeCounted(f.at)
+	rest := f.n - counted
+	stopped := -d.adjusted[f.at]
+	switch f.exit.Kind {
 	case Conditional:
-		if n := f.n - d.count(f.Addr, Taken); n > 0 {
-			d.add(Edge{f.Addr, f.Next, NotTaken}, n)
-			d.near.push(flow{d.exit(f.Next), n})
-		}
+		d.add(f.at, d.offset(f.exit.Next), NotTaken, rest)
+		d.send(&d.near, f.exit.Next, rest)
 	case Forward:
-		if f.n > 0 {
-			d.add(Edge{f.Addr, f.Next, Always}, f.n)
-			d.far.push(flow{d.exit(f.Next), f.n})
-		}
+		d.add(f.at, d.offset(f.exit.Next), Always, rest)
+		d.send(&d.far, f.exit.Next, rest)
 	case Syscall:
-		// A call that returns twice, as clone does, brings a thread in. One that does not return takes it out.
-		returned := d.count(f.Addr, Returned)
-		if returned > 0 {
-			d.near.push(flow{d.exit(f.Next), returned})
-		}
-		d.add(Edge{Outside, f.Next, Always}, returned-max(f.n, 0))
-		d.add(Edge{f.Addr, Outside, Always}, f.n-returned)
+		// A call that does not return takes a thread out. One that returns twice, as clone does, brings one in.
+		d.add(f.at, outside, Always, rest)
+		d.enter(d.offset(f.exit.Next), -rest)
+		d.send(&d.near, f.exit.Next, counted)
 	case Counted:
-		d.add(Edge{f.Addr, f.Addr, Stopped}, f.n-d.count(f.Addr, Always))
+		stopped = rest
 	}
+	d.add(f.at, f.at, Stopped, stopped)
+	slices.SortFunc(d.done[first:], byKey)
 }
 
-// add adds an edge if n is positive. It leaves the edges unmerged, so that those with counters stay where they are.
-func (d *derivation) add(e Edge, n int64) {
+// takeCounted moves the edges with counters to done, up to an exit's. It returns where that one's start, and their sum.
+func (d *derivation) takeCounted(at offset) (first int, sum int64) {
+	for ; len(d.counted) > 0 && d.counted[0].from() < at; d.counted = d.counted[1:] {
+		d.done = append(d.done, d.counted[0])
+	}
+	first = len(d.done)
+	for ; len(d.counted) > 0 && d.counted[0].from() == at; d.counted = d.counted[1:] {
+		d.done = append(d.done, d.counted[0])
+		sum += int64(d.counted[0].n)
+	}
+	return first, sum
+}
+
+// add adds an edge if n is positive.
+func (d *derivation) add(from, to offset, kind Kind, n int64) {
 	if n > 0 {
-		d.edges = append(d.edges, counted{e, uint64(n)})
+		d.done = append(d.done, newCounted(from, to, kind, uint64(n)))
 	}
 }
 
-// count adds up the counters of an exit's edges of one kind.
-func (d *derivation) count(from uint64, kind Kind) (n int64) {
-	for len(d.counted) > 0 && d.counted[0].From < from {
-		d.counted = d.counted[1:]
+// enter adds an edge from outside if n is positive.
+func (d *derivation) enter(to offset, n int64) {
+	if n > 0 {
+		d.entries = append(d.entries, newCounted(outside, to, Always, uint64(n)))
 	}
-	for _, e := range d.counted {
-		if e.From != from {
-			break
-		}
-		if e.Kind == kind {
-			n += int64(e.n)
-		}
-	}
-	return n
-}
-
-// A flow is a number of threads on their way to an exit.
-type flow struct {
-	Exit
-	n int64
-}
-
-// A flowHeap is a binary heap by address. Package heap would allocate for every push.
-type flowHeap []flow
-
-func (h flowHeap) lowest() uint64 {
-	if len(h) == 0 {
-		return math.MaxUint64
-	}
-	return h[0].Addr
-}
-
-func (h *flowHeap) push(f flow) {
-	s := append(*h, f)
-	i := len(s) - 1
-	for ; i > 0 && s[(i-1)/2].Addr > f.Addr; i = (i - 1) / 2 {
-		s[i] = s[(i-1)/2]
-	}
-	s[i] = f
-	*h = s
-}
-
-func (h *flowHeap) pop() flow {
-	s := *h
-	top := s[0]
-	last := s[len(s)-1]
-	i := 0
-	for child := 1; child < len(s)-1; child = 2*i + 1 {
-		if s[child+1].Addr < s[child].Addr {
-			child++
-		}
-		if s[child].Addr >= last.Addr {
-			break
-		}
-		s[i] = s[child]
-		i = child
-	}
-	s[i] = last
-	*h = s[:len(s)-1]
-	return top
 }

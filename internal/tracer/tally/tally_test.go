@@ -68,3 +68,68 @@ func TestRecordsAddUpToTheWalk(t *testing.T) {
 		assert.Equal(t, want, got)
 	})
 }
+
+// Whatever the walks through a row of branches, and wherever they stop, the edges
+// without counters are derived exactly, and the records agree with the jumps.
+func TestCompleteDerivesTheWalks(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		const last = 12
+		exits := map[uint64]Exit{last: {Counted, last, 0}}
+		for at := uint64(1); at < last; at++ {
+			exits[at] = Exit{rapid.SampledFrom([]ExitKind{Counted, Conditional, Forward}).Draw(t, "kind"), at, at + 1}
+			if exits[at].Kind == Forward {
+				exits[at] = Exit{Forward, at, rapid.Uint64Range(at+1, last).Draw(t, "target")}
+			}
+		}
+		var partial, whole Counts
+		for range rapid.IntRange(1, 3).Draw(t, "threads") {
+			at := uint64(1)
+			partial.Add(Edge{Outside, at, Always}, 1)
+			whole.Add(Edge{Outside, at, Always}, 1)
+			for _, to := range rapid.SliceOf(rapid.Uint64Range(1, 2*last)).Draw(t, "steps") {
+				e := Edge{at, min(to, last), Always}
+				switch exit := exits[at]; {
+				case exit.Kind == Forward:
+					e.To = exit.Next
+				case exit.Kind == Conditional && to > last:
+					e = Edge{at, exit.Next, NotTaken}
+				case exit.Kind == Conditional:
+					e.Kind = Taken
+					partial.Add(e, 1)
+				default:
+					partial.Add(e, 1)
+				}
+				whole.Add(e, 1)
+				at = e.To
+			}
+			whole.Add(Edge{at, at, Stopped}, 1)
+			if exits[at].Kind != Counted {
+				partial.Adjust(at, -1)
+			}
+		}
+		partial.Complete(func(addr uint64) Exit { return exits[addr] })
+		assert.Equal(t, whole.merge(), partial.merge())
+	})
+}
+
+func TestSystemCallsThatReturnTwiceOrNever(t *testing.T) {
+	// 0x10: clone; 0x20: a jump that the child takes, to 0x40: exit; 0x30: ret
+	exits := map[uint64]Exit{
+		0x08: {Syscall, 0x10, 0x12}, 0x12: {Conditional, 0x20, 0x22}, 0x22: {Counted, 0x30, 0}, 0x38: {Syscall, 0x40, 0x42},
+	}
+	var c Counts
+	c.Add(Edge{Outside, 0x08, Always}, 3)
+	c.Add(Edge{0x10, 0x12, Returned}, 6)
+	c.Add(Edge{0x20, 0x38, Taken}, 3)
+	c.Add(Edge{0x30, Outside, Always}, 3)
+	c.Complete(func(addr uint64) Exit { return exits[addr] })
+
+	assert.Equal(t, []pin.Jump{{Offset: 0x20, Executed: 6, Taken: 3}}, c.Jumps(0))
+	assert.Equal(t, []branch.Record{
+		{To: 0x12, End: 0x20, Count: 3, Foreign: branch.From},
+		{To: 0x08, End: 0x30, Count: 3, Foreign: branch.From},
+		{From: 0x20, To: 0x38, End: 0x40, Count: 3},
+		{From: 0x30, End: branch.None, Count: 3, Foreign: branch.To},
+		{From: 0x40, End: branch.None, Count: 3, Foreign: branch.To},
+	}, c.Traces())
+}

@@ -1,0 +1,83 @@
+package supervise
+
+import (
+	"runtime"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/pgogate/pgogate/internal/tracer/ptrace"
+)
+
+// A breakpoint costs several times as much as copying the code that it asks for. So while a
+// program keeps reaching new code, the tracer spins on another core and serves the mailbox.
+const (
+	// patience is how long it spins with no request.
+	patience = 2 * time.Millisecond
+	// preempted is how long a turn of the loop takes only if another thread has had the core.
+	preempted = 200 * time.Microsecond
+	// longestBackOff is the most breakpoints that are taken before spinning is tried again.
+	longestBackOff = 1024
+)
+
+// A poller decides when spinning is worth it. Without an idle core, it only takes time from the program.
+type poller struct {
+	code    *sharedCache // that has just grown, or nil
+	backOff int          // how many breakpoints to take after the next failure
+	skip    int          // how many are still to be taken
+}
+
+// grew tells the poller of a breakpoint in the code.
+func (p *poller) grew(code *sharedCache) {
+	if p.skip > 0 {
+		p.skip--
+	} else if runtime.NumCPU() > 1 {
+		p.code = code
+	}
+}
+
+func (p *poller) failed() {
+	p.backOff = min(2*p.backOff+1, longestBackOff)
+	p.skip = p.backOff
+	p.code = nil
+}
+
+// nextStop waits for a stop, and serves the mailbox meanwhile if requests are likely.
+func (s *session) nextStop() (ptrace.Stop, error) {
+	code := s.poller.code
+	if code == nil {
+		return s.Wait()
+	}
+	code.OpenMailbox()
+	stop, err := s.poll(code)
+	code.CloseMailbox()
+	if err != nil || stop.Thread != 0 {
+		return stop, err
+	}
+	s.poller.code = nil
+	return s.Wait()
+}
+
+// poll serves the mailbox until a thread stops. It returns a stop of thread 0 if it gives up.
+func (s *session) poll(code *sharedCache) (ptrace.Stop, error) {
+	lastRequest := time.Now()
+	for {
+		if code.AwaitRequest() {
+			s.locked(code.Serve)
+			s.poller.backOff = max(s.poller.backOff-1, 0)
+			lastRequest = time.Now()
+			continue
+		}
+		s.locked(code.populateAhead)
+		began := time.Now()
+		_, _, _ = unix.RawSyscall(unix.SYS_SCHED_YIELD, 0, 0, 0)
+		if time.Since(began) > preempted {
+			s.poller.failed()
+			return ptrace.Stop{}, nil
+		}
+		stop, err := s.Poll()
+		if err != nil || stop.Thread != 0 || began.Sub(lastRequest) > patience {
+			return stop, err
+		}
+	}
+}
