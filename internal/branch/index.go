@@ -19,12 +19,37 @@ func (x *recordIndex) slot(records []Record, r *Record) *uint32 {
 }
 
 func (x recordIndex) probe(records []Record, r *Record) *uint32 {
-	for i := mix(mix(mix(r.From)^r.To) ^ r.End); ; i++ {
+	for i := r.hash(); ; i++ {
 		slot := &x[i&uint64(len(x)-1)]
 		if *slot == 0 || sameAddresses(&records[*slot-1], r) {
 			return slot
 		}
 	}
+}
+
+// hash tells records apart by what mostly differs.
+func (r *Record) hash() uint64 {
+	return mix(r.From ^ bits.RotateLeft64(r.To, 21) ^ bits.RotateLeft64(r.End, 42) ^ uint64(r.InStack)<<60)
+}
+
+// batchSize is the most records that warm takes. What they touch fits the fastest cache.
+const batchSize = 128
+
+// warm brings into the processor's cache what looking up a batch will read. In loops that
+// decide nothing, it can wait for many records at once. The result only keeps them from being optimised away.
+func (x recordIndex) warm(records, batch []Record) (sum uint64) {
+	if len(records) == 0 || len(x) == 0 {
+		return 0
+	}
+	var positions [batchSize]uint32
+	for i := range batch {
+		positions[i] = x[batch[i].hash()&uint64(len(x)-1)]
+	}
+	for _, position := range positions[:len(batch)] {
+		r := &records[max(position, 1)-1]
+		sum += r.From + uint64(r.InStack) // which may lie in two lines of the cache
+	}
+	return sum
 }
 
 func mix(n uint64) uint64 {

@@ -1,6 +1,9 @@
 package branch
 
-import "slices"
+import (
+	"runtime"
+	"slices"
+)
 
 // A Set holds the records of one or more files. Repeated records are added up and stay in
 // the order in which they first came, so memory follows the distinct ones. The zero Set is empty.
@@ -20,12 +23,24 @@ type Set struct {
 }
 
 // Add adds a record's counts to the set.
-func (s *Set) Add(r Record) {
+func (s *Set) Add(r Record) { s.add(&r) }
+
+// AddAll is Add for each of some records, and much faster if the set is large.
+func (s *Set) AddAll(records []Record) {
+	for batch := range slices.Chunk(records, batchSize) {
+		runtime.KeepAlive(s.records.warm(s.Records, batch))
+		for i := range batch {
+			s.add(&batch[i])
+		}
+	}
+}
+
+func (s *Set) add(r *Record) {
 	s.Total += r.Count + r.Mispredicted
 	if r.IsOwn() {
 		s.Own += r.Count
 	}
-	slot := s.records.slot(s.Records, &r)
+	slot := s.records.slot(s.Records, r)
 	if *slot != 0 {
 		sum := &s.Records[*slot-1]
 		sum.Count += r.Count
@@ -35,7 +50,7 @@ func (s *Set) Add(r Record) {
 	if len(s.Records) == cap(s.Records) {
 		s.Records = slices.Grow(s.Records, max(len(s.Records), 1024)) // append's own steps copy too often
 	}
-	s.Records = append(s.Records, r)
+	s.Records = append(s.Records, *r)
 	*slot = uint32(len(s.Records))
 }
 
@@ -64,9 +79,7 @@ func (s *Set) Take(other *Set) {
 		*other = Set{}
 		return
 	}
-	for _, r := range other.Records {
-		s.Add(r)
-	}
+	s.AddAll(other.Records)
 	for _, sample := range other.Samples {
 		s.AddSample(sample)
 	}
@@ -74,16 +87,6 @@ func (s *Set) Take(other *Set) {
 		s.AddEvent(event)
 	}
 	*other = Set{}
-}
-
-// DropSamples removes the plain samples.
-func (s *Set) DropSamples() {
-	for _, sample := range s.Samples {
-		s.Total -= sample.Count
-		s.Own -= sample.Count
-	}
-	s.Samples = nil
-	s.samples = nil
 }
 
 // AddEvent notes the name of an event that was sampled.

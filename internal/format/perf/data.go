@@ -27,6 +27,7 @@ func ReadData(f *input.File, binary func() *elfbin.File) (*Recording, error) {
 		return nil, err
 	}
 	r := &dataReader{path: f.Path, header: h, metadata: metadata{byID: map[uint64]*event{}, buildIDs: map[string][]string{}}}
+	defer r.stopCounting()
 	if file := f.Regular(); file != nil {
 		err = r.readTwice(file, binary)
 	} else {
@@ -133,6 +134,12 @@ func (r *dataReader) startCounting(binary func() *elfbin.File, tableToCome bool)
 	}
 	r.counter = newCounter(file, r.buildIDs, tableToCome)
 	return nil
+}
+
+func (r *dataReader) stopCounting() {
+	if r.counter != nil {
+		r.counter.adder.wait()
+	}
 }
 
 // applyChanges applies, in the order of their times, the changes up to a time.

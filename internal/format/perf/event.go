@@ -3,6 +3,7 @@ package perf
 import (
 	"encoding/binary"
 	"math/bits"
+	"slices"
 )
 
 var le = binary.LittleEndian
@@ -163,9 +164,13 @@ func (e *event) parseSample(body []byte, s *sample) bool {
 	if e.branchType&branchHWIndex != 0 {
 		f.word()
 	}
-	for data := f.take(n, entrySize); len(data) >= entrySize; data = data[entrySize:] {
-		s.stack = append(s.stack, entry{le.Uint64(data), le.Uint64(data[8:]), data[16]&1 != 0})
+	data := f.take(n, entrySize)
+	stack := slices.Grow(s.stack, len(data)/entrySize)[:len(data)/entrySize]
+	for i := range stack {
+		raw := (*[entrySize]byte)(data[i*entrySize:])
+		stack[i] = entry{le.Uint64(raw[:]), le.Uint64(raw[8:]), raw[16]&1 != 0}
 	}
+	s.stack = stack
 	return !f.short
 }
 

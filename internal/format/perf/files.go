@@ -18,8 +18,14 @@ type mappedFile struct {
 	fileKey
 	// candidate says that the file may be the binary, so that its records are counted.
 	candidate bool
-	set       branch.Set
+	branches  *branch.Set
+	pending   []branch.Record // not yet handed to the adder
+	plain     branch.Set      // the samples without stacks
 	samples   uint64
+}
+
+func newMappedFile(key fileKey) *mappedFile {
+	return &mappedFile{fileKey: key, branches: &branch.Set{}}
 }
 
 type fileKey struct {
@@ -43,7 +49,7 @@ type files struct {
 
 func newFiles(binary *elfbin.File, buildIDs map[string][]string, tableToCome bool) *files {
 	fs := &files{binary: binary, byKey: map[fileKey]*mappedFile{}, buildIDs: buildIDs}
-	fs.kernel = &mappedFile{fileKey: fileKey{path: "the kernel"}}
+	fs.kernel = newMappedFile(fileKey{path: "the kernel"})
 	fs.list = []*mappedFile{fs.kernel}
 	fs.undecided = tableToCome && len(binary.BuildID) > 0
 	fs.names = []string{filepath.Base(binary.Path)}
@@ -58,7 +64,7 @@ func (fs *files) get(key fileKey) *mappedFile {
 	if f, ok := fs.byKey[key]; ok {
 		return f
 	}
-	f := &mappedFile{fileKey: key}
+	f := newMappedFile(key)
 	switch {
 	case fs.hasItsBuildID(f), fs.isNamesake(f):
 		fs.decide()
@@ -79,8 +85,9 @@ func (fs *files) decide() {
 	fs.undecided = false
 	for _, f := range fs.list {
 		if !fs.hasItsBuildID(f) {
-			f.candidate = false
-			f.set = branch.Set{}
+			samples := f.samples
+			*f = *newMappedFile(f.fileKey)
+			f.samples = samples
 		}
 	}
 }

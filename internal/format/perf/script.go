@@ -31,9 +31,11 @@ func ReadScript(f *input.File, binary func() *elfbin.File) (*Recording, error) {
 		return nil, errNoBinary
 	}
 	r := &scriptReader{Lines: f.Lines(), counter: newCounter(file, nil, false), threads: map[int32]int32{}}
+	defer r.adder.wait()
 	r.pidless = true
 	// Until a mapping comes, every address stands for itself.
-	r.unmapped = &mappedFile{candidate: true}
+	r.unmapped = newMappedFile(fileKey{})
+	r.unmapped.candidate = true
 	r.processes.addMapping(anyProcess, &mapping{start: 1, size: math.MaxInt64, file: r.unmapped})
 	for r.Scan() {
 		r.line(r.Line())
@@ -228,8 +230,7 @@ func (r *scriptReader) finishScript(path string) (*Recording, error) {
 	case r.stacks == 0 && r.hasFrames:
 		return nil, input.Errorf(path, "found call chains and no branch stacks").Hint("%s; for plain samples, add -G to leave the call chains out", printStacks)
 	case r.unmapped != nil:
-		r.unmapped.set.DropSamples()
-		return &Recording{Set: r.unmapped.set, Unmapped: true}, nil
+		return &Recording{Set: r.sum([]*mappedFile{r.unmapped}).Set, Unmapped: true}, nil
 	}
 	recording, err := r.finish(path)
 	if err != nil {
