@@ -12,7 +12,7 @@ import (
 // saves some 40,000 page faults and an eighth of the time. Go has no setting for it, so this
 // advises on a block that it never touches, and frees it for the runtime to allocate from.
 func useHugePages(args []string) {
-	const large, heap = 16 << 20, 256 << 20
+	const large, heap = 32 << 20, 256 << 20
 	isLarge := func(arg string) bool {
 		info, err := os.Stat(arg)
 		return err == nil && info.Size() > large

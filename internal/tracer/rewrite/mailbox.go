@@ -31,17 +31,8 @@ func (c *Cache) OpenMailbox() { c.mailbox().Store(mailboxOpen) }
 // CloseMailbox sends threads straight to their breakpoints.
 func (c *Cache) CloseMailbox() { c.mailbox().Store(mailboxClosed) }
 
-// AwaitRequest watches the mailbox for a few microseconds, and reports whether a thread is waiting there.
-func (c *Cache) AwaitRequest() bool {
-	const looks = 8192
-	mailbox := c.mailbox()
-	for range looks {
-		if mailbox.Load() < uint32(c.outside) {
-			return true
-		}
-	}
-	return false
-}
+// HasRequest reports whether a thread is waiting at the mailbox.
+func (c *Cache) HasRequest() bool { return c.mailbox().Load() < uint32(c.outside) }
 
 // Serve copies the code that a thread is waiting for. After a failure the thread
 // goes on to a breakpoint, which reports it.

@@ -77,6 +77,34 @@ func TestTrampolinesNeverCoverAnEntryPoint(t *testing.T) {
 	})
 }
 
+func TestMailboxServesARequest(t *testing.T) {
+	bin := open(t, "pack-gcc")
+	c, err := newCache(bin)
+	require.NoError(t, err)
+	main := c.offset(mainOf(bin))
+	c.OpenMailbox()
+	require.False(t, c.HasRequest())
+
+	require.True(t, c.mailbox().CompareAndSwap(mailboxOpen, uint32(main)))
+	require.True(t, c.HasRequest())
+	c.Serve()
+	assert.NotZero(t, c.lookUp(main))
+	assert.Equal(t, mailboxOpen, c.mailbox().Load())
+}
+
+func TestAddressMapHoldsABlockAtEveryByte(t *testing.T) {
+	c, err := newCache(open(t, "pack-gcc"))
+	require.NoError(t, err)
+	const blocks = 1000
+	for at := c.outside - blocks; at < c.outside; at++ {
+		c.enter(block{from: at, at: position(at) + 1})
+	}
+	for at := c.outside - blocks; at < c.outside; at++ {
+		require.Equal(t, position(at)+1, c.lookUp(at))
+	}
+	assert.Zero(t, c.lookUp(c.outside-blocks-1))
+}
+
 func mainOf(bin *elfbin.File) uint64 {
 	for _, fn := range bin.Funcs {
 		if fn.Name == "main" {

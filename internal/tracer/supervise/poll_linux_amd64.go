@@ -62,7 +62,7 @@ func (s *session) nextStop() (ptrace.Stop, error) {
 func (s *session) poll(code *sharedCache) (ptrace.Stop, error) {
 	lastRequest := time.Now()
 	for {
-		if code.AwaitRequest() {
+		if code.awaitRequest() {
 			s.locked(code.Serve)
 			s.poller.backOff = max(s.poller.backOff-1, 0)
 			lastRequest = time.Now()
@@ -81,3 +81,18 @@ func (s *session) poll(code *sharedCache) (ptrace.Stop, error) {
 		}
 	}
 }
+
+// awaitRequest watches the mailbox for some microseconds, and reports whether a thread is waiting there.
+func (c *sharedCache) awaitRequest() bool {
+	const looks = 256
+	for range looks {
+		if c.HasRequest() {
+			return true
+		}
+		pause()
+	}
+	return false
+}
+
+// pause leaves the processor's core to its other hardware thread for a moment, which may be the program's.
+func pause()

@@ -53,7 +53,8 @@ func (c *Counts) Complete(exit func(addr uint64) Exit) {
 		inside--
 	}
 	tail := Counts{edges: slices.Clone(d.done[inside:])}
-	c.edges = append(d.done[:inside], tail.merge()...)
+	c.edges = d.done[:inside]
+	c.edges = append(c.edges, tail.merge()...)
 	c.merged = len(c.edges)
 }
 

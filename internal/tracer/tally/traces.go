@@ -68,7 +68,7 @@ func (p *pairing) keep(n uint64) {
 	for p.total > n {
 		first := &p.open[0]
 		some := min(p.total-n, first.n)
-		end := uint64(branch.None)
+		end := branch.None
 		if p.address(first.to()) <= p.passed {
 			end = p.passed
 		}
