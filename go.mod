@@ -6,6 +6,7 @@ module github.com/pgogate/pgogate
 go 1.25.0
 
 require (
+	github.com/google/pprof v0.0.0-20221118152302-e6195bd50e26
 	github.com/ianlancetaylor/demangle v0.0.0-20260724033716-83e58baca724
 	github.com/klauspost/compress v1.16.0
 	github.com/rogpeppe/go-internal v1.13.1

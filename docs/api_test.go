@@ -21,7 +21,7 @@ import (
 // may be added to the listing, but none removed or changed.
 func TestAPIListing(t *testing.T) {
 	listing := "What programs may rely on. Later versions add to this, and take nothing away.\n"
-	for _, pkg := range []string{"fixtures", "gate", "gate/gatetest", "golden"} {
+	for _, pkg := range []string{"fixtures", "gate", "gate/gatetest", "gate/pgotest", "golden"} {
 		listing += "\n== package " + pkg + "\n" + strings.Join(exported(t, "../"+pkg), "")
 	}
 

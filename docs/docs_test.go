@@ -162,6 +162,34 @@ func TestWalkThroughs(t *testing.T) {
 	}
 }
 
+// The recipes for Go and GCC run as they stand.
+func TestRecipesOfOtherCompilers(t *testing.T) {
+	if testing.Short() || runtime.GOOS != "linux" {
+		t.Skip("needs Linux, and a few seconds")
+	}
+	bin := t.TempDir()
+	out, err := exec.Command("go", "build", "-o", bin, "../cmd/pgogate").CombinedOutput()
+	require.NoError(t, err, "%s", out)
+	for _, recipe := range []struct{ page, compiler, source, golden string }{
+		{"golang.md", "go", "../testscript/testdata/tally", "tally.golden"},
+		{"gcc.md", "gcc", "../fixtures/src", "pack.golden"},
+	} {
+		t.Run(recipe.page, func(t *testing.T) {
+			if _, err := exec.LookPath(recipe.compiler); err != nil {
+				t.Skip("needs ", recipe.compiler)
+			}
+			script := exec.Command("sh", "-ec", strings.Join(blocks(read(t, recipe.page), "sh"), ""))
+			script.Dir = t.TempDir()
+			script.Env = append(script.Environ(), "GITHUB_ACTIONS=", "GOWORK=off", "CGO_ENABLED=0", "PATH="+bin+":"+os.Getenv("PATH"))
+			require.NoError(t, os.CopyFS(script.Dir, os.DirFS(recipe.source)))
+			out, err := script.CombinedOutput()
+			require.NoError(t, err, "%s", out)
+			assert.Contains(t, string(out), ": no finding")
+			assert.Contains(t, string(out), "PASS  "+recipe.golden)
+		})
+	}
+}
+
 func TestScenarioExample(t *testing.T) {
 	dir := t.TempDir()
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "example.txtar"), []byte(blocks(read(t, "go.md"), "txtar")[0]), 0o600))

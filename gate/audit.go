@@ -37,6 +37,8 @@ type Build struct {
 	// Instrumented names the tools whose counters it still has: "LLVM", "GCC" or "BOLT".
 	Instrumented []string `json:"instrumented,omitempty"`
 	Stripped     bool     `json:"stripped"`
+	// MatchedShare is go.matched_share: how much of a Go profile's hot calls the binary has. It is nil without one.
+	MatchedShare *float64 `json:"matched_share,omitempty"`
 }
 
 // A Finding is a fault of a build. Its ID is the one that it has as the cause of a regression.
@@ -106,6 +108,10 @@ func buildOf(s *metric.Snapshot) *Build {
 	if making.PGO != metric.Unknown {
 		withProfile := making.PGO == metric.Yes
 		b.PGO = &withProfile
+	}
+	if reading, ok := s.Reading(metric.GoMatchedShare); ok {
+		share := metric.Round(reading.Value)
+		b.MatchedShare = &share
 	}
 	for _, found := range making.Instrumentation {
 		b.Instrumented = append(b.Instrumented, found.Tool)

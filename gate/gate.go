@@ -28,7 +28,8 @@ type Inputs struct {
 	Traces []string
 	// Profiles are branch data whose own soundness is judged.
 	Profiles []string
-	// Profdata are LLVM's instrumentation or sample profiles. They need no binary.
+	// Profdata are what the compiler reads: LLVM's instrumentation or sample profiles, Go's
+	// pprof profiles, or GCC's .gcda files. A folder stands for those below it. They need no binary.
 	Profdata []string
 	// DebugFile holds the symbols and DWARF of a stripped Binary.
 	DebugFile string

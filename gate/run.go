@@ -108,7 +108,7 @@ func newMetric(name string, value float64, status Status) Metric {
 // only for these few.
 func (r *run) locate(culprits []metric.Culprit) (located []Culprit) {
 	for _, c := range culprits {
-		culprit := Culprit{Function: symbol.Display(c.Symbol), Symbol: c.Symbol, Detail: c.Detail}
+		culprit := Culprit{Function: symbol.Display(c.Symbol), Symbol: c.Symbol, File: c.File, Line: c.Line, Detail: c.Detail}
 		if c.Addr != 0 {
 			culprit.File, culprit.Line = r.loaded.Code.Line(c.Addr)
 		}

@@ -3,6 +3,7 @@ package testscript_test
 
 import (
 	"flag"
+	"maps"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -13,7 +14,9 @@ import (
 var _ = flag.Bool("update", false, "rewrite goldens")
 
 func TestScenarios(t *testing.T) {
-	params := testscript.Params{Dir: "testdata", Cmds: fileCommands, RequireExplicitExec: true, RequireUniqueNames: true}
+	commands := maps.Clone(fileCommands)
+	maps.Copy(commands, goCommands)
+	params := testscript.Params{Dir: "testdata", Cmds: commands, RequireExplicitExec: true, RequireUniqueNames: true}
 	gatetest.Setup(&params)
 	testscript.Run(t, params)
 }

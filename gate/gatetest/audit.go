@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/pgogate/pgogate/gate"
+	"github.com/pgogate/pgogate/internal/harness"
 	"github.com/pgogate/pgogate/internal/report"
 	"github.com/pgogate/pgogate/internal/text"
 )
@@ -23,16 +24,16 @@ func Audit(t *testing.T, in gate.Inputs, options ...Option) {
 	for _, option := range options {
 		option(&s)
 	}
-	watchInputs(in)
+	harness.WatchInputs(in)
 	result, err := gate.Audit(in, s.audit)
-	if s.skipMissing && errors.Is(err, fs.ErrNotExist) && !inCI() {
+	if s.SkipMissing && errors.Is(err, fs.ErrNotExist) && !harness.InCI() {
 		t.Skip(text.Printable(err.Error()))
 	}
 	if err != nil {
 		t.Error(text.Printable(err.Error()))
 		return
 	}
-	publish(t, []*gate.Result{result})
+	harness.Publish(t, []*gate.Result{result})
 	var said strings.Builder
 	_ = report.Text(&said, []*gate.Result{result}) // into memory
 	for _, warning := range result.Warnings {

@@ -1,39 +1,26 @@
 package gatetest
 
 import (
-	"errors"
-	"flag"
-	"io/fs"
-	"os"
-	"path/filepath"
-	"regexp"
-	"slices"
-	"strings"
 	"testing"
 
 	"github.com/pgogate/pgogate/gate"
-	"github.com/pgogate/pgogate/golden"
-	"github.com/pgogate/pgogate/internal/input"
-	"github.com/pgogate/pgogate/internal/metric"
-	"github.com/pgogate/pgogate/internal/report"
-	"github.com/pgogate/pgogate/internal/text"
+	"github.com/pgogate/pgogate/internal/harness"
 )
 
 // An Option adjusts [Check] or [Audit].
 type Option func(*settings)
 
 type settings struct {
-	gate.Options
-	audit       gate.AuditOptions
-	skipMissing bool
+	harness.Settings
+	audit gate.AuditOptions
 }
 
 // SkipMissing skips a golden whose inputs have not been built, as on a laptop.
 // In CI a missing input still fails.
-func SkipMissing() Option { return func(s *settings) { s.skipMissing = true } }
+func SkipMissing() Option { return func(s *settings) { s.SkipMissing = true } }
 
 // WithInputs replaces those of the golden's inputs that in sets, such as a trace
-// that the test has just recorded.
+// that the test has just recorded. With them, an update creates a golden that is missing.
 func WithInputs(in gate.Inputs) Option { return func(s *settings) { s.Override = in } }
 
 // Check fails the test if a metric got worse than the golden file at path allows, or
@@ -43,120 +30,9 @@ func WithInputs(in gate.Inputs) Option { return func(s *settings) { s.Override =
 // PGOGATE_PUBLISH is 0.
 func Check(t *testing.T, path string, options ...Option) {
 	t.Helper()
-	s := settings{Options: gate.Options{Accept: acceptance()}}
+	var s settings
 	for _, option := range options {
 		option(&s)
 	}
-	watch(path)
-	watchInputs(s.Override)
-
-	files, _, err := input.Find(path, golden.Extension)
-	if err != nil || len(files) == 0 || files[0] == path {
-		results := s.check(t, path)
-		publish(t, results)
-		for _, r := range results {
-			s.report(t, r)
-		}
-		return
-	}
-
-	// Each golden is checked within its subtest, so one that -run leaves out is not updated either.
-	var results []*gate.Result
-	for _, file := range files {
-		name, _ := filepath.Rel(path, file)
-		t.Run(filepath.ToSlash(name), func(t *testing.T) {
-			t.Helper()
-			result := s.check(t, file)[0]
-			results = append(results, result)
-			s.report(t, result)
-		})
-	}
-	// A filter that names no golden, such as a metric's name, must not pass a regression unseen.
-	if len(results) == 0 {
-		s.Accept = gate.AcceptNothing
-		results = s.check(t, path)
-		for _, r := range results {
-			if !s.skips(r) {
-				s.report(t, r)
-			}
-		}
-	}
-	publish(t, results)
-}
-
-// check checks the goldens at path, and words the way to accept a change for go test.
-func (s settings) check(t *testing.T, path string) []*gate.Result {
-	results := gate.CheckAll([]string{path}, s.Options)
-	test, _, _ := strings.Cut(t.Name(), "/")
-	for _, r := range results {
-		if r.Accept != "" {
-			r.Accept = "PGOGATE_UPDATE=1 " + text.Shell("go", "test", "./...", "-run", "^"+regexp.QuoteMeta(test)+"$")
-		}
-	}
-	return results
-}
-
-func (s settings) report(t *testing.T, r *gate.Result) {
-	t.Helper()
-	if s.skips(r) {
-		t.Skip(text.Printable(r.Err.Error()))
-	}
-	if r.Err != nil {
-		t.Error(text.Printable(r.Err.Error()))
-		return
-	}
-	for _, m := range r.Metrics {
-		t.Run(m.Name, func(t *testing.T) {
-			t.Helper()
-			switch {
-			case m.Status.Failed():
-				t.Error("\n" + report.Failure(r, m))
-			case m.Status == gate.Unavailable:
-				t.Skip(text.Printable(m.Reason))
-			default:
-				t.Logf("%s: %s, baseline %s", m.Status, metric.Format(m.Value), metric.Format(m.Baseline))
-			}
-		})
-	}
-	// A filter on metrics hides their subtests, and must not hide an update too.
-	if r.Written {
-		t.Log("updated " + text.Printable(r.Golden))
-	}
-	warnings, _ := report.Notes(r)
-	for _, warning := range warnings {
-		t.Log("warning: " + text.Printable(warning))
-	}
-	// The verdict also fails the parent, so that -run cannot filter a regression away.
-	if advice := report.Advice(r); r.Verdict == gate.Regression {
-		t.Errorf("%s got worse in %s\n%s", text.Plural(len(r.Failures()), "metric"), text.Printable(r.Golden), advice)
-	} else if advice != "" {
-		t.Log(advice)
-	}
-}
-
-// skips reports whether the golden is there, an input is not, and that is allowed.
-func (s settings) skips(r *gate.Result) bool {
-	_, noGolden := os.Stat(r.Golden)
-	return s.skipMissing && errors.Is(r.Err, fs.ErrNotExist) && noGolden == nil && !inCI()
-}
-
-func inCI() bool {
-	return slices.ContainsFunc([]string{"CI", "GITHUB_ACTIONS", "GITLAB_CI", "JENKINS_URL", "TEAMCITY_VERSION", "TF_BUILD"}, func(name string) bool {
-		value := os.Getenv(name)
-		return value != "" && value != "false" && value != "0"
-	})
-}
-
-// acceptance looks the update flag up while the test runs. Defining it here would
-// clash with the test's own.
-func acceptance() gate.Acceptance {
-	switch f, variable := flag.Lookup("update"), os.Getenv("PGOGATE_UPDATE"); {
-	case variable == "improved":
-		return gate.AcceptImprovements
-	case variable == "noise":
-		return gate.AcceptNoise
-	case variable == "1" || variable == "true" || f != nil && f.Value.String() == "true":
-		return gate.AcceptAll
-	}
-	return gate.AcceptNothing
+	s.Check(t, path)
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/pgogate/pgogate/fixtures"
 	"github.com/pgogate/pgogate/gate"
+	"github.com/pgogate/pgogate/internal/harness"
 	"github.com/pgogate/pgogate/internal/metric"
 )
 
@@ -73,7 +74,7 @@ func expect(ts *testscript.TestScript, want int, args []string) {
 			arg = value
 		}
 		if _, err := os.Stat(ts.MkAbs(arg)); err == nil {
-			watch(ts.MkAbs(arg))
+			harness.Watch(ts.MkAbs(arg))
 		}
 	}
 	if want == statusRegression {

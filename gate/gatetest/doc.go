@@ -8,6 +8,8 @@
 //
 //	func TestBuild(t *testing.T) { gatetest.Audit(t, gate.Inputs{Binary: "server"}) }
 //
+// For a Go program and its default.pgo, see package pgotest.
+//
 // [Scripts] runs scenarios, and [Setup] adds their commands to a testscript of your own:
 //
 //	func TestScenarios(t *testing.T) { gatetest.Scripts(t, "testdata") }

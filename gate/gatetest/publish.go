@@ -1,7 +1,6 @@
 package gatetest
 
 import (
-	"bytes"
 	"fmt"
 	"os"
 	"strings"
@@ -9,24 +8,9 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/pgogate/pgogate/gate"
 	"github.com/pgogate/pgogate/internal/report/actions"
 	"github.com/pgogate/pgogate/internal/text"
 )
-
-// publish shows the results of one Check on the page of a GitHub Actions job.
-func publish(t *testing.T, results []*gate.Result) {
-	t.Helper()
-	var annotations bytes.Buffer
-	if err := actions.Publish(&annotations, results); err != nil {
-		t.Log("warning: " + text.Printable(err.Error()))
-	}
-	// A command must start its line, so it cannot go through the test's log. Another
-	// test may have left a line open, or be writing now.
-	if annotations.Len() > 0 {
-		fmt.Print("\n" + annotations.String())
-	}
-}
 
 // isolate keeps a scenario that was handed the real job's variables from publishing to it.
 func isolate(env *testscript.Env) {

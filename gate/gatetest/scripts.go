@@ -13,6 +13,7 @@ import (
 
 	"github.com/pgogate/pgogate/gate"
 	"github.com/pgogate/pgogate/internal/cli"
+	"github.com/pgogate/pgogate/internal/harness"
 )
 
 // childFlag, as its first argument, makes a test binary the pgogate command. Scenarios
@@ -29,7 +30,7 @@ func init() {
 func Scripts(t *testing.T, dir string) {
 	t.Helper()
 	entries, err := os.ReadDir(dir)
-	params := testscript.Params{RequireExplicitExec: true, RequireUniqueNames: true, UpdateScripts: acceptance() == gate.AcceptAll}
+	params := testscript.Params{RequireExplicitExec: true, RequireUniqueNames: true, UpdateScripts: harness.Acceptance() == gate.AcceptAll}
 	for _, entry := range entries {
 		if filepath.Ext(entry.Name()) == ".txtar" {
 			params.Files = append(params.Files, filepath.Join(dir, entry.Name()))

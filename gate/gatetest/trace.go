@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/pgogate/pgogate/gate"
+	"github.com/pgogate/pgogate/internal/harness"
 	"github.com/pgogate/pgogate/internal/text"
 	"github.com/pgogate/pgogate/internal/tracer"
 )
@@ -25,10 +26,10 @@ import (
 // test is skipped, except in CI.
 func Trace(t *testing.T, binary string, cmd *exec.Cmd) gate.Inputs {
 	t.Helper()
-	notice(binary)
-	notice(cmd.Path)
+	harness.Notice(binary)
+	harness.Notice(cmd.Path)
 	result, err := tracer.Run(cmd, tracer.Options{Binary: binary, Prefix: filepath.Join(t.TempDir(), filepath.Base(binary))})
-	if errors.Is(err, tracer.ErrUnavailable) && !inCI() {
+	if errors.Is(err, tracer.ErrUnavailable) && !harness.InCI() {
 		t.Skip(text.Printable(err.Error()))
 	}
 	if err != nil {

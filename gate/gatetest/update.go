@@ -12,6 +12,7 @@ import (
 	"github.com/pgogate/pgogate/gate"
 	"github.com/pgogate/pgogate/golden"
 	"github.com/pgogate/pgogate/internal/atomicfile"
+	"github.com/pgogate/pgogate/internal/harness"
 	"github.com/pgogate/pgogate/internal/input"
 )
 
@@ -40,10 +41,10 @@ func (s *scenario) update(ts *testscript.TestScript, paths []string) {
 	defer s.protect(paths)
 	for _, path := range paths {
 		name, inArchive := s.member(path)
-		if acceptance() == gate.AcceptNothing || s.settled[path] || inArchive && !s.unchanged(name, path) {
+		if harness.Acceptance() == gate.AcceptNothing || s.settled[path] || inArchive && !s.unchanged(name, path) {
 			continue
 		}
-		updated, err := gate.Update(path, gate.Options{Accept: acceptance()})
+		updated, err := gate.Update(path, gate.Options{Accept: harness.Acceptance()})
 		if err != nil || !updated.Written {
 			continue
 		}

@@ -73,7 +73,11 @@ var checks = []func(*auditor){
 	(*auditor).checkRounds,
 	(*auditor).checkNames,
 	(*auditor).checkProgram,
+	(*auditor).checkGCCFiles,
 	(*auditor).checkApplied,
+	(*auditor).checkGCCNames,
+	(*auditor).checkGoProgram,
+	(*auditor).checkGoCalls,
 	(*auditor).checkOwnProfile,
 	(*auditor).checkSamples,
 	(*auditor).checkStaticPaths,
@@ -136,6 +140,7 @@ func listed(symbols []string) string {
 // codeGeneration lists what a profile that the compiler did not apply can make worse.
 var codeGeneration = []string{
 	string(metric.Accuracy), string(metric.Layout), metric.UnappliedShare, metric.ResizedShare,
+	metric.GoInlinedShare, metric.GCCHotPlacedShare,
 }
 
 func explaining(more ...string) []string { return slices.Concat(codeGeneration, more) }

@@ -55,10 +55,16 @@ func (a *auditor) checkApplied() {
 	if a.Facts.ProfdataKind == metric.SampleKind {
 		flag = a.tools.SampleFlag
 	}
+	step := fmt.Sprintf("Check that %s reaches the compiler and names this program's profile.", flag)
+	if isGo(a.Snapshot) {
+		step = "Check that default.pgo lies in the main package's folder when it is built, and that neither the command nor GOFLAGS has -pgo=off."
+	} else if a.Binary.AskedForPGO {
+		step = "Check that the .gcda files are there. " + sameObjects
+	}
 	a.add(Finding{
 		ID: NotApplied, Share: 1, Explains: explaining(metric.WithPGO),
 		Summary:  fmt.Sprintf("The profile was not applied at all: %s.", a.Binary.PGOEvidence),
-		NextStep: fmt.Sprintf("Check that %s reaches the compiler and names this program's profile.", flag),
+		NextStep: step,
 	})
 	a.settled = true
 }

@@ -15,6 +15,10 @@ func Unknowns(s *metric.Snapshot) (unknowns []string) {
 		return []string{"whether the profile was applied: pass --binary"}
 	case s.Binary.Instrumentation != nil || s.Binary.PGO == metric.No:
 		return nil
+	case s.Facts.ProfdataKind == metric.GCCKind:
+		return gccUnknowns(s)
+	case isGo(s):
+		return goUnknowns(s)
 	}
 
 	what := "which functions got the profile: "

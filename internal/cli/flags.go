@@ -16,7 +16,7 @@ func inputFlags(c *cobra.Command, in *gate.Inputs) {
 	flags.Var(onePath{&in.Binary}, "binary", "the ELF `FILE` to measure")
 	flags.Var(paths{&in.Traces}, "trace", "a `FILE` of exact jump counts to judge predictions by; repeat to add files up")
 	flags.Var(paths{&in.Profiles}, "profile", "a branch profile `FILE` whose soundness is judged; may be repeated")
-	flags.Var(paths{&in.Profdata}, "profdata", "an LLVM instrumentation or sample profile `FILE`; may be repeated")
+	flags.Var(paths{&in.Profdata}, "profdata", "a `FILE` or folder with the profile that LLVM, Go or GCC reads; may be repeated")
 	binaryFlags(c, in)
 }
 

@@ -17,10 +17,11 @@ func (a *app) summaryCommand() *cobra.Command {
 		Use:   "summary FILE",
 		Short: "Print how a profile's counts are distributed",
 		Long: `Summary prints what "llvm-profdata show --detailed-summary" prints. It reads text,
-indexed and raw instrumentation profiles and sample profiles, and with --binary a
-branch profile.`,
+indexed and raw instrumentation profiles and sample profiles, Go's and GCC's profiles,
+a folder of any of them, and with --binary a branch profile.`,
 		Example: `  pgogate summary server.profdata
   pgogate summary server.profraw --detailed-summary-cutoffs=990000,999999
+  pgogate summary default.pgo
   pgogate summary server.preagg --binary server`,
 		Args: operands("FILE"),
 	}
@@ -68,13 +69,33 @@ func summarise(path string, in gate.Inputs, opts summary.Options) (*summary.Summ
 		}
 		return summary.OfBranches(loaded.Profile, opts), nil
 	}
+	if input.IsFolder(path) {
+		return summariseFolder(path, opts)
+	}
 	f, err := input.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer f.Close()
+	if f.Kind == input.Pprof || f.Kind == input.Gcda {
+		p, err := measure.ReadProfdata(f)
+		if err != nil {
+			return nil, err
+		}
+		return summary.Of(p, opts), nil
+	}
 	if format.Holds(f).IsBranches() {
 		return nil, input.Errorf(path, "found %s, whose blocks only its binary can tell", f.Kind).Hint("give --binary")
 	}
 	return summary.Read(f, opts)
+}
+
+func summariseFolder(path string, opts summary.Options) (*summary.Summary, error) {
+	loaded, err := measure.Load(measure.Inputs{Profdata: []string{path}}, nil)
+	if err != nil {
+		return nil, err
+	}
+	s := summary.Of(loaded.Profdata, opts)
+	s.Skipped = loaded.ProfdataWarnings
+	return s, nil
 }

@@ -29,6 +29,9 @@ func (r *Result) newUpdate() *update {
 			u.note(family, worse)
 		}
 	}
+	if u.newGoProfile() {
+		u.note(metric.Go, worse)
+	}
 	if r.Doubt != nil {
 		for _, family := range r.Doubt.explains {
 			u.note(metric.Family(family), worse)
@@ -63,7 +66,9 @@ func (r *Result) AcceptAll() *Baseline {
 		u.updateFact(fact)
 	}
 	u.next.Facts.Findings = u.now.Facts.Findings
-	u.updateRules(func(_ Outcome, moved movement) bool { return moved != within }, r.Outcomes)
+	u.updateRules(func(o Outcome, moved movement) bool {
+		return moved != within || o.Metric == metric.GoInlinedShare && u.newGoProfile()
+	}, r.Outcomes)
 	return u.next
 }
 

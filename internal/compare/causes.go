@@ -63,7 +63,10 @@ func (c *comparison) causes(result *Result) (causes []Cause) {
 	}
 	add(result.Doubt, c.profileCause(), c.staleBranchesCause(), c.branchLossCause())
 	add(c.findingCauses()...)
-	add(c.compilerCause())
+	add(c.compilerCause(), c.goLossCause())
+	if !explained(metric.GoInlinedShare) {
+		add(c.inliningCause())
+	}
 	if !explained(metric.Rounds) {
 		add(c.secondRoundCause())
 	}
@@ -88,7 +91,7 @@ func (c *comparison) compilerCause() *Cause {
 		return nil
 	}
 	return &Cause{
-		ID: "compiler-changed", explains: wholeFamily(metric.Accuracy, metric.Layout, metric.Match),
+		ID: "compiler-changed", explains: wholeFamily(metric.Accuracy, metric.Layout, metric.Match, metric.Go, metric.GCC),
 		Summary:  fmt.Sprintf("The compiler's version changed: the golden was measured on %s, and this build comes from %s.", was, is),
 		NextStep: "Train again with the new compiler, since profiles do not carry over well. If the figures stay as they are, accept them.",
 	}

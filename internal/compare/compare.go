@@ -106,6 +106,8 @@ func newComparison(base *Baseline, measured *metric.Snapshot) *comparison {
 
 	c.setValue(metric.WorstFunctionRise, c.worstRise())
 	c.setValue(metric.LostShare, c.lostShare())
+	c.setValue(metric.GoLostShare, shareOf(c.goLosses()))
+	c.setValue(metric.GoMatchedShare, c.goMatchedShare())
 	c.setValue(metric.MissingShare, c.missingShare())
 	c.setValue(metric.UnappliedShare, c.unappliedShare())
 	c.setValue(metric.TrainingFall, c.trainingFall())
@@ -161,6 +163,7 @@ func Compare(base *Baseline, now *metric.Snapshot) (*Result, error) {
 	}
 	result.excuse(c.signalExcuses())
 	result.excuse(map[string]string{metric.RunShare: c.depthExcuse()})
+	result.excuse(c.goExcuses())
 	if !result.showsFault() {
 		result.excuse(c.speedUpExcuses())
 		result.excuse(c.editExcuses())
@@ -216,6 +219,12 @@ func (c *comparison) blame(name string) []metric.Culprit {
 		return c.blameUnapplied()
 	case metric.TrainingFall, metric.TotalCount:
 		return c.blameFalls()
+	case metric.GoMatchedShare, metric.GoOwnMatchedShare:
+		return c.blameMisses()
+	case metric.GoInlinedShare:
+		return c.blameNotInlined()
+	case metric.GoLostShare:
+		return c.blameGoLosses()
 	case metric.ResizedShare:
 		return c.blameResized()
 	}
@@ -229,6 +238,7 @@ func (c *comparison) warnings(reported []Cause) []string {
 		c.now.Warnings,
 		c.edgeWarnings(),
 		c.profileWarnings(),
+		c.goWarnings(),
 		c.unprofiledWarnings(),
 	)
 }

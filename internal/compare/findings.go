@@ -31,7 +31,10 @@ func (c *comparison) audit() {
 	c.now.Facts.Findings = strings.Join(slices.Compact(ids), " ")
 
 	known := c.knownFaulty()
-	options.Exempt = func(name string) bool { return known[symbol.Key(name)] || c.base.Ignore.matches(name) }
+	missed := c.knownMisses()
+	options.Exempt = func(name string) bool {
+		return known[symbol.Key(name)] || missed[symbol.GoProfileKey(name)] || c.base.Ignore.matches(name)
+	}
 	c.news = slices.DeleteFunc(audit.Findings(c.now, options), c.wasAccepted)
 }
 

@@ -11,6 +11,9 @@ import (
 // counts are only more work. And an edit that adds well-predicted jumps improves every
 // ratio of the trace, while it slows the program down.
 func (c *comparison) isPraiseworthy(def metric.Def) bool {
+	if def.Name == metric.GoInlinedShare && c.newGoProfile() {
+		return false
+	}
 	if def.Unit == metric.Count && def.Worse == metric.Lower && metric.FamilyOf(def.Name) == metric.Summary {
 		return false
 	}

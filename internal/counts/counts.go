@@ -14,6 +14,8 @@ import (
 // A Profile is the sum of some files. The zero value is the sum of none.
 type Profile struct {
 	Header
+	// CallGraph is set in a Go profile.
+	CallGraph
 	// Records are in the order of first appearance.
 	Records []Record
 	// SecondRound holds the records of context-sensitive training, if Records are those of the first round.
@@ -28,7 +30,12 @@ const (
 	FrontEnd Level = "a front-end instrumentation profile"
 	IR       Level = "an IR instrumentation profile"
 	Samples  Level = "a sample profile"
+	GoCPU    Level = "a Go CPU profile"
+	GCCArcs  Level = "a GCC profile"
 )
+
+// IsLLVM reports whether the level is that of one of LLVM's profiles.
+func (l Level) IsLLVM() bool { return l != GoCPU && l != GCCArcs }
 
 // A Header describes a profile as a whole.
 type Header struct {

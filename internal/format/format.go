@@ -41,6 +41,8 @@ var formats = map[input.Kind]format{
 	input.Fdata:      {ByName, (*Branches).addFdata},
 	input.BoltYAML:   {ByName, (*Branches).addYAML},
 	input.Profdata:   {holds: Counts},
+	input.Pprof:      {holds: Counts},
+	input.Gcda:       {holds: Counts},
 }
 
 // Holds returns what a file holds.

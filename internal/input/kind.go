@@ -20,6 +20,8 @@ const (
 	BoltYAML   Kind = "a BOLT YAML profile"
 	Profdata   Kind = "an LLVM profile (profdata)"
 	Golden     Kind = "a golden file"
+	Pprof      Kind = "a pprof profile"
+	Gcda       Kind = "a GCC profile (.gcda)"
 )
 
 // What else turns up where one of those is wanted.
@@ -27,14 +29,15 @@ const (
 	Unknown Kind = "no known format"
 	Empty   Kind = "an empty file"
 
-	machO   Kind = "a Mach-O (macOS) binary"
-	pe      Kind = "a PE (Windows) binary"
-	archive Kind = "a static library"
-	bitcode Kind = "LLVM bitcode"
-	script  Kind = "a script"
-	lfs     Kind = "a Git LFS pointer"
-	gcov    Kind = "a GCC .gcda profile"
-	packed  Kind = "an xz, bzip2, zip or twice compressed file"
+	machO     Kind = "a Mach-O (macOS) binary"
+	pe        Kind = "a PE (Windows) binary"
+	archive   Kind = "a static library"
+	bitcode   Kind = "LLVM bitcode"
+	script    Kind = "a script"
+	lfs       Kind = "a Git LFS pointer"
+	packed    Kind = "an xz, bzip2, zip or twice compressed file"
+	gcno      Kind = "GCC's notes for coverage (.gcno)"
+	pprofText Kind = "a Go profile as text (debug=1)"
 )
 
 var magics = []struct {
@@ -52,7 +55,9 @@ var magics = []struct {
 	{bitcode, []string{"BC\xc0\xde"}},
 	{script, []string{"#!/"}},
 	{PerfData, []string{"PERFILE2", "2ELIFREP", "PERFFILE"}},
-	{gcov, []string{"adcg"}},
+	{Gcda, []string{"adcg"}},
+	{gcno, []string{"oncg"}},
+	{pprofText, []string{"heap profile: ", "goroutine profile: ", "--- mutex:", "--- contention:"}},
 	{packed, []string{"\xfd7zXZ\x00", "BZh9", "PK\x03\x04", gzipMagic, zstdMagic}},
 }
 
@@ -76,6 +81,9 @@ func detect(head []byte) Kind {
 		if startsWith(head, m.prefixes...) != "" {
 			return m.kind
 		}
+	}
+	if isPprof(head) {
+		return Pprof
 	}
 	text := firstLines(head, 3)
 	if len(text) == 0 && len(head) < headSize {
@@ -136,7 +144,11 @@ func (f *File) Unexpected(want string) *Error {
 		return e.Hint("unpack it first; only gzip and zstd are read directly")
 	case script:
 		return e.Hint("if it is a wrapper, name the program that it runs")
-	case machO, pe, archive, bitcode, gcov:
+	case gcno:
+		return e.Hint("pass the .gcda files that the training run wrote")
+	case pprofText:
+		return e.Hint("record a CPU profile, as from /debug/pprof/profile")
+	case machO, pe, archive, bitcode:
 		return e.Hint("pgogate measures linked ELF programs and shared objects")
 	default:
 		return e.Hint("check the order of the arguments, and which flag names which file")

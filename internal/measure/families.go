@@ -1,6 +1,7 @@
 package measure
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/pgogate/pgogate/internal/bolt"
@@ -10,11 +11,12 @@ import (
 	"github.com/pgogate/pgogate/internal/measure/accuracy"
 	"github.com/pgogate/pgogate/internal/measure/build"
 	"github.com/pgogate/pgogate/internal/measure/flow"
+	"github.com/pgogate/pgogate/internal/measure/gcc"
+	"github.com/pgogate/pgogate/internal/measure/golang"
 	"github.com/pgogate/pgogate/internal/measure/match"
 	"github.com/pgogate/pgogate/internal/measure/summary"
 	"github.com/pgogate/pgogate/internal/metric"
 	"github.com/pgogate/pgogate/internal/profile"
-	"github.com/pgogate/pgogate/internal/program/elfbin"
 )
 
 // A family computes the metrics whose names start with its own.
@@ -33,6 +35,8 @@ var families = []family{
 	{metric.Layout, []need{needProfile}, (*Loaded).layoutFamily},
 	{metric.Summary, []need{needProfdata}, (*Loaded).summaryFamily},
 	{metric.Match, []need{needProfdata}, (*Loaded).matchFamily},
+	{metric.Go, []need{needGoProfile}, (*Loaded).goFamily},
+	{metric.GCC, []need{needGCCProfile}, (*Loaded).gccFamily},
 	{metric.Sample, []need{needTrace, needProfile}, (*Loaded).sampleFamily},
 	{metric.Build, []need{needBinary}, (*Loaded).buildFamily},
 }
@@ -45,10 +49,26 @@ const (
 	needTrace    need = "trace"
 	needProfile  need = "profile"
 	needProfdata need = "profdata"
+
+	needGoProfile  need = "Go profile"
+	needGCCProfile need = "GCC profile"
 )
 
-func (in Inputs) has(n need) bool {
-	switch n {
+// lack says that an input is not there.
+func (n need) lack() string {
+	flag := n
+	if n == needGoProfile || n == needGCCProfile {
+		flag = needProfdata
+	}
+	return fmt.Sprintf("no %s is given; add a %[2]s line to the golden, or pass --%[2]s", n, flag)
+}
+
+func (a *Loaded) has(n need) bool {
+	switch in := a.Inputs; n {
+	case needGoProfile:
+		return a.Profdata != nil && a.Profdata.Level == counts.GoCPU
+	case needGCCProfile:
+		return a.gcc != nil
 	case needBinary:
 		return in.Binary != ""
 	case needTrace:
@@ -107,7 +127,10 @@ func (a *Loaded) throughBolt(family metric.Family, report func(*bolt.Profile) me
 }
 
 // profdataKinds are the levels as a golden records them.
-var profdataKinds = map[counts.Level]string{counts.FrontEnd: metric.FrontEndKind, counts.IR: metric.IRKind, counts.Samples: metric.SampleKind}
+var profdataKinds = map[counts.Level]string{
+	counts.FrontEnd: metric.FrontEndKind, counts.IR: metric.IRKind, counts.Samples: metric.SampleKind,
+	counts.GoCPU: metric.GoKind, counts.GCCArcs: metric.GCCKind,
+}
 
 func (a *Loaded) summaryFamily(s *metric.Snapshot) (metric.Report, error) {
 	s.Facts.ProfdataKind = profdataKinds[a.Profdata.Level]
@@ -116,15 +139,37 @@ func (a *Loaded) summaryFamily(s *metric.Snapshot) (metric.Report, error) {
 }
 
 func (a *Loaded) matchFamily(s *metric.Snapshot) (report metric.Report, _ error) {
-	var binary *elfbin.File
-	if a.Code != nil {
-		binary = a.Code.File
+	if !a.Profdata.Level.IsLLVM() {
+		return a.matchOthers(s), nil
 	}
 	used, err := a.use()
 	if err != nil {
 		return report, err
 	}
-	report, s.Profdata = match.Report(a.Profdata, binary, used)
+	report, s.Profdata = match.Report(a.Profdata, a.binary(), used)
+	return report, nil
+}
+
+// matchOthers follows GCC's functions from one profile to the next. The other metrics of the
+// family are LLVM's, and Go has its own for this.
+func (a *Loaded) matchOthers(s *metric.Snapshot) (report metric.Report) {
+	if a.gcc != nil {
+		report, s.Profdata = match.Report(a.Profdata, nil, metric.Use{})
+		report.Readings = slices.DeleteFunc(report.Readings, func(r metric.Reading) bool { return r.Name != metric.LostShare })
+		_, evidence := a.gcc()
+		gcc.MarkFaulty(report.Funcs, evidence)
+	}
+	return report
+}
+
+func (a *Loaded) goFamily(s *metric.Snapshot) (report metric.Report, _ error) {
+	s.Facts.GoProfile = golang.Digest(a.Profdata)
+	report, s.Go = golang.Report(a.Profdata, a.Go)
+	return report, nil
+}
+
+func (a *Loaded) gccFamily(s *metric.Snapshot) (report metric.Report, _ error) {
+	report, s.GCC = a.gcc()
 	return report, nil
 }
 

@@ -1,21 +1,161 @@
 package measure
 
 import (
+	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
+	"sync"
 
 	"github.com/pgogate/pgogate/internal/counts"
+	"github.com/pgogate/pgogate/internal/format"
+	"github.com/pgogate/pgogate/internal/format/gcda"
+	"github.com/pgogate/pgogate/internal/format/pprof"
 	"github.com/pgogate/pgogate/internal/format/profdata"
 	"github.com/pgogate/pgogate/internal/input"
+	"github.com/pgogate/pgogate/internal/measure/gcc"
+	"github.com/pgogate/pgogate/internal/program/elfbin"
+	"github.com/pgogate/pgogate/internal/program/gobin"
+	"github.com/pgogate/pgogate/internal/text"
 )
 
-const untrained = "check that the instrumented program ran, and ended without a crash or _exit"
+const (
+	untrained       = "check that the instrumented program ran, and ended without a crash or _exit"
+	compilerProfile = "a compiler's profile: LLVM's (.profdata, .profraw, text or samples), Go's (default.pgo) or GCC's (.gcda)"
+)
 
-func loadProfdata(paths []string) (*counts.Profile, error) {
-	p, err := profdata.Load(paths)
-	if err == nil && len(p.Records) == 0 {
-		return nil, input.Errorf(paths[0], "found no functions, want the profile of a training run").Hint(untrained)
+// A profdataSum adds up the files of one toolchain.
+type profdataSum struct {
+	first *input.File // closed
+	llvm  profdata.Sum
+	pprof pprof.Sum
+	gcda  []*gcda.File
+	empty []string
+}
+
+// readProfdata reads the files and folders that hold a compiler's profile.
+func readProfdata(paths []string) (*profdataSum, error) {
+	files, err := profdataFiles(paths)
+	if err != nil {
+		return nil, err
 	}
-	return p, err
+	sum := new(profdataSum)
+	if err := each(files, sum.add); err != nil {
+		return nil, err
+	}
+	if sum.first == nil {
+		return nil, input.Errorf(label(files), "found %s, want %s", input.Empty, compilerProfile).Hint("check that the run which writes it finished")
+	}
+	return sum, nil
+}
+
+// ReadProfdata reads one file that is already open, without a binary.
+func ReadProfdata(f *input.File) (*counts.Profile, error) {
+	var sum profdataSum
+	if err := sum.add(f); err != nil {
+		return nil, err
+	}
+	var a Loaded
+	err := a.setProfdata(&sum)
+	return a.Profdata, err
+}
+
+func (s *profdataSum) add(f *input.File) error {
+	switch {
+	case f.Kind == input.Empty:
+		s.empty = append(s.empty, f.Path)
+		return nil
+	case format.Holds(f) != format.Counts:
+		return f.Unexpected(compilerProfile)
+	case s.first == nil:
+		s.first = f
+	case f.Kind != s.first.Kind:
+		return input.Errorf(f.Path, "found %s, which cannot be added to %s, %s", f.Kind, s.first.Path, s.first.Kind).Hint("pass only the profiles of one compiler")
+	}
+	switch f.Kind {
+	case input.Pprof:
+		return s.pprof.Add(f)
+	case input.Gcda:
+		file, err := gcda.Read(f)
+		s.gcda = append(s.gcda, file)
+		return err
+	}
+	return s.llvm.Add(f)
+}
+
+// profdataFiles puts in place of each folder the profiles below it.
+func profdataFiles(paths []string) (files []string, err error) {
+	for _, path := range paths {
+		if !input.IsFolder(path) {
+			files = append(files, path)
+			continue
+		}
+		all, _, err := input.FindAll(path)
+		if err != nil {
+			return nil, err
+		}
+		profiles := profilesAmong(all)
+		if len(profiles) == 0 {
+			return nil, input.Errorf(path, "found no profile among the %s in this folder, want .gcda, .profraw or pprof files", text.Plural(len(all), "file")).Hint(untrained)
+		}
+		files = append(files, profiles...)
+	}
+	return files, nil
+}
+
+// profilesAmong picks a folder's profiles. What a training run wrote is known by name, so that a
+// damaged file is not passed over, and a merged one beside it does not count twice. Without any
+// of those, the content decides.
+func profilesAmong(paths []string) []string {
+	written := slices.DeleteFunc(slices.Clone(paths), func(path string) bool {
+		return filepath.Ext(path) != ".gcda" && filepath.Ext(path) != ".profraw"
+	})
+	if len(written) > 0 {
+		return written
+	}
+	return slices.DeleteFunc(slices.Clone(paths), func(path string) bool {
+		if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+			return true
+		}
+		f, err := input.Open(path)
+		if err != nil {
+			return false // reading it reports the error
+		}
+		defer f.Close()
+		return format.Holds(f) != format.Counts
+	})
+}
+
+// setProfdata takes the sum over, once the binary is open.
+func (a *Loaded) setProfdata(s *profdataSum) (err error) {
+	switch s.first.Kind {
+	case input.Pprof:
+		a.Profdata = s.pprof.Profile()
+	case input.Gcda:
+		resolved := gcc.Resolve(s.gcda, a.binary())
+		a.Profdata = resolved.Counts()
+		a.gcc = sync.OnceValues(resolved.Report)
+	default:
+		a.Profdata = s.llvm.Profile()
+	}
+	if len(a.Profdata.Records) == 0 {
+		return input.Errorf(s.first.Path, "found no functions, want the profile of a training run").Hint(untrained)
+	}
+	if len(s.empty) > 0 {
+		a.ProfdataWarnings = []string{fmt.Sprintf("skipped %s, as a process leaves when it crashes or calls _exit: %s", text.Plural(len(s.empty), "empty file"), text.List(s.empty))}
+	}
+	if a.Code != nil && a.Profdata.Level == counts.GoCPU {
+		a.Go, err = gobin.Read(a.Code.File)
+	}
+	return err
+}
+
+// binary returns the binary, or nil if there is none.
+func (a *Loaded) binary() *elfbin.File {
+	if a.Code == nil {
+		return nil
+	}
+	return a.Code.File
 }
 
 // RequireTraining returns an error if there is profdata, and no count in it. Loading

@@ -25,6 +25,7 @@ import (
 	"github.com/pgogate/pgogate/internal/parallel"
 	"github.com/pgogate/pgogate/internal/profile"
 	"github.com/pgogate/pgogate/internal/program/cfg"
+	"github.com/pgogate/pgogate/internal/program/gobin"
 	"github.com/pgogate/pgogate/internal/program/training"
 )
 
@@ -73,6 +74,11 @@ type Loaded struct {
 	Profdata *counts.Profile
 	// TraceWarnings say what is amiss with the trace.
 	TraceWarnings []string
+	// ProfdataWarnings say which files were skipped.
+	ProfdataWarnings []string
+	// Go is the binary's table of functions, if the profdata is Go's.
+	Go  *gobin.Program
+	gcc func() (metric.Report, metric.GCCProfile) // nil unless the profdata is GCC's
 
 	// These compute their result on first use. Accuracy needs the trace, and Flow the profile.
 	Accuracy func() (*accuracy.Result, error)
@@ -100,12 +106,16 @@ func Load(in Inputs, binaries *Binaries) (*Loaded, error) {
 	}
 	a := &Loaded{Inputs: in, Code: loader.Code}
 	var trace Trace
+	var sum *profdataSum
 	var recording Recording
 	err = parallel.Do(
 		loading(in.Traces, &trace, loader.Trace),
 		loading(in.Profiles, &recording, func([]string) (Recording, error) { return loader.Profile() }),
-		loading(in.Profdata, &a.Profdata, loadProfdata),
+		loading(in.Profdata, &sum, readProfdata),
 	)
+	if err == nil && sum != nil {
+		err = a.setProfdata(sum)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -137,7 +147,7 @@ func (a *Loaded) readTraining() (*training.Run, error) {
 }
 
 func (a *Loaded) measureUse() (metric.Use, error) {
-	if a.Code == nil {
+	if a.Code == nil || a.Profdata != nil && !a.Profdata.Level.IsLLVM() {
 		return metric.Use{}, nil
 	}
 	run, err := a.training()

@@ -10,14 +10,14 @@ import (
 )
 
 // Audited lists the families whose evidence an audit reads. Every check warns by it, whatever its golden gates.
-var Audited = []metric.Family{metric.Build, metric.Summary, metric.Match}
+var Audited = []metric.Family{metric.Build, metric.Summary, metric.Match, metric.Go, metric.GCC}
 
 // Snapshot measures the wanted families. One that lacks an input has its metrics
 // unavailable. With none named, it measures all that the inputs allow. The families
 // that an audit reads are always measured, if the inputs allow.
 func (a *Loaded) Snapshot(wanted ...metric.Family) (*metric.Snapshot, error) {
 	s := &metric.Snapshot{Readings: map[string]metric.Reading{}, Funcs: map[metric.Family][]metric.Func{}}
-	s.Warnings = slices.Clone(a.TraceWarnings)
+	s.Warnings = slices.Concat(a.TraceWarnings, a.ProfdataWarnings)
 	a.describeProfile(s)
 	a.describeBinary(s)
 
@@ -25,13 +25,13 @@ func (a *Loaded) Snapshot(wanted ...metric.Family) (*metric.Snapshot, error) {
 	errs := make([]error, len(families))
 	parallel.For(len(families), func(i int) {
 		f := families[i]
-		lacking := slices.IndexFunc(f.needs, func(n need) bool { return !a.Inputs.has(n) })
+		lacking := slices.IndexFunc(f.needs, func(n need) bool { return !a.has(n) })
 		named := slices.Contains(wanted, f.name)
 		switch {
 		case lacking < 0 && (named || len(wanted) == 0 || slices.Contains(Audited, f.name)):
 			reports[i], errs[i] = f.measure(a, s)
 		case named:
-			reports[i] = unavailable(f.name, fmt.Sprintf("no %[1]s is given; add a %[1]s line to the golden, or pass --%[1]s", f.needs[lacking]))
+			reports[i] = unavailable(f.name, f.needs[lacking].lack())
 		}
 	})
 	if err := cmp.Or(errs...); err != nil {
@@ -79,7 +79,7 @@ func (a *Loaded) describeBinary(s *metric.Snapshot) {
 	for i := range a.Code.Funcs {
 		s.Binary.Symbols[i] = a.Code.Funcs[i].Name
 	}
-	if a.Code.Stripped() {
+	if a.Code.Stripped() && a.Code.GoBuild() == nil {
 		s.Warnings = append(s.Warnings, "the binary is stripped, so functions are named by address and cannot be followed across builds; pass --debug-file")
 	}
 }

@@ -55,6 +55,8 @@ type Making struct {
 	// PGO says whether the compiler had a profile. PGOEvidence says how that is known, in lower case.
 	PGO         Answer
 	PGOEvidence string
+	// AskedForPGO is set if GCC was told to use a profile, whether or not it found one.
+	AskedForPGO bool
 	// Bolted is set if BOLT wrote the file. BoltIdle, if set, says how it is known that it moved nothing.
 	Bolted   bool
 	BoltIdle string

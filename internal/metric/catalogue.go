@@ -19,6 +19,8 @@ var Catalogue = slices.Concat(
 	layoutMetrics,
 	summaryMetrics,
 	matchMetrics,
+	goMetrics,
+	gccMetrics,
 	sampleMetrics,
 	buildMetrics,
 )
@@ -76,6 +78,8 @@ const (
 	Layout   Family = "layout"
 	Summary  Family = "summary"
 	Match    Family = "match"
+	Go       Family = "go"
+	GCC      Family = "gcc"
 	Sample   Family = "sample"
 	Build    Family = "build"
 )

@@ -15,6 +15,7 @@ type Facts struct {
 	ExecutedJumps float64 // conditional ones, in the trace
 	ProfileForm   string
 	ProfileCount  float64
+	GoProfile     string // a digest of its calls
 	ProfdataKind  string
 	OptLevel      string // as in "-O2" where the compiler recorded its flags, and else ForSpeed or ForSize
 	Code          string // a fingerprint of the binary's code
@@ -34,6 +35,8 @@ const (
 	FrontEndKind = "front-end"
 	IRKind       = "ir"
 	SampleKind   = "samples"
+	GoKind       = "go"
+	GCCKind      = "gcc"
 )
 
 // A FactDef declares a fact as a golden keeps it. It has either a number or a text.
@@ -82,6 +85,10 @@ var FactDefs = []FactDef{
 		number: func(f *Facts) *float64 { return &f.ProfileCount },
 	},
 	{
+		Name: "go-profile", Family: Go,
+		text: func(f *Facts) *string { return &f.GoProfile },
+	},
+	{
 		Name: "compiler",
 		text: func(f *Facts) *string { return &f.Compiler },
 	},
@@ -90,7 +97,7 @@ var FactDefs = []FactDef{
 		number: func(f *Facts) *float64 { return &f.ExecutedJumps },
 	},
 	{
-		Name: "profdata-kind", Family: Summary, Binding: true, Remedy: recordAsBefore, choices: []string{FrontEndKind, IRKind, SampleKind},
+		Name: "profdata-kind", Family: Summary, Binding: true, Remedy: recordAsBefore, choices: []string{FrontEndKind, IRKind, SampleKind, GoKind, GCCKind},
 		text: func(f *Facts) *string { return &f.ProfdataKind },
 	},
 	{

@@ -43,6 +43,8 @@ type Func struct {
 	// Missing is 1 if the binary lacks the function, and Unapplied if it was compiled without its counts.
 	Missing, Unapplied float64
 	Corrupt            bool // it has a count that no run can reach, and so no Share
+
+	GoShares
 }
 
 // IsHot reports whether the function deserves a row in a golden.
@@ -78,5 +80,6 @@ var (
 var Columns = map[Family][]Column{
 	Accuracy: {ShareColumn, ErrorColumn, MismatchedColumn, TakenColumn, SizeColumn, UnprofiledColumn},
 	Flow:     {ShareColumn, SizeColumn},
+	Go:       goColumns,
 	Match:    {ShareColumn, CountColumn, SizeColumn, MissingColumn, UnappliedColumn},
 }

@@ -44,7 +44,7 @@ var summaryMetrics = slices.Concat([]Def{
 	{
 		// Real commits lower it by at most 7%, and one lost workload in four by about 25%.
 		Name: TotalCount, Unit: Count, Worse: Lower, Slack: percent(20), Signal: true,
-		Meaning: "the sum of all counters; in a sample profile only a collapse fails",
+		Meaning: "the sum of all counters; in a sample, Go or GCC profile only a collapse fails",
 	},
 	{
 		Name: Rounds, Unit: Count, Worse: Lower, Signal: true, Optional: true,

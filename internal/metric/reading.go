@@ -51,6 +51,9 @@ func (r *Report) Reading(name string) *Reading {
 type Culprit struct {
 	Symbol string // mangled
 	Addr   uint64 // the instruction whose source line is to be shown; 0 for none
+	// File and Line stand in for Addr where they are known without DWARF.
+	File   string
+	Line   int
 	Weight float64
 	Detail string // what is wrong with it, in lower case
 }

@@ -15,6 +15,8 @@ type Snapshot struct {
 	Binary   Binary
 	Use      Use
 	Profile  Profile
+	Go       GoProfile
+	GCC      GCCProfile
 	Profdata Profdata
 	Rounds   TrainingRounds
 }

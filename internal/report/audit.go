@@ -52,13 +52,17 @@ func traits(r *gate.Result) []trait {
 	if len(b.Instrumented) > 0 {
 		instrumented = "yes, by " + text.List(b.Instrumented)
 	}
-	return []trait{
+	list := []trait{
 		{"compiler", strings.TrimSpace(cmp.Or(b.Compiler, "not known") + " " + b.OptLevel)},
 		{"PGO", pgo},
 		{"BOLT", yesOrNo[b.Bolt]},
 		{"instrumented", instrumented},
 		{"stripped", yesOrNo[b.Stripped]},
 	}
+	if b.MatchedShare != nil {
+		list = append(list, trait{"matched", text.Percent(*b.MatchedShare) + " of the profile's hot calls"})
+	}
+	return list
 }
 
 // A callout is a cause or a finding, with the words that lead it in.

@@ -33,6 +33,8 @@ func Of(compilers string) Toolchain {
 			UseFlag: "-Cprofile-use", GenerateFlag: "-Cprofile-generate", SampleFlag: "-Zprofile-sample-use",
 			Probabilities: "pass rustc `-Cllvm-args=-basic-block-address-map -Cllvm-args=" + analyses + "`",
 		}
+	case strings.HasPrefix(compilers, "Go "):
+		return Toolchain{Probabilities: "Go records none; give its default.pgo as --profdata to judge the profile itself"}
 	case strings.HasPrefix(compilers, "GCC"):
 		c.SampleFlag = "-fauto-profile"
 		c.Probabilities = "GCC records none; give its .gcda files as --profdata to judge the profile itself"

@@ -7,24 +7,41 @@ import (
 	"github.com/pgogate/pgogate/internal/input"
 )
 
-// Load adds up the files at paths as `llvm-profdata merge` would: records of one
-// name and hash become one. Of a profile from two rounds of training, the
-// records are those of the first, which has every function as the source does.
-func Load(paths []string) (*counts.Profile, error) {
-	sum := adder{index: map[identity]int{}}
-	r := reader{visit: sum.add}
-	for i, path := range paths {
-		r.Header = new(counts.Header)
-		if err := r.readPath(path); err != nil {
-			return nil, err
-		}
-		if r.Stored = nil; i > 0 && *r.Header != sum.Header {
-			return nil, mismatch(path, r.Header, paths[0], &sum.Header)
-		}
-		sum.Header = *r.Header
+// A Sum adds up files as `llvm-profdata merge` would: records of one name and hash become
+// one. The zero value is the sum of none.
+type Sum struct {
+	adder  adder
+	reader reader
+	first  string // the path of the first file
+}
+
+// Add reads one file.
+func (s *Sum) Add(f *input.File) error {
+	r := &s.reader
+	r.Header = new(counts.Header)
+	r.visit = s.adder.add
+	if s.adder.index == nil {
+		s.adder.index = map[identity]int{}
 	}
-	p := &sum.Profile
-	r.samples.each(func(rec *counts.Record) { p.Records = append(p.Records, *rec) })
+	if err := r.read(f); err != nil {
+		return err
+	}
+	r.Stored = nil
+	if s.first == "" {
+		s.first = f.Path
+		s.adder.Header = *r.Header
+	}
+	if *r.Header != s.adder.Header {
+		return mismatch(f.Path, r.Header, s.first, &s.adder.Header)
+	}
+	return nil
+}
+
+// Profile ends the sum. Of a profile from two rounds of training, the records are those
+// of the first, which has every function as the source does.
+func (s *Sum) Profile() *counts.Profile {
+	p := &s.adder.Profile
+	s.reader.samples.each(func(rec *counts.Record) { p.Records = append(p.Records, *rec) })
 	isSecond := func(rec counts.Record) bool { return p.ContextSensitive(&rec) }
 	if slices.ContainsFunc(p.Records, func(rec counts.Record) bool { return !isSecond(rec) }) {
 		for _, rec := range p.Records {
@@ -34,16 +51,7 @@ func Load(paths []string) (*counts.Profile, error) {
 		}
 		p.Records = slices.DeleteFunc(p.Records, isSecond)
 	}
-	return p, nil
-}
-
-func (r *reader) readPath(path string) error {
-	f, err := input.Open(path)
-	if err != nil {
-		return err
-	}
-	defer f.Close()
-	return r.read(f)
+	return p
 }
 
 func mismatch(path string, h *counts.Header, firstPath string, first *counts.Header) error {

@@ -2,7 +2,7 @@
 // profiles as text, indexed (versions 4 to 14) or raw (9 to 11), and sample
 // profiles as text or binary. It tells them apart by content.
 //
-// [Scan] streams the records of one file as they are stored. [Load] adds up any
+// [Scan] streams the records of one file as they are stored. A [Sum] adds up any
 // number of files in memory. Value profiles and coverage bitmaps are skipped.
 package profdata
 

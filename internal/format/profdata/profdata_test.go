@@ -179,7 +179,7 @@ func load(t *testing.T, contents ...string) ([]string, error) {
 		paths = append(paths, filepath.Join(t.TempDir(), fmt.Sprint(i)))
 		require.NoError(t, os.WriteFile(paths[i], []byte(content), 0o600))
 	}
-	p, err := Load(paths)
+	p, err := sumOf(paths)
 	if err != nil {
 		return nil, err
 	}
@@ -260,7 +260,23 @@ func BenchmarkLoad1000Files(b *testing.B) {
 	path := filepath.Join(b.TempDir(), "p")
 	require.NoError(b, os.WriteFile(path, text.Bytes(), 0o600))
 	for b.Loop() {
-		_, err := Load(slices.Repeat([]string{path}, 1000))
+		_, err := sumOf(slices.Repeat([]string{path}, 1000))
 		require.NoError(b, err)
 	}
+}
+
+func sumOf(paths []string) (*counts.Profile, error) {
+	var sum Sum
+	for _, path := range paths {
+		f, err := input.Open(path)
+		if err != nil {
+			return nil, err
+		}
+		err = sum.Add(f)
+		f.Close()
+		if err != nil {
+			return nil, err
+		}
+	}
+	return sum.Profile(), nil
 }

@@ -24,8 +24,16 @@ func Describe(binary *elfbin.File, run *training.Run, trace profile.Jumps) (metr
 		Instrumentation: instrumentation(binary),
 		Stripped:        binary.Stripped(),
 	}
+	if info := binary.GoBuild(); info != nil {
+		making.PGO, making.PGOEvidence = goPGO(info)
+		return making, ""
+	}
 	units := recordedUnits(binary)
 	making.PGO, making.PGOEvidence = pgo(run, units)
+	if !run.Known() && strings.HasPrefix(binary.Compilers(), "GCC") {
+		making.AskedForPGO = making.PGO == metric.Yes
+		making.PGO, making.PGOEvidence = gccPGO(binary, making.PGO, making.PGOEvidence)
+	}
 	return making, cmp.Or(optLevel(units), goalByAlignment(binary, run))
 }
 

@@ -38,12 +38,12 @@ func Report(p *counts.Profile) metric.Report {
 	var report metric.Report
 	reportCorrupt(&report, corrupt)
 	report.Add(metric.TotalCount, total)
-	if p.Level == counts.Samples {
+	if p.Level == counts.Samples || !p.Level.IsLLVM() {
 		report.Reading(metric.TotalCount).Slack = &metric.SampledTotalSlack
 	}
 	reportRounds(&report, p)
 	report.Add(metric.FunctionsRun, float64(len(ran)))
-	report.Reading(metric.FunctionsRun).Noisy = len(ran) < fewFunctions
+	report.Reading(metric.FunctionsRun).Noisy = len(ran) < fewFunctions || p.Level == counts.GoCPU // there it follows the length of the recording
 	report.Add(metric.MaxFunctionCount, float64(s.MaxFunction))
 	report.Add(metric.MaxBlockCount, float64(s.MaxInternal))
 	for _, c := range s.Cutoffs {
@@ -100,6 +100,7 @@ func impossible(count uint64) string {
 // Warnings returns what is wrong with the summarised counts, each a sentence in lower case.
 func (s *Summary) Warnings() (warnings []string) {
 	const most = 20
+	warnings = slices.Clone(s.Skipped)
 	for _, c := range s.Corrupt[:min(len(s.Corrupt), most)] {
 		warnings = append(warnings, fmt.Sprintf("%s %s; the profile is corrupt", symbol.Display(c.Name), impossible(c.Count)))
 	}

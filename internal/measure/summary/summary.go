@@ -46,6 +46,10 @@ type Summary struct {
 	Cutoffs     []counts.Cutoff
 	// Corrupt lists the functions with an impossible count, in the profile's order.
 	Corrupt []Corrupt
+	// Calls is a Go profile's call graph.
+	Calls counts.CallGraph
+	// Skipped holds the warnings about files that were left out.
+	Skipped []string
 
 	legacy bool
 }
@@ -60,11 +64,7 @@ type Corrupt struct {
 func Read(f *input.File, opts Options) (*Summary, error) {
 	b := NewBuilder(opts)
 	h := &b.summary.Header
-	err := profdata.Scan(f, h, func(r *counts.Record) {
-		if h.Level != counts.IR || h.ContextSensitive(r) == opts.ContextSensitive {
-			b.Add(r)
-		}
-	})
+	err := profdata.Scan(f, h, b.addIfAsked)
 	if err != nil {
 		return nil, err
 	}
@@ -76,6 +76,26 @@ func Read(f *input.File, opts Options) (*Summary, error) {
 		}
 	}
 	return s, nil
+}
+
+// Of summarises a profile that is in memory.
+func Of(p *counts.Profile, opts Options) *Summary {
+	b := NewBuilder(opts)
+	b.summary.Header = p.Header
+	b.summary.Calls = p.CallGraph
+	for _, records := range [][]counts.Record{p.Records, p.SecondRound} {
+		for i := range records {
+			b.addIfAsked(&records[i])
+		}
+	}
+	return b.Summary()
+}
+
+// addIfAsked adds a function, if it is of the round of training that the options ask for.
+func (b *Builder) addIfAsked(r *counts.Record) {
+	if h := &b.summary.Header; h.Level != counts.IR || h.ContextSensitive(r) == b.opts.ContextSensitive {
+		b.Add(r)
+	}
 }
 
 // A Builder gathers a Summary from one function at a time.

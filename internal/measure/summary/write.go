@@ -5,11 +5,17 @@ import (
 	"io"
 
 	"github.com/pgogate/pgogate/internal/counts"
+	"github.com/pgogate/pgogate/internal/symbol"
+	"github.com/pgogate/pgogate/internal/text"
 )
 
 // Write prints the summary as `llvm-profdata show --detailed-summary` does. The
 // percentages are computed in 32 bits because LLVM's are, and it shows.
 func (s *Summary) Write(out io.Writer) {
+	if s.Header.Level == counts.GoCPU {
+		s.writeGo(out)
+		return
+	}
 	if !s.legacy {
 		writeLevel(out, s.Header)
 	}
@@ -37,7 +43,31 @@ func writeLevel(out io.Writer, h counts.Header) {
 	switch h.Level {
 	case counts.FrontEnd:
 		fmt.Fprintln(out, "Instrumentation level: Front-end")
+	case counts.GCCArcs:
+		fmt.Fprintln(out, "Instrumentation level: GCC arcs")
 	case counts.IR:
 		fmt.Fprintf(out, "Instrumentation level: IR  entry_first = %d  instrument_loop_entries = %d\n", digit[h.EntryFirst], digit[h.LoopEntries])
+	}
+}
+
+// writeGo prints a Go profile in its own terms: the compiler takes calls from it, and no blocks.
+func (s *Summary) writeGo(out io.Writer) {
+	const mostCalls = 10
+	calls := s.Calls.Calls
+	total := counts.Weight(calls)
+	fmt.Fprintf(out, "Go CPU profile\nTotal samples: %d\nFunctions with samples: %d\nCall edges: %d\nHot call edges: %d\n",
+		s.Total, s.Functions, len(calls), len(s.Calls.Hot()))
+	fmt.Fprintln(out, "Detailed summary:")
+	for _, c := range s.Cutoffs {
+		fmt.Fprintf(out, "%d lines with samples >= %d account for %.6g%% of the total samples.\n", c.Blocks, c.MinCount, float64(c.Millionths)/1e4)
+	}
+	fmt.Fprintln(out, "Hottest calls, each with its distance in lines from the caller's start:")
+	shown := 0
+	for _, call := range calls {
+		if call.Callee != counts.Preemption && shown < mostCalls {
+			fmt.Fprintf(out, "%6s  %s %+d calls %s\n", text.Percent(float64(call.Weight)/total),
+				text.Printable(symbol.Display(call.Caller)), call.Offset, text.Printable(symbol.Display(call.Callee)))
+			shown++
+		}
 	}
 }

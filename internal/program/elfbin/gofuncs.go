@@ -1,6 +1,23 @@
 package elfbin
 
-import "debug/gosym"
+import (
+	"bytes"
+	"debug/buildinfo"
+	"debug/gosym"
+	"runtime/debug"
+)
+
+// GoBuild returns how a Go program was built, and nil for any other file.
+func (f *File) GoBuild() (info *debug.BuildInfo) {
+	if f.Section(".go.buildinfo") == nil {
+		return nil
+	}
+	_ = parse(func() (err error) { // damaged information is as good as none
+		info, err = buildinfo.Read(bytes.NewReader(f.data))
+		return err
+	})
+	return info
+}
 
 // goFuncs returns the functions of a stripped Go program, which has no unwind table
 // but one of its own. It returns nothing for any other file.

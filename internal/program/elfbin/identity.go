@@ -66,6 +66,9 @@ func (f *File) Fingerprint() string {
 // Compilers names the compilers whose objects were linked, as in "clang 22.1.8". GCC
 // builds every system's start-up code, so it is named only if it is alone.
 func (f *File) Compilers() string {
+	if build := f.GoBuild(); build != nil {
+		return "Go " + regexp.MustCompile(`\d[\d.]*\w*`).FindString(build.GoVersion)
+	}
 	comment, _ := f.Data(f.Section(".comment")) // a damaged comment just names none
 	var names []string
 	for _, pattern := range []string{`(clang|rustc) version (\d[\d.]*)`, `(GCC): \([^\x00]*?\) (\d[\d.]*)`} {

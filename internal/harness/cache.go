@@ -1,4 +1,4 @@
-package gatetest
+package harness
 
 import (
 	"io/fs"
@@ -21,11 +21,11 @@ import (
 // packageDir is where go test started the process.
 var packageDir, _ = os.Getwd()
 
-// watch ties the test's cached result to a file or folder, and to the inputs of any golden there.
-func watch(path string) {
+// Watch ties the test's cached result to a file or folder, and to the inputs of any golden there.
+func Watch(path string) {
 	files, folders, _ := input.Find(path, golden.Extension)
 	for _, folder := range folders {
-		notice(folder) // its time changes when a golden is added
+		Notice(folder) // its time changes when a golden is added
 	}
 	for _, file := range files {
 		watchGolden(file)
@@ -33,7 +33,7 @@ func watch(path string) {
 }
 
 func watchGolden(path string) {
-	if info := notice(path); info == nil || !info.Mode().IsRegular() {
+	if info := Notice(path); info == nil || !info.Mode().IsRegular() {
 		return
 	}
 	file, err := golden.Read(path)
@@ -44,22 +44,31 @@ func watchGolden(path string) {
 	target, _ := filepath.EvalSymlinks(path)
 	for _, s := range file.Settings {
 		if filepath.IsAbs(s.Value) {
-			notice(s.Value)
+			watchInput(s.Value)
 		} else {
-			notice(filepath.Join(dir, s.Value))
-			notice(filepath.Join(filepath.Dir(target), s.Value))
+			watchInput(filepath.Join(dir, s.Value))
+			watchInput(filepath.Join(filepath.Dir(target), s.Value))
 		}
 	}
 }
 
-func watchInputs(in gate.Inputs) {
+// WatchInputs ties it to some inputs.
+func WatchInputs(in gate.Inputs) {
 	for _, path := range measure.Inputs(in).Files() {
-		notice(path)
+		watchInput(path)
 	}
 }
 
-// notice looks at a file, by its own name and by that of whatever it links to.
-func notice(path string) fs.FileInfo {
+// watchInput also sees to all that lies below a folder.
+func watchInput(path string) {
+	files, folders, _ := input.FindAll(path)
+	for _, name := range append(files, folders...) {
+		Notice(name)
+	}
+}
+
+// Notice looks at a file, by its own name and by that of whatever it links to.
+func Notice(path string) fs.FileInfo {
 	base, _ := filepath.EvalSymlinks(packageDir)
 	absolute, _ := filepath.Abs(path)
 	target, _ := filepath.EvalSymlinks(absolute)

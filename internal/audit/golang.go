@@ -1,0 +1,141 @@
+package audit
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/pgogate/pgogate/internal/metric"
+	"github.com/pgogate/pgogate/internal/symbol"
+	"github.com/pgogate/pgogate/internal/text"
+)
+
+// The kinds of finding that only Go has.
+const (
+	ModuleMoved       ID = "module-moved"
+	DependencyChanged ID = "dependency-changed"
+	GoChanged         ID = "go-changed"
+)
+
+const (
+	// agedGoProfile is the share of hot calls that a profile may lose to changes in the program
+	// before an audit fails. It is checked in and meant to outlast edits, each of which loses a
+	// little. This is also where the aging policy puts its limit.
+	agedGoProfile = 0.1
+
+	recordAgain = "Record a new profile from this version of the program, and check it in as default.pgo."
+)
+
+var goMatching = []string{metric.GoMatchedShare, metric.GoOwnMatchedShare, metric.GoInlinedShare}
+
+// misses are hot calls that the compiler cannot find, heaviest first.
+type misses []metric.Miss
+
+func (m misses) where(keep func(metric.Miss) bool) misses {
+	return slices.DeleteFunc(slices.Clone(m), func(miss metric.Miss) bool { return !keep(miss) })
+}
+
+func (m misses) of(change metric.Change) misses {
+	return m.where(func(miss metric.Miss) bool { return miss.Change == change })
+}
+
+func (m misses) share() (share float64) {
+	for _, miss := range m {
+		share += miss.Weight
+	}
+	return share
+}
+
+// culprits returns the functions to blame, the worst first.
+func (m misses) culprits() []metric.Culprit { return metric.ByFunction(m) }
+
+func (m misses) symbols() (symbols []string) {
+	for _, c := range m.culprits() {
+		symbols = append(symbols, c.Symbol)
+	}
+	return symbols
+}
+
+// byModule groups the misses by the change to their module.
+func (m misses) byModule() (groups []misses) {
+	for len(m) > 0 {
+		first := m[0]
+		alike := func(miss metric.Miss) bool { return miss.Module == first.Module && miss.Was == first.Was }
+		groups = append(groups, m.where(alike))
+		m = m.where(func(miss metric.Miss) bool { return !alike(miss) })
+	}
+	return groups
+}
+
+// checkGoProgram finds the profile of another program. The runtime's calls match whichever it is.
+func (a *auditor) checkGoProgram() {
+	vanished := misses(a.Go.Misses).of(metric.Vanished)
+	own, measured := a.Reading(metric.GoOwnMatchedShare)
+	if !measured || vanished.share()+misses(a.Go.Misses).of(metric.Removed).share() <= most*a.Go.OwnShare {
+		return
+	}
+	var packages []string
+	for _, name := range vanished.symbols() {
+		if pkg, _ := symbol.SplitGo(name); !slices.Contains(packages, pkg) {
+			packages = append(packages, pkg)
+		}
+	}
+	summary := fmt.Sprintf("The profile is another program's: only %s of its hot calls outside the runtime match.", text.Percent(own.Value))
+	if packages != nil {
+		summary += fmt.Sprintf(" The binary has nothing of %s.", text.List(packages))
+	}
+	a.add(Finding{
+		ID: ProfileMismatch, Share: misses(a.Go.Misses).share(), Explains: []string{string(metric.Go), string(metric.Summary)},
+		Summary:  summary,
+		NextStep: "Check that default.pgo was recorded from this program, and not from a far older version. Each main package needs its own.",
+	})
+	a.settled = true
+}
+
+// checkGoCalls finds hot calls that the compiler looks up in vain.
+func (a *auditor) checkGoCalls() {
+	if a.settled {
+		return
+	}
+	all := misses(a.Go.Misses).where(func(miss metric.Miss) bool { return a.open(miss.Symbol) })
+	// Every release of Go changes the runtime, and Go's own compiler ships with a profile that
+	// has lost a fifth there. So that loss is told, and fails an audit only if it is most.
+	standard := all.of(metric.StandardLibrary)
+	aged := misses(a.Go.Misses).share()-misses(a.Go.Misses).of(metric.StandardLibrary).share() >= agedGoProfile
+	add := func(id ID, some misses, step, format string, args ...any) {
+		a.add(Finding{
+			ID: id, Share: some.share(), Symbols: some.symbols(), Minor: !aged && all.share() < most, Explains: goMatching,
+			Summary:  fmt.Sprintf("%s of the profile's hot calls no longer match, ", text.Percent(some.share())) + fmt.Sprintf(format, args...),
+			NextStep: step,
+		})
+	}
+	for _, some := range all.of(metric.ModuleMoved).byModule() {
+		add(ModuleMoved, some, recordAgain, "since %s is now %s. A function's name holds its whole import path.", some[0].Was, some[0].Is)
+	}
+	for _, some := range all.of(metric.ModuleUpdated).byModule() {
+		add(DependencyChanged, some, recordAgain+" If the new version was not meant, `go mod graph` shows what asks for it.",
+			"since the dependency %s went from %s to %s.", some[0].Module, some[0].Was, some[0].Is)
+	}
+	if some := all.of(metric.FromTest); len(some) > 0 {
+		add(ProfileMismatch, some, "Record the profile from the program itself, or move the hot code out of package main.",
+			"since the profile is of a test or benchmark, where package main is named %s.", some[0].Was)
+	}
+	if len(standard) > 0 {
+		add(GoChanged, standard, "Record a new profile with this version of Go, on the system and architecture that you ship for.",
+			"in Go's own code: %s.", listed(standard.symbols()))
+	}
+	inSource := []metric.Change{metric.Edited, metric.Removed, metric.Vanished}
+	if some := all.where(func(miss metric.Miss) bool { return slices.Contains(inSource, miss.Change) }); len(some) > 0 {
+		worst := some.culprits()[0]
+		add(StaleProfile, some, recordAgain, "since the source has changed, in %s. In the first, %s.", listed(some.symbols()), worst.Detail)
+	}
+}
+
+func isGo(s *metric.Snapshot) bool { return strings.HasPrefix(s.Facts.Compiler, "Go ") }
+
+func goUnknowns(s *metric.Snapshot) []string {
+	if s.Facts.ProfdataKind != metric.GoKind {
+		return []string{"whether the profile still fits the source: pass default.pgo as --profdata"}
+	}
+	return []string{"whether it was built with this very profile: Go records only the file's name, and a golden shows the rest by " + metric.GoInlinedShare}
+}

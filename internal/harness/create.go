@@ -1,0 +1,94 @@
+package harness
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/pgogate/pgogate/gate"
+	"github.com/pgogate/pgogate/golden"
+	"github.com/pgogate/pgogate/internal/atomicfile"
+	"github.com/pgogate/pgogate/internal/measure"
+	"github.com/pgogate/pgogate/internal/report"
+	"github.com/pgogate/pgogate/internal/text"
+)
+
+// createIfMissing deals with a golden that is not there yet, if the test supplies the inputs
+// for one, and reports whether it did. An update creates it. Otherwise the test fails.
+func (s Settings) createIfMissing(t *testing.T, path string) bool {
+	t.Helper()
+	_, err := os.Lstat(path)
+	if !errors.Is(err, fs.ErrNotExist) || measure.Inputs(s.Override).RequireCounts() != nil {
+		return false
+	}
+	if s.Accept != gate.AcceptAll {
+		t.Errorf("%s: no such golden; to create it, run:\n  %s", text.Printable(path), text.Printable(updateCommand(t)))
+		return true
+	}
+	result, err := create(path, s.Override, tempRoot(t))
+	if err != nil {
+		t.Error(text.Printable(err.Error()))
+		return true
+	}
+	t.Log("created " + text.Printable(path))
+	warnings, _ := report.Notes(result)
+	for _, warning := range warnings {
+		t.Log("warning: " + text.Printable(warning))
+	}
+	// Nobody reads the log of a test that passes, and this golden would pass the fault for ever.
+	if audit, err := gate.Audit(s.Override, gate.AuditOptions{}); err == nil && audit.Verdict == gate.Regression {
+		var said strings.Builder
+		report.Audit(&said, audit)
+		t.Errorf("created %s from a faulty build. Mend that and update it, or commit it to gate what is left.\n%s", text.Printable(path), &said)
+	}
+	return true
+}
+
+// create writes a golden, which names those of the inputs that outlast the test.
+func create(path string, in gate.Inputs, temporary string) (*gate.Result, error) {
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return nil, err
+	}
+	result, err := gate.Init(path, in, gate.Strict)
+	if err != nil {
+		return nil, err
+	}
+	file, err := golden.Parse(path, result.Proposed)
+	if err != nil {
+		return nil, err
+	}
+	folder := realPath(filepath.Dir(path))
+	file.Settings = slices.DeleteFunc(file.Settings, func(s golden.Setting) bool {
+		if !filepath.IsAbs(s.Value) {
+			s.Value = filepath.Join(folder, s.Value)
+		}
+		owner := folderBelow(temporary, realPath(s.Value))
+		return s.Key != golden.Base && owner != "" && owner != folderBelow(temporary, folder)
+	})
+	return result, atomicfile.Write(path, atomicfile.Bytes(file.Bytes()))
+}
+
+// tempRoot returns the folder in which each test has its temporary one.
+func tempRoot(t *testing.T) string { return realPath(filepath.Dir(filepath.Dir(t.TempDir()))) }
+
+func realPath(path string) string {
+	path, _ = filepath.Abs(path) // fails only without a working directory
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return resolved
+	}
+	return path
+}
+
+// folderBelow returns the first element of a path within root, and nothing for one outside it.
+func folderBelow(root, path string) string {
+	inside, err := filepath.Rel(root, path)
+	if err != nil || !filepath.IsLocal(inside) {
+		return ""
+	}
+	first, _, _ := strings.Cut(inside, string(filepath.Separator))
+	return first
+}

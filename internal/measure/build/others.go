@@ -1,0 +1,51 @@
+package build
+
+import (
+	"runtime/debug"
+
+	"github.com/pgogate/pgogate/internal/metric"
+	"github.com/pgogate/pgogate/internal/program/elfbin"
+	"github.com/pgogate/pgogate/internal/text"
+)
+
+// goPGO reads the settings that the go command recorded.
+func goPGO(info *debug.BuildInfo) (metric.Answer, string) {
+	for _, setting := range info.Settings {
+		if setting.Key == "-pgo" {
+			return metric.Yes, "its build settings have -pgo=" + setting.Value
+		}
+	}
+	if len(info.Settings) == 0 { // as from Bazel, which runs the compiler itself
+		return metric.Unknown, ""
+	}
+	return metric.No, "its build settings have no -pgo"
+}
+
+// fewFunctions is the size of a program that may have all its hot code in main, and no function that never ran.
+const fewFunctions = 10
+
+// gccPGO holds what the recorded flags say against the order of the code, since GCC records
+// -fprofile-use even if it finds no profile. With one, it sets both hot functions and those
+// that never ran apart.
+func gccPGO(binary *elfbin.File, byFlags metric.Answer, evidence string) (metric.Answer, string) {
+	hot, known := binary.HotText()
+	if byFlags != metric.Yes || !known {
+		return byFlags, evidence
+	}
+	var placed, plain int
+	for i := range binary.Funcs {
+		switch fn := &binary.Funcs[i]; {
+		case fn.Part || elfbin.IsStartUp(fn.Name) || binary.OriginAt(fn.Addr) < 0:
+		case hot.Start <= fn.Addr && fn.Addr < hot.End:
+			placed++
+		case fn.Addr < hot.Start:
+			return byFlags, evidence
+		default:
+			plain++
+		}
+	}
+	if placed == 0 && plain >= fewFunctions {
+		return metric.No, evidence + ", yet GCC placed none of its " + text.Plural(plain, "function") + " as hot or as never run"
+	}
+	return byFlags, evidence
+}

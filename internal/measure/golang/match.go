@@ -1,0 +1,136 @@
+package golang
+
+import (
+	"strings"
+
+	"github.com/pgogate/pgogate/internal/counts"
+	"github.com/pgogate/pgogate/internal/program/gobin"
+	"github.com/pgogate/pgogate/internal/symbol"
+)
+
+// A Matcher finds a profile's calls in a binary.
+type Matcher struct {
+	program *gobin.Program
+	places  map[string]counts.Place
+	calls   map[string][]counts.Call // by caller
+	names   []string                 // all of the binary's
+	// copies holds, for each function of the calls, the binary's names for it.
+	copies  map[string][]string
+	sources map[string]*gobin.Source
+}
+
+// NewMatcher prepares to find some of a profile's calls.
+func NewMatcher(program *gobin.Program, places map[string]counts.Place, calls []counts.Call) *Matcher {
+	m := &Matcher{program: program, places: places, calls: map[string][]counts.Call{}, copies: map[string][]string{}}
+	closures := map[string][]string{} // of the calls, by owner
+	for _, call := range calls {
+		m.calls[call.Caller] = append(m.calls[call.Caller], call)
+		for _, name := range []string{call.Caller, call.Callee} {
+			if _, seen := m.copies[name]; seen {
+				continue
+			}
+			m.copies[name] = nil
+			if c, ok := symbol.GoClosure(name); ok {
+				closures[c.Owner] = append(closures[c.Owner], name)
+			}
+		}
+	}
+	for name := range program.Names() {
+		m.names = append(m.names, name)
+		m.addCopy(name, closures)
+	}
+	callers, withClosures := map[string]bool{}, map[string]bool{}
+	for caller := range m.calls {
+		for _, name := range m.copies[caller] {
+			callers[name] = true
+		}
+		if c, ok := symbol.GoClosure(caller); ok {
+			withClosures[c.Prefix] = true
+		}
+	}
+	m.sources = program.Sources(func(name string) bool {
+		c, isClosure := symbol.GoClosure(name) // its siblings show whether it was renumbered
+		return callers[name] || isClosure && withClosures[c.Prefix]
+	})
+	return m
+}
+
+// addCopy notes which functions of the profile a name of the binary stands for. A closure
+// stands for those that inlining may have renamed it from. Under one prefix the numbers must
+// agree: there, another number is another closure.
+func (m *Matcher) addCopy(name string, closures map[string][]string) {
+	if copies, wanted := m.copies[name]; wanted {
+		m.copies[name] = append([]string{name}, copies...)
+	}
+	c, ok := symbol.GoClosure(name)
+	if !ok {
+		return
+	}
+	for _, profiled := range closures[c.Owner] {
+		if other, _ := symbol.GoClosure(profiled); other.Prefix != c.Prefix {
+			m.copies[profiled] = append(m.copies[profiled], name)
+		}
+	}
+}
+
+func (m *Matcher) has(name string) bool { return len(m.copies[name]) > 0 }
+
+// Find returns the best that the compiler made of a call in any copy of its caller, and 0 if
+// none has it.
+func (m *Matcher) Find(call counts.Call) (best gobin.Kind) {
+	for _, caller := range m.copies[call.Caller] {
+		source := m.sources[caller]
+		if source == nil {
+			continue
+		}
+		for _, callee := range m.copies[call.Callee] {
+			for _, site := range []gobin.Site{{Kind: gobin.Indirect}, {Callee: callee, Kind: gobin.Direct}, {Callee: callee, Kind: gobin.Inlined}} {
+				site.Offset = call.Offset
+				if source.Sites[site] {
+					best = max(best, site.Kind)
+				}
+			}
+		}
+	}
+	return best
+}
+
+// Place returns where a function of the profile starts: in the binary if that has it.
+func (m *Matcher) Place(name string) counts.Place {
+	place := m.places[name]
+	if source := m.source(name); source != nil {
+		place = counts.Place{File: source.File, Line: source.Line}
+	}
+	return m.inModule(place)
+}
+
+// inModule gives a file of the main module its path from the module's folder, where -trimpath has put the module's name.
+func (m *Matcher) inModule(place counts.Place) counts.Place {
+	if module := m.program.Build.Main.Path; module != "" {
+		place.File = strings.TrimPrefix(place.File, module+"/")
+	}
+	return place
+}
+
+// source returns the source of a caller, under its own name if the binary has that.
+func (m *Matcher) source(name string) *gobin.Source {
+	for _, copied := range m.copies[name] {
+		if source := m.sources[copied]; source != nil {
+			return source
+		}
+	}
+	return nil
+}
+
+// IsCall reports whether an edge of a profile is a call in Go source. The others lead into
+// what interrupts a goroutine, join the runtime's stand-ins for a stack that it could not
+// read, or touch C, whose frames have no start line.
+func IsCall(call counts.Call, places map[string]counts.Place) bool {
+	isGo := func(name string) bool { return places[name].Line > 0 && !standIns[name] }
+	return call.Callee != counts.Preemption && call.Callee != "runtime.sigpanic" && isGo(call.Caller) && isGo(call.Callee)
+}
+
+var standIns = map[string]bool{
+	"runtime._System": true, "runtime._GC": true, "runtime._VDSO": true, "runtime._ExternalCode": true,
+	"runtime._LostExternalCode": true, "runtime._LostSIGPROFDuringAtomic64": true,
+}

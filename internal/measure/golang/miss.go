@@ -1,0 +1,205 @@
+package golang
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"regexp"
+	"runtime/debug"
+	"slices"
+	"strings"
+
+	"github.com/pgogate/pgogate/internal/counts"
+	"github.com/pgogate/pgogate/internal/metric"
+	"github.com/pgogate/pgogate/internal/program/gobin"
+	"github.com/pgogate/pgogate/internal/symbol"
+	"github.com/pgogate/pgogate/internal/text"
+)
+
+// Diagnose says what happened to each of some calls that [Matcher.Find] does not find. It sets no weight.
+func (m *Matcher) Diagnose(calls []counts.Call) []metric.Miss {
+	if len(calls) == 0 {
+		return nil
+	}
+	d := m.newDiagnosis(calls)
+	misses := make([]metric.Miss, len(calls))
+	for i, call := range calls {
+		switch {
+		case !m.has(call.Caller):
+			misses[i] = d.gone(call.Caller)
+		case !m.has(call.Callee):
+			misses[i] = d.gone(call.Callee)
+		default:
+			misses[i] = d.moved(call)
+		}
+		d.attribute(&misses[i])
+	}
+	return misses
+}
+
+// gone describes a function that the binary lacks.
+func (d *diagnosis) gone(name string) (miss metric.Miss) {
+	pkg, rest := symbol.SplitGo(name)
+	successor := d.successors[name]
+	newPkg, newRest := symbol.SplitGo(successor)
+	switch {
+	case successor == "" && d.newcomers[pkg] == nil:
+		miss.Change = metric.Vanished
+		miss.Detail = "the binary has nothing of its package"
+	case successor == "":
+		miss.Change = metric.Removed
+		miss.Detail = "the binary has no such function"
+	case newPkg != pkg && newPkg == "main":
+		miss.Change = metric.FromTest
+		miss.Was = pkg
+		miss.Detail = "only a test's binary has this name for " + short(successor)
+	case newPkg != pkg:
+		miss.Change = metric.ModuleMoved
+		miss.Was, miss.Is = differingStart(pkg, newPkg)
+		miss.Detail = "the package is now " + newPkg
+		if module := d.module(newPkg); module != nil && module.Path == miss.Is {
+			miss.Detail = "the module is now " + miss.Is
+		}
+	case symbol.WithoutTypeArguments(newRest) == symbol.WithoutTypeArguments(rest):
+		miss.Detail = "its type arguments changed: it is now " + short(successor)
+	default:
+		miss.Detail = "it was renamed to " + short(successor)
+	}
+	miss.Symbol = name
+	place := d.Place(name)
+	if source := d.newSources[successor]; source != nil {
+		place = d.inModule(counts.Place{File: source.File, Line: source.Line})
+	}
+	miss.File, miss.Line = place.File, place.Line
+	return miss
+}
+
+// differingStart drops the elements that two import paths end in alike.
+func differingStart(a, b string) (string, string) {
+	for path.Base(a) == path.Base(b) && strings.Contains(a, "/") && strings.Contains(b, "/") {
+		a, b = path.Dir(a), path.Dir(b)
+	}
+	return a, b
+}
+
+// moved describes a call between two functions that are still there.
+func (d *diagnosis) moved(call counts.Call) metric.Miss {
+	place := d.Place(call.Caller)
+	miss := metric.Miss{Culprit: metric.Culprit{Symbol: call.Caller, File: place.File, Line: place.Line}}
+	if lines, found := d.shift(call); found {
+		direction := "down"
+		if lines < 0 {
+			direction = "up"
+		}
+		miss.Line += call.Offset + lines
+		miss.Detail = fmt.Sprintf("the call of %s moved %s by %s", short(call.Callee), direction, text.Plural(max(lines, -lines), "line"))
+	} else {
+		miss.Detail = fmt.Sprintf("it no longer calls %s, %s into its body", short(call.Callee), text.Plural(call.Offset, "line"))
+	}
+	if c, ok := symbol.GoClosure(call.Caller); ok && d.isRenumbered(call, c) {
+		miss.Line = place.Line
+		miss.Detail = "the closures of " + short(c.Prefix) + " are numbered otherwise, and this name is now another's"
+	}
+	return miss
+}
+
+// shift returns how far a call has moved. Of several calls of the callee it takes the one that
+// most of the caller's other calls have moved with, and of those the nearest.
+func (d *diagnosis) shift(call counts.Call) (lines int, found bool) {
+	source := d.source(call.Caller)
+	if source == nil {
+		return 0, false
+	}
+	var named, indirect []int
+	for site := range source.Sites {
+		if slices.Contains(d.copies[call.Callee], site.Callee) {
+			named = append(named, site.Offset-call.Offset)
+		} else if site.Kind == gobin.Indirect {
+			indirect = append(indirect, site.Offset-call.Offset)
+		}
+	}
+	support := func(lines int) (n int) {
+		for _, other := range d.calls[call.Caller] {
+			if calledAt(source, other.Callee, other.Offset+lines) {
+				n++
+			}
+		}
+		return n
+	}
+	if named == nil { // an indirect call could be any, so others must vouch for it
+		named = slices.DeleteFunc(indirect, func(lines int) bool { return support(lines) == 0 && len(indirect) > 1 })
+	}
+	if len(named) == 0 {
+		return 0, false
+	}
+	return slices.MinFunc(named, func(a, b int) int {
+		return cmp.Or(cmp.Compare(support(b), support(a)), cmp.Compare(a*a, b*b), cmp.Compare(b, a))
+	}), true
+}
+
+// isRenumbered reports whether another closure of the same function makes the call.
+func (d *diagnosis) isRenumbered(call counts.Call, closure symbol.Closure) bool {
+	for name, source := range d.sources {
+		sibling, ok := symbol.GoClosure(name)
+		if ok && sibling.Prefix == closure.Prefix && calledAt(source, call.Callee, call.Offset) {
+			return true
+		}
+	}
+	return false
+}
+
+// attribute puts a miss down to a new version of a dependency, or to Go's own code.
+func (d *diagnosis) attribute(miss *metric.Miss) {
+	if miss.Change != metric.Edited && miss.Change != metric.Removed {
+		return
+	}
+	pkg, _ := symbol.SplitGo(miss.Symbol)
+	module := d.module(pkg)
+	if module == nil {
+		if isStandard(pkg) {
+			miss.Change = metric.StandardLibrary
+		}
+		return
+	}
+	// The path of a replaced module's file may have either version.
+	was, is := versionIn(d.places[miss.Symbol].File), module.Version
+	if was != "" && strings.HasPrefix(is, "v") && was != is && was != cmp.Or(module.Replace, module).Version {
+		miss.Change = metric.ModuleUpdated
+		miss.Module, miss.Was, miss.Is = module.Path, was, is
+		miss.Detail = fmt.Sprintf("this dependency went from %s to %s; %s", was, is, miss.Detail)
+	}
+}
+
+// module returns the module of the binary that a package lies in, or nil.
+func (m *Matcher) module(pkg string) (found *debug.Module) {
+	pkg = strings.ReplaceAll(pkg, "%2e", ".")
+	build := m.program.Build
+	for _, module := range append([]*debug.Module{&build.Main}, build.Deps...) {
+		if strings.HasPrefix(pkg+"/", module.Path+"/") && (found == nil || len(module.Path) > len(found.Path)) {
+			found = module
+		}
+	}
+	return found
+}
+
+var versioned = regexp.MustCompile(`@(v\d[^/]*)/`)
+
+// versionIn returns the version in the path of a dependency's file. A vendored one has none without -trimpath.
+func versionIn(file string) string {
+	if m := versioned.FindStringSubmatch(file); m != nil {
+		return m[1]
+	}
+	return ""
+}
+
+// isStandard reports whether a package that is in no module is Go's own.
+func isStandard(pkg string) bool {
+	first, _, _ := strings.Cut(pkg, "/")
+	return !strings.Contains(first, ".") && first != "main" && first != "cmd" && first != "command-line-arguments"
+}
+
+// short returns a function's name without the folders of its package.
+func short(name string) string {
+	pkg, rest := symbol.SplitGo(name)
+	return symbol.Display(lastElement(pkg) + "." + rest)
+}

@@ -1,0 +1,46 @@
+package golang
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/pgogate/pgogate/internal/counts"
+	"github.com/pgogate/pgogate/internal/metric"
+	"github.com/pgogate/pgogate/internal/symbol"
+)
+
+// A rowSet holds the functions' figures by key.
+type rowSet map[string]*metric.Func
+
+func (s rowSet) of(name string) *metric.Func {
+	key := symbol.GoProfileKey(name)
+	if s[key] == nil {
+		s[key] = &metric.Func{Key: key, Symbol: name}
+	}
+	return s[key]
+}
+
+// addSamples gives each function its share of the samples, and returns their number.
+func (s rowSet) addSamples(p *counts.Profile) (total float64) {
+	for _, r := range p.Records {
+		row := s.of(string(r.Name))
+		for _, n := range r.Counts {
+			row.Sampled += float64(n)
+			total += float64(n)
+		}
+	}
+	for _, row := range s {
+		row.Sampled /= total
+	}
+	return total
+}
+
+// sorted returns the rows, the largest share first.
+func (s rowSet) sorted() (rows []metric.Func) {
+	for _, row := range s {
+		row.Share = max(row.Sampled, row.Inlined, row.Missed)
+		rows = append(rows, *row)
+	}
+	slices.SortFunc(rows, func(a, b metric.Func) int { return cmp.Or(cmp.Compare(b.Share, a.Share), cmp.Compare(a.Key, b.Key)) })
+	return rows
+}

@@ -1,0 +1,3 @@
+module example.com/stem
+
+go 1.21
