@@ -16,7 +16,7 @@ type walker struct {
 	route *addressRoute
 	tally runTally
 	// rewritten is set for a function whose blocks come from BOLT's address translation.
-	rewritten *bat.Func
+	rewritten  *bat.Func
 	inputSteps []inputStep
 
 	traces    []locatedTrace

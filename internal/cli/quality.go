@@ -23,7 +23,7 @@ func (a *app) qualityCommand() *cobra.Command {
 		Use:   "quality BINARY PROFILE",
 		Short: "Print llvm-bolt's profile quality report",
 		Long: `Quality prints what llvm-bolt says of a profile's quality: CFG discontinuity, the gaps
-in the call graph and in the CFG, and the use of exceptions. The profile is
+in the call graph and in the CFG, and the use of exceptions. The profile is perf.data,
 pre-aggregated, fdata or YAML. The flags also go by llvm-bolt's long names.`,
 		Example: `  pgogate quality server server.preagg
   pgogate quality server server.fdata -v 2 --top-functions 100`,

@@ -56,7 +56,7 @@ func Read(binary *elfbin.File) (Table, error) {
 	table := parse(c)
 	var fault *input.Error
 	if errors.As(c.Err(), &fault) {
-		return nil, fault.Hint("the table is damaged, or from a BOLT before version 19: use the perf2bolt of that version")
+		return nil, fault.Hint("the table is damaged, or in the layout of another BOLT than 22: use the perf2bolt of that version")
 	}
 	return table, nil
 }

@@ -54,7 +54,7 @@ func TestTranslation(t *testing.T) {
 }
 
 func TestDamagedTablesAreRefused(t *testing.T) {
-	for size := range len(example) {
+	for size := range example {
 		_, err := read(t, example[:size])
 		assert.ErrorContains(t, err, "the table is damaged", "%d bytes", size)
 	}

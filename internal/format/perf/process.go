@@ -57,8 +57,8 @@ type addressSpace struct {
 
 // find returns the latest of the mappings that held addr at a time, or nil.
 func find(mappings []*mapping, addr, time uint64) *mapping {
-	for i := len(mappings) - 1; i >= 0; i-- {
-		if m := mappings[i]; m.contains(addr) && m.since <= time {
+	for _, m := range slices.Backward(mappings) {
+		if m.contains(addr) && m.since <= time {
 			return m
 		}
 	}

@@ -24,7 +24,7 @@ import (
 //	... PID ... EVENT: IP ...                          a plain sample
 //
 // With call chains, the frames and then the stack have lines of their own. As for llvm-profgen,
-// a number on a line by itself says how often the next stack came.
+// a number on a line by itself says how often the next stack came, and // starts a comment.
 func ReadScript(f *input.File, binary func() *elfbin.File) (*Recording, error) {
 	file := binary()
 	if file == nil {
@@ -65,9 +65,12 @@ type scriptReader struct {
 func (r *scriptReader) now() uint64 { return uint64(r.Number()) }
 
 func (r *scriptReader) line(line []byte) {
-	if i := bytes.Index(line, []byte("PERF_RECORD_")); i >= 0 {
+	if bytes.HasPrefix(line, []byte("//")) {
+		return
+	}
+	if _, record, ok := bytes.Cut(line, []byte("PERF_RECORD_")); ok {
 		r.flush()
-		r.sideRecord(line[i+len("PERF_RECORD_"):])
+		r.sideRecord(record)
 		return
 	}
 	prefix, hasStack := r.parseStack(line)
@@ -109,7 +112,7 @@ func (r *scriptReader) addStackLine(prefix []byte) {
 	}
 	r.repeat = 0
 	for range 2 * len(s.stack) { // each entry may count as mispredicted too
-		r.total = r.Lines.Add(r.total, s.count)
+		r.total = r.Add(r.total, s.count)
 	}
 	r.flush()
 	r.add(&s)
@@ -124,6 +127,9 @@ func (r *scriptReader) addPlainLine(line []byte) {
 	}
 	ip, event, ok := plainSample(columns)
 	if !ok && pid == anyProcess && !bytes.HasSuffix(line, []byte(":")) {
+		if r.unmapped != nil && r.Taken == 0 {
+			return // a banner before the first record, as wrappers of perf print
+		}
 		r.Fail("found %s, want a sample or a PERF_RECORD_ line", input.Quote(line)).Hint("keep perf's messages out of the file, and %s", printStacks)
 	}
 	if event != "" && !slices.Contains(r.events, event) && len(r.events) < mostEventNames {

@@ -51,7 +51,8 @@ var scripts = map[string]struct {
 		mapping + "pack 100 12.000002: 250000 cpu-clock:u:  55d0c0de2000 main+0x4 (/opt/pack)\n  100 cpu-clock:u: 55d0c0de2004\n  100 cpu-clock:u: 7f00\n",
 		[]string{"2000 1", "2004 1"},
 	},
-	"no mappings": {"100 0x2030/0x2000/P/-/-/0 0x2010/0x2020/P/-/-/0\n", loops(1)},
+	"a banner and a comment": {"Using the wrapper for perf.\n" + mapping + "// 0x1/0x2 is no branch\n" + stack, loops(1)},
+	"no mappings":            {"100 0x2030/0x2000/P/-/-/0 0x2010/0x2020/P/-/-/0\n", loops(1)},
 }
 
 func TestScripts(t *testing.T) {
@@ -104,7 +105,7 @@ func TestAgainstPerf(t *testing.T) {
 			recorded, err := readPath(t, path, pack)
 			require.NoError(t, err)
 			assert.Equal(t, describe(printed), describe(recorded))
-			assert.Equal(t, printed.Coverage.Taken, recorded.Coverage.Taken)
+			assert.Equal(t, printed.Taken, recorded.Taken)
 			assert.Equal(t, []string{"cpu-clock:u:"}, recorded.Events)
 		})
 	}
