@@ -50,52 +50,62 @@ func (c *counter) addStack(stack []entry, count uint64) {
 	if repeats && oldest == 1 {
 		oldest = 0
 	}
-	var end location
+	// The newest entry has no run.
+	t := step{end: location{addr: branch.None}, count: count}
 	for i := range stack {
 		e := &stack[i]
-		from := c.locate(e.from)
-		to := c.locate(e.to)
-		var position branch.Position
+		t.from = c.locate(e.from)
+		t.to = c.locate(e.to)
+		t.mispredicted = e.mispredicted
+		t.position = 0
 		switch {
 		case i == 0:
-			position = branch.Newest
+			t.position = branch.Newest
 		case i == 1 && repeats:
-			position = branch.Repeated
+			t.position = branch.Repeated
 		}
 		if i == oldest {
-			position |= branch.Oldest
+			t.position |= branch.Oldest
 		}
-		r := branch.Record{From: from.addr, To: to.addr, End: end.addr, Count: count, InStack: position}
-		if e.mispredicted {
-			r.Mispredicted = count
+		if t.from.file != nil {
+			t.fill(c.adder.next(t.from.file), t.from.file)
 		}
-		if i == 0 {
-			r.End = branch.None
+		if t.to.file != nil && t.to.file != t.from.file {
+			t.fill(c.adder.next(t.to.file), t.to.file)
 		}
-		if from.file != nil {
-			c.addRecord(from.file, &r, from.file, to.file, end.file)
-		}
-		if to.file != nil && to.file != from.file {
-			c.addRecord(to.file, &r, from.file, to.file, end.file)
-		}
-		end = from
+		t.end.file = t.from.file
+		t.end.addr = t.from.addr
 	}
 }
 
-// addRecord gives f a record whose addresses lie in the given files, without those that lie in others.
-func (c *counter) addRecord(f *mappedFile, record *branch.Record, from, to, end *mappedFile) {
-	r := c.adder.next(f)
-	*r = *record
-	if from != f {
-		r.From = 0
+// A step is an entry and the run that follows it.
+type step struct {
+	from, to, end location
+	count         uint64
+	mispredicted  bool
+	position      branch.Position
+}
+
+// fill makes an empty record the step as f sees it, without the addresses that lie in other files.
+func (t *step) fill(r *branch.Record, f *mappedFile) {
+	r.Count = t.count
+	r.InStack = t.position
+	if t.mispredicted {
+		r.Mispredicted = t.count
+	}
+	if t.from.file == f {
+		r.From = t.from.addr
+	} else {
 		r.Foreign |= branch.From
 	}
-	if to != f {
-		r.To = 0
+	if t.to.file == f {
+		r.To = t.to.addr
+	} else {
 		r.Foreign |= branch.To
 	}
-	if end != f && r.HasRun() {
-		r.End = 0
+	if t.end.file == f || t.position&branch.Newest != 0 {
+		r.End = t.end.addr
+	} else {
 		r.Foreign |= branch.End
 	}
 }
