@@ -21,6 +21,8 @@ import (
 	"flag"
 	"testing"
 
+	"github.com/pgogate/pgogate/fixtures"
+	"github.com/pgogate/pgogate/gate"
 	"github.com/pgogate/pgogate/gate/gatetest"
 )
 
@@ -30,6 +32,14 @@ func TestProfile(t *testing.T)   { gatetest.Check(t, "testdata/pack.golden") }
 func TestFolder(t *testing.T)    { gatetest.Check(t, "testdata") }
 func TestLaptop(t *testing.T)    { gatetest.Check(t, "testdata/pack.golden", gatetest.SkipMissing()) }
 func TestScenarios(t *testing.T) { gatetest.Scripts(t, "testdata") }
+
+func TestSupplied(t *testing.T) {
+	dir := t.TempDir()
+	if err := fixtures.Unpack(dir, "pack.pin"); err != nil {
+		t.Fatal(err)
+	}
+	gatetest.Check(t, "testdata/new/pack.golden", gatetest.WithInputs(gate.Inputs{Binary: "../build/pack", Traces: []string{dir + "/pack.pin"}}))
+}
 `
 
 // outsideGolden names build output that lies outside the module.
@@ -114,7 +124,7 @@ func (m module) expect(pass bool, test string, extra ...string) string {
 func TestFromAnotherModule(t *testing.T) {
 	m := newModule(t)
 	for name, test := range map[string]func(module){
-		"check": checks, "filters": filters, "missing input": missingInput, "test cache": testCache,
+		"check": checks, "filters": filters, "missing input": missingInput, "test cache": testCache, "missing golden": missingGolden, "folder in the cache": folderInTheCache,
 		"scenario mistakes": scenarioMistakes, "scenario updates": scenarioUpdates,
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -176,6 +186,31 @@ func missingInput(m module) {
 	m.expect(false, "TestLaptop")
 	m.expect(false, "TestFolder")
 	assert.Contains(m, m.expect(false, "TestScenarios"), "found no *.txtar scenario")
+}
+
+func missingGolden(m module) {
+	assert.Contains(m, m.expect(false, "TestSupplied"), "pack.golden: no such golden; to create it, run:")
+	m.expect(false, "TestSupplied", "PGOGATE_UPDATE=improved")
+	m.expect(true, "TestSupplied", "-update")
+	m.expect(true, "TestSupplied")
+	golden := m.read("testdata/new/pack.golden")
+	assert.Regexp(m, `(?m)^binary +../../../build/pack$`, golden)
+	assert.NotContains(m, golden, "pack.pin", "it lies in a temporary folder")
+}
+
+func folderInTheCache(m module) {
+	m.write("testdata/pack.golden", "pgogate golden v1\nprofdata ../../raw\nsummary.total_count 4001730 20%\n")
+	m.write("../raw/deep/a.profraw", string(fixturetest.Bytes(m, "pack.profraw")))
+	old := time.Now().Add(-time.Minute)
+	require.NoError(m, os.Chtimes(filepath.Join(m.dir, "../raw"), old, old))
+	goTest := func() (string, bool) { return m.run(nil, "go", "test", "-vet=off", "-run", "TestProfile", ".") }
+	goTest()
+	out, _ := goTest()
+	require.Contains(m, out, "(cached)")
+
+	m.write("../raw/deep/a.profraw", "damaged")
+	out, passed := goTest()
+	assert.False(m, passed, out)
 }
 
 func testCache(m module) {

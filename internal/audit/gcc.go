@@ -112,16 +112,12 @@ func (a *auditor) checkGCCNames() {
 	explains := explaining(string(metric.GCC))
 	displaced := a.objects(func(o metric.GCCObject) bool { return o.Displaced != nil })
 	if symbols, share := a.gather(displaced, func(o metric.GCCObject) []metric.Culprit { return o.Displaced }); symbols != nil {
-		step := "Moving a .gcda file is not enough. " + sameObjects
-		_, confirmed := a.Reading(metric.GCCHotPlacedShare)
-		if !confirmed {
-			step += " If the files were only copied after the build, pass them from where the compiler read them."
-		}
 		a.add(Finding{
-			ID: ObjectRenamed, Share: share, Symbols: symbols, Minor: !confirmed, Explains: explains,
+			ID: ObjectRenamed, Share: share, Symbols: symbols, Explains: explains,
 			Summary: fmt.Sprintf("The object's path changed: static functions with %s of the counts lost them, since GCC files those under the path after -o: %s. "+
 				"%s was written for an object of another path.", text.Percent(share), listed(symbols), displaced[0].Path),
-			NextStep: step,
+			NextStep: "If the files were only copied after the build, pass them with the folders that the compiler found them in. " +
+				"Otherwise it is not enough to move them. " + sameObjects,
 		})
 	}
 	missing := func(o metric.GCCObject) []metric.Culprit { return o.Missing }

@@ -63,7 +63,10 @@ func (c *comparison) causes(result *Result) (causes []Cause) {
 	}
 	add(result.Doubt, c.profileCause(), c.staleBranchesCause(), c.branchLossCause())
 	add(c.findingCauses()...)
-	add(c.compilerCause(), c.goLossCause())
+	add(c.compilerCause())
+	if !explained(metric.GoLostShare) {
+		add(c.goLossCause())
+	}
 	if !explained(metric.GoInlinedShare) {
 		add(c.inliningCause())
 	}

@@ -221,6 +221,8 @@ func (c *comparison) blame(name string) []metric.Culprit {
 		return c.blameFalls()
 	case metric.GoMatchedShare, metric.GoOwnMatchedShare:
 		return c.blameMisses()
+	case metric.GCCMissingShare:
+		return c.blameUnnamed()
 	case metric.GoInlinedShare:
 		return c.blameNotInlined()
 	case metric.GoLostShare:

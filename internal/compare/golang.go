@@ -34,7 +34,7 @@ func (c *comparison) goExcuses() map[string]string {
 	unmatched := c.base.value(metric.GoMatchedShare) - 1 + metric.Weigh(metric.ByFunction(c.now.Go.Misses))
 	switch {
 	case c.newGoProfile():
-		return map[string]string{metric.GoInlinedShare: "the profile is not the golden's, so other calls are hot"}
+		return map[string]string{metric.GoInlinedShare: "the profile is not the golden's, so it is not judged until the golden is updated"}
 	case c.base.Gates(metric.GoMatchedShare) && unmatched > 0 && inlined.allows(fall-unmatched):
 		return map[string]string{metric.GoInlinedShare: "only by the calls that no longer match"}
 	}
@@ -42,7 +42,8 @@ func (c *comparison) goExcuses() map[string]string {
 }
 
 func (c *comparison) goWarnings() []string {
-	if !c.newGoProfile() || !c.base.Gates(metric.GoInlinedShare) {
+	// One that got worse has its excuse.
+	if !c.newGoProfile() || !c.base.Gates(metric.GoInlinedShare) || c.worse(metric.GoInlinedShare) {
 		return nil
 	}
 	return []string{"the profile is not the golden's, so " + metric.GoInlinedShare + " is not judged until the golden is updated"}

@@ -145,6 +145,8 @@ func TestInternalLine(t *testing.T) {
 	external := gcda.Function{Ident: gcda.ExternalIdent("f"), LineChecksum: gcda.LineChecksum(3, "f.c", "f")}
 	_, ok := external.InternalLine("f", 5000)
 	assert.False(t, ok)
+	assert.True(t, external.IsExternalAt(3, "f.c"))
+	assert.False(t, external.IsExternalAt(4, "f.c"))
 }
 
 func TestObjects(t *testing.T) {

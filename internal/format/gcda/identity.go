@@ -55,6 +55,9 @@ func InternalIdent(source, name, object string) uint32 {
 // LineChecksum returns the checksum of the place where a function is defined.
 func LineChecksum(line int, source, name string) uint32 { return checksum(uint32(line), source, name) }
 
+// longestNames bounds the names of a file and a function together. Each further byte adds to the risk of a chance hit.
+const longestNames = 1000
+
 // InternalLine returns the line of a function, if it has internal linkage, was compiled
 // into the object, and lies no later than lastLine. It needs neither its name nor its file.
 //
@@ -63,14 +66,13 @@ func LineChecksum(line int, source, name string) uint32 { return checksum(uint32
 // differ by the checksum of as many zeros, begun at the line. Undoing zeros leads back to it.
 // The last steps only shift, so a line that is a multiple of 256 comes out divided by that.
 func (fn *Function) InternalLine(object string, lastLine int) (line int, ok bool) {
-	const longest = 1000 // file and name together; each further byte adds to the risk of a chance hit
 	for _, sum := range []uint32{fn.Ident, fn.Ident | ^uint32(identBits)} {
 		sum = undo(sum, 0)
 		for i := len(object) - 1; i >= 0; i-- {
 			sum = undo(sum, object[i])
 		}
 		sum ^= fn.LineChecksum
-		for range longest {
+		for range longestNames {
 			sum = undo(sum, 0)
 			if sum&0xff != 0 && uint64(sum) <= uint64(lastLine) {
 				return int(sum), true
@@ -78,6 +80,20 @@ func (fn *Function) InternalLine(object string, lastLine int) (line int, ok bool
 		}
 	}
 	return 0, false
+}
+
+// IsExternalAt reports whether a function has external linkage and was defined on a line of
+// a source file, whatever its name. Its ident is the checksum of the name begun at 0, and its line
+// checksum that of the name begun at the place's, so they differ by the place's and some zeros.
+func (fn *Function) IsExternalAt(line int, source string) bool {
+	sum := checksum(uint32(line), source)
+	for range longestNames {
+		sum = checksum(sum, "")
+		if (sum^fn.LineChecksum)&identBits == fn.Ident {
+			return true
+		}
+	}
+	return false
 }
 
 // Location returns the path of the file's object without its extension, as far as the

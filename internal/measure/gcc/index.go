@@ -40,6 +40,7 @@ func (d *definition) mustBeHot() bool { return d.global && !d.inlined }
 type unit struct {
 	source, folder string
 	internal       []*definition
+	external       []*definition // only those that DWARF gives code
 }
 
 // An index finds the binary's functions by their checksums.
@@ -137,6 +138,8 @@ func (x *index) addSymbols(binary *elfbin.File, described map[uint64]bool) {
 func (x *index) add(def *definition) {
 	if !def.external {
 		def.unit.internal = append(def.unit.internal, def)
+	} else if def.unit != nil && def.code != nil {
+		def.unit.external = append(def.unit.external, def)
 	}
 	if def.symbol == "" {
 		return

@@ -28,7 +28,6 @@ func (p *Profile) Report() (report metric.Report, evidence metric.GCCProfile) {
 			j.total += fn.count
 		}
 	}
-	j.copied = j.wereCopied(p.objects)
 	var placed float64
 	var absent []metric.Culprit
 	for _, o := range p.objects {
@@ -96,7 +95,6 @@ func worst(culprits []metric.Culprit) []metric.Culprit {
 type judge struct {
 	hot   elfbin.Range
 	total float64
-	copied bool
 	// unplaced gathers the functions whose code does not lie among the hot.
 	unplaced []metric.Culprit
 }
@@ -114,11 +112,11 @@ func (j *judge) object(o *object) metric.GCCObject {
 	for _, fn := range funcs {
 		share := fn.count / j.total
 		result.Share += share
-		switch {
-		case fn.state == missing:
+		switch fn.state {
+		case missing:
 			result.Missing = append(result.Missing, j.culprit(o, fn, o.describeMissing(fn)))
 			continue
-		case fn.state == displaced && !j.copied:
+		case displaced:
 			result.Displaced = append(result.Displaced, j.culprit(o, fn, "its counts are filed under another object's path"))
 		}
 		switch {
@@ -134,27 +132,6 @@ func (j *judge) object(o *object) metric.GCCObject {
 		}
 	}
 	return result
-}
-
-// wereCopied reports whether the displaced functions got their counts after all. Then the
-// files were copied after the build, to where their paths no longer end in the objects'.
-func (j *judge) wereCopied(objects []*object) bool {
-	// A hot caller can draw a function without counts along, which gave a tenth of the counts.
-	// With their counts, a third or more were placed as hot.
-	const leastHot = 0.25
-	var hot, all float64
-	for _, o := range objects {
-		for _, fn := range o.funcs {
-			if fn.state != displaced || len(fn.def.code) == 0 {
-				continue
-			}
-			all += fn.count
-			if j.isHot(fn.def) {
-				hot += fn.count
-			}
-		}
-	}
-	return hot > leastHot*all
 }
 
 func (j *judge) isHot(def *definition) bool {

@@ -29,6 +29,7 @@ func (x *index) resolve(o *object) {
 	if o.unit != nil {
 		x.findDisplaced(o)
 		o.findByLine(x.showsSpelling(o))
+		o.findRenamedExternals()
 	}
 }
 
@@ -118,7 +119,7 @@ func (x *index) showsSpelling(o *object) bool {
 func (o *object) findByLine(spelled bool) {
 	const moved = 1000 // lines that an edit may have taken out
 	obscure := func(def *definition) bool { return def.symbol == "" || def.line == 0 || !spelled }
-	untaken := o.untaken()
+	untaken := o.untaken(o.unit.internal)
 	byLine := map[int][]*definition{}
 	lastLine := 0
 	for _, def := range untaken {
@@ -151,8 +152,27 @@ func (o *object) findByLine(spelled bool) {
 	}
 }
 
-// untaken returns the unit's internal functions that no record stands for.
-func (o *object) untaken() []*definition {
+// findRenamedExternals looks for the functions that have taken the lines of missing ones.
+func (o *object) findRenamedExternals() {
+	const most = 50 // new functions; more are no renaming, and would take long
+	untaken := o.untaken(o.unit.external)
+	if len(untaken) > most {
+		return
+	}
+	for _, fn := range o.funcs {
+		if fn.state != missing || fn.def != nil || fn.count == 0 {
+			continue
+		}
+		for _, def := range untaken {
+			if slices.ContainsFunc(def.spellings, func(file string) bool { return fn.IsExternalAt(def.line, file) }) {
+				fn.def = def
+			}
+		}
+	}
+}
+
+// untaken returns those of some functions that no record stands for.
+func (o *object) untaken(defs []*definition) []*definition {
 	taken := map[*definition]bool{}
 	symbols := map[string]bool{} // a constructor's variants are several definitions
 	for _, fn := range o.funcs {
@@ -161,7 +181,7 @@ func (o *object) untaken() []*definition {
 			symbols[fn.def.symbol] = true
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(o.unit.internal), func(def *definition) bool {
+	return slices.DeleteFunc(slices.Clone(defs), func(def *definition) bool {
 		return taken[def] || def.symbol != "" && symbols[def.symbol]
 	})
 }
