@@ -31,6 +31,10 @@ func defaultRule(def metric.Def, reading metric.Reading, aging bool) golden.Rule
 		r.Limit = new(float64)
 	case aging && def.Aging == metric.Unlimited:
 	case aging && def.Aging.Value != 0:
+		// A limit must leave at least the room that these inputs' noise needs.
+		if reading.Slack != nil && reading.Slack.Of(r.Baseline) > def.Aging.Of(r.Baseline) {
+			def.Aging = *reading.Slack
+		}
 		limit := agingLimit(def, r.Baseline)
 		r.Limit = &limit
 	case reading.Slack != nil:
