@@ -90,14 +90,20 @@ func (p *Program) treesFit() bool {
 			return false
 		}
 		for ; len(tree) > 0; tree = tree[nodeSize:] {
-			name := int(le.Uint32(tree[nodeNameAt:]))
-			if name <= 0 || name >= len(p.names) || p.names[name-1] != 0 || le.Uint32(tree[nodeParentAt:]) >= fn.size {
+			name := le.Uint32(tree[nodeNameAt:])
+			if !p.startsName(name) || le.Uint32(tree[nodeParentAt:]) >= fn.size {
 				return false
 			}
-			fitting++
+			if name > 0 { // the first name may be inlined too, but any zeros would pass for it
+				fitting++
+			}
 		}
 	}
-	return true
+	return fitting > 0
+}
+
+func (p *Program) startsName(offset uint32) bool {
+	return offset == 0 || uint64(offset) < uint64(len(p.names)) && p.names[offset-1] == 0
 }
 
 func (fn function) field(at int) uint32 { return le.Uint32(fn.record[at:]) }

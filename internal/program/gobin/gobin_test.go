@@ -104,6 +104,17 @@ func TestAnOldTableIsRefused(t *testing.T) {
 	assert.ErrorContains(t, err, "want one of Go 1.21 or later")
 }
 
+func TestTheFirstNameMayBeInlined(t *testing.T) {
+	f, err := input.FromBytes("prog", build(t, "amd64"))
+	require.NoError(t, err)
+	file, err := elfbin.Read(f, "")
+	require.NoError(t, err)
+	defer file.Close()
+	program, err := gobin.Read(file)
+	require.NoError(t, err)
+	assert.True(t, program.FitsWithFirstNameInlined())
+}
+
 // FuzzRead overwrites a part of the table.
 func FuzzRead(f *testing.F) {
 	whole := build(f, "amd64", "-ldflags=-w")
