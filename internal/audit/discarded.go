@@ -3,6 +3,7 @@ package audit
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/pgogate/pgogate/internal/metric"
 	"github.com/pgogate/pgogate/internal/text"
@@ -103,6 +104,20 @@ func (a *auditor) checkSources() {
 			bare.sources(), a.touching(bare)),
 		NextStep: step,
 	})
+}
+
+// checkRustNames finds a Rust program in which only main has a count. That is the one name
+// without a hash, and the program's own main, which it calls through a pointer, is never inlined into it.
+func (a *auditor) checkRustNames() {
+	if a.settled || a.Use.Basis != metric.TrainingCalls || a.Use.Counted != 1 || !strings.Contains(a.Facts.Compiler, "rustc") {
+		return
+	}
+	a.add(Finding{
+		ID: StaleProfile, Share: 1, Explains: explaining(),
+		Summary:  "The profile no longer matches the binary: it was applied, but to only 1 function. That is what new Rust hashes leave.",
+		NextStep: sameCrates,
+	})
+	a.settled = true
 }
 
 // fewCounted is the number of functions that keep their counts when every name has

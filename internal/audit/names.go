@@ -11,12 +11,14 @@ import (
 
 const samePaths = "Give the compiler the same source paths in the instrumented and the final build, letter for letter; relative ones survive a move."
 
+const sameCrates = "Build with the crate versions, features, flags and rustc that the instrumented build had, or train again."
+
 var nearMisses = []struct {
 	kind metric.NearMiss
 	step string
 }{
 	{metric.OtherPath, samePaths},
-	{metric.OtherHash, "Build with the crate versions, features, flags and rustc that the instrumented build had, or train again."},
+	{metric.OtherHash, sameCrates},
 	{metric.OtherSuffix, "The suffix is a hash of the module or its path. Train again on this build, with the same source paths."},
 }
 

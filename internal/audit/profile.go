@@ -93,3 +93,31 @@ func (a *auditor) checkOwnProfile() {
 	})
 	a.settled = true
 }
+
+const (
+	// leastCounters is the number of counters below which optimisation may have changed most by chance.
+	leastCounters = 20
+	// leastFound is the part of them that is found when the round was applied. Later passes,
+	// such as unrolling, change the others.
+	leastFound = 0.6
+)
+
+// LacksSecondRound reports whether the binary was built without the profile's context-sensitive
+// counts. Where they say nothing that the first round does not, that cannot be seen, and does no harm.
+func LacksSecondRound(fit metric.SecondRoundFit) bool {
+	return fit.Counters >= leastCounters && float64(fit.Found) < leastFound*float64(fit.Counters)
+}
+
+func (a *auditor) checkSecondRound() {
+	fit := a.Use.SecondRound
+	// A function that lost its first round's counts has lost its second's too.
+	if a.settled || !LacksSecondRound(fit) || a.bodies(metric.Discarded).share() > most {
+		return
+	}
+	a.add(Finding{
+		ID: RoundMissing, Share: 1 - float64(fit.Found)/float64(fit.Counters), Explains: explaining(metric.OtherProfile),
+		Summary: fmt.Sprintf("The second round of context-sensitive training was not applied: the binary's frequencies give only %d of its %d large counters.",
+			fit.Found, fit.Counters),
+		NextStep: fmt.Sprintf("Build with the profile that has both rounds. With LTO the second is applied at link time, so pass %s to the link too.", a.tools.UseFlag),
+	})
+}

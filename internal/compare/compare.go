@@ -112,7 +112,7 @@ func newComparison(base *Baseline, measured *metric.Snapshot) *comparison {
 	c.setValue(metric.UnappliedShare, c.unappliedShare())
 	c.setValue(metric.TrainingFall, c.trainingFall())
 	c.setValue(metric.ResizedShare, c.resizedShare())
-	c.setValue(metric.OtherProfile, metric.FlagOf(audit.OfOtherTraining(now.Use.Fit)))
+	c.setValue(metric.OtherProfile, metric.FlagOf(audit.OfOtherTraining(now.Use.Fit) || audit.LacksSecondRound(now.Use.SecondRound)))
 	c.setValue(metric.OptLevelChanged, metric.FlagOf(c.optLevelChanged()))
 	c.branchLosses = c.findBranchLosses()
 	c.setValue(metric.FlowLostShare, shareOf(c.branchLosses))

@@ -24,7 +24,7 @@ var buildMetrics = []Def{
 	},
 	{
 		Name: OtherProfile, Unit: Flag, Worse: Higher, Signal: true, Optional: true,
-		Meaning: "1 if the binary's entry counts are too large to have come from this profile",
+		Meaning: "1 if the counts in the binary cannot have come from this profile, or from both of its rounds",
 	},
 	{
 		Name: OptLevelChanged, Unit: Flag, Worse: Higher, Signal: true, Optional: true, Differential: true,

@@ -11,8 +11,9 @@ type Use struct {
 	// Bodies holds the functions that are at all hot and have code of their own, hottest first.
 	Bodies []Body
 	// Sources holds what is known of each source file, by the name that Bodies give it.
-	Sources map[string]Source
-	Fit     Fit
+	Sources     map[string]Source
+	Fit         Fit
+	SecondRound SecondRoundFit
 	// Shifted and Rehashed hold the functions whose samples no longer fit their code, hottest first.
 	Shifted, Rehashed []Misfit
 	// SamplesChecked is set if the binary has what it takes to find those.
@@ -78,6 +79,13 @@ type Fit struct {
 	Excess []ExcessCount
 	// Share is the part of the profile's counts in the functions that were not explained.
 	Share float64
+}
+
+// SecondRoundFit is the evidence of whether context-sensitive training was applied.
+type SecondRoundFit struct {
+	// Counters is how many of that round's were large enough to tell by, and Found how many
+	// of them are the count of a block or an edge in the binary.
+	Counters, Found int
 }
 
 // An ExcessCount is an entry count that a function's counters cannot have given.

@@ -1,6 +1,7 @@
 package use
 
 import (
+	"math"
 	"path"
 	"slices"
 
@@ -165,10 +166,28 @@ func (s *study) stateByProfile(b *body) metric.State {
 	if hasBranches && s.neverInlined(b.funcs[0], p.name) {
 		return metric.Discarded
 	}
-	if calls, _ := s.calls(); calls[b.funcs[0]] > 0 && s.Profdata.Level != counts.Samples {
+	calls, _ := s.calls()
+	if s.Profdata.Level != counts.Samples && calls[b.funcs[0]] >= leastCalled*leastCount(p.records) {
 		return metric.Discarded
 	}
 	return metric.Uncounted
+}
+
+// leastCalled is how large a part of a function's counts the calls that remain must be. The
+// inliner only estimates what it takes from an entry count, and can take all of it while a few calls remain.
+const leastCalled = 0.5
+
+// leastCount returns the smallest count above 0, which stands in for the number of calls.
+func leastCount(records []*counts.Record) float64 {
+	least := uint64(math.MaxUint64)
+	for _, r := range records {
+		for _, n := range r.Counts {
+			if n > 0 {
+				least = min(least, n)
+			}
+		}
+	}
+	return float64(least)
 }
 
 // lacksFlags reports whether a function without an address map is the program's own code,

@@ -75,6 +75,7 @@ func Measure(in Inputs) (metric.Use, error) {
 	})
 	if s.profiled != nil && !sampled {
 		use.Fit = s.fit()
+		use.SecondRound = s.secondRoundFit()
 	}
 	return use, nil
 }

@@ -3,6 +3,8 @@
 package training
 
 import (
+	"slices"
+
 	"github.com/pgogate/pgogate/internal/isa"
 	"github.com/pgogate/pgogate/internal/program/cfg"
 	"github.com/pgogate/pgogate/internal/program/elfbin"
@@ -73,6 +75,26 @@ func (r *Run) Uncounted(fn int) bool {
 // blockCount returns how often training ran a block.
 func blockCount(record *elfbin.MapFunc, b *elfbin.MapBlock) float64 {
 	return float64(record.EntryCount) * float64(b.Frequency) / float64(max(record.Blocks[0].Frequency, 1))
+}
+
+// Counts returns, in order, how often training ran each block and edge of a function with an entry count.
+func (r *Run) Counts(fn int) (counts []float64) {
+	record := r.recordOf[fn]
+	for i := range record.Blocks {
+		b := &record.Blocks[i]
+		count := blockCount(record, b)
+		counts = append(counts, count)
+		for _, edge := range b.Successors {
+			counts = append(counts, count*float64(edge.Probability)/elfbin.Certain)
+		}
+	}
+	slices.Sort(counts)
+	return counts
+}
+
+// HasFrequencies reports whether a function has an entry count and the frequencies of its blocks.
+func (r *Run) HasFrequencies(fn int) bool {
+	return r.recordOf[fn] != nil && r.recordOf[fn].HasFrequencies
 }
 
 // Hot returns the addresses of the functions that have a block with at least a fraction of the hottest block's count.
