@@ -2,6 +2,7 @@ package gate
 
 import (
 	"errors"
+	"strings"
 
 	"github.com/pgogate/pgogate/internal/audit"
 	"github.com/pgogate/pgogate/internal/input"
@@ -104,7 +105,10 @@ func audited(in Inputs, s *metric.Snapshot, options AuditOptions) *Result {
 
 func buildOf(s *metric.Snapshot) *Build {
 	making := s.Binary.Making
-	b := &Build{Compiler: s.Facts.Compiler, OptLevel: s.Facts.OptLevel, PGOEvidence: making.PGOEvidence, Bolt: making.Bolted, Stripped: making.Stripped}
+	b := &Build{Compiler: s.Facts.Compiler, PGOEvidence: making.PGOEvidence, Bolt: making.Bolted, Stripped: making.Stripped}
+	if strings.HasPrefix(s.Facts.OptLevel, "-O") {
+		b.OptLevel = s.Facts.OptLevel
+	}
 	if making.PGO != metric.Unknown {
 		withProfile := making.PGO == metric.Yes
 		b.PGO = &withProfile

@@ -40,6 +40,7 @@ func TestSupplied(t *testing.T) {
 	}
 	gatetest.Check(t, "testdata/new/pack.golden", gatetest.WithInputs(gate.Inputs{Binary: "../build/pack", Traces: []string{dir + "/pack.pin"}}))
 }
+func TestAudit(t *testing.T)     { gatetest.Audit(t, gate.Inputs{Binary: "../build/pack"}) }
 `
 
 // outsideGolden names build output that lies outside the module.
@@ -125,6 +126,7 @@ func TestFromAnotherModule(t *testing.T) {
 	m := newModule(t)
 	for name, test := range map[string]func(module){
 		"check": checks, "filters": filters, "missing input": missingInput, "test cache": testCache, "missing golden": missingGolden, "folder in the cache": folderInTheCache,
+		"audit": audits, "noise": noise,
 		"scenario mistakes": scenarioMistakes, "scenario updates": scenarioUpdates,
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -135,6 +137,21 @@ func TestFromAnotherModule(t *testing.T) {
 			test(m)
 		})
 	}
+}
+
+func audits(m module) {
+	assert.Contains(m, m.expect(true, "TestAudit"), "no finding")
+	m.build("pack-nopgo")
+	assert.Contains(m, m.expect(false, "TestAudit"), "Finding: The profile was not applied at all")
+}
+
+func noise(m module) {
+	m.build("pack-onebad")
+	m.write("testdata/pack.golden", strings.Replace(outsideGolden, "0.984444", "0.99", 1))
+	m.expect(false, "TestProfile")
+	m.expect(true, "TestProfile", "PGOGATE_UPDATE=noise")
+	assert.Regexp(m, `match_percent +0.99 +0.0[1-9]`, m.read("testdata/pack.golden"))
+	m.expect(true, "TestProfile")
 }
 
 func checks(m module) {

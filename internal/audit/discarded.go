@@ -98,8 +98,12 @@ func (a *auditor) checkSources() {
 	if len(bare) == 0 || others.share() > a.bodies(metric.Counted).share() && a.Use.Basis != metric.TrainingCalls {
 		return
 	}
+	share := bare.share()
+	if a.Use.Exact {
+		share = max(share, seriousShare) // few calls do not make a whole file cold
+	}
 	a.add(Finding{
-		ID: PartlyApplied, Share: bare.share(), Symbols: bare.symbols(), Explains: explaining(),
+		ID: PartlyApplied, Share: share, Symbols: bare.symbols(), Explains: explaining(),
 		Summary: fmt.Sprintf("The profile was not applied to %s: training ran that code, yet none of its functions has an entry count. That is %s.",
 			bare.sources(), a.touching(bare)),
 		NextStep: step,

@@ -97,9 +97,9 @@ func (a *auditor) checkOwnProfile() {
 const (
 	// leastCounters is the number of counters below which optimisation may have changed most by chance.
 	leastCounters = 20
-	// leastFound is the part of them that is found when the round was applied. Later passes,
-	// such as unrolling, change the others.
-	leastFound = 0.6
+	// leastFound is the part of them that is always found when the round was applied. Later
+	// passes, such as unrolling, change the others: in Lua a third. Without it, Lua has a quarter.
+	leastFound = 0.45
 )
 
 // LacksSecondRound reports whether the binary was built without the profile's context-sensitive

@@ -29,7 +29,8 @@ func (c *comparison) noteOmitted() {
 	)
 	reasons := map[string]string{metric.Excess: needsRuns, metric.RunShare: needsRuns, metric.BinaryShare: needsPerf, metric.DroppedShare: needsPerf}
 	for name, reason := range reasons {
-		if _, ok := c.now.Readings[name]; !ok {
+		_, named := c.base.rule(name)
+		if _, measured := c.now.Readings[name]; named && !measured {
 			c.now.Readings[name] = metric.Reading{Name: name, Unavailable: reason}
 		}
 	}

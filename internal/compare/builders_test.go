@@ -109,6 +109,7 @@ func (p profdata) snapshot() *metric.Snapshot {
 	for _, name := range names {
 		hash, count := p[name][0], p[name][1]
 		fn := metric.Func{Key: symbol.Key(name), Symbol: name, Hash: strconv.FormatUint(hash, 16), Share: float64(count%corrupt) / total, Corrupt: count == corrupt}
+		fn.Count = float64(count % corrupt)
 		if fn.Share >= metric.WarmShare || fn.Corrupt {
 			s.Funcs[metric.Match] = append(s.Funcs[metric.Match], fn)
 		} else {
@@ -118,6 +119,7 @@ func (p profdata) snapshot() *metric.Snapshot {
 	s.Facts.ProfdataKind = "ir"
 	set(s, metric.TotalCount, total)
 	set(s, metric.LostShare, 0)
+	set(s, metric.TrainingFall, 0)
 	return s
 }
 

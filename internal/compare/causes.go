@@ -62,6 +62,9 @@ func (c *comparison) causes(result *Result) (causes []Cause) {
 		return slices.ContainsFunc(causes, func(cause Cause) bool { return cause.covers(name) })
 	}
 	add(result.Doubt, c.profileCause(), c.staleBranchesCause(), c.branchLossCause())
+	if c.optLevelChanged() { // it also makes the compiler discard counts
+		add(c.optLevelCause())
+	}
 	add(c.findingCauses()...)
 	add(c.compilerCause())
 	if !explained(metric.GoLostShare) {

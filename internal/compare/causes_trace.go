@@ -51,7 +51,7 @@ func (c *comparison) surprised() (tracedFuncs, float64) {
 	}
 	// Only what the golden's error does not already account for is news.
 	news := func(f tracedFunc) float64 { return f.now.Surprise - f.was.Error }
-	funcs := c.traced.where(func(f tracedFunc) bool { return f.now.IsHot() && news(f) > leastSurprise })
+	funcs := c.traced.where(func(f tracedFunc) bool { return f.now.IsHot() && news(f) > leastSurprise && !c.wasGivenOtherWork(f) })
 	explained := funcs.sum(func(f tracedFunc) float64 { return f.now.Share * f.now.Scored * news(f) })
 	rise := (c.now.Readings[metric.ProbDiffError].Value - c.base.value(metric.ProbDiffError)) * c.now.Readings[metric.ScoredShare].Value
 	return funcs, metric.Ratio(explained, max(rise, explained))

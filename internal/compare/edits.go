@@ -2,6 +2,7 @@ package compare
 
 import (
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/pgogate/pgogate/internal/metric"
@@ -87,25 +88,35 @@ func (c *comparison) editExcuses() map[string]string {
 	}
 	excuse := fmt.Sprintf("only through code that was edited and trained again (%s), while the other functions held", c.edits.names())
 	excuses := map[string]string{}
-	others := c.traced.where(func(f tracedFunc) bool { return f.listed() && f.ran() && !c.edits.touched[f.was.Key] })
-	for _, r := range []ratio{errorRatio, mismatchRatio} {
-		if total, _ := c.base.rule(r.total); total.allows(others.sum(r.rise)) {
+	affected := func(f tracedFunc) bool { return c.edits.touched[f.was.Key] || c.wasGivenOtherWork(f) }
+	others := c.traced.where(func(f tracedFunc) bool { return f.listed() && f.ran() && !affected(f) })
+	for _, r := range []ratio{errorRatio, mismatchRatio, takenRatio} {
+		total, _ := c.base.rule(r.total)
+		rise := others.sum(r.rise)
+		if total.allows(rise) || r.total == metric.TakenShare && rise <= takenDrift {
 			excuses[r.total] = excuse
 		}
 	}
-	// An edit can hand other work to a function that it leaves alone, which then takes other
-	// jumps. That is harmless while they are predicted and laid out as well as before.
-	predicted := c.held(metric.ProbDiffError) || excuses[metric.ProbDiffError] != ""
-	if predicted && c.held(metric.MisplacedShare) {
-		others = others.where(c.didItsPart)
-	}
-	taken, _ := c.base.rule(metric.TakenShare)
-	if rise := others.sum(takenRatio.rise); taken.allows(rise) || rise <= takenDrift {
-		excuses[metric.TakenShare] = excuse
-	}
-	unexplained := func(f tracedFunc) bool { return !c.edits.touched[f.was.Key] && !f.isSmall() }
+	unexplained := func(f tracedFunc) bool { return !affected(f) && !f.isSmall() }
 	if !slices.ContainsFunc(c.risenTooFar(), unexplained) {
 		excuses[metric.WorstFunctionRise] = excuse
 	}
 	return excuses
+}
+
+// inStep is how far the change in a function's counts may be from that in its executed jumps.
+// The two count other things, and unrolling moves only the jumps.
+const inStep = 0.25
+
+// wasGivenOtherWork reports whether an edit elsewhere changed what a function is asked to do,
+// and training followed: its executed jumps and its counts both moved, and about alike.
+func (c *comparison) wasGivenOtherWork(f tracedFunc) bool {
+	i := slices.IndexFunc(c.edits.unchanged, func(counted *countedFunc) bool { return counted.was.Key == f.was.Key })
+	work, known := c.work()
+	if i < 0 || !known || len(c.edits.edited) == 0 || c.didItsPart(f) {
+		return false
+	}
+	counted := c.edits.unchanged[i]
+	training := metric.Ratio(counted.now.Count, counted.was.Count)
+	return math.Abs(training-1) > sameWork && math.Abs(metric.Ratio(training, f.workRatio(work))-1) <= inStep
 }

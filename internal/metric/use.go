@@ -8,6 +8,9 @@ type Use struct {
 	Counted int
 	// Basis is what the shares of Bodies are shares of.
 	Basis Basis
+	// Exact is set if the basis is TrainingCalls, and the counts are those of instrumentation and
+	// not of samples. Then one call is evidence, and Bodies holds functions that have hardly any.
+	Exact bool
 	// Bodies holds the functions that are at all hot and have code of their own, hottest first.
 	Bodies []Body
 	// Sources holds what is known of each source file, by the name that Bodies give it.

@@ -8,6 +8,7 @@ import (
 	"github.com/pgogate/pgogate/internal/counts"
 	"github.com/pgogate/pgogate/internal/measure/build"
 	"github.com/pgogate/pgogate/internal/metric"
+	"github.com/pgogate/pgogate/internal/symbol"
 )
 
 // A body is a function's code, and what is being found out about it.
@@ -34,7 +35,32 @@ func (s *study) weighBodies() ([]*body, metric.Basis) {
 	case s.Trace != nil:
 		return s.bodiesOf(s.tracedShares()), metric.ExecutedJumps
 	}
-	return s.bodiesOf(s.calledShares()), metric.TrainingCalls
+	shares := s.calledShares()
+	bodies := s.bodiesOf(shares)
+	// A function that is called once can still hold the hottest loop.
+	for fn, share := range shares {
+		rare := share > 0 && share < metric.WarmShare
+		if rare && s.countsAreExact() && s.neverInlined(fn, symbol.Profiled(s.Binary.Funcs[fn].Name)) {
+			bodies = append(bodies, s.newBody([]int{fn}, share))
+		}
+	}
+	return bodies, metric.TrainingCalls
+}
+
+// readExactness reports whether most entry counts equal the calls that were made, which samples never give.
+func (s *study) readExactness() bool {
+	const leastCalled = 3 // functions, below which they may agree by chance
+	calls, _ := s.calls()
+	var called, equal int
+	for fn, made := range calls {
+		if entries, _ := s.Run.EntryCount(fn); entries > 0 {
+			called++
+			if math.Abs(made-float64(entries)) <= rounding*float64(entries) {
+				equal++
+			}
+		}
+	}
+	return called >= leastCalled && 2*equal > called
 }
 
 // profiledBodies returns the functions that are hot in the profile, and with no share
@@ -85,7 +111,9 @@ func (s *study) calledShares() map[int]float64 {
 	calls, total := s.calls()
 	shares := map[int]float64{}
 	for fn, count := range calls {
-		shares[fn] = metric.Ratio(count, total)
+		if s.Run.Uncounted(fn) {
+			shares[fn] = metric.Ratio(count, total)
+		}
 	}
 	return shares
 }

@@ -34,15 +34,17 @@ type study struct {
 	// profiled holds the profile's functions by name. It is nil without a profile.
 	profiled map[string]*profiledFunc
 	// owners holds them by their code in the binary.
-	owners  map[int]*profiledFunc
-	calls   func() (toUncounted map[int]float64, total float64)
-	inlined func() map[string]bool
+	owners         map[int]*profiledFunc
+	calls          func() (made map[int]float64, total float64)
+	countsAreExact func() bool
+	inlined        func() map[string]bool
 }
 
 // Measure returns the evidence.
 func Measure(in Inputs) (metric.Use, error) {
 	use := metric.Use{Known: in.Run.Known(), Counted: in.Run.Counted()}
 	s := &study{Inputs: in, calls: sync.OnceValues(in.Run.Calls)}
+	s.countsAreExact = sync.OnceValue(s.readExactness)
 	s.inlined = sync.OnceValue(s.inlinedNames)
 	sampled := in.Profdata != nil && in.Profdata.Level == counts.Samples
 	// BOLT moves code and leaves the address map as it was.
@@ -67,6 +69,7 @@ func Measure(in Inputs) (metric.Use, error) {
 	bodies, use.Basis = s.weighBodies()
 	use.Sources = s.sources()
 	s.classify(bodies, use.Sources)
+	use.Exact = use.Basis == metric.TrainingCalls && s.countsAreExact()
 	for _, b := range bodies {
 		use.Bodies = append(use.Bodies, b.Body)
 	}

@@ -125,11 +125,11 @@ func ran(record *elfbin.MapFunc, b *elfbin.MapBlock) bool {
 	return count >= surelyOnce || count >= aboutOnce && usual
 }
 
-// Calls sums the direct calls that code with counts makes. For each function with an entry
-// count of 0 that such code calls, it returns how often training made those calls, which may
+// Calls sums the direct calls that code with counts makes. For each function
+// that such code calls, it returns how often training made those calls, which may
 // be never. The total is that of all calls. It decodes all code that has counts.
-func (r *Run) Calls() (toUncounted map[int]float64, total float64) {
-	toUncounted = map[int]float64{}
+func (r *Run) Calls() (made map[int]float64, total float64) {
+	made = map[int]float64{}
 	for i := range r.records {
 		record := &r.records[i]
 		if record.EntryCount == 0 || !record.HasFrequencies {
@@ -141,12 +141,10 @@ func (r *Run) Calls() (toUncounted map[int]float64, total float64) {
 				count = blockCount(record, b)
 			}
 			total += count
-			if r.Uncounted(callee) {
-				toUncounted[callee] += count
-			}
+			made[callee] += count
 		})
 	}
-	return toUncounted, total
+	return made, total
 }
 
 // Callees returns the functions that one with an entry count, which may be 0, calls directly.
