@@ -15,8 +15,28 @@ concurrency:
 
 jobs:
   test:
+    strategy:
+      fail-fast: false
+      matrix:
+        runner: [ubuntu-latest, ubuntu-24.04-arm, macos-latest, windows-latest]
+    runs-on: ${{ matrix.runner }}
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: actions/setup-go@v6
+        with:
+          go-version: stable
+      - run: go test -count=1 ./...
+        env:
+          PGOGATE_PUBLISH: "0" # many tests fail a gate on purpose
+          PGOGATE_CHROMIUM: google-chrome # the runner allows only this browser its sandbox
+
+  # With the oldest Go that go.mod allows.
+  race:
     runs-on: ubuntu-latest
-    timeout-minutes: 20
+    timeout-minutes: 30
     steps:
       - uses: actions/checkout@v5
         with:
@@ -24,10 +44,10 @@ jobs:
       - uses: actions/setup-go@v6
         with:
           go-version-file: go.mod
-      - run: go test -count=1 ./...
+      - run: go test -count=1 -race -short ./...
         env:
-          PGOGATE_PUBLISH: "0" # many tests fail a gate on purpose
-          PGOGATE_CHROMIUM: google-chrome # the runner allows only this browser its sandbox
+          PGOGATE_PUBLISH: "0"
+          PGOGATE_CHROMIUM: google-chrome
 
   lint:
     runs-on: ubuntu-latest
@@ -42,7 +62,7 @@ jobs:
       - run: go mod tidy -diff
       - run: go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0 run
       - run: go run github.com/rhysd/actionlint/cmd/actionlint@v1.7.12
-      - run: shellcheck .github/actions/check/check.sh
+      - run: shellcheck .github/actions/check/*.sh
 
   build:
     runs-on: ubuntu-latest

@@ -18,13 +18,14 @@ jobs:
       - uses: actions/setup-go@v6
         with:
           go-version: stable
+          check-latest: true # a runner's own Go may lack the latest security fixes
           cache: false
       - run: go test -count=1 ./...
         env:
           PGOGATE_PUBLISH: "0" # many tests fail a gate on purpose
           PGOGATE_CHROMIUM: google-chrome
       - run: go run ./tools/release "$GITHUB_REF_NAME"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: dist
           path: dist
@@ -44,7 +45,7 @@ jobs:
     runs-on: ${{ matrix.runner }}
     timeout-minutes: 10
     steps:
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           name: dist
       - shell: bash
@@ -61,7 +62,7 @@ jobs:
     permissions:
       contents: write
     steps:
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           name: dist
           path: dist

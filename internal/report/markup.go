@@ -28,18 +28,22 @@ func escapeMarkup(s string) string {
 	return webHost.ReplaceAllString(s, "$1&#46;")
 }
 
-// prose returns a message as running text, which must not start a line. GitHub finds
-// references after it has decoded the text, so a word joiner breaks those up.
-func prose(s string) string {
+// prose returns a message as running text, which must not start a line.
+func prose(s string) string { return inert(message(s)) }
+
+// inert returns text that Markdown only shows. GitHub finds references and mail addresses
+// after it has decoded the text, so a word joiner breaks those up.
+func inert(s string) string {
 	const joiner = "\u2060"
-	s = escapeMarkup(reference.ReplaceAllString(message(s), "$1"+joiner+"$2"))
+	s = escapeMarkup(reference.ReplaceAllString(s, "$1"+joiner+"$2"))
 	return strings.ReplaceAll(s, joiner, "&#8288;")
 }
 
 // code returns a name or a path in a fixed-width font.
 func code(s string) string {
-	if s = name(s); s == "" || strings.ContainsAny(s, "`|<") {
-		return "<code>" + escapeMarkup(s) + "</code>"
+	s = name(s)
+	if s == "" || strings.ContainsAny(s, "`|<") {
+		return "<code>" + inert(s) + "</code>"
 	}
 	return "`" + s + "`"
 }

@@ -32,15 +32,34 @@ outputs:
 runs:
   using: composite
   steps:
-    # Setting Go up changes it for the job's later steps, so that is left for runners without one.
-    - id: go
+    - id: plan
       shell: bash
-      run: command -v go >/dev/null || echo missing=true >>"$GITHUB_OUTPUT"
-    - if: steps.go.outputs.missing
+      run: bash "$GITHUB_ACTION_PATH/build.sh" plan
+    - id: cache
+      uses: actions/cache/restore@v5
+      with:
+        key: ${{ steps.plan.outputs.key }}
+        path: ${{ steps.plan.outputs.folder }}
+
+    - if: ${{ steps.cache.outputs.cache-hit != 'true' && steps.plan.outputs.needs-go }}
       uses: actions/setup-go@v6
       with:
         go-version: stable
         cache: false
+    - if: ${{ steps.cache.outputs.cache-hit != 'true' }}
+      shell: bash
+      env:
+        OLD_GO: ${{ steps.plan.outputs.needs-go && steps.plan.outputs.own-go || '' }}
+      run: |
+        # The job's later steps get their own Go back.
+        if [[ -n $OLD_GO ]]; then echo "$OLD_GO" >>"$GITHUB_PATH"; fi
+        bash "$GITHUB_ACTION_PATH/build.sh" build
+    # It is saved at once, since a job that fails saves nothing at its end.
+    - if: ${{ steps.cache.outputs.cache-hit != 'true' }}
+      uses: actions/cache/save@v5
+      with:
+        key: ${{ steps.plan.outputs.key }}
+        path: ${{ steps.plan.outputs.folder }}
 
     - id: check
       shell: bash
@@ -52,7 +71,7 @@ runs:
 
     - id: upload
       if: ${{ !cancelled() && inputs.artifact != '' && steps.check.outputs.folder != '' }}
-      uses: actions/upload-artifact@v4
+      uses: actions/upload-artifact@v7
       continue-on-error: true
       with:
         name: ${{ inputs.artifact }}

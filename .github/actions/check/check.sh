@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Builds pgogate from the action's own checkout, checks $GOLDENS with $ARGUMENTS, and sets the action's outputs.
+# Checks $GOLDENS with $ARGUMENTS, and sets the action's outputs.
 # The exit status is pgogate's.
 set -euo pipefail
 
@@ -10,11 +10,10 @@ work=$(mktemp -d "$RUNNER_TEMP/pgogate.XXXXXX")
 reports=$work/reports
 mkdir "$reports"
 
-# The job's own settings for Go are meant for its own code.
-GOTOOLCHAIN=auto GOWORK=off GOFLAGS=-buildvcs=false GOOS='' GOARCH='' \
-  go build -C "$GITHUB_ACTION_PATH/../../.." -o "$work/" ./cmd/pgogate || exit 2
+program=$RUNNER_TEMP/pgogate-program/pgogate
+[[ -x $program ]] || bash "$GITHUB_ACTION_PATH/build.sh" build || exit 2
 
-command=("$work/pgogate" check
+command=("$program" check
   --output "html=$reports/report.html" --output "markdown=$reports/report.md" --output "json=$reports/report.json"
   --output "junit=$reports/junit.xml" --output "golden=$reports/goldens/")
 

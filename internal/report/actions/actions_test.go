@@ -103,3 +103,37 @@ func TestActionScript(t *testing.T) {
 		assert.Equal(t, map[string]string{"verdict": "error"}, outputs)
 	})
 }
+
+// plan runs the action's first step with a go command that says it has this version, or with none.
+func plan(t *testing.T, version string) string {
+	action, err := filepath.Abs("../../../.github/actions/check")
+	require.NoError(t, err)
+	temp := t.TempDir()
+	for _, tool := range []string{"find", "cksum", "sort", "dirname"} {
+		path, err := exec.LookPath(tool)
+		require.NoError(t, err)
+		require.NoError(t, os.Symlink(path, filepath.Join(temp, tool)))
+	}
+	if version != "" {
+		require.NoError(t, os.WriteFile(filepath.Join(temp, "go"), []byte("#!/bin/sh\necho go version "+version+" linux/amd64\n"), 0o700))
+	}
+	script := exec.CommandContext(t.Context(), "bash", "-s", "plan")
+	script.Stdin = strings.NewReader(read(t, filepath.Join(action, "build.sh"))) // read here, for go test's cache
+	output := filepath.Join(temp, "output")
+	script.Env = []string{"PATH=" + temp, "GITHUB_ACTION_PATH=" + action, "RUNNER_TEMP=" + temp, "GITHUB_OUTPUT=" + output, "RUNNER_OS=Linux", "RUNNER_ARCH=X64"}
+	printed, err := script.CombinedOutput()
+	require.NoError(t, err, "%s", printed)
+	return read(t, output)
+}
+
+func TestActionSetsGoUpOnlyIfItMust(t *testing.T) {
+	if _, err := exec.LookPath("bash"); err != nil || runtime.GOOS == "windows" {
+		t.Skip("needs bash")
+	}
+	for version, needed := range map[string]bool{"": true, "go1.19.13": true, "go1.21.0": false, "go1.26.8": false} {
+		outputs := plan(t, version)
+		assert.Regexp(t, `^key=pgogate-Linux-X64-\d+-\d+\n`, outputs)
+		assert.Equal(t, needed, strings.Contains(outputs, "needs-go=true"), version)
+		assert.Equal(t, version != "", strings.Contains(outputs, "own-go="), version)
+	}
+}
