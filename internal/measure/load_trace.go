@@ -2,7 +2,6 @@ package measure
 
 import (
 	"cmp"
-	"maps"
 	"math/bits"
 	"slices"
 
@@ -11,19 +10,22 @@ import (
 	"github.com/pgogate/pgogate/internal/input"
 	"github.com/pgogate/pgogate/internal/isa"
 	"github.com/pgogate/pgogate/internal/profile"
+	"github.com/pgogate/pgogate/internal/radix"
 	"github.com/pgogate/pgogate/internal/text"
 )
 
 // A Trace is the counts of a run's conditional jumps, and what is amiss with them.
 type Trace struct {
-	Jumps    profile.Jumps
-	Warnings []string
+	Jumps profile.Jumps
+	// Warnings decodes the functions that ran. That costs less once a profile has decoded most of them.
+	Warnings func() []string
 }
 
 // Trace reads the counts of conditional jumps from files of any format that has
 // them, and adds them up.
 func (l Loader) Trace(paths []string) (Trace, error) {
-	sum, profiles := jumpSum{at: map[uint64]profile.Jump{}}, l.newProfileSum()
+	var sum jumpSum
+	profiles := l.newProfileSum()
 	err := each(paths, func(f *input.File) error {
 		read := map[input.Kind]func(*input.File) (profile.Jumps, error){input.Pin: l.pin, input.Callgrind: l.callgrind}[f.Kind]
 		if read == nil {
@@ -35,10 +37,10 @@ func (l Loader) Trace(paths []string) (Trace, error) {
 	if err != nil {
 		return Trace{}, err
 	}
-	jumps := sum.sorted()
-	warnings := l.undecodableJumps(jumps)
+	traced := sum.jumps
+	warnings := func() []string { return l.undecodableJumps(traced) }
 	if len(profiles.paths) == 0 {
-		return Trace{jumps, warnings}, nil
+		return Trace{traced, warnings}, nil
 	}
 	recorded, err := profiles.trace()
 	if err != nil {
@@ -47,16 +49,12 @@ func (l Loader) Trace(paths []string) (Trace, error) {
 	if err := sum.add(label(profiles.paths), recorded.Jumps); err != nil {
 		return Trace{}, err
 	}
-	return Trace{sum.sorted(), append(warnings, recorded.Warnings...)}, nil
+	return Trace{sum.jumps, func() []string { return append(warnings(), recorded.Warnings()...) }}, nil
 }
 
 type jumpSum struct {
-	at    map[uint64]profile.Jump
+	jumps profile.Jumps
 	total uint64
-}
-
-func (s *jumpSum) sorted() profile.Jumps {
-	return slices.SortedFunc(maps.Values(s.at), func(a, b profile.Jump) int { return cmp.Compare(a.Addr, b.Addr) })
 }
 
 // add adds one file's jumps, of which at least one must have run.
@@ -67,13 +65,15 @@ func (s *jumpSum) add(path string, jumps profile.Jumps) error {
 		if s.total, carry = bits.Add64(s.total, j.Executed, 0); carry != 0 {
 			return input.Errorf(path, "the traces' counts add up to more than 2^64-1").Hint("a counter is corrupt: record the trace again")
 		}
-		if old := s.at[j.Addr]; j.Executed > 0 {
-			s.at[j.Addr] = profile.Jump{Addr: j.Addr, Executed: old.Executed + j.Executed, Taken: old.Taken + j.Taken}
-		}
 	}
 	if s.total == before {
 		return input.Errorf(path, "the trace is empty: no conditional jump of the binary ran").Hint("check that the traced run did some work")
 	}
+	ran := slices.DeleteFunc(slices.Concat(s.jumps, jumps), func(j profile.Jump) bool { return j.Executed == 0 })
+	s.jumps = radix.Merge(ran, func(j profile.Jump) uint64 { return j.Addr }, func(sum *profile.Jump, j profile.Jump) {
+		sum.Executed += j.Executed
+		sum.Taken += j.Taken
+	})
 	return nil
 }
 
@@ -143,5 +143,5 @@ func (s *profileSum) trace() (Trace, error) {
 			text.Percent(p.MatchedShare()), s.Code.Path, text.Percent(leastMatched)).Hint(recordAgain)
 	}
 	warnings := append(s.undecodableWarning(p.Undecodable, p.SetAside/p.Count()), s.Coverage.Warnings()...)
-	return Trace{p.Flow().Jumps(), warnings}, nil
+	return Trace{p.Flow().Jumps(), func() []string { return warnings }}, nil
 }

@@ -120,7 +120,9 @@ func Load(in Inputs, binaries *Binaries) (*Loaded, error) {
 		return nil, err
 	}
 	a.Trace = trace.Jumps
-	a.TraceWarnings = trace.Warnings
+	if trace.Warnings != nil {
+		a.TraceWarnings = trace.Warnings()
+	}
 	a.Profile = recording.Profile
 	a.coverage = recording.Coverage
 	a.bolt = sync.OnceValues(func() (*bolt.Profile, error) { return a.attachBolt(recording.Data) })

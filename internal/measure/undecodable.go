@@ -17,13 +17,14 @@ func (l Loader) undecodableJumps(jumps profile.Jumps) []string {
 	var funcs []int
 	var counts []uint64
 	var total float64
-	for _, j := range jumps {
-		if i := l.Code.FuncAt(j.Addr); len(funcs) == 0 || funcs[len(funcs)-1] != i {
-			funcs = append(funcs, i)
-			counts = append(counts, 0)
+	for index, inFunc := range jumps.ByFunc(l.Code) {
+		var count uint64
+		for _, j := range inFunc {
+			count += j.Executed
+			total += float64(j.Executed)
 		}
-		counts[len(counts)-1] += j.Executed
-		total += float64(j.Executed)
+		funcs = append(funcs, index)
+		counts = append(counts, count)
 	}
 	decodes := make([]bool, len(funcs))
 	parallel.For(len(funcs), func(i int) { decodes[i] = l.Code.Decodes(funcs[i]) })

@@ -2,10 +2,12 @@ package profile
 
 import (
 	"cmp"
+	"iter"
 	"math"
 	"slices"
 
 	"github.com/pgogate/pgogate/internal/isa"
+	"github.com/pgogate/pgogate/internal/program/cfg"
 )
 
 // A Jump is a conditional jump's counts.
@@ -24,6 +26,25 @@ func (js Jumps) At(addr uint64) Jump {
 	return Jump{Addr: addr}
 }
 
+// ByFunc yields the index of each function that holds some of the jumps, with those jumps.
+// All must lie in a function.
+func (js Jumps) ByFunc(code *cfg.Program) iter.Seq2[int, Jumps] {
+	return func(yield func(int, Jumps) bool) {
+		for rest := js; len(rest) > 0; {
+			index := code.FuncAt(rest[0].Addr)
+			end := code.Funcs[index].End()
+			n := 1
+			for n < len(rest) && rest[n].Addr < end {
+				n++
+			}
+			if !yield(index, rest[:n:n]) {
+				return
+			}
+			rest = rest[n:]
+		}
+	}
+}
+
 // Jumps returns the counts of the conditional jumps. It is empty for a profile of samples.
 func (f *Flow) Jumps() Jumps {
 	// An exact profile lacks one run for each thread, which must not stretch the others.
@@ -39,13 +60,13 @@ func (f *Flow) Jumps() Jumps {
 			taken[f.BlockAt(b.From)] += b.Count
 		}
 	}
-	var jumps Jumps
+	jumps := make(Jumps, 0, len(f.branches)) // a guess, since most jumps are taken now and then
 	for _, fn := range f.Funcs {
 		for i := range fn.Blocks {
 			b := &fn.Blocks[i]
 			taken := taken[int(fn.first)+i]
 			executed := taken + b.FellOut + uint64(math.Round((scale-1)*float64(b.FellOut)))
-			if fn.Ends(b) == isa.CondJump && executed > 0 {
+			if executed > 0 && fn.Ends(b) == isa.CondJump {
 				jumps = append(jumps, Jump{fn.Address(int(b.Last)), executed, taken})
 			}
 		}

@@ -14,12 +14,12 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"maps"
 	"slices"
 	"strconv"
 
 	"github.com/pgogate/pgogate/internal/format/stamp"
 	"github.com/pgogate/pgogate/internal/input"
+	"github.com/pgogate/pgogate/internal/radix"
 )
 
 // A Jump is a conditional jump's counts.
@@ -51,7 +51,7 @@ type Trace struct {
 
 // Read reads a trace. Jumps below the executable are another object's, and are left out.
 func Read(f *input.File) (*Trace, error) {
-	r := reader{Lines: f.Lines(), within: jumpSet{}, beyond: jumpSet{}, stamps: stamp.Collector{Path: f.Path}}
+	r := reader{Lines: f.Lines(), stamps: stamp.Collector{Path: f.Path}}
 	for r.Scan() {
 		switch w := r.Fields(); {
 		case len(w) == 5 && is(w, 0, "Executable", "Address:") && is(w, 3, "-"):
@@ -125,22 +125,31 @@ func (r *reader) row(addr, executed, taken uint64) {
 	r.part.inRange++
 }
 
-// A jumpSet holds jumps by offset.
-type jumpSet map[uint64]Jump
+// A jumpSet adds up the jumps at each offset.
+type jumpSet struct{ jumps []Jump }
 
-func (s jumpSet) add(j Jump) {
-	old := s[j.Offset]
-	s[j.Offset] = Jump{j.Offset, old.Executed + j.Executed, old.Taken + j.Taken, cmp.Or(old.Line, j.Line)}
+func (s *jumpSet) add(j Jump) {
+	if len(s.jumps) == cap(s.jumps) {
+		// Adding up before growing keeps many joined traces in the memory of one.
+		distinct := s.sorted()
+		s.jumps = slices.Grow(distinct, max(len(distinct), 1024))
+	}
+	s.jumps = append(s.jumps, j)
 }
 
-func (s jumpSet) sorted() []Jump {
-	return slices.SortedFunc(maps.Values(s), func(a, b Jump) int { return cmp.Compare(a.Offset, b.Offset) })
+// sorted returns the sums in order. Each has the line of its first row.
+func (s *jumpSet) sorted() []Jump {
+	s.jumps = radix.Merge(s.jumps, func(j Jump) uint64 { return j.Offset }, func(sum *Jump, j Jump) {
+		sum.Executed += j.Executed
+		sum.Taken += j.Taken
+	})
+	return s.jumps
 }
 
 // is reports whether the fields from index i on are these words.
 func is(fields [][]byte, i int, words ...string) bool {
 	for k, word := range words {
-		if !bytes.EqualFold(fields[i+k], []byte(word)) {
+		if string(fields[i+k]) != word && !bytes.EqualFold(fields[i+k], []byte(word)) {
 			return false
 		}
 	}

@@ -61,12 +61,17 @@ func Read(f *input.File, set *branch.Set, buildID func() []byte) ([]stamp.Stamp,
 	if err := r.Err(); err != nil {
 		return nil, err
 	}
+	set.AddAll(r.pending)
 	return r.stamps.Stamps()
 }
+
+// mostPending records fit the processor's fastest cache.
+const mostPending = 512
 
 type reader struct {
 	*input.Lines
 	set     *branch.Set
+	pending []branch.Record // read, and not yet in the set, which takes many at once faster
 	buildID func() []byte
 	stamps  stamp.Collector
 	total   uint64
@@ -111,7 +116,11 @@ func (r *reader) record(letter byte, fields [][]byte) {
 		return
 	}
 	rec.Foreign = r.foreign
-	r.set.Add(rec)
+	r.pending = append(r.pending, rec)
+	if len(r.pending) == mostPending {
+		r.set.AddAll(r.pending)
+		r.pending = r.pending[:0]
+	}
 }
 
 func (r *reader) count(field []byte) uint64 {

@@ -8,9 +8,9 @@ package accuracy
 import (
 	"cmp"
 	"errors"
-	"maps"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/pgogate/pgogate/internal/metric"
 	"github.com/pgogate/pgogate/internal/profile"
@@ -143,16 +143,25 @@ type Func struct {
 // Measure holds predictions against a trace of the same program.
 func Measure(code *cfg.Program, predictions Predictions, trace profile.Jumps) *Result {
 	r := &Result{Jumps: make([]Jump, len(predictions.Jumps)), Missing: predictions.Missing, code: code, training: training.Of(code, predictions.funcs)}
-	funcs := funcSet{code: code, byIndex: map[int]*Func{}, byKey: map[string]*Func{}}
-	for _, j := range trace {
-		fn := funcs.at(j.Addr)
-		unprofiled := r.training.Uncounted(code.FuncAt(j.Addr))
-		r.addTraced(j, unprofiled)
-		fn.addTraced(j, unprofiled)
-		fn.traced = append(fn.traced, j)
+	var funcOf []*Func
+	r.Funcs, funcOf = groupByKey(code, trace)
+	for index, jumps := range trace.ByFunc(code) {
+		fn := funcOf[index]
+		unprofiled := r.training.Uncounted(index)
+		for _, j := range jumps {
+			r.addTraced(j, unprofiled)
+			fn.addTraced(j, unprofiled)
+		}
 	}
+	ahead := trace
 	for i, p := range predictions.Jumps {
-		j := Jump{trace.At(p.Addr), p.Probability}
+		for len(ahead) > 0 && ahead[0].Addr < p.Addr {
+			ahead = ahead[1:]
+		}
+		j := Jump{profile.Jump{Addr: p.Addr}, p.Probability}
+		if len(ahead) > 0 && ahead[0].Addr == p.Addr {
+			j.Jump = ahead[0]
+		}
 		if p.taking != nil {
 			j.Taken = 0
 			for _, addr := range p.taking {
@@ -165,34 +174,45 @@ func Measure(code *cfg.Program, predictions Predictions, trace profile.Jumps) *R
 			r.misplaced += float64(j.Executed) * max(0, 2*p.Probability.Float()-1)
 		}
 		if j.Executed > 0 {
-			fn := funcs.at(j.Addr)
+			fn := funcOf[code.FuncAt(j.Addr)]
 			fn.addScored(j)
+			if fn.Jumps == nil {
+				fn.Jumps = make([]Jump, 0, len(fn.traced))
+			}
 			fn.Jumps = append(fn.Jumps, j)
 		}
 	}
 	if r.Missing == nil && r.Scored == 0 {
 		r.Missing = errors.New("no jump that has a probability ran; trace a run that reaches the code which was compiled with probabilities")
 	}
-	r.Funcs = slices.SortedFunc(maps.Values(funcs.byKey), func(a, b *Func) int { return cmp.Compare(a.Key, b.Key) })
 	return r
 }
 
-type funcSet struct {
-	code    *cfg.Program
-	byIndex map[int]*Func
-	byKey   map[string]*Func
-}
-
-// at returns the function of a traced jump, which always lies in one.
-func (s funcSet) at(addr uint64) *Func {
-	i := s.code.FuncAt(addr)
-	if s.byIndex[i] == nil {
-		root := &s.code.Funcs[s.code.Funcs[i].Root]
-		key := s.code.Key(i)
-		if s.byKey[key] == nil {
-			s.byKey[key] = &Func{Key: key, Symbol: root.Name, size: root.Size}
-		}
-		s.byIndex[i] = s.byKey[key]
+// groupByKey returns the functions that ran, in the order of their keys, and also by their
+// index in the program. A traced jump always lies in a function.
+func groupByKey(code *cfg.Program, trace profile.Jumps) (funcs, byIndex []*Func) {
+	type piece struct {
+		key   string
+		index int
+		jumps profile.Jumps
 	}
-	return s.byIndex[i]
+	var pieces []*piece
+	for index, jumps := range trace.ByFunc(code) {
+		pieces = append(pieces, &piece{code.Key(index), index, jumps})
+	}
+	slices.SortFunc(pieces, func(a, b *piece) int { return cmp.Or(strings.Compare(a.key, b.key), a.index-b.index) })
+
+	byIndex = make([]*Func, len(code.Funcs))
+	var fn *Func
+	for _, p := range pieces {
+		if fn != nil && fn.Key == p.key {
+			fn.traced = append(fn.traced, p.jumps...)
+		} else {
+			root := &code.Funcs[code.Funcs[p.index].Root]
+			fn = &Func{Key: p.key, Symbol: root.Name, size: root.Size, traced: p.jumps}
+			funcs = append(funcs, fn)
+		}
+		byIndex[p.index] = fn
+	}
+	return funcs, byIndex
 }

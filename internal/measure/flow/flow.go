@@ -90,7 +90,8 @@ func (r *Result) findGaps() {
 		return
 	}
 	reached := reach(p, r.Flow)
-	slots := map[int32]int{}
+	slots := make(map[int32]int, len(r.Flow.Funcs))
+	r.Funcs = make([]Func, 0, len(r.Flow.Funcs))
 	for i := range r.Flow.Funcs {
 		fn := &r.Flow.Funcs[i]
 		if _, ok := slots[fn.Root]; !ok {

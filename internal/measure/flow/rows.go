@@ -3,6 +3,7 @@ package flow
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/pgogate/pgogate/internal/isa"
 	"github.com/pgogate/pgogate/internal/metric"
@@ -35,10 +36,12 @@ func (r *Result) samplesIn(entered float64) float64 {
 func (r *Result) rows() []metric.Func {
 	code := r.Profile.Code
 	type sums struct {
-		metric.Func
+		key           string
+		root          int32
 		work, entered float64
 	}
-	byKey := map[string]*sums{}
+	funcs := make([]sums, 0, len(r.Flow.Funcs))
+	byKey := make(map[string]*sums, len(r.Flow.Funcs))
 	var total float64
 	for i := range r.Flow.Funcs {
 		fn := &r.Flow.Funcs[i]
@@ -47,21 +50,30 @@ func (r *Result) rows() []metric.Func {
 			continue
 		}
 		key := code.Key(int(fn.Index))
-		if byKey[key] == nil {
-			root := &code.Funcs[fn.Root]
-			byKey[key] = &sums{Func: metric.Func{Key: key, Symbol: root.Name, Size: float64(root.Size)}}
+		s := byKey[key]
+		if s == nil {
+			funcs = append(funcs, sums{key: key, root: fn.Root})
+			s = &funcs[len(funcs)-1]
+			byKey[key] = s
 		}
-		byKey[key].work += work
-		byKey[key].entered += entered
+		s.work += work
+		s.entered += entered
 		total += work
 	}
-	rows := make([]metric.Func, 0, len(byKey))
-	for _, s := range byKey {
-		s.Share = s.work / total
-		s.Faint = r.samplesIn(s.entered) < metric.FewSamples
-		rows = append(rows, s.Func)
+	slices.SortFunc(funcs, func(a, b sums) int {
+		if order := cmp.Compare(b.work/total, a.work/total); order != 0 {
+			return order
+		}
+		return strings.Compare(a.key, b.key)
+	})
+	rows := make([]metric.Func, len(funcs))
+	for i, s := range funcs {
+		root := &code.Funcs[s.root]
+		rows[i] = metric.Func{
+			Key: s.key, Symbol: root.Name, Size: float64(root.Size),
+			Share: s.work / total, Faint: r.samplesIn(s.entered) < metric.FewSamples,
+		}
 	}
-	slices.SortFunc(rows, func(a, b metric.Func) int { return cmp.Or(cmp.Compare(b.Share, a.Share), cmp.Compare(a.Key, b.Key)) })
 	return rows
 }
 

@@ -8,6 +8,7 @@ import (
 	"github.com/pgogate/pgogate/internal/branch"
 	"github.com/pgogate/pgogate/internal/metric"
 	"github.com/pgogate/pgogate/internal/program/cfg"
+	"github.com/pgogate/pgogate/internal/radix"
 )
 
 // Seams says how a profile's straight runs meet its branches.
@@ -48,20 +49,18 @@ func (s *Seams) ExcessShare() float64 {
 }
 
 // A seam counts what meets at one address.
-type seam struct{ runs, branches uint64 }
+type seam struct{ addr, runs, branches uint64 }
 
-type seams map[uint64]seam
-
-func (m seams) add(addr, runs, branches uint64) {
-	s := m[addr]
-	m[addr] = seam{s.runs + runs, s.branches + branches}
-}
-
-func (m seams) excess() (found []Excess) {
-	for addr, s := range m {
+// excessOf adds up the seams at each address, and returns where runs outnumber branches.
+func excessOf(seams []seam) (found []Excess) {
+	seams = radix.Merge(seams, func(s seam) uint64 { return s.addr }, func(sum *seam, s seam) {
+		sum.runs += s.runs
+		sum.branches += s.branches
+	})
+	for _, s := range seams {
 		runs := float64(s.runs)
 		if over := runs - float64(s.branches) - math.Sqrt(runs); over > 0 {
-			found = append(found, Excess{addr, over})
+			found = append(found, Excess{s.addr, over})
 		}
 	}
 	return found
@@ -69,8 +68,8 @@ func (m seams) excess() (found []Excess) {
 
 func findSeams(code *cfg.Program, records []branch.Record) Seams {
 	s := Seams{FromStacks: branch.FromStacks(records)}
-	starts := seams{}
-	ends := seams{}
+	starts := make([]seam, 0, len(records))
+	ends := make([]seam, 0, 2*len(records))
 	for i := range records {
 		r := &records[i]
 		if r.InStack&branch.Repeated != 0 {
@@ -78,27 +77,29 @@ func findSeams(code *cfg.Program, records []branch.Record) Seams {
 		}
 		isOwn := func(end branch.Ends, addr uint64) bool { return r.Foreign&end == 0 && addr != 0 && code.Contains(addr) }
 		if r.HasBranch() && isOwn(branch.From, r.From) {
-			ends.add(r.From, 0, r.Count)
+			ends = append(ends, seam{addr: r.From, branches: r.Count})
 		}
 		if !isOwn(branch.To, r.To) {
 			continue
 		}
+		start := seam{addr: r.To}
 		if r.HasBranch() {
 			s.Landings += float64(r.Count)
-			starts.add(r.To, 0, r.Count)
+			start.branches = r.Count
 		}
 		if r.HasRun() {
 			s.Runs += float64(r.Count)
 			// An f or r record says itself how its run was entered.
 			if r.From != branch.FromOutside && r.From != branch.FromReturn {
-				starts.add(r.To, r.Count, 0)
+				start.runs = r.Count
 			}
 			if isOwn(branch.End, r.End) {
-				ends.add(r.End, r.Count, 0)
+				ends = append(ends, seam{addr: r.End, runs: r.Count})
 			}
 		}
+		starts = append(starts, start)
 	}
-	s.Excess = append(starts.excess(), ends.excess()...)
+	s.Excess = append(excessOf(starts), excessOf(ends)...)
 	slices.SortFunc(s.Excess, func(a, b Excess) int { return cmp.Or(cmp.Compare(a.Addr, b.Addr), cmp.Compare(a.Runs, b.Runs)) })
 	return s
 }

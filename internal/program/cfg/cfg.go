@@ -36,6 +36,9 @@ func (p *Program) Func(i int) *Func {
 // Decodes reports whether the bytes of function i are all instructions. It keeps
 // nothing, and so costs less than [Program.Func].
 func (p *Program) Decodes(i int) bool {
+	if decoded := p.decoded[i].Load(); decoded != nil && decoded.Err == nil {
+		return true
+	}
 	fn := &p.Funcs[i]
 	code := p.From(fn.Addr)
 	var in isa.Inst

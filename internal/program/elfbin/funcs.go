@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/pgogate/pgogate/internal/parallel"
+	"github.com/pgogate/pgogate/internal/radix"
 	"github.com/pgogate/pgogate/internal/symbol"
 )
 
@@ -73,13 +74,6 @@ const (
 	object
 )
 
-func byAddress(a, b mark) int {
-	if a.addr != b.addr {
-		return cmp.Compare(a.addr, b.addr)
-	}
-	return cmp.Or(cmp.Compare(a.rank, b.rank), cmp.Compare(a.symbol, b.symbol))
-}
-
 // findFuncs divides the code sections among symbols and unwind entries.
 func (f *File) findFuncs() error {
 	var marks []mark
@@ -119,7 +113,8 @@ func (f *File) findFuncs() error {
 	return nil
 }
 
-// symbolMarks returns a mark for each symbol in an executable segment, in order.
+// symbolMarks returns, in order, a mark for each address of code that has symbols: that
+// of the best one, with the largest size.
 func (f *File) symbolMarks() []mark {
 	low := ^uint64(0)
 	high := uint64(0)
@@ -156,8 +151,13 @@ func (f *File) symbolMarks() []mark {
 		}
 		marks = append(marks, m)
 	}
-	slices.SortFunc(marks, byAddress)
-	return marks
+	return radix.Merge(marks, func(m mark) uint64 { return m.addr }, func(best *mark, m mark) {
+		size := max(best.size, m.size)
+		if m.rank < best.rank {
+			*best = m
+		}
+		best.size = size
+	})
 }
 
 // withFrames merges the frames into the marks, and leaves one mark an address:

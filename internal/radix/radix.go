@@ -1,0 +1,84 @@
+// Package radix sorts long lists by address, several times as fast as a sort that compares.
+package radix
+
+import (
+	"cmp"
+	"math/bits"
+	"slices"
+)
+
+const (
+	// digitBits gives a table of counts that fits the fastest cache, and three passes over 4 GiB of addresses.
+	digitBits = 11
+	digits    = 1 << digitBits
+	// fewItems is the length below which going through that table costs more than comparing.
+	fewItems = 256
+)
+
+// Sort sorts items by key. Those with equal keys stay in their order.
+func Sort[T any](items []T, key func(T) uint64) {
+	if len(items) < fewItems {
+		slices.SortStableFunc(items, func(a, b T) int { return cmp.Compare(key(a), key(b)) })
+		return
+	}
+	varying, sorted := survey(items, key)
+	if sorted {
+		return
+	}
+	from, to := items, make([]T, len(items))
+	for varying != 0 {
+		shift := bits.TrailingZeros64(varying)
+		distribute(to, from, key, shift)
+		varying &^= (digits - 1) << shift
+		from, to = to, from
+	}
+	copy(items, from)
+}
+
+// Merge sorts items by key, and adds each to the first that has its key. It returns those
+// first ones, in the memory of items.
+func Merge[T any](items []T, key func(T) uint64, add func(sum *T, item T)) []T {
+	Sort(items, key)
+	sums := items[:0]
+	for i := range items {
+		if n := len(sums); n > 0 && key(sums[n-1]) == key(items[i]) {
+			add(&sums[n-1], items[i])
+		} else {
+			sums = append(sums, items[i])
+		}
+	}
+	return sums
+}
+
+// survey returns the bits in which the keys differ, and whether they are in order already.
+func survey[T any](items []T, key func(T) uint64) (varying uint64, sorted bool) {
+	sorted = true
+	previous := key(items[0])
+	for i := range items {
+		k := key(items[i])
+		varying |= k ^ previous
+		if k < previous {
+			sorted = false
+		}
+		previous = k
+	}
+	return varying, sorted
+}
+
+// distribute copies the items in the order of the digit that starts at bit shift of their keys.
+func distribute[T any](to, from []T, key func(T) uint64, shift int) {
+	var next [digits]int
+	for i := range from {
+		next[key(from[i])>>shift%digits]++
+	}
+	start := 0
+	for digit, count := range next {
+		next[digit] = start
+		start += count
+	}
+	for i := range from {
+		digit := key(from[i]) >> shift % digits
+		to[next[digit]] = from[i]
+		next[digit]++
+	}
+}
