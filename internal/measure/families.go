@@ -189,7 +189,7 @@ func (a *Loaded) sampleFamily(*metric.Snapshot) (metric.Report, error) {
 		return unavailable(metric.Sample, "the profile has only samples, and no branches to predict by"), nil
 	}
 	predictions := accuracy.FromProfile(a.Flow().Flow.Jumps())
-	report := accuracy.Measure(a.Code, predictions, a.Trace).SampleReport()
+	report := a.traced().Measure(predictions).SampleReport()
 	if a.Flow().Sampled() {
 		report.Reading(metric.SampleProbDiffError).Slack = &metric.Amount{Value: metric.SampledErrorSlack}
 	}

@@ -57,7 +57,7 @@ type jumpSum struct {
 	total uint64
 }
 
-// add adds one file's jumps, of which at least one must have run.
+// add adds one file's jumps, of which at least one must have run. It takes the slice over.
 func (s *jumpSum) add(path string, jumps profile.Jumps) error {
 	before := s.total
 	for _, j := range jumps {
@@ -69,7 +69,7 @@ func (s *jumpSum) add(path string, jumps profile.Jumps) error {
 	if s.total == before {
 		return input.Errorf(path, "the trace is empty: no conditional jump of the binary ran").Hint("check that the traced run did some work")
 	}
-	ran := slices.DeleteFunc(slices.Concat(s.jumps, jumps), func(j profile.Jump) bool { return j.Executed == 0 })
+	ran := slices.DeleteFunc(append(jumps, s.jumps...), func(j profile.Jump) bool { return j.Executed == 0 })
 	s.jumps = radix.Merge(ran, func(j profile.Jump) uint64 { return j.Addr }, func(sum *profile.Jump, j profile.Jump) {
 		sum.Executed += j.Executed
 		sum.Taken += j.Taken

@@ -84,6 +84,7 @@ type Loaded struct {
 	Accuracy func() (*accuracy.Result, error)
 	Flow     func() *flow.Result
 	coverage perf.Coverage
+	traced   func() *accuracy.Trace
 	bolt     func() (*bolt.Profile, error)
 	training func() (*training.Run, error)
 	use      func() (metric.Use, error)
@@ -128,6 +129,7 @@ func Load(in Inputs, binaries *Binaries) (*Loaded, error) {
 	a.bolt = sync.OnceValues(func() (*bolt.Profile, error) { return a.attachBolt(recording.Data) })
 	a.training = sync.OnceValues(a.readTraining)
 	a.use = sync.OnceValues(a.measureUse)
+	a.traced = sync.OnceValue(func() *accuracy.Trace { return accuracy.NewTrace(a.Code, a.Trace) })
 	a.Accuracy = sync.OnceValues(a.measureAccuracy)
 	a.Flow = sync.OnceValue(func() *flow.Result { return flow.Measure(a.Profile, recording.Data.Addressed.Records) })
 	return a, nil
@@ -164,7 +166,7 @@ func (a *Loaded) measureAccuracy() (*accuracy.Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	return accuracy.Measure(a.Code, predictions, a.Trace), nil
+	return a.traced().Measure(predictions), nil
 }
 
 func (a *Loaded) attachBolt(data *format.Branches) (*bolt.Profile, error) {

@@ -22,15 +22,19 @@ const (
 // those that fit the code and those that do not.
 func Attach(code *cfg.Program, records Records) *Profile {
 	const chunk = 8192
+	// A record gives at most one branch and one run, so each part fills its own stretch of the
+	// whole, and merging only closes the gaps. Runs across functions give more, and come last.
+	branches := make([]Branch, len(records.Traces))
+	runs := make([]Run, len(records.Traces))
 	parts := make([]attacher, len(records.Traces)/chunk+1)
 	parallel.For(len(parts), func(i int) {
-		traces := records.Traces[i*chunk : min((i+1)*chunk, len(records.Traces))]
-		parts[i] = newAttacher(code, records.Form, len(traces))
-		for k := range traces {
-			parts[i].trace(&traces[k])
+		start, end := i*chunk, min((i+1)*chunk, len(records.Traces))
+		parts[i] = newAttacher(code, records.Form, branches[start:start:end], runs[start:start:end])
+		for k := start; k < end; k++ {
+			parts[i].trace(&records.Traces[k])
 		}
 	})
-	all := newAttacher(code, records.Form, len(records.Traces))
+	all := newAttacher(code, records.Form, branches[:0], runs[:0])
 	for _, s := range records.Samples {
 		all.sample(s)
 	}
@@ -41,6 +45,10 @@ func Attach(code *cfg.Program, records Records) *Profile {
 	for i := range parts {
 		all.merge(&parts[i])
 	}
+	for i := range parts {
+		all.Branches = append(all.Branches, parts[i].branchesAcross...)
+		all.Runs = append(all.Runs, parts[i].runsAcross...)
+	}
 	all.Misfits = all.misfits.sorted()
 	all.Undecodable = all.undecodable.sorted()
 	return &all.Profile
@@ -49,10 +57,12 @@ func Attach(code *cfg.Program, records Records) *Profile {
 type attacher struct {
 	Profile
 	misfits, undecodable losses
+	branchesAcross       []Branch
+	runsAcross           []Run
 }
 
-func newAttacher(code *cfg.Program, form Form, traces int) attacher {
-	return attacher{Profile{Code: code, Form: form, Branches: make([]Branch, 0, traces), Runs: make([]Run, 0, traces)}, losses{}, losses{}}
+func newAttacher(code *cfg.Program, form Form, branches []Branch, runs []Run) attacher {
+	return attacher{Profile: Profile{Code: code, Form: form, Branches: branches, Runs: runs}, misfits: losses{}, undecodable: losses{}}
 }
 
 func (a *attacher) merge(part *attacher) {
@@ -229,9 +239,9 @@ func (a *attacher) runAcross(start, end point, count uint64) bool {
 		return false
 	}
 	for _, r := range runs {
-		a.Branches = append(a.Branches, Branch{From: Place{r.Func, r.Last}, To: Place{Func: r.Func + 1}, Count: count})
+		a.branchesAcross = append(a.branchesAcross, Branch{From: Place{r.Func, r.Last}, To: Place{Func: r.Func + 1}, Count: count})
 	}
-	a.Runs = append(append(a.Runs, runs...), Run{end.Func, 0, end.Inst, count})
+	a.runsAcross = append(append(a.runsAcross, runs...), Run{end.Func, 0, end.Inst, count})
 	return true
 }
 

@@ -1,6 +1,8 @@
 package profile
 
 import (
+	"math/bits"
+
 	"github.com/pgogate/pgogate/internal/isa"
 	"github.com/pgogate/pgogate/internal/parallel"
 	"github.com/pgogate/pgogate/internal/program/cfg"
@@ -23,9 +25,18 @@ type FuncFlow struct {
 	Index  int32 // in the program's Funcs
 	Blocks []Block
 
-	first   int32   // the position of Blocks[0] in Flow.Blocks
-	blockOf []int32 // by instruction, in Blocks
+	first  int32 // the position of Blocks[0] in Flow.Blocks
+	groups []group
 }
+
+// A group has a bit for each of some instructions in a row, which is set if a block starts there.
+// That finds an instruction's block in a sixteenth of the memory that a list of them would take.
+type group struct {
+	starts uint32
+	before int32 // how many blocks start in earlier groups
+}
+
+const groupSize = 32
 
 // A Block is the instructions from First to Last.
 type Block struct {
@@ -57,7 +68,9 @@ func (f *Flow) Func(index int32) *FuncFlow {
 // BlockAt returns the position in Blocks of the block that holds one of the profile's places.
 func (f *Flow) BlockAt(p Place) int32 {
 	fn := f.Func(p.Func)
-	return fn.first + fn.blockOf[p.Inst]
+	g := fn.groups[p.Inst/groupSize]
+	upToHere := g.starts << (groupSize - 1 - p.Inst%groupSize)
+	return fn.first + g.before + int32(bits.OnesCount32(upToHere)) - 1
 }
 
 // Flow divides the profiled functions into blocks and adds up their counts.
@@ -148,29 +161,38 @@ func (p *Profile) eachPlace(visit func(at Place, isTarget bool)) {
 }
 
 func (fn *FuncFlow) number(starts []cfg.Start, ignored cfg.Start) {
-	fn.blockOf = make([]int32, len(starts))
-	block := int32(-1)
-	for i, why := range starts {
-		if why&^ignored != 0 {
-			block++
+	fn.groups = make([]group, len(starts)/groupSize+1)
+	var blocks int32
+	for i := range fn.groups {
+		g := group{before: blocks}
+		for bit, why := range starts[i*groupSize : min((i+1)*groupSize, len(starts))] {
+			if why&^ignored != 0 {
+				g.starts |= 1 << bit
+			}
 		}
-		fn.blockOf[i] = block
+		fn.groups[i] = g
+		blocks += int32(bits.OnesCount32(g.starts))
 	}
 }
 
-func (fn *FuncFlow) blockCount() int32 { return fn.blockOf[len(fn.blockOf)-1] + 1 }
+func (fn *FuncFlow) blockCount() int32 {
+	last := fn.groups[len(fn.groups)-1]
+	return last.before + int32(bits.OnesCount32(last.starts))
+}
 
 // cut takes the function's share of all blocks and gives each its bounds.
 func (fn *FuncFlow) cut(all []Block, starts []cfg.Start) {
 	fn.Blocks = all[fn.first : fn.first+fn.blockCount()]
-	previous := int32(-1)
-	for i, block := range fn.blockOf {
-		if block != previous {
-			fn.Blocks[block].First = int32(i)
-			fn.Blocks[block].Start = starts[i]
-			previous = block
+	block := 0
+	for i, g := range fn.groups {
+		for left := g.starts; left != 0; left &= left - 1 {
+			inst := int32(i*groupSize + bits.TrailingZeros32(left))
+			if block > 0 {
+				fn.Blocks[block-1].Last = inst - 1
+			}
+			fn.Blocks[block] = Block{First: inst, Last: int32(len(starts) - 1), Start: starts[inst]}
+			block++
 		}
-		fn.Blocks[block].Last = int32(i)
 	}
 }
 

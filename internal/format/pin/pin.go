@@ -52,6 +52,12 @@ type Trace struct {
 // Read reads a trace. Jumps below the executable are another object's, and are left out.
 func Read(f *input.File) (*Trace, error) {
 	r := reader{Lines: f.Lines(), stamps: stamp.Collector{Path: f.Path}}
+	// A guess at the size saves copying, and is capped because a long file may only repeat itself.
+	const (
+		rowLength   = 54
+		mostGuessed = 1 << 18
+	)
+	r.within.jumps = make([]Jump, 0, min(f.Size()/rowLength, mostGuessed))
 	for r.Scan() {
 		switch w := r.Fields(); {
 		case len(w) == 5 && is(w, 0, "Executable", "Address:") && is(w, 3, "-"):

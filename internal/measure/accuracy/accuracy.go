@@ -9,8 +9,6 @@ import (
 	"cmp"
 	"errors"
 	"math"
-	"slices"
-	"strings"
 
 	"github.com/pgogate/pgogate/internal/metric"
 	"github.com/pgogate/pgogate/internal/profile"
@@ -142,11 +140,20 @@ type Func struct {
 
 // Measure holds predictions against a trace of the same program.
 func Measure(code *cfg.Program, predictions Predictions, trace profile.Jumps) *Result {
+	return NewTrace(code, trace).Measure(predictions)
+}
+
+// Measure holds predictions against the trace.
+func (t *Trace) Measure(predictions Predictions) *Result {
+	code := t.code
+	trace := t.jumps
 	r := &Result{Jumps: make([]Jump, len(predictions.Jumps)), Missing: predictions.Missing, code: code, training: training.Of(code, predictions.funcs)}
-	var funcOf []*Func
-	r.Funcs, funcOf = groupByKey(code, trace)
+	r.Funcs = make([]*Func, len(t.funcs))
+	for i, fn := range t.funcs {
+		r.Funcs[i] = &fn
+	}
 	for index, jumps := range trace.ByFunc(code) {
-		fn := funcOf[index]
+		fn := r.Funcs[t.position[index]]
 		unprofiled := r.training.Uncounted(index)
 		for _, j := range jumps {
 			r.addTraced(j, unprofiled)
@@ -174,7 +181,7 @@ func Measure(code *cfg.Program, predictions Predictions, trace profile.Jumps) *R
 			r.misplaced += float64(j.Executed) * max(0, 2*p.Probability.Float()-1)
 		}
 		if j.Executed > 0 {
-			fn := funcOf[code.FuncAt(j.Addr)]
+			fn := r.Funcs[t.position[code.FuncAt(j.Addr)]]
 			fn.addScored(j)
 			if fn.Jumps == nil {
 				fn.Jumps = make([]Jump, 0, len(fn.traced))
@@ -186,33 +193,4 @@ func Measure(code *cfg.Program, predictions Predictions, trace profile.Jumps) *R
 		r.Missing = errors.New("no jump that has a probability ran; trace a run that reaches the code which was compiled with probabilities")
 	}
 	return r
-}
-
-// groupByKey returns the functions that ran, in the order of their keys, and also by their
-// index in the program. A traced jump always lies in a function.
-func groupByKey(code *cfg.Program, trace profile.Jumps) (funcs, byIndex []*Func) {
-	type piece struct {
-		key   string
-		index int
-		jumps profile.Jumps
-	}
-	var pieces []*piece
-	for index, jumps := range trace.ByFunc(code) {
-		pieces = append(pieces, &piece{code.Key(index), index, jumps})
-	}
-	slices.SortFunc(pieces, func(a, b *piece) int { return cmp.Or(strings.Compare(a.key, b.key), a.index-b.index) })
-
-	byIndex = make([]*Func, len(code.Funcs))
-	var fn *Func
-	for _, p := range pieces {
-		if fn != nil && fn.Key == p.key {
-			fn.traced = append(fn.traced, p.jumps...)
-		} else {
-			root := &code.Funcs[code.Funcs[p.index].Root]
-			fn = &Func{Key: p.key, Symbol: root.Name, size: root.Size, traced: p.jumps}
-			funcs = append(funcs, fn)
-		}
-		byIndex[p.index] = fn
-	}
-	return funcs, byIndex
 }

@@ -8,7 +8,6 @@ import (
 	"github.com/pgogate/pgogate/internal/branch"
 	"github.com/pgogate/pgogate/internal/metric"
 	"github.com/pgogate/pgogate/internal/program/cfg"
-	"github.com/pgogate/pgogate/internal/radix"
 )
 
 // Seams says how a profile's straight runs meet its branches.
@@ -48,58 +47,61 @@ func (s *Seams) ExcessShare() float64 {
 	return min(1, metric.Ratio(sum, s.Runs))
 }
 
-// A seam counts what meets at one address.
-type seam struct{ addr, runs, branches uint64 }
+// seams counts, by address, the runs and the branches that meet there.
+type seams struct{ runs, branches map[uint64]uint64 }
 
-// excessOf adds up the seams at each address, and returns where runs outnumber branches.
-func excessOf(seams []seam) (found []Excess) {
-	seams = radix.Merge(seams, func(s seam) uint64 { return s.addr }, func(sum *seam, s seam) {
-		sum.runs += s.runs
-		sum.branches += s.branches
-	})
-	for _, s := range seams {
-		runs := float64(s.runs)
-		if over := runs - float64(s.branches) - math.Sqrt(runs); over > 0 {
-			found = append(found, Excess{s.addr, over})
+// takeExcess returns where runs outnumber branches, and leaves the seams empty.
+func (m seams) takeExcess() (found []Excess) {
+	for addr, count := range m.runs {
+		runs := float64(count)
+		if over := runs - float64(m.branches[addr]) - math.Sqrt(runs); over > 0 {
+			found = append(found, Excess{addr, over})
 		}
 	}
+	clear(m.runs)
+	clear(m.branches)
 	return found
 }
 
 func findSeams(code *cfg.Program, records []branch.Record) Seams {
 	s := Seams{FromStacks: branch.FromStacks(records)}
-	starts := make([]seam, 0, len(records))
-	ends := make([]seam, 0, 2*len(records))
+	isOwn := func(r *branch.Record, end branch.Ends, addr uint64) bool {
+		return r.InStack&branch.Repeated == 0 && r.Foreign&end == 0 && addr != 0 && code.Contains(addr)
+	}
+	guess := len(records) * 2 / 3 // several records share most addresses
+	m := seams{make(map[uint64]uint64, guess), make(map[uint64]uint64, guess)}
+
+	// Where runs start.
 	for i := range records {
 		r := &records[i]
-		if r.InStack&branch.Repeated != 0 {
+		if !isOwn(r, branch.To, r.To) {
 			continue
 		}
-		isOwn := func(end branch.Ends, addr uint64) bool { return r.Foreign&end == 0 && addr != 0 && code.Contains(addr) }
-		if r.HasBranch() && isOwn(branch.From, r.From) {
-			ends = append(ends, seam{addr: r.From, branches: r.Count})
-		}
-		if !isOwn(branch.To, r.To) {
-			continue
-		}
-		start := seam{addr: r.To}
 		if r.HasBranch() {
 			s.Landings += float64(r.Count)
-			start.branches = r.Count
+			m.branches[r.To] += r.Count
 		}
 		if r.HasRun() {
 			s.Runs += float64(r.Count)
 			// An f or r record says itself how its run was entered.
 			if r.From != branch.FromOutside && r.From != branch.FromReturn {
-				start.runs = r.Count
-			}
-			if isOwn(branch.End, r.End) {
-				ends = append(ends, seam{addr: r.End, runs: r.Count})
+				m.runs[r.To] += r.Count
 			}
 		}
-		starts = append(starts, start)
 	}
-	s.Excess = append(excessOf(starts), excessOf(ends)...)
+	s.Excess = m.takeExcess()
+
+	// Where runs end.
+	for i := range records {
+		r := &records[i]
+		if r.HasBranch() && isOwn(r, branch.From, r.From) {
+			m.branches[r.From] += r.Count
+		}
+		if r.HasRun() && isOwn(r, branch.To, r.To) && isOwn(r, branch.End, r.End) {
+			m.runs[r.End] += r.Count
+		}
+	}
+	s.Excess = append(s.Excess, m.takeExcess()...)
 	slices.SortFunc(s.Excess, func(a, b Excess) int { return cmp.Or(cmp.Compare(a.Addr, b.Addr), cmp.Compare(a.Runs, b.Runs)) })
 	return s
 }

@@ -2,4 +2,4 @@
 
 package main
 
-func useHugePages([]string) {}
+func useHugePages() {}
