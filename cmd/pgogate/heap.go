@@ -2,16 +2,22 @@ package main
 
 import (
 	"os"
+	"runtime"
 	"runtime/debug"
+	"runtime/metrics"
 	"sync"
 
 	"github.com/pgogate/pgogate/internal/input"
 )
 
 const (
-	// gcPercent is high because a run is short and keeps most of what it allocates, so
-	// collecting often only costs time.
-	gcPercent = 400
+	// mostGrowth is the percentage by which a small heap grows between collections. A run is
+	// short and keeps most of what it allocates, so collecting often only costs time.
+	mostGrowth = 400
+	// headroom is what a larger heap grows by, since five times a large heap is too much memory.
+	headroom = 48 << 20
+	// leastGrowth is the percentage that keeps the collections of a very large heap few.
+	leastGrowth = 25
 	// largeFile is the size of an input from which huge pages save more than the few
 	// milliseconds that they take to set up.
 	largeFile = 32 << 20
@@ -21,7 +27,8 @@ const (
 // large file. That is the program's business, since the library must leave a test's heap alone.
 func tuneHeap() {
 	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(gcPercent)
+		debug.SetGCPercent(mostGrowth)
+		afterCollection(paceCollector)
 	}
 	enlarge := sync.OnceFunc(useHugePages)
 	input.Opened = func(size int64) {
@@ -29,4 +36,24 @@ func tuneHeap() {
 			enlarge()
 		}
 	}
+}
+
+// pacing guards the collector's percentage.
+var pacing sync.Mutex
+
+// paceCollector sets how far the heap may grow from what is live, and does so again after each collection.
+func paceCollector() {
+	pacing.Lock()
+	defer pacing.Unlock()
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(live)
+	growth := 100 * headroom / max(live[0].Value.Uint64(), 1)
+	debug.SetGCPercent(int(min(max(growth, leastGrowth), mostGrowth)))
+	afterCollection(paceCollector)
+}
+
+// afterCollection has the runtime call do once it has collected garbage.
+func afterCollection(do func()) {
+	garbage := new(*byte) // with a pointer, so that it shares no allocation with other small objects
+	runtime.AddCleanup(garbage, func(struct{}) { do() }, struct{}{})
 }

@@ -108,7 +108,18 @@ func isPerfScript(head []byte) bool {
 		marks = `(^|\s)(PERF_RECORD_(MMAP2? -?\d|COMM[: ]|FORK\()|0x[0-9a-f]+(\(.*\))?/0x[0-9a-f]|\d+\.\d{6,9}:\s)|/[PM-]/[X-]/[A-]/\d`
 	)
 	text := firstLines(head, lines)
-	return bytes.ContainsAny(text, "/:") && regexp.MustCompile(marks).Match(text)
+	if !bytes.ContainsAny(text, "/:") {
+		return false
+	}
+	// Matching takes milliseconds, so it is spent only on lines that have a mark's punctuation.
+	var suspects []byte
+	for line := range bytes.Lines(text) {
+		has := func(s string) bool { return bytes.Contains(line, []byte(s)) }
+		if has("/") || has("PERF_RECORD_") || has(".") && has(":") {
+			suspects = append(suspects, line...)
+		}
+	}
+	return len(suspects) > 0 && regexp.MustCompile(marks).Match(suspects)
 }
 
 // firstLines returns up to n lines that mean something, each ending in a newline.

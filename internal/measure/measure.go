@@ -85,7 +85,8 @@ type Loaded struct {
 	Flow     func() *flow.Result
 	coverage perf.Coverage
 	traced   func() *accuracy.Trace
-	bolt     func() (*bolt.Profile, error)
+	records  *format.Branches
+	bolt     func() (*bolt.Profile, error) // set only while a snapshot is taken, since it is large
 	training func() (*training.Run, error)
 	use      func() (metric.Use, error)
 }
@@ -126,7 +127,7 @@ func Load(in Inputs, binaries *Binaries) (*Loaded, error) {
 	}
 	a.Profile = recording.Profile
 	a.coverage = recording.Coverage
-	a.bolt = sync.OnceValues(func() (*bolt.Profile, error) { return a.attachBolt(recording.Data) })
+	a.records = recording.Data
 	a.training = sync.OnceValues(a.readTraining)
 	a.use = sync.OnceValues(a.measureUse)
 	a.traced = sync.OnceValue(func() *accuracy.Trace { return accuracy.NewTrace(a.Code, a.Trace) })
@@ -169,10 +170,10 @@ func (a *Loaded) measureAccuracy() (*accuracy.Result, error) {
 	return a.traced().Measure(predictions), nil
 }
 
-func (a *Loaded) attachBolt(data *format.Branches) (*bolt.Profile, error) {
+func (a *Loaded) attachBolt() (*bolt.Profile, error) {
 	binary, err := graph.New(a.Code)
 	if err != nil {
 		return nil, err
 	}
-	return bolt.Attach(binary, data)
+	return bolt.Attach(binary, a.records)
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/pgogate/pgogate/internal/metric"
 	"github.com/pgogate/pgogate/internal/parallel"
@@ -21,6 +22,8 @@ func (a *Loaded) Snapshot(wanted ...metric.Family) (*metric.Snapshot, error) {
 	a.describeProfile(s)
 	a.describeBinary(s)
 
+	a.bolt = sync.OnceValues(a.attachBolt)
+	defer func() { a.bolt = nil }()
 	reports := make([]metric.Report, len(families))
 	errs := make([]error, len(families))
 	parallel.For(len(families), func(i int) {

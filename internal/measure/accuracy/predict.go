@@ -104,7 +104,7 @@ func fromMap(code *cfg.Program, fn *elfbin.MapFunc) []Prediction {
 	var jumps []branch
 	for i := range fn.Blocks {
 		b := &fn.Blocks[i]
-		if len(b.Successors) == 0 {
+		if ways := len(b.Successors); ways == 0 || ways == 1 && !b.TailCall {
 			continue
 		}
 		jumps = decisionsIn(code, b, jumps[:0])

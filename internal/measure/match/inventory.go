@@ -26,7 +26,12 @@ type compiled struct {
 }
 
 func takeInventory(binary *elfbin.File) inventory {
-	inv, origins := inventory{}, binary.Origins()
+	origins := binary.Origins()
+	described := 0
+	for i := range origins {
+		described += len(origins[i].Funcs)
+	}
+	inv := make(inventory, max(described, len(binary.Funcs)))
 	for i := range origins {
 		for _, name := range origins[i].Funcs {
 			c := inv.add(name)
@@ -53,10 +58,12 @@ func takeInventory(binary *elfbin.File) inventory {
 }
 
 func (inv inventory) add(name string) *compiled {
-	if inv[name] == nil {
-		inv[name] = new(compiled)
+	c := inv[name]
+	if c == nil {
+		c = new(compiled)
+		inv[name] = c
 	}
-	return inv[name]
+	return c
 }
 
 // sizeOf returns the size of a function's code, which is 0 if it has none of its own.

@@ -2,6 +2,7 @@ package elfbin
 
 import (
 	"debug/elf"
+	"slices"
 
 	"github.com/pgogate/pgogate/internal/input"
 )
@@ -138,7 +139,9 @@ func (r *mapReader) blocks(blocks []MapBlock) []MapBlock {
 	if r.has(withoutBlocks) {
 		return blocks
 	}
-	for range r.Count(n, leastSize) {
+	count := r.Count(n, leastSize)
+	blocks = slices.Grow(blocks, count)
+	for range count {
 		r.index[r.ULEB()] = uint32(len(blocks))
 		addr += r.ULEB()
 		var size uint64 // the distances between calls, and then the rest

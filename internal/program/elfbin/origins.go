@@ -46,7 +46,7 @@ func (info *debugInfo) readOrigin(unit *dwarf.Entry, o *Origin) error {
 	if cmp.Or(unit.Val(dwarf.AttrDwoName), unit.Val(attrGNUDwoName)) != nil {
 		return nil
 	}
-	w := originWalk{info: info, origin: o, names: map[dwarf.Offset]string{}, seen: map[[2]dwarf.Offset]bool{}}
+	w := originWalk{info: info, origin: o, names: map[dwarf.Offset]string{}, lastHost: map[dwarf.Offset]dwarf.Offset{}}
 	r := info.data.Reader()
 	r.Seek(unit.Offset)
 	for depth := 0; ; {
@@ -70,21 +70,20 @@ func (info *debugInfo) readOrigin(unit *dwarf.Entry, o *Origin) error {
 
 // An originWalk gathers the functions of one unit.
 type originWalk struct {
-	info    *debugInfo
-	origin  *Origin
-	mangled int          // how many of the functions have a linkage name
-	host    dwarf.Offset // the function whose entries are being read
-	names   map[dwarf.Offset]string
-	seen    map[[2]dwarf.Offset]bool // callee and host
+	info     *debugInfo
+	origin   *Origin
+	mangled  int          // how many of the functions have a linkage name
+	host     dwarf.Offset // the function whose entries are being read
+	names    map[dwarf.Offset]string
+	lastHost map[dwarf.Offset]dwarf.Offset // by callee
 }
 
 func (w *originWalk) visit(e *dwarf.Entry) {
 	switch {
 	case e.Tag == dwarf.TagInlinedSubroutine:
 		callee, ok := e.Val(dwarf.AttrAbstractOrigin).(dwarf.Offset)
-		pair := [2]dwarf.Offset{callee, w.host}
-		if ok && !w.seen[pair] {
-			w.seen[pair] = true
+		if last, seen := w.lastHost[callee]; ok && (!seen || last != w.host) {
+			w.lastHost[callee] = w.host
 			w.origin.Inlined = append(w.origin.Inlined, Inlining{w.name(callee), w.name(w.host)})
 		}
 	case e.Tag != dwarf.TagSubprogram || e.Val(dwarf.AttrDeclaration) != nil: // it has no code
@@ -92,12 +91,25 @@ func (w *originWalk) visit(e *dwarf.Entry) {
 		w.host = e.Offset
 	default:
 		w.host = e.Offset
-		name := w.name(e.Offset)
+		name := w.nameOf(e)
 		w.origin.Funcs = append(w.origin.Funcs, name)
 		if name != e.Val(dwarf.AttrName) {
 			w.mangled++
 		}
 	}
+}
+
+// nameOf is name for an entry at hand, which mostly need not be read again.
+func (w *originWalk) nameOf(e *dwarf.Entry) string {
+	name, ok := linkageName(e)
+	if !ok && e.Val(dwarf.AttrSpecification) == nil {
+		name, ok = e.Val(dwarf.AttrName).(string)
+	}
+	if !ok {
+		return w.name(e.Offset)
+	}
+	w.names[e.Offset] = name
+	return name
 }
 
 func (w *originWalk) name(offset dwarf.Offset) string {

@@ -192,9 +192,8 @@ func (u *unitSource) location(symbol string, row lineRow) Location {
 
 // functionName returns a function's linkage name or, failing that, its plain one.
 func (info *debugInfo) functionName(offset dwarf.Offset) (name string) {
-	const attrMIPSLinkageName = dwarf.Attr(0x2007)
 	info.follow(offset, func(e *dwarf.Entry) bool {
-		if linkage, ok := cmp.Or(e.Val(dwarf.AttrLinkageName), e.Val(attrMIPSLinkageName)).(string); ok {
+		if linkage, ok := linkageName(e); ok {
 			name = linkage
 			return true
 		}
@@ -204,6 +203,12 @@ func (info *debugInfo) functionName(offset dwarf.Offset) (name string) {
 		return false
 	})
 	return name
+}
+
+func linkageName(e *dwarf.Entry) (string, bool) {
+	const attrMIPSLinkageName = dwarf.Attr(0x2007)
+	name, ok := cmp.Or(e.Val(dwarf.AttrLinkageName), e.Val(attrMIPSLinkageName)).(string)
+	return name, ok
 }
 
 // follow visits an entry, and then its abstract origin and its declaration, until done returns true.
