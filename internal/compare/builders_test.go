@@ -139,10 +139,10 @@ func outcome(r *compare.Result, name string) compare.Outcome {
 	return r.Outcomes[slices.IndexFunc(r.Outcomes, func(o compare.Outcome) bool { return o.Metric == name })]
 }
 
-// having names the metrics that have a status.
-func having(r *compare.Result, status compare.Status) (names []string) {
+// regressions names the metrics that regressed.
+func regressions(r *compare.Result) (names []string) {
 	for _, o := range r.Outcomes {
-		if o.Status == status {
+		if o.Status == compare.Regressed {
 			names = append(names, o.Metric)
 		}
 	}

@@ -18,6 +18,9 @@ type countedFunc struct {
 // rehashed reports whether the function's control flow has changed.
 func (f *countedFunc) rehashed() bool { return f.now != nil && f.was.Hash != f.now.Hash }
 
+// edited reports whether its control flow or its name has changed. In C++ the name holds the types.
+func (f *countedFunc) edited() bool { return f.rehashed() || f.now != nil && f.was.Key != f.now.Key }
+
 // countedFuncs pairs the golden's hot functions with those of this profdata.
 type countedFuncs struct {
 	hot    []*countedFunc // hottest first

@@ -13,7 +13,7 @@ import (
 // function's control flow, in the golden's profdata and in this one: a function with a new
 // hash was edited and trained again.
 type edits struct {
-	// edited holds the keys of the hot functions that were edited or removed, hottest first.
+	// edited holds the keys of the hot functions that were edited, renamed or removed, hottest first.
 	edited []string
 	// touched holds those, the functions that are new, and all that any of them is inlined into.
 	touched map[string]bool
@@ -32,7 +32,10 @@ func (c *comparison) findEdits() edits {
 	for _, f := range c.counted.hot {
 		switch {
 		case f.was.Missing > 0 || f.was.Hash == "" || c.base.Ignore.matches(f.was.Key):
-		case f.rehashed() || f.now == nil && f.was.IsHot() && !f.lost:
+		case f.edited():
+			e.edited = append(e.edited, f.now.Key)
+			touch(f.now.Key)
+		case f.now == nil && f.was.IsHot() && !f.lost:
 			e.edited = append(e.edited, f.was.Key)
 			touch(f.was.Key)
 		case f.now != nil && !f.now.Corrupt:

@@ -75,10 +75,13 @@ func TestEdits(t *testing.T) {
 		now       build
 		regressed []string
 	}{
-		"edited and trained again":     {edited, nil},
-		"not edited":                   {program.with(worseParse, nil), ratios},
-		"another function edited":      {program.with(worseParse, profdata{"peek": {9, 5000}}), ratios},
-		"an inlined function edited":   {program.with(worseParse, profdata{"peek": {9, 5000}}).and(inlinedInParse), nil},
+		"edited and trained again":   {edited, nil},
+		"not edited":                 {program.with(worseParse, nil), ratios},
+		"another function edited":    {program.with(worseParse, profdata{"peek": {9, 5000}}), ratios},
+		"an inlined function edited": {program.with(worseParse, profdata{"peek": {9, 5000}}).and(inlinedInParse), nil},
+		"an inlined function has new types": {program.with(worseParse, profdata{"peek": {}, "peek64": {6, 5000}}).and(func(s *metric.Snapshot) {
+			s.Profdata.Hosts = map[string][]string{"peek64": {"parse"}}
+		}), nil},
 		"another's error rose too":     {edited.with(trace{"hash": {10_000, figures{Error: 0.02, Taken: 0.2, Size: 300}}}, nil), []string{metric.ProbDiffError, metric.WorstFunctionRise}},
 		"another takes a few more":     {edited.with(trace{"hash": {10_000, figures{Taken: 0.245, Size: 300}}}, nil), nil},
 		"another takes more":           {edited.with(trace{"hash": {10_000, figures{Taken: 0.3, Size: 300}}}, nil), []string{metric.TakenShare}},
@@ -96,7 +99,7 @@ func TestEdits(t *testing.T) {
 		"the same, and others take more": {program.with(onlyTaken, nil).with(trace{"hash": {10_000, figures{Taken: 0.3, Size: 300}}}, nil), []string{metric.TakenShare}},
 		"more taken in the same code":    {program.with(trace{"parse": {40_000, figures{Taken: 0.4, Size: 900}}}, nil), []string{metric.TakenShare}},
 	} {
-		assert.Equal(t, tt.regressed, having(check(t, program.snapshot(), tt.now.snapshot()), compare.Regressed), name)
+		assert.Equal(t, tt.regressed, regressions(check(t, program.snapshot(), tt.now.snapshot())), name)
 	}
 }
 
@@ -140,7 +143,7 @@ func TestFallInTraining(t *testing.T) {
 		"both workloads shrank":          {build{trace: program.trace.scaled(0.75), profdata: threeQuarters}, both},
 	} {
 		result := check(t, program.snapshot(), tt.now.snapshot())
-		assert.Equal(t, tt.regressed, having(result, compare.Regressed), name)
+		assert.Equal(t, tt.regressed, regressions(result), name)
 		assert.Equal(t, tt.regressed != nil, result.PipelineFault, name)
 	}
 	assert.False(t, check(t, program.profdata.snapshot(), program.profdata.with(fewerCalls).snapshot()).Failed(), "without a trace, most functions vouch")

@@ -42,7 +42,7 @@ func (c *comparison) findLosses(p *countedFuncs, remains map[string]metric.ColdF
 			losses = append(losses, loss{Func: f.was, of: f, gone: !recorded, left: left, twin: keys[f.was.Key] > 1})
 		}
 	}
-	anyEdit := slices.ContainsFunc(p.hot, (*countedFunc).rehashed) || slices.ContainsFunc(losses, loss.rehashed)
+	anyEdit := slices.ContainsFunc(p.hot, (*countedFunc).edited) || slices.ContainsFunc(losses, loss.rehashed)
 	inBinary := sync.OnceValue(c.keysInBinary)
 	losses = slices.DeleteFunc(losses, func(l loss) bool {
 		if anyEdit && c.leftTheTrace(l.Key) {

@@ -24,7 +24,7 @@ const (
 func (c *comparison) resized() (funcs []*countedFunc, compared int) {
 	for _, f := range c.edits.unchanged {
 		switch {
-		case f.was.Size == 0 || c.edits.touched[f.was.Key]:
+		case f.was.Size == 0 || f.now.Missing > 0 || f.now.Unapplied > 0 || c.edits.touched[f.was.Key]:
 		case f.now.Size != f.was.Size:
 			funcs = append(funcs, f)
 			compared++

@@ -58,7 +58,7 @@ func TestSpeedUp(t *testing.T) {
 		"the faster one is taken": {faster(6000).with(trace{"easy": {6000, figures{Taken: 0.1, Size: 80}}}), nil},
 	} {
 		result := check(t, speedUpBase.snapshot(), tt.now.snapshot())
-		assert.Equal(t, tt.regressed, having(result, compare.Regressed), name)
+		assert.Equal(t, tt.regressed, regressions(result), name)
 	}
 }
 

@@ -2,6 +2,7 @@ package input
 
 import (
 	"bytes"
+	"fmt"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -27,8 +28,7 @@ func TestFileThatShrinksWhileMapped(t *testing.T) {
 
 	require.NoError(t, os.Truncate(path, 0))
 	read := func() error {
-		t.Log(bytes.IndexByte(data, 1))
-		return nil
+		return fmt.Errorf("read the file, and found a 1 at %d", bytes.IndexByte(data, 1))
 	}
 	assert.ErrorContains(t, Guard(read), path+": the file shrank or vanished while it was read")
 	assert.ErrorContains(t, Guard(func() error { return parallel.Do(read) }), path+": the file shrank")

@@ -102,7 +102,8 @@ var matchMetrics = []Def{
 		Meaning: "fall in the counts of the hot functions that have not been edited since the golden",
 	},
 	{
-		Name: ResizedShare, Unit: Share, Worse: Higher, Slack: absolute(0.5), Signal: true, Optional: true, Differential: true, PerFunction: true,
+		// Real commits reach 0.41. An aging profile keeps its hashes, so there every edit would count.
+		Name: ResizedShare, Unit: Share, Worse: Higher, Slack: absolute(0.5), Aging: Unlimited, Signal: true, Optional: true, Differential: true, PerFunction: true,
 		Meaning: "share of the hot functions that have not been edited whose code has another size, as under another -O level",
 	},
 }

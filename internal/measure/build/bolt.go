@@ -11,7 +11,7 @@ import (
 )
 
 // leftBehind is the share of the executed jumps in code that BOLT did not move, from which
-// its profile cannot have been of this program's work. With a fitting one it is under 1%.
+// its profile cannot have been of this program's work, since BOLT moves whatever has counts.
 const leftBehind = 0.5
 
 // boltIdle says how it is known that BOLT ran and moved nothing. It is empty if there is no sign of that.

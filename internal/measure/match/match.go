@@ -89,14 +89,12 @@ func addComparisons(report *metric.Report, level counts.Level, hasBinary bool) {
 		return
 	}
 	report.Add(metric.TrainingFall, 0)
-	switch {
-	case !hasBinary:
+	if !hasBinary {
 		report.Lack(noBinary, metric.ResizedShare)
-	case !slices.ContainsFunc(report.Funcs, func(fn metric.Func) bool { return fn.Size > 0 }):
-		report.Lack("the binary has no symbol for any hot function; if it is stripped, pass --debug-file", metric.ResizedShare)
-	default:
-		report.Add(metric.ResizedShare, 0)
+		return
 	}
+	report.Add(metric.ResizedShare, 0)
+	report.Reading(metric.ResizedShare).Moot = !slices.ContainsFunc(report.Funcs, func(fn metric.Func) bool { return fn.Size > 0 })
 }
 
 // unappliedNames returns the functions that were compiled without the counts that the profile has for them.

@@ -134,10 +134,10 @@ func (s *study) classify(bodies []*body, sources map[string]metric.Source) {
 	}
 
 	// A caller without counts takes none from the functions that it inlines. So those that it
-	// still calls have lost theirs too.
+	// still calls have lost theirs too, unless DWARF shows that others may have taken them.
 	for i := 0; i < len(discarded); i++ {
 		for _, callee := range s.Run.Callees(discarded[i].funcs[0]) {
-			if b := uncounted[callee]; b != nil && b.State == metric.Uncounted {
+			if b := uncounted[callee]; b != nil && b.State == metric.Uncounted && !s.inlined()[b.Symbol] {
 				b.State = metric.Discarded
 				discarded = append(discarded, b)
 			}
@@ -189,13 +189,16 @@ func (s *study) stateByProfile(b *body) metric.State {
 	case p.name == "main":
 		return metric.Discarded
 	}
-	// A function without branches can be inlined and leave no trace in DWARF.
+	// An inlined copy can leave no trace in DWARF: if it has no branches, or is small enough
+	// to be merged with that of another instance of its template.
+	const neverMerged = 128 // bytes
+	calls, _ := s.calls()
 	hasBranches := slices.ContainsFunc(p.records, func(r *counts.Record) bool { return len(r.Counts) > 1 })
-	if hasBranches && s.neverInlined(b.funcs[0], p.name) {
+	wouldShow := hasBranches && (calls[b.funcs[0]] > 0 || s.Binary.Funcs[b.funcs[0]].Size >= neverMerged)
+	if wouldShow && s.neverInlined(b.funcs[0], p.name) {
 		return metric.Discarded
 	}
-	calls, _ := s.calls()
-	if s.Profdata.Level != counts.Samples && calls[b.funcs[0]] >= leastCalled*leastCount(p.records) {
+	if s.Profdata.Level != counts.Samples && calls[b.funcs[0]] >= leastCalled*s.likelyCalls(p) {
 		return metric.Discarded
 	}
 	return metric.Uncounted
@@ -205,17 +208,20 @@ func (s *study) stateByProfile(b *body) metric.State {
 // inliner only estimates what it takes from an entry count, and can take all of it while a few calls remain.
 const leastCalled = 0.5
 
-// leastCount returns the smallest count above 0, which stands in for the number of calls.
-func leastCount(records []*counts.Record) float64 {
-	least := uint64(math.MaxUint64)
-	for _, r := range records {
-		for _, n := range r.Counts {
-			if n > 0 {
-				least = min(least, n)
-			}
-		}
+// likelyCalls stands in for the number of a function's calls, which its counters hold only
+// together with its control flow. It is the smallest count above 0. For a function that is
+// known to be inlined it is the median, since then a wrong guess is no longer harmless.
+func (s *study) likelyCalls(p *profiledFunc) float64 {
+	var ran []uint64
+	for _, r := range p.records {
+		ran = append(ran, r.Counts...)
 	}
-	return float64(least)
+	ran = slices.DeleteFunc(ran, func(n uint64) bool { return n == 0 })
+	slices.Sort(ran)
+	if s.inlined()[p.name] {
+		return float64(ran[len(ran)/2])
+	}
+	return float64(ran[0])
 }
 
 // lacksFlags reports whether a function without an address map is the program's own code,

@@ -90,10 +90,10 @@ const (
 	// leastMoved is the number of lines below which some shift fits by chance.
 	leastMoved = 5
 	// leastMended is how many lines without code a shift must bring onto code. Optimisation
-	// alone leaves a line or two of most functions without any.
+	// alone can leave a line without any.
 	leastMended = 2
-	// leastMendedShare is the part of the moved lines that must have had no code. Optimisation
-	// alone takes the code from about one line in ten.
+	// leastMendedShare is the part of the moved lines that must have had no code. A long
+	// function loses a few lines to optimisation, and some shift would fit those by chance.
 	leastMendedShare = 0.2
 	// mostLeftShare is the part of those that may still have none.
 	mostLeftShare = 0.25

@@ -2,6 +2,7 @@ package elfbin
 
 import (
 	"debug/dwarf"
+	"slices"
 	"sort"
 )
 
@@ -27,9 +28,7 @@ func (f *File) LineOffsets(i int, visit func(LineOffset)) {
 			break
 		}
 		line := u.rows[s.owner].line
-		path := u.scopesAt(s.start)
-		for depth := len(path) - 1; depth >= 0; depth-- {
-			scope := path[depth]
+		for _, scope := range slices.Backward(u.scopesAt(s.start)) {
 			if _, known := starts[scope.entry]; !known {
 				starts[scope.entry] = u.info.startLine(scope.entry)
 			}
