@@ -44,7 +44,7 @@ func requireCurrent(t *testing.T, path, want string) {
 func pages(t *testing.T) []string {
 	paths, err := filepath.Glob("*.md")
 	require.NoError(t, err)
-	return append(paths, "../README.md")
+	return append(paths, "../README.md", "../CONTRIBUTING.md")
 }
 
 // blocks returns the code blocks in a language, which is a pattern.
@@ -70,8 +70,18 @@ func TestMetricReference(t *testing.T) {
 		} else if def.Aging.Value == 0 {
 			aging = ""
 		}
+		name, meaning := "`"+def.Name+"`", def.Meaning
+		if def.Signal {
+			name = "**" + name + "**"
+		}
+		// One pair of cutoffs stands for all.
+		if cutoff := regexp.MustCompile(`_\d{6}$`).FindString(def.Name); cutoff == "_800000" {
+			meaning += "; likewise at seven more cutoffs, up to `_999999`"
+		} else if cutoff != "" {
+			continue
+		}
 		needs := strings.Join(measure.Needs(metric.FamilyOf(def.Name)), ", ")
-		table += fmt.Sprintf("| `%s` | %s | %s | %s | %s | %s |\n", def.Name, needs, def.Worse, def.DefaultSlack(), aging, def.Meaning)
+		table += fmt.Sprintf("|%s|%s|%s|%s|%s|%s|\n", name, needs, def.Worse, def.DefaultSlack(), aging, meaning)
 	}
 	generated := regexp.MustCompile(`(?s)<!-- catalogue -->.*<!-- end -->`)
 	page := read(t, "metrics.md")
@@ -150,7 +160,7 @@ func TestWalkThroughs(t *testing.T) {
 	out, err := exec.Command("go", "build", "-o", bin, "../cmd/pgogate").CombinedOutput()
 	require.NoError(t, err, "%s", out)
 
-	_, readme, _ := strings.Cut(read(t, "../README.md"), "## From a C file")
+	_, readme, _ := strings.Cut(read(t, "../README.md"), "## A first gate for C")
 	recipesInC := regexp.MustCompile(`(?s)## rustc.*?\n## `).ReplaceAllString(read(t, "recipes.md"), "")
 	for _, page := range []string{readme, recipesInC} {
 		script := exec.Command("bash", "-ec", strings.Join(blocks(page, "sh"), ""))
@@ -208,9 +218,14 @@ func TestGoldenExample(t *testing.T) {
 func TestLinks(t *testing.T) {
 	for _, path := range pages(t) {
 		for _, m := range regexp.MustCompile(`\]\(([^):#]+)(#[^)]*)?\)`).FindAllStringSubmatch(read(t, path), -1) {
-			assert.FileExists(t, filepath.Join(filepath.Dir(path), m[1]), path)
+			target := filepath.Join(filepath.Dir(path), m[1])
+			require.FileExists(t, target, path)
+			if m[2] != "" {
+				heading := "(?mi)^#+ " + strings.ReplaceAll(m[2][1:], "-", "[ -]") + "$"
+				assert.Regexp(t, heading, read(t, target), "%s links to %s", path, m[0])
+			}
 		}
-		if path != "../README.md" {
+		if filepath.Dir(path) == "." {
 			assert.Contains(t, read(t, "../README.md"), "(docs/"+path+")", "the README lists every page")
 		}
 	}
