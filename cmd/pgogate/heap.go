@@ -14,6 +14,8 @@ const (
 	// mostGrowth is the percentage by which a small heap grows between collections. A run is
 	// short and keeps most of what it allocates, so collecting often only costs time.
 	mostGrowth = 400
+	// smallHeap is the size up to which that holds.
+	smallHeap = 144 << 20
 	// headroom is what a larger heap grows by, since five times a large heap is too much memory.
 	headroom = 48 << 20
 	// leastGrowth is the percentage that keeps the collections of a very large heap few.
@@ -45,9 +47,11 @@ var pacing sync.Mutex
 func paceCollector() {
 	pacing.Lock()
 	defer pacing.Unlock()
-	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	metrics.Read(live)
-	growth := 100 * headroom / max(live[0].Value.Uint64(), 1)
+	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(samples)
+	live := max(samples[0].Value.Uint64(), 1)
+	goal := max(live+headroom, smallHeap)
+	growth := 100 * (goal - live) / live
 	debug.SetGCPercent(int(min(max(growth, leastGrowth), mostGrowth)))
 	afterCollection(paceCollector)
 }
