@@ -34,7 +34,8 @@ const checkTheRun = "Check the traced program's arguments and exit status, and t
 // familiar returns the share that the functions which ran had in the golden. It means
 // nothing if the golden lists fewer than two, since a lone function may have been renamed.
 func (c *comparison) familiar() (share float64, telling bool) {
-	return c.traced.where(tracedFunc.ran).shareBefore(), len(c.traced.where(tracedFunc.listed)) > 1
+	listed := c.traced.where(tracedFunc.listed)
+	return listed.where(tracedFunc.ran).shareBefore(), len(listed) > 1
 }
 
 func (c *comparison) shortRunDoubt() *Cause {

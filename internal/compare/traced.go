@@ -32,19 +32,27 @@ func (c *comparison) pairTraced() tracedFuncs {
 		return nil
 	}
 	unpaired := byKey(c.base.Funcs[metric.Accuracy])
-	funcs := make(tracedFuncs, 0, len(now))
-	for _, fn := range now {
-		funcs = append(funcs, tracedFunc{was: unpaired[fn.Key], now: fn})
+	funcs := make(tracedFuncs, 0, len(now)+len(unpaired))
+	// Sorting the functions themselves would copy hundreds of bytes at each step.
+	hottestFirst := make([]*metric.Func, len(now))
+	for i := range now {
+		hottestFirst[i] = &now[i]
+	}
+	slices.SortFunc(hottestFirst, func(a, b *metric.Func) int {
+		if a.Share != b.Share {
+			return cmp.Compare(b.Share, a.Share)
+		}
+		return cmp.Compare(a.Symbol, b.Symbol)
+	})
+	for _, fn := range hottestFirst {
+		funcs = append(funcs, tracedFunc{was: unpaired[fn.Key], now: *fn})
 		delete(unpaired, fn.Key)
 	}
 	for _, fn := range unpaired {
 		funcs = append(funcs, tracedFunc{was: fn})
 	}
-	slices.SortFunc(funcs, func(a, b tracedFunc) int {
-		if !a.ran() && !b.ran() && a.was.Share != b.was.Share {
-			return cmp.Compare(b.was.Share, a.was.Share)
-		}
-		return cmp.Or(cmp.Compare(b.now.Share, a.now.Share), cmp.Compare(a.name(), b.name()))
+	slices.SortFunc(funcs[len(now):], func(a, b tracedFunc) int {
+		return cmp.Or(cmp.Compare(b.was.Share, a.was.Share), cmp.Compare(a.was.Key, b.was.Key))
 	})
 	for i := range funcs {
 		funcs[i].ignored = c.base.Ignore.matches(funcs[i].name())
