@@ -48,6 +48,8 @@ type Outcome struct {
 	Blame   []metric.Culprit // for a failure, worst first
 }
 
+func (o Outcome) isFailedSignal() bool { return o.Status.Failed() && newRule(o.Rule).def.Signal }
+
 // A Result is a snapshot held against a baseline.
 type Result struct {
 	Outcomes []Outcome // one for each rule, in their order
@@ -192,8 +194,7 @@ func (r *Result) excuse(excuses map[string]string) {
 // showsFault reports whether there is a sign of a broken pipeline: a signal that fails, or a
 // serious finding that is new. Then no ratio is excused, and the run is no noise.
 func (r *Result) showsFault() bool {
-	failedSignal := func(o Outcome) bool { return o.Status.Failed() && newRule(o.Rule).def.Signal }
-	return slices.ContainsFunc(r.Outcomes, failedSignal) || slices.ContainsFunc(r.comparison.news, isSerious) || r.comparison.isMisplaced()
+	return slices.ContainsFunc(r.Outcomes, Outcome.isFailedSignal) || slices.ContainsFunc(r.comparison.news, isSerious) || r.comparison.isMisplaced()
 }
 
 // blame returns the functions that made a metric worse.

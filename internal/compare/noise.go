@@ -64,7 +64,7 @@ func (r *Result) beyondChance() error {
 		}
 	}
 	for _, o := range r.Outcomes {
-		if o.Status == OverLimit || o.Status.Failed() && newRule(o.Rule).def.Signal {
+		if o.Status == OverLimit || o.isFailedSignal() {
 			return fmt.Errorf("%s is %s against %s, which chance does not explain. Run the check without --update for the details",
 				o.Metric, metric.Format(o.Value), metric.Format(o.Baseline))
 		}

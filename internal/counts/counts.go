@@ -90,6 +90,14 @@ func (r *Record) Sum() (sum float64) {
 	return sum
 }
 
+// SoundSum is Sum, but 0 for a corrupt record.
+func (r *Record) SoundSum() float64 {
+	if r.Impossible() > 0 {
+		return 0
+	}
+	return r.Sum()
+}
+
 // HashName returns a function's name as a profile with HashedNames spells it.
 func HashName(name string) string {
 	sum := md5.Sum([]byte(name))

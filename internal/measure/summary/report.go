@@ -78,9 +78,7 @@ func reportRounds(report *metric.Report, p *counts.Profile) {
 		rounds = 1 + metric.FlagOf(first == metric.RoundTrained)
 	}
 	for i := range p.SecondRound {
-		if r := &p.SecondRound[i]; r.Impossible() == 0 {
-			total += r.Sum()
-		}
+		total += p.SecondRound[i].SoundSum()
 	}
 	report.Add(metric.Rounds, rounds)
 	report.Add(metric.SecondRoundCount, total)

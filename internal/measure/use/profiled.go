@@ -34,7 +34,7 @@ func (p *profiledFunc) isStatic() bool { return p != nil && p.path != "" }
 func (s *study) readProfile() map[string]*profiledFunc {
 	var total float64
 	for i := range s.Profdata.Records {
-		total += soundSum(&s.Profdata.Records[i])
+		total += s.Profdata.Records[i].SoundSum()
 	}
 	funcs := map[string]*profiledFunc{}
 	for i := range s.Profdata.Records {
@@ -43,7 +43,7 @@ func (s *study) readProfile() map[string]*profiledFunc {
 		if funcs[name] == nil {
 			funcs[name] = &profiledFunc{name: name, path: path}
 		}
-		p, share := funcs[name], metric.Ratio(soundSum(r), total)
+		p, share := funcs[name], metric.Ratio(r.SoundSum(), total)
 		if share > p.share {
 			p.path = path
 		}
@@ -61,14 +61,6 @@ func (s *study) readProfile() map[string]*profiledFunc {
 	}
 	s.findCode(funcs)
 	return funcs
-}
-
-// soundSum returns a record's counts, which are none if it is corrupt.
-func soundSum(r *counts.Record) float64 {
-	if r.Impossible() > 0 {
-		return 0
-	}
-	return r.Sum()
 }
 
 // spelling returns the name under which the profile would hold a function of the binary.
