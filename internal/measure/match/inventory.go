@@ -39,7 +39,7 @@ func takeInventory(binary *elfbin.File) inventory {
 		}
 		for _, inlining := range origins[i].Inlined {
 			c := inv.add(inlining.Callee)
-			c.hosts = append(c.hosts, inlining.Host)
+			c.hosts = append(c.hosts, inlining.Hosts...)
 		}
 	}
 	for _, s := range binary.Symbols().All() {

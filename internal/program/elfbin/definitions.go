@@ -37,7 +37,7 @@ func (f *File) Definitions() []UnitDefinitions {
 	info := f.dwarf()
 	readers := make([]definitionReader, len(info.units))
 	parallel.For(len(readers), func(i int) {
-		info.try(func() error { return readers[i].read(info.data, info.units[i].entry) })
+		info.try(func() error { return readers[i].read(info, info.units[i]) })
 	})
 	// With LTO, a copy lies in another unit than its definition.
 	units := make([]UnitDefinitions, len(readers))
@@ -71,38 +71,26 @@ type codeCopy struct {
 	addr uint64
 }
 
-func (r *definitionReader) read(data *dwarf.Data, unit *dwarf.Entry) error {
-	*r = definitionReader{data: data, byOffset: map[dwarf.Offset]*Definition{}, completes: map[*Definition]dwarf.Offset{}}
-	r.Name, _ = unit.Val(dwarf.AttrName).(string)
-	r.Dir, _ = unit.Val(dwarf.AttrCompDir).(string)
-	r.IsC = isC(unit)
-	lines, err := data.LineReader(unit)
+func (r *definitionReader) read(info *debugInfo, u *unit) error {
+	*r = definitionReader{data: info.data, byOffset: map[dwarf.Offset]*Definition{}, completes: map[*Definition]dwarf.Offset{}}
+	r.Name, _ = u.entry.Val(dwarf.AttrName).(string)
+	r.Dir, _ = u.entry.Val(dwarf.AttrCompDir).(string)
+	r.IsC = isC(u.entry)
+	lines, err := r.data.LineReader(u.entry)
 	if err != nil {
 		return err
 	}
 	if lines != nil {
 		r.files = lines.Files()
 	}
-	entries := data.Reader()
-	entries.Seek(unit.Offset)
-	for depth := 0; ; {
-		e, err := entries.Next()
-		if e == nil || err != nil {
-			return err
+	entries := r.data.Reader()
+	err = info.skim(u, func(s sketch) {
+		if s.tag == dwarf.TagSubprogram {
+			r.add(info.entryAt(entries, s.offset))
 		}
-		if e.Tag == dwarf.TagSubprogram {
-			r.add(e)
-		}
-		if e.Children {
-			depth++
-		} else if e.Tag == 0 {
-			depth--
-		}
-		if depth <= 0 {
-			r.complete()
-			return nil
-		}
-	}
+	})
+	r.complete()
+	return err
 }
 
 func (r *definitionReader) add(e *dwarf.Entry) {

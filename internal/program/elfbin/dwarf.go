@@ -16,11 +16,14 @@ type debugInfo struct {
 	units []*unit
 	spans []span
 
+	entries, abbreviations []byte // the sections .debug_info and .debug_abbrev
+
 	mutex   sync.Mutex
 	problem string // why some of it could not be read
 }
 
 type unit struct {
+	unitHeader
 	entry *dwarf.Entry
 	load  func() *unitSource
 }
@@ -96,20 +99,22 @@ func (info *debugInfo) readUnits() error {
 	for _, name := range []string{"addr", "line_str", "rnglists"} {
 		_ = data.AddSection(".debug_"+name, sections[name]) // fails for no section of DWARF 5
 	}
-	count := countUnits(sections["info"])
+	info.entries = sections["info"]
+	info.abbreviations = sections["abbrev"]
+	headers := readUnitHeaders(info.entries)
 
 	// To learn where a unit's string offsets start, debug/dwarf reads the unit's first entry
 	// as if they started at 0. In DWARF64 that takes the section's header for an offset, and
 	// fails. So it first learns the starts from a section of zeros.
 	if offsets := sections["str_offsets"]; offsets != nil {
 		_ = data.AddSection(".debug_str_offsets", make([]byte, len(offsets)))
-		_ = info.eachUnit(count, func(*dwarf.Entry) {}) // the walk below meets the same error
+		_ = info.eachUnit(len(headers), func(*dwarf.Entry) {}) // the walk below meets the same error
 		_ = data.AddSection(".debug_str_offsets", offsets)
 	}
-	return info.eachUnit(count, func(entry *dwarf.Entry) {
+	return info.eachUnit(len(headers), func(entry *dwarf.Entry) {
 		info.spans = info.appendSpans(info.spans, entry, len(info.units))
 		load := sync.OnceValue(func() *unitSource { return info.readUnit(entry) })
-		info.units = append(info.units, &unit{entry, load})
+		info.units = append(info.units, &unit{headers[len(info.units)], entry, load})
 	})
 }
 
@@ -127,18 +132,6 @@ func (info *debugInfo) eachUnit(count int, visit func(*dwarf.Entry)) error {
 		visit(entry)
 	}
 	return nil
-}
-
-// countUnits follows the lengths that head the units of .debug_info.
-func countUnits(entries []byte) (n int) {
-	for c := input.NewCursor("", "", entries); c.Left() > 0; n++ {
-		size := uint64(c.U32())
-		if size == 0xffffffff {
-			size = c.U64()
-		}
-		c.Bytes(size)
-	}
-	return n
 }
 
 // appendSpans adds the code that an entry covers. The linker leaves discarded code at address 0 or 1.

@@ -21,6 +21,7 @@ func (f *File) LineOffsets(i int, visit func(LineOffset)) {
 		return
 	}
 	u := unit.load()
+	r := u.info.data.Reader()
 	starts := map[dwarf.Offset]int{}
 	first := sort.Search(len(u.rowSpans), func(i int) bool { return u.rowSpans[i].end > fn.Addr })
 	for _, s := range u.rowSpans[first:] {
@@ -30,7 +31,7 @@ func (f *File) LineOffsets(i int, visit func(LineOffset)) {
 		line := u.rows[s.owner].line
 		for _, scope := range slices.Backward(u.scopesAt(s.start)) {
 			if _, known := starts[scope.entry]; !known {
-				starts[scope.entry] = u.info.startLine(scope.entry)
+				starts[scope.entry] = u.info.startLine(r, u.info.entryAt(r, scope.entry))
 			}
 			if start := starts[scope.entry]; line > 0 && start > 0 {
 				visit(LineOffset{scope.name(), int(line) - start})
@@ -38,14 +39,4 @@ func (f *File) LineOffsets(i int, visit func(LineOffset)) {
 			line = scope.call.line
 		}
 	}
-}
-
-// startLine returns the line where a function's definition starts, or 0.
-func (info *debugInfo) startLine(offset dwarf.Offset) (line int) {
-	info.follow(offset, func(e *dwarf.Entry) bool {
-		n, found := e.Val(dwarf.AttrDeclLine).(int64)
-		line = int(n)
-		return found
-	})
-	return line
 }

@@ -13,7 +13,7 @@ type Origin struct {
 	Name  string // the source file, as the compiler was given it, after any prefix map
 	Dir   string // where the compiler ran
 	Funcs []string
-	// Inlined holds each function that was inlined in the unit, once for each real function that it went into.
+	// Inlined holds each function that was inlined in the unit.
 	Inlined []Inlining
 	// Complete is false if Funcs cannot be trusted to hold every inlined function
 	// under its symbol's name: the unit is damaged, lies in a .dwo file, or has
@@ -21,8 +21,11 @@ type Origin struct {
 	Complete bool
 }
 
-// An Inlining says that a function's code lies in another's, directly or through further functions.
-type Inlining struct{ Callee, Host string }
+// An Inlining says that a function's code lies in that of real functions, directly or through further ones.
+type Inlining struct {
+	Callee string
+	Hosts  []string
+}
 
 // Origins lists the compilation units. The first call reads all of the DWARF.
 func (f *File) Origins() []Origin { return f.origins() }
@@ -31,7 +34,7 @@ func (f *File) readOrigins() []Origin {
 	info := f.dwarf()
 	origins := make([]Origin, len(info.units))
 	parallel.For(len(origins), func(i int) {
-		info.try(func() error { return info.readOrigin(info.units[i].entry, &origins[i]) })
+		info.try(func() error { return info.readOrigin(info.units[i], &origins[i]) })
 	})
 	return origins
 }
@@ -39,86 +42,86 @@ func (f *File) readOrigins() []Origin {
 // OriginAt returns the index among Origins of the unit that holds the code at addr, or -1.
 func (f *File) OriginAt(addr uint64) int { return ownerAt(f.dwarf().spans, addr) }
 
-func (info *debugInfo) readOrigin(unit *dwarf.Entry, o *Origin) error {
+func (info *debugInfo) readOrigin(u *unit, o *Origin) error {
 	const attrGNUDwoName = dwarf.Attr(0x2130)
-	o.Name, _ = unit.Val(dwarf.AttrName).(string)
-	o.Dir, _ = unit.Val(dwarf.AttrCompDir).(string)
-	if cmp.Or(unit.Val(dwarf.AttrDwoName), unit.Val(attrGNUDwoName)) != nil {
+	o.Name, _ = u.entry.Val(dwarf.AttrName).(string)
+	o.Dir, _ = u.entry.Val(dwarf.AttrCompDir).(string)
+	if cmp.Or(u.entry.Val(dwarf.AttrDwoName), u.entry.Val(attrGNUDwoName)) != nil {
 		return nil
 	}
-	w := originWalk{info: info, origin: o, names: map[dwarf.Offset]string{}, lastHost: map[dwarf.Offset]dwarf.Offset{}}
-	r := info.data.Reader()
-	r.Seek(unit.Offset)
-	for depth := 0; ; {
-		e, err := r.Next()
-		if e == nil || err != nil {
-			return err
-		}
-		if e.Children {
-			depth++
-		} else if e.Tag == 0 {
-			depth--
-		}
-		if depth <= 0 {
-			mostlyMangled := w.mangled > 0 && 2*w.mangled >= len(o.Funcs)
-			o.Complete = isC(unit) || mostlyMangled
-			return nil
-		}
-		w.visit(e)
+	w := originWalk{info: info, reader: info.data.Reader(), origin: o, funcs: map[dwarf.Offset]*walkedFunc{}}
+	if err := info.skim(u, w.visit); err != nil {
+		return err
 	}
+	mostlyMangled := w.mangled > 0 && 2*w.mangled >= len(o.Funcs)
+	o.Complete = isC(u.entry) || mostlyMangled
+	return nil
 }
 
 // An originWalk gathers the functions of one unit.
 type originWalk struct {
-	info     *debugInfo
-	origin   *Origin
-	mangled  int          // how many of the functions have a linkage name
-	host     dwarf.Offset // the function whose entries are being read
-	names    map[dwarf.Offset]string
-	lastHost map[dwarf.Offset]dwarf.Offset // by callee
+	info    *debugInfo
+	reader  *dwarf.Reader
+	origin  *Origin
+	mangled int          // how many of the functions have a linkage name
+	host    dwarf.Offset // the function whose entries are being read
+	funcs   map[dwarf.Offset]*walkedFunc
 }
 
-func (w *originWalk) visit(e *dwarf.Entry) {
+// A walkedFunc is a function whose name has been looked up.
+type walkedFunc struct {
+	name     string
+	inlining int          // its index in [Origin.Inlined], counted from 1
+	lastHost dwarf.Offset // that it was inlined into
+}
+
+func (w *originWalk) visit(s sketch) {
 	switch {
-	case e.Tag == dwarf.TagInlinedSubroutine:
-		callee, ok := e.Val(dwarf.AttrAbstractOrigin).(dwarf.Offset)
-		if last, seen := w.lastHost[callee]; ok && (!seen || last != w.host) {
-			w.lastHost[callee] = w.host
-			w.origin.Inlined = append(w.origin.Inlined, Inlining{w.name(callee), w.name(w.host)})
+	case s.tag == dwarf.TagInlinedSubroutine:
+		if s.origin != 0 {
+			w.addInlining(w.function(s.origin))
 		}
-	case e.Tag != dwarf.TagSubprogram || e.Val(dwarf.AttrDeclaration) != nil: // it has no code
-	case e.Val(dwarf.AttrAbstractOrigin) != nil: // a copy, with no name of its own
-		w.host = e.Offset
+	case s.isDeclaration: // it has no code
+	case s.isCopy: // with no name of its own
+		w.host = s.offset
 	default:
-		w.host = e.Offset
-		name := w.nameOf(e)
-		w.origin.Funcs = append(w.origin.Funcs, name)
-		if name != e.Val(dwarf.AttrName) {
-			w.mangled++
-		}
+		w.host = s.offset
+		w.addFunc(s.offset)
 	}
 }
 
-// nameOf is name for an entry at hand, which mostly need not be read again.
-func (w *originWalk) nameOf(e *dwarf.Entry) string {
-	name, ok := linkageName(e)
-	if !ok && e.Val(dwarf.AttrSpecification) == nil {
-		name, ok = e.Val(dwarf.AttrName).(string)
+func (w *originWalk) addInlining(callee *walkedFunc) {
+	o := w.origin
+	if callee.inlining == 0 {
+		o.Inlined = append(o.Inlined, Inlining{Callee: callee.name})
+		callee.inlining = len(o.Inlined)
+	} else if callee.lastHost == w.host {
+		return
 	}
-	if !ok {
-		return w.name(e.Offset)
-	}
-	w.names[e.Offset] = name
-	return name
+	callee.lastHost = w.host
+	inlining := &o.Inlined[callee.inlining-1]
+	inlining.Hosts = append(inlining.Hosts, w.function(w.host).name)
 }
 
-func (w *originWalk) name(offset dwarf.Offset) string {
-	name, ok := w.names[offset]
-	if !ok {
-		name = w.info.functionName(offset)
-		w.names[offset] = name
+func (w *originWalk) addFunc(offset dwarf.Offset) {
+	e := w.info.entryAt(w.reader, offset)
+	if w.funcs[offset] == nil {
+		w.funcs[offset] = &walkedFunc{name: w.info.functionName(w.reader, e)}
 	}
-	return name
+	name := w.funcs[offset].name
+	w.origin.Funcs = append(w.origin.Funcs, name)
+	if name != e.Val(dwarf.AttrName) {
+		w.mangled++
+	}
+}
+
+func (w *originWalk) function(offset dwarf.Offset) *walkedFunc {
+	fn := w.funcs[offset]
+	if fn == nil {
+		fn = &walkedFunc{name: w.info.functionName(w.reader, w.info.entryAt(w.reader, offset))}
+		w.funcs[offset] = fn
+	}
+	return fn
 }
 
 // isC reports whether a unit is in C, where a function's name is its symbol.

@@ -1,7 +1,6 @@
 package elfbin
 
 import (
-	"cmp"
 	"debug/dwarf"
 	"errors"
 	"io"
@@ -148,7 +147,10 @@ func (u *unitSource) namer(e *dwarf.Entry) func() string {
 		offset = e.Offset
 	}
 	if u.names[offset] == nil {
-		u.names[offset] = sync.OnceValue(func() string { return u.info.functionName(offset) })
+		u.names[offset] = sync.OnceValue(func() string {
+			r := u.info.data.Reader()
+			return u.info.functionName(r, u.info.entryAt(r, offset))
+		})
 	}
 	return u.names[offset]
 }
@@ -188,46 +190,4 @@ func (u *unitSource) location(symbol string, row lineRow) Location {
 		at.File = row.file.Name
 	}
 	return at
-}
-
-// functionName returns a function's linkage name or, failing that, its plain one.
-func (info *debugInfo) functionName(offset dwarf.Offset) (name string) {
-	info.follow(offset, func(e *dwarf.Entry) bool {
-		if linkage, ok := linkageName(e); ok {
-			name = linkage
-			return true
-		}
-		if plain, ok := e.Val(dwarf.AttrName).(string); ok {
-			name = plain
-		}
-		return false
-	})
-	return name
-}
-
-func linkageName(e *dwarf.Entry) (string, bool) {
-	const attrMIPSLinkageName = dwarf.Attr(0x2007)
-	name, ok := cmp.Or(e.Val(dwarf.AttrLinkageName), e.Val(attrMIPSLinkageName)).(string)
-	return name, ok
-}
-
-// follow visits an entry, and then its abstract origin and its declaration, until done returns true.
-func (info *debugInfo) follow(offset dwarf.Offset, done func(*dwarf.Entry) bool) {
-	const maxHops = 8 // compilers need two; damaged entries can form a cycle
-	info.try(func() error {
-		r := info.data.Reader()
-		for range maxHops {
-			r.Seek(offset)
-			e, err := r.Next()
-			if e == nil || err != nil || done(e) {
-				return err
-			}
-			next, more := cmp.Or(e.Val(dwarf.AttrAbstractOrigin), e.Val(dwarf.AttrSpecification)).(dwarf.Offset)
-			if !more {
-				return nil
-			}
-			offset = next
-		}
-		return nil
-	})
 }
