@@ -8,6 +8,7 @@ import (
 	"github.com/pgogate/pgogate/internal/branch"
 	"github.com/pgogate/pgogate/internal/metric"
 	"github.com/pgogate/pgogate/internal/program/cfg"
+	"github.com/pgogate/pgogate/internal/radix"
 )
 
 // Seams says how a profile's straight runs meet its branches.
@@ -47,19 +48,21 @@ func (s *Seams) ExcessShare() float64 {
 	return min(1, metric.Ratio(sum, s.Runs))
 }
 
-// seams counts, by address, the runs and the branches that meet there.
-type seams struct{ runs, branches map[uint64]uint64 }
+// A seam counts the runs and the branches that meet at an address.
+type seam struct{ addr, runs, branches uint64 }
 
-// takeExcess returns where runs outnumber branches, and leaves the seams empty.
-func (m seams) takeExcess() (found []Excess) {
-	for addr, count := range m.runs {
-		runs := float64(count)
-		if over := runs - float64(m.branches[addr]) - math.Sqrt(runs); over > 0 {
-			found = append(found, Excess{addr, over})
+// excessOf returns where runs outnumber branches. It overwrites the seams.
+func excessOf(seams []seam) (found []Excess) {
+	sums := radix.Merge(seams, func(s seam) uint64 { return s.addr }, func(sum *seam, s seam) {
+		sum.runs += s.runs
+		sum.branches += s.branches
+	})
+	for _, s := range sums {
+		runs := float64(s.runs)
+		if over := runs - float64(s.branches) - math.Sqrt(runs); over > 0 {
+			found = append(found, Excess{s.addr, over})
 		}
 	}
-	clear(m.runs)
-	clear(m.branches)
 	return found
 }
 
@@ -68,40 +71,46 @@ func findSeams(code *cfg.Program, records []branch.Record) Seams {
 	isOwn := func(r *branch.Record, end branch.Ends, addr uint64) bool {
 		return r.InStack&branch.Repeated == 0 && r.Foreign&end == 0 && addr != 0 && code.Contains(addr)
 	}
-	guess := len(records) * 2 / 3 // several records share most addresses
-	m := seams{make(map[uint64]uint64, guess), make(map[uint64]uint64, guess)}
+	seams := make([]seam, 0, 2*len(records))
 
 	// Where runs start.
+	someLackBranch := false
 	for i := range records {
 		r := &records[i]
 		if !isOwn(r, branch.To, r.To) {
 			continue
 		}
+		start := seam{addr: r.To}
 		if r.HasBranch() {
 			s.Landings += float64(r.Count)
-			m.branches[r.To] += r.Count
+			start.branches = r.Count
 		}
 		if r.HasRun() {
 			s.Runs += float64(r.Count)
 			// An f or r record says itself how its run was entered.
 			if r.From != branch.FromOutside && r.From != branch.FromReturn {
-				m.runs[r.To] += r.Count
+				start.runs = r.Count
 			}
 		}
+		someLackBranch = someLackBranch || start.runs > start.branches
+		seams = append(seams, start)
 	}
-	s.Excess = m.takeExcess()
+	if someLackBranch {
+		s.Excess = excessOf(seams)
+	}
 
 	// Where runs end.
+	seams = seams[:0]
 	for i := range records {
 		r := &records[i]
 		if r.HasBranch() && isOwn(r, branch.From, r.From) {
-			m.branches[r.From] += r.Count
+			seams = append(seams, seam{addr: r.From, branches: r.Count})
 		}
 		if r.HasRun() && isOwn(r, branch.To, r.To) && isOwn(r, branch.End, r.End) {
-			m.runs[r.End] += r.Count
+			seams = append(seams, seam{addr: r.End, runs: r.Count})
 		}
 	}
-	s.Excess = append(s.Excess, m.takeExcess()...)
+	s.Excess = append(s.Excess, excessOf(seams)...)
 	slices.SortFunc(s.Excess, func(a, b Excess) int { return cmp.Or(cmp.Compare(a.Addr, b.Addr), cmp.Compare(a.Runs, b.Runs)) })
 	return s
 }
