@@ -125,7 +125,7 @@ func (f *File) readFrom(r io.Reader) error {
 // Size returns the number of bytes stored, or 0 for a pipe.
 func (f *File) Size() int64 { return f.size }
 
-// Head returns the start of the content.
+// Head returns the start of the content, as UTF-8 if it has a byte-order mark.
 func (f *File) Head() []byte { return f.head }
 
 // Reader returns the content as a stream, for a binary format that is too large to hold.

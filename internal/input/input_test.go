@@ -107,6 +107,20 @@ func TestKinds(t *testing.T) {
 	}
 }
 
+func TestKindsThatResembleOthers(t *testing.T) {
+	for content, want := range map[string]Kind{
+		"main:90:1\n 3.4197378: 90\n":          Profdata,
+		"header:90:1\n 3: 90\n":                Profdata,
+		"header:\n  profile-version: 1\n":      BoltYAML,
+		"header: {profile-version: 1}\n":       BoltYAML,
+		"E cycles # of user code\nS 1000 3\n":  Preagg,
+		"server 12 3.419737: cycles: 401000\n": PerfScript,
+		"S 1000 3\r":                           Preagg,
+	} {
+		assert.Equal(t, want, detect([]byte(content)), content)
+	}
+}
+
 func TestUnexpectedNamesWhatItFound(t *testing.T) {
 	for content, want := range map[string]string{
 		"\xcf\xfa\xed\xfe\x07": "in: found a Mach-O (macOS) binary, want X; pgogate measures linked ELF",
@@ -116,6 +130,7 @@ func TestUnexpectedNamesWhatItFound(t *testing.T) {
 		"PERFILE2":             "found perf.data, want X; check the order",
 		"\xfd7zXZ\x00":         "unpack it first",
 		"":                     "found an empty file",
+		"# flag\r:ir\rf\r":     "end in a carriage return alone, want X; save it with LF or CRLF",
 		"\n# nothing\n":        "found an empty file",
 		"\x00\x01\x1b[2J":      `it starts with "\x00\x01\x1b[2J"`,
 		"B 1 2 3 0\n":          "found a pre-aggregated profile, want X; check the order of the arguments",

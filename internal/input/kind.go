@@ -3,6 +3,7 @@ package input
 import (
 	"bytes"
 	"regexp"
+	"unicode/utf8"
 )
 
 // A Kind is a file format, recognised by content. Its value describes it in a message.
@@ -38,6 +39,7 @@ const (
 	packed    Kind = "an xz, bzip2, zip or twice compressed file"
 	gcno      Kind = "GCC's notes for coverage (.gcno)"
 	pprofText Kind = "a Go profile as text (debug=1)"
+	crText    Kind = "text whose lines end in a carriage return alone"
 )
 
 var magics = []struct {
@@ -66,15 +68,19 @@ var openings = []struct {
 	kind    Kind
 	pattern string
 }{
-	{Preagg, `^([BTRFfrS][ \t]+([0-9A-Za-z]+:)?-?(0[xX])?[0-9A-Fa-f]+\b|E[ \t]+\S+\n)`},
+	{Preagg, `^([BTRFfrS][ \t]+([0-9A-Za-z]+:)?-?(0[xX])?[0-9A-Fa-f]+\b|E[ \t]+\S+([ \t]+#.*)?\n)`},
 	{Pin, `^(Executable[ \t]+Address:|(0[xX])?[0-9A-Fa-f]+[ \t]+=>)`},
 	{Golden, `^pgogate[ \t]+golden\b`},
 	{Fdata, `^(no_lbr\b|boltedcollection\b|[0-5][ \t]+\S+[ \t]+\S)`},
-	{BoltYAML, `^(---|header:)`},
+	{BoltYAML, `^(---|header:[\s{])`},
 	{lfs, `^version https://git-lfs`},
 	{Callgrind, `^(version|creator|positions|events):\s`},
-	{Profdata, `^(:[A-Za-z_]+\n|.*:\d+:\d+\n|.+\n(0[xX][0-9A-Fa-f]+|\d+)\n\d+\n)`},
+	{Profdata, sampleOpening},
+	{Profdata, `^(:[A-Za-z_]+\n|.+\n(0[xX][0-9A-Fa-f]+|\d+)\n\d+\n)`},
 }
+
+// sampleOpening matches NAME:TOTAL:HEAD, which starts LLVM's sample profile.
+const sampleOpening = `^.*:\d+:\d+\n`
 
 func detect(head []byte) Kind {
 	for _, m := range magics {
@@ -86,10 +92,13 @@ func detect(head []byte) Kind {
 		return Pprof
 	}
 	text := firstLines(head, 3)
-	if len(text) == 0 && len(head) < headSize {
+	switch {
+	case bytes.IndexByte(head, '\n') < 0 && bytes.IndexByte(bytes.TrimSpace(head), '\r') >= 0 && utf8.Valid(head):
+		return crText
+	case len(text) == 0:
 		return Empty
-	}
-	if isPerfScript(head) {
+	// In a sample profile, a line with a large discriminator looks like one of perf's times.
+	case isPerfScript(head) && !regexp.MustCompile(sampleOpening).Match(text):
 		return PerfScript
 	}
 	for _, o := range openings {
@@ -159,6 +168,8 @@ func (f *File) Unexpected(want string) *Error {
 		return e.Hint("pass the .gcda files that the training run wrote")
 	case pprofText:
 		return e.Hint("record a CPU profile, as from /debug/pprof/profile")
+	case crText:
+		return e.Hint("save it with LF or CRLF line endings")
 	case machO, pe, archive, bitcode:
 		return e.Hint("pgogate measures linked ELF programs and shared objects")
 	default:
