@@ -98,6 +98,13 @@ func (r *Record) SoundSum() float64 {
 	return r.Sum()
 }
 
+// AddCounts adds as many counters as the record has. A sum stops short of looking like a mark.
+func (r *Record) AddCounts(more []uint64) {
+	for i, n := range more {
+		r.Counts[i] = min(Add(r.Counts[i], n), FirstMark-1)
+	}
+}
+
 // HashName returns a function's name as a profile with HashedNames spells it.
 func HashName(name string) string {
 	sum := md5.Sum([]byte(name))

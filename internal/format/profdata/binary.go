@@ -44,7 +44,7 @@ func array(c *input.Cursor, n uint64, size int) []byte {
 	return c.Bytes(uint64(c.Count(n, size) * size))
 }
 
-// decodeCounts replaces the content of counts with the 64-bit numbers in data.
+// decodeCounts replaces the content of values with the 64-bit numbers in data.
 func decodeCounts(values []uint64, data []byte) []uint64 {
 	values = slices.Grow(values[:0], len(data)/8)[:len(data)/8]
 	for i := range values {

@@ -89,9 +89,7 @@ func (a *adder) add(rec *counts.Record) {
 	case sum.Placeholder():
 		copy(sum.Counts, rec.Counts)
 	default:
-		for j, n := range rec.Counts {
-			sum.Counts[j] = min(counts.Add(sum.Counts[j], n), counts.FirstMark-1)
-		}
+		sum.AddCounts(rec.Counts)
 	}
 }
 
@@ -109,7 +107,8 @@ func (t *nameTable) number(name []byte) int {
 	n, ok := t.numbers[string(name)]
 	if !ok {
 		n = len(t.list)
-		t.numbers[string(name)], t.list = n, append(t.list, slices.Clone(name))
+		t.numbers[string(name)] = n
+		t.list = append(t.list, slices.Clone(name))
 	}
 	return n
 }

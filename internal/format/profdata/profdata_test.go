@@ -88,9 +88,10 @@ func TestIndexedRecordsSkipTheirBitmaps(t *testing.T) {
 func TestSamples(t *testing.T) {
 	tree := []string{"main [105 50]", " parse [200 0]", " lex [100]", "parse [30 470]", "a::b [10]"}
 	contexts := []string{"parse [33 470 47]", "main [7]", " usage [2]"}
+	withoutCopies := []string{"f [3]", " h [9]", "g [5]", " h [4]"}
 	for name, want := range map[string][]string{
 		"samples.txt": tree, "samples.afdo": tree, "plain.afdo": tree, "split.afdo": tree, "vtables.afdo": tree,
-		"contexts.txt": contexts, "contexts.afdo": contexts,
+		"contexts.txt": contexts, "contexts.afdo": contexts, "copies.txt": withoutCopies, "copies.afdo": withoutCopies,
 	} {
 		h, records, err := scan(testdata(t, name))
 		require.NoError(t, err, name)

@@ -69,8 +69,9 @@ func (s *binarySamples) readSections(c *input.Cursor) {
 	table := make([]section, n)
 	for i := range table {
 		sec := section{c.U64(), c.U64(), c.U64(), c.U64()}
+		table[i] = sec
 		// Even a section that is not read shows that the file is cut off.
-		if table[i] = sec; sec.offset > fileSize || sec.size > fileSize-sec.offset {
+		if sec.offset > fileSize || sec.size > fileSize-sec.offset {
 			c.Fail("found a section of %d bytes at offset %#x, in a file of %d", sec.size, sec.offset, fileSize)
 		}
 	}
@@ -180,7 +181,9 @@ func (s *binarySamples) readBody(c *input.Cursor, node int, depth int) {
 		skipTargets(c)
 	}
 	for n := c.Count(c.ULEB(), 6); n > 0 && c.Err() == nil; n-- {
-		if from, name := readSite(c, node), lookUp(c, s.names); c.Err() == nil {
+		from := readSite(c, node)
+		name := lookUp(c, s.names)
+		if c.Err() == nil {
 			s.readBody(c, s.samples.function(from, name), depth+1)
 		}
 	}
@@ -192,30 +195,37 @@ func (s *binarySamples) readBody(c *input.Cursor, node int, depth int) {
 	}
 }
 
-// readMetadata takes the checksums of a profile with pseudo-probes.
+// readMetadata takes the checksums of a profile with pseudo-probes, and the marks on copied samples.
 func (s *binarySamples) readMetadata(c *input.Cursor, flags uint64) {
-	for flags&metadataProbes != 0 && c.Left() > 0 {
-		s.readChecksums(c, flags, topLevel, 1)
+	for flags&(metadataProbes|metadataAttributes) != 0 && c.Left() > 0 {
+		s.readFunctionMetadata(c, flags, topLevel, 1)
 	}
 }
 
-func (s *binarySamples) readChecksums(c *input.Cursor, flags uint64, from site, depth int) {
+func (s *binarySamples) readFunctionMetadata(c *input.Cursor, flags uint64, from site, depth int) {
+	const unsampled = -2 // no node, and not the top level either
 	if depth > maxInlineDepth {
 		c.Fail("found more than %d levels of inlining", maxInlineDepth)
 	}
-	name, checksum := lookUp(c, s.topLevelNames()), c.ULEB()
-	node, sampled := s.samples.byCall[call{from, name}]
-	if sampled && c.Err() == nil {
-		s.samples.nodes[node].Hash = checksum
+	node, sampled := s.samples.byCall[call{from, lookUp(c, s.topLevelNames())}]
+	var checksum, attributes uint64
+	if flags&metadataProbes != 0 {
+		checksum = c.ULEB()
 	}
 	if flags&metadataAttributes != 0 {
-		c.ULEB()
+		attributes = c.ULEB()
+	}
+	if sampled {
+		s.samples.nodes[node].Hash = checksum
+		s.samples.setAttributes(node, attributes)
+	} else {
+		node = unsampled
 	}
 	if s.flags&summaryContexts != 0 {
 		return
 	}
 	for n := c.Count(c.ULEB(), 5); n > 0 && c.Err() == nil; n-- {
-		s.readChecksums(c, flags, readSite(c, node), depth+1)
+		s.readFunctionMetadata(c, flags, readSite(c, node), depth+1)
 	}
 }
 

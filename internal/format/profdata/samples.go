@@ -53,6 +53,11 @@ func (t *sampleTree) addHead(node int, samples uint64) {
 	t.nodes[node].Head = counts.Add(t.nodes[node].Head, samples)
 }
 
+func (t *sampleTree) setAttributes(node int, attributes uint64) {
+	const copiedToOwnProfile = 4
+	t.nodes[node].copied = attributes&copiedToOwnProfile != 0
+}
+
 func (t *sampleTree) addLine(at site, samples uint64) {
 	n := &t.nodes[at.node]
 	if i, ok := t.byLine[at]; ok {
@@ -69,7 +74,8 @@ func (t *sampleTree) each(visit func(*counts.Record)) {
 	copies := make([]bool, len(t.nodes))
 	for i := range t.nodes {
 		n := &t.nodes[i]
-		if copies[i] = n.Inlined && (n.copied || copies[n.caller]); !copies[i] {
+		copies[i] = n.Inlined && (n.copied || copies[n.caller])
+		if !copies[i] {
 			visit(&n.Record)
 		}
 	}

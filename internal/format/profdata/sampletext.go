@@ -62,9 +62,8 @@ func (t *sampleText) function(line []byte) {
 }
 
 func (t *sampleText) metadata(line []byte, node int) {
-	const copiedToOwnProfile = 4
 	if value, ok := bytes.CutPrefix(line, []byte("!Attributes:")); ok {
-		t.tree.nodes[node].copied = t.Count(bytes.TrimSpace(value), "the attribute")&copiedToOwnProfile != 0
+		t.tree.setAttributes(node, t.Count(bytes.TrimSpace(value), "the attribute"))
 	}
 	if value, ok := bytes.CutPrefix(line, []byte("!CFGChecksum:")); ok {
 		t.tree.nodes[node].Hash = t.Count(bytes.TrimSpace(value), "the checksum")
@@ -73,7 +72,8 @@ func (t *sampleText) metadata(line []byte, node int) {
 
 func (t *sampleText) body(line []byte) {
 	place, rest, _ := bytes.Cut(line, []byte(":"))
-	if rest = bytes.TrimSpace(rest); len(rest) == 0 {
+	rest = bytes.TrimSpace(rest)
+	if len(rest) == 0 {
 		t.Malformed("LINE: SAMPLES or LINE: NAME:TOTAL")
 		return
 	}

@@ -38,12 +38,14 @@ func (r *reader) readCounterText(t text) {
 	for more := t.header(r.Header); more; {
 		if t.item()[0] == ':' { // files joined with cat
 			again := counts.Header{Level: counts.FrontEnd}
-			if more = t.header(&again); again != *r.Header {
+			more = t.header(&again)
+			if again != *r.Header {
 				t.Fail("found a second header that differs from the first").Hint("join only profiles of one build")
 			}
 			continue
 		}
-		if t.counters(&r.record); t.Err() != nil {
+		t.counters(&r.record)
+		if t.Err() != nil {
 			return
 		}
 		r.visit(&r.record)
@@ -113,7 +115,8 @@ func (t text) header(h *counts.Header) bool {
 
 func (t text) counters(rec *counts.Record) {
 	rec.Name = append(rec.Name[:0], t.item()...)
-	if hash := t.next("a function's hash"); len(hash) > 2 && hash[1]|0x20 == 'x' {
+	hash := t.next("a function's hash")
+	if len(hash) > 2 && hash[1]|0x20 == 'x' {
 		rec.Hash = t.Hex(hash, "a function's hash")
 	} else {
 		rec.Hash = t.Count(hash, "a function's hash")

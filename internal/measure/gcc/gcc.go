@@ -26,6 +26,7 @@ type Profile struct {
 // An object is one file's functions.
 type object struct {
 	*gcda.File
+	stem  string // its name without folder and extension
 	funcs []*function
 	unit  *unit  // nil if the binary has none for it
 	path  string // as it stood after -o, once an ident has shown that
@@ -54,7 +55,8 @@ const (
 func Resolve(files []*gcda.File, binary *elfbin.File) *Profile {
 	p := &Profile{binary: binary}
 	for _, file := range files {
-		o := &object{File: file}
+		location, _ := file.Location()
+		o := &object{File: file, stem: location[strings.LastIndexByte(location, '/')+1:]}
 		for i := range file.Functions {
 			o.funcs = append(o.funcs, &function{Function: &file.Functions[i], count: sum(file.Functions[i].Arcs)})
 		}
@@ -83,13 +85,7 @@ func (o *object) name(fn *function) string {
 	if fn.def != nil && fn.state != missing {
 		return fn.def.name()
 	}
-	return fmt.Sprintf("%s#%08x", o.stem(), fn.Ident)
-}
-
-// stem returns the object's name without folder and extension.
-func (o *object) stem() string {
-	location, _ := o.Location()
-	return location[strings.LastIndexByte(location, '/')+1:]
+	return fmt.Sprintf("%s#%08x", o.stem, fn.Ident)
 }
 
 // Counts returns the profile in the neutral model. Records of one function, as from two
@@ -113,10 +109,7 @@ func (p *Profile) Counts() *counts.Profile {
 				index[id] = i
 				sum.Records = append(sum.Records, counts.Record{Name: []byte(o.name(fn)), Hash: uint64(fn.FlowChecksum), Counts: make([]uint64, len(fn.Arcs))})
 			}
-			for j, n := range fn.Arcs {
-				// A counter that ran backwards must not look like one of LLVM's marks.
-				sum.Records[i].Counts[j] = min(counts.Add(sum.Records[i].Counts[j], n), counts.FirstMark-1)
-			}
+			sum.Records[i].AddCounts(fn.Arcs)
 		}
 	}
 	return sum
@@ -136,9 +129,8 @@ func (p *Profile) disagreements() []string {
 	var names []string
 	var paths [2]string
 	for _, o := range p.objects {
-		stem := o.stem()
 		for _, fn := range o.funcs {
-			id := identity{stem, fn.Ident}
+			id := identity{o.stem, fn.Ident}
 			other, seen := first[id]
 			switch {
 			case !seen:

@@ -61,7 +61,7 @@ func (x *index) unitsOf(o *object) []*unit {
 // namesakes returns the units whose source has the object's name. CMake keeps the source's
 // extension in that, and a build in one step puts the program's name before it.
 func (x *index) namesakes(o *object) (units []*unit) {
-	stem := strings.TrimSuffix(o.stem(), path.Ext(o.stem()))
+	stem := strings.TrimSuffix(o.stem, path.Ext(o.stem))
 	for more := true; more; _, stem, more = strings.Cut(stem, "-") {
 		units = append(units, x.byStem[stem]...)
 	}

@@ -49,6 +49,7 @@ samples packed --compress-all-sections --use-md5 samples.txt
 samples split --split-layout samples.txt
 samples vtables --extbinary-write-vtable-type-prof samples.txt
 samples contexts contexts.txt
+samples copies copies.txt
 samples nested --convert-sample-profile-layout=nest --generate-merged-base-profiles contexts.txt
 llvm-profdata-22 merge --sample --text nested.afdo -o nested.txt
 for file in *.afdo *.txt; do
