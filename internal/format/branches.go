@@ -63,14 +63,32 @@ func (b *Branches) CountsByName() map[string]uint64 {
 }
 
 func (b *Branches) addPreagg(f *input.File, binary Binary) error {
-	stamps, err := preagg.Read(f, &b.Addressed, func() []byte {
+	set := &b.Addressed
+	ownBefore, samplesBefore, wasSampled := set.Own, sumSamples(set), set.Sampled()
+	stamps, err := preagg.Read(f, set, func() []byte {
 		if file := binary(); file != nil {
 			return file.BuildID
 		}
 		return nil
 	})
+	if err != nil {
+		return err
+	}
 	b.Stamps = append(b.Stamps, stamps...)
-	return err
+	// Samples do not count beside branches, so a file of samples alone would be lost.
+	added := set.Own - ownBefore
+	isSampled := added == sumSamples(set)-samplesBefore
+	if ownBefore > 0 && added > 0 && isSampled != wasSampled {
+		return mixedKinds(f.Path)
+	}
+	return nil
+}
+
+func sumSamples(set *branch.Set) (sum uint64) {
+	for _, s := range set.Samples {
+		sum += s.Count
+	}
+	return sum
 }
 
 func (b *Branches) addPerfData(f *input.File, binary Binary) error {

@@ -27,9 +27,9 @@ var shapes = [256]shape{
 	'E': {"E EVENT", 1, 1},
 }
 
-// Read adds a file's records to a set. BuildID returns the main binary's, and is
-// called only if an address names its object, so that reading need not wait for the binary.
-// It is nil for a binary without one. The stamps are those of the recordings that pgogate made.
+// Read adds a file's records to a set, and returns the stamps of the recordings that pgogate made.
+// BuildID, which may be nil, returns the main binary's. It is called only if an address names its
+// object, so that reading need not wait for the binary.
 func Read(f *input.File, set *branch.Set, buildID func() []byte) ([]stamp.Stamp, error) {
 	// A guess at the size saves copying, and is capped because a long file may only repeat itself.
 	const (
