@@ -108,6 +108,13 @@ func TestNamesFindTheirFunctions(t *testing.T) {
 	assert.Equal(t, []profile.Loss{{Symbol: "i.isra.2", Count: 5}, {Symbol: "s", Count: 2}}, p.Losses())
 }
 
+func TestLostFunctionOfYAMLHasItsSymbol(t *testing.T) {
+	binary := bolttest.Assemble(t, true, elftest.Fn("f", "c3"))
+	p := bolttest.Attach(t, binary, `header: {profile-version: 1, binary-name: prog, profile-flags: [lbr]}
+functions: [{name: 'gone/1(*2)', fid: 1, exec: 5, nblocks: 1}]`)
+	assert.Equal(t, []profile.Loss{{Symbol: "gone", Count: 5}}, p.Losses())
+}
+
 func attached(t testing.TB, binary *graph.Binary, data *format.Branches) *profile.Profile {
 	records, err := bolt.YAMLRecords(binary.Program, data.YAML)
 	if data.Fdata != nil {

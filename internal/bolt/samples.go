@@ -61,10 +61,7 @@ func (f *Func) estimateEdges() {
 	for edge, target := range f.Succ {
 		total[target] += weights[edge]
 	}
-	for b := range int32(n) {
-		if b >= f.Own {
-			break
-		}
+	for b := range f.Own {
 		if loop := f.Edge(b, b); loop != graph.None { // it gets what the other edges leave
 			weights[loop] = max(0, float64(f.BlockCounts[b])-total[b])
 			total[b] += weights[loop]

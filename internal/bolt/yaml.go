@@ -36,7 +36,7 @@ func (r *yamlRoute) apply(p *Profile) {
 			if f := p.Func(places[i].fn); f != nil {
 				a.function(f, &file.Funcs[i])
 			} else {
-				p.Unknown[file.Funcs[i].Name] += file.Funcs[i].Count()
+				p.Unknown[file.Funcs[i].Alias()] += file.Funcs[i].Count()
 			}
 		}
 		places = places[len(file.Funcs):]

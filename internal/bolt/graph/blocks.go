@@ -13,7 +13,7 @@ type divider struct {
 	*Graph
 	strict bool
 	// blockAt holds, by offset, the number of the block that starts there plus one.
-	// Until blocks exist it is only set or not.
+	// A label at which no block starts, or none yet, has None.
 	blockAt []int32
 	blocks  []Block
 	succ    []int32

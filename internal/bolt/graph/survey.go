@@ -65,7 +65,7 @@ func (m *builder) survey(fn int32, scratch *survey) *survey {
 	for i := range s.Insts {
 		in := &s.Insts[i]
 		switch {
-		case in.RelAt|uint8(in.Kind&^isa.Nop) == 0: // most
+		case in.RelAt|uint8(in.Kind&^isa.Nop) == 0: // most are plain or a nop, with no PC-relative operand
 			continue
 		case in.Kind.IsDirect():
 			if op := s.Code[in.Off+uint32(in.OpAt)]; op&0xfc == 0xe0 { // loop and jrcxz have no long form

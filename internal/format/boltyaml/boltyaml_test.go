@@ -50,6 +50,7 @@ func TestStyles(t *testing.T) {
 		"perf2bolt's": plain,
 		"CRLF":        "\ufeff" + strings.ReplaceAll(plain, "\n", " # note\r\n\r\n"),
 		"wrapped":     strings.Replace(plain, "}, {", "},\n      {", 1),
+		"quoted":      strings.NewReplacer("version: 1", `version: "1"`, "exec: 5", "exec: '5'", "cnt: 7", `cnt: "7"`).Replace(plain),
 		"probes":      strings.Replace(plain, "        insns", "        probes:\n        - { blk: 1 }\n        insns", 1),
 		"a library's": `functions:
 - blocks:

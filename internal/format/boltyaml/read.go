@@ -68,7 +68,7 @@ func (r *reader) profile() *File {
 func (r *reader) header(p *File, key string) {
 	switch key {
 	case "profile-version":
-		if string(r.rest[:r.plain()]) != "1" {
+		if version, _ := r.word(); string(version) != "1" {
 			r.unexpected("profile version 1")
 		}
 		r.text()
@@ -84,9 +84,9 @@ func (r *reader) header(p *File, key string) {
 	case "profile-events":
 		p.Events = r.text()
 	case "dfs-order":
-		word := strings.ToLower(string(r.rest[:r.plain()]))
-		p.DepthFirst = word == "true"
-		if !p.DepthFirst && word != "false" {
+		word, _ := r.word()
+		p.DepthFirst = strings.EqualFold(string(word), "true")
+		if !p.DepthFirst && !strings.EqualFold(string(word), "false") {
 			r.unexpected("true or false")
 		}
 		r.text()

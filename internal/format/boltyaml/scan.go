@@ -200,9 +200,18 @@ func (s *scanner) singleQuoted() (text string, length int) {
 	return "", 0
 }
 
+// word returns the number or the single word that comes next, without any quotes, and its length with them.
+func (s *scanner) word() (word []byte, length int) {
+	n := s.plain()
+	if n >= 2 && (s.rest[0] == '"' || s.rest[0] == '\'') && s.rest[n-1] == s.rest[0] {
+		return s.rest[1 : n-1], n
+	}
+	return s.rest[:n], n
+}
+
 // number reads a whole number, decimal or hexadecimal, of at most the given bits.
 func (s *scanner) number(bits int) uint64 {
-	field := s.rest[:s.plain()]
+	field, length := s.word()
 	n, ok := input.ParseCount(field)
 	if len(field) > 2 && field[1]|0x20 == 'x' {
 		n, ok = input.ParseHex(field)
@@ -210,6 +219,6 @@ func (s *scanner) number(bits int) uint64 {
 	if !ok || n>>bits != 0 {
 		s.unexpected("a whole number from 0 to 2^" + strconv.Itoa(bits) + "-1")
 	}
-	s.skip(len(field))
+	s.skip(length)
 	return n
 }
