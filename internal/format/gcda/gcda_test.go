@@ -95,12 +95,14 @@ func words(version string, rest ...int64) []byte {
 
 const function, arcs, other = 0x01000000, 0x01a10000, 0x01af0000
 
+var smallFiles = map[string][]byte{
+	"lengths in words": words("B14*", 0, function, 3, 1, 2, 3, arcs, 4, 7, 0, 0, 1, other, -2, function, 0, function, 3, 4, 5, 6, arcs, -6, 0),
+	"lengths in bytes": words("B22*", 0, 0, function, 12, 1, 2, 3, arcs, 16, 7, 0, 0, 1, other, 4, 9, function, 12, 4, 5, 6, arcs, -24, 0),
+}
+
 func TestRecords(t *testing.T) {
 	want := []gcda.Function{{1, 2, 3, []uint64{7, 1 << 32}}, {4, 5, 6, []uint64{0, 0, 0}}}
-	for name, data := range map[string][]byte{
-		"lengths in words": words("B14*", 0, function, 3, 1, 2, 3, arcs, 4, 7, 0, 0, 1, other, -2, function, 0, function, 3, 4, 5, 6, arcs, -6, 0),
-		"lengths in bytes": words("B22*", 0, 0, function, 12, 1, 2, 3, arcs, 16, 7, 0, 0, 1, other, 4, 9, function, 12, 4, 5, 6, arcs, -24, 0),
-	} {
+	for name, data := range smallFiles {
 		file, err := read(data)
 		require.NoError(t, err, name)
 		assert.Equal(t, want, file.Functions, name)
@@ -158,9 +160,11 @@ func TestObjects(t *testing.T) {
 	}
 }
 
+// The seeds are short because the fuzzer shortens each input that it keeps, in a number of steps
+// that grows with the square of its length. On a real file that takes it a minute each time.
 func FuzzRead(f *testing.F) {
-	for _, folder := range []string{"gcc9", "counts", "gcc15"} {
-		f.Add(content(f, folder))
+	for _, data := range smallFiles {
+		f.Add(data)
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		if _, err := read(data); err != nil {
