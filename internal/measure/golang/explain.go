@@ -22,21 +22,21 @@ type Fate struct {
 // Fates returns the calls from and to a function, heaviest first.
 func Fates(p *counts.Profile, program *gobin.Program, name string) []Fate {
 	hot := len(p.Hot())
-	total := max(1, counts.Weight(HotCalls(p)))
+	total := max(1, counts.Weight(hotCalls(p)))
 	var fates []Fate
 	var calls []counts.Call
 	for i, call := range p.Calls {
-		if (call.Caller == name || call.Callee == name) && IsCall(call, p.Places) {
+		if (call.Caller == name || call.Callee == name) && isCall(call, p.Places) {
 			fates = append(fates, Fate{Call: call, Share: float64(call.Weight) / total, Hot: i < hot})
 			calls = append(calls, call)
 		}
 	}
-	m := NewMatcher(program, p.Places, calls)
-	misses := m.Diagnose(slices.DeleteFunc(calls, func(call counts.Call) bool { return m.Find(call) != 0 }))
+	m := newMatcher(program, p.Places, calls)
+	misses := m.diagnose(slices.DeleteFunc(calls, func(call counts.Call) bool { return m.find(call) != 0 }))
 	for i := range fates {
 		f := &fates[i]
-		f.Kind = m.Find(f.Call)
-		f.Place = m.Place(f.Caller)
+		f.Kind = m.find(f.Call)
+		f.Place = m.place(f.Caller)
 		f.Place.Line += f.Offset
 		if f.Kind == 0 {
 			f.Miss = misses[0].Detail

@@ -29,13 +29,13 @@ var againstBinary = []string{metric.GoMatchedShare, metric.GoOwnMatchedShare, me
 func Report(p *counts.Profile, program *gobin.Program) (report metric.Report, evidence metric.GoProfile) {
 	rows := rowSet{}
 	samples := rows.addSamples(p)
-	switch hot := HotCalls(p); {
+	switch hot := hotCalls(p); {
 	case program == nil:
 		report.Lack("no binary is given; add a binary line to the golden, or pass --binary", againstBinary...)
 	case len(hot) == 0:
 		report.Lack("the profile has no call between two Go functions; record it again, under load", againstBinary...)
 	default:
-		evidence = NewMatcher(program, p.Places, hot).report(&report, rows, hot)
+		evidence = newMatcher(program, p.Places, hot).report(&report, rows, hot)
 	}
 	evidence.Samples = samples
 	report.Funcs = rows.sorted()
@@ -47,9 +47,9 @@ func Report(p *counts.Profile, program *gobin.Program) (report metric.Report, ev
 	return report, evidence
 }
 
-// HotCalls returns the profile's hot edges that are calls.
-func HotCalls(p *counts.Profile) []counts.Call {
-	return slices.DeleteFunc(slices.Clone(p.Hot()), func(call counts.Call) bool { return !IsCall(call, p.Places) })
+// hotCalls returns the profile's hot edges that are calls.
+func hotCalls(p *counts.Profile) []counts.Call {
+	return slices.DeleteFunc(slices.Clone(p.Hot()), func(call counts.Call) bool { return !isCall(call, p.Places) })
 }
 
 // Digest stands for all that the compiler takes from a profile.
@@ -61,14 +61,14 @@ func Digest(p *counts.Profile) string {
 	return fmt.Sprintf("%.8x", hash.Sum(nil))
 }
 
-func (m *Matcher) report(report *metric.Report, rows rowSet, hot []counts.Call) metric.GoProfile {
+func (m *matcher) report(report *metric.Report, rows rowSet, hot []counts.Call) metric.GoProfile {
 	evidence := metric.GoProfile{Functions: m.names}
 	total := counts.Weight(hot)
 	var missed []counts.Call
 	var own, ownMatched, inlined float64
 	for _, call := range hot {
 		weight := float64(call.Weight)
-		kind := m.Find(call)
+		kind := m.find(call)
 		switch kind {
 		case 0:
 			missed = append(missed, call)
@@ -86,7 +86,7 @@ func (m *Matcher) report(report *metric.Report, rows rowSet, hot []counts.Call) 
 		}
 	}
 	evidence.OwnShare = own / total
-	evidence.Misses = m.Diagnose(missed)
+	evidence.Misses = m.diagnose(missed)
 	for i, call := range missed {
 		miss := &evidence.Misses[i]
 		miss.Weight = float64(call.Weight) / total
@@ -103,8 +103,8 @@ func (m *Matcher) report(report *metric.Report, rows rowSet, hot []counts.Call) 
 	return evidence
 }
 
-func (m *Matcher) notInlined(call counts.Call, share float64) metric.Culprit {
-	place := m.Place(call.Caller)
+func (m *matcher) notInlined(call counts.Call, share float64) metric.Culprit {
+	place := m.place(call.Caller)
 	return metric.Culprit{
 		Symbol: call.Caller, File: place.File, Line: place.Line + call.Offset, Weight: share,
 		Detail: "the call of " + short(call.Callee) + " is not inlined",

@@ -8,8 +8,8 @@ import (
 	"github.com/pgogate/pgogate/internal/symbol"
 )
 
-// A Matcher finds a profile's calls in a binary.
-type Matcher struct {
+// A matcher finds a profile's calls in a binary.
+type matcher struct {
 	program *gobin.Program
 	places  map[string]counts.Place
 	calls   map[string][]counts.Call // by caller
@@ -19,9 +19,9 @@ type Matcher struct {
 	sources map[string]*gobin.Source
 }
 
-// NewMatcher prepares to find some of a profile's calls.
-func NewMatcher(program *gobin.Program, places map[string]counts.Place, calls []counts.Call) *Matcher {
-	m := &Matcher{program: program, places: places, calls: map[string][]counts.Call{}, copies: map[string][]string{}}
+// newMatcher prepares to find some of a profile's calls.
+func newMatcher(program *gobin.Program, places map[string]counts.Place, calls []counts.Call) *matcher {
+	m := &matcher{program: program, places: places, calls: map[string][]counts.Call{}, copies: map[string][]string{}}
 	closures := map[string][]string{} // of the calls, by owner
 	for _, call := range calls {
 		m.calls[call.Caller] = append(m.calls[call.Caller], call)
@@ -58,7 +58,7 @@ func NewMatcher(program *gobin.Program, places map[string]counts.Place, calls []
 // addCopy notes which functions of the profile a name of the binary stands for. A closure
 // stands for those that inlining may have renamed it from. Under one prefix the numbers must
 // agree: there, another number is another closure.
-func (m *Matcher) addCopy(name string, closures map[string][]string) {
+func (m *matcher) addCopy(name string, closures map[string][]string) {
 	if copies, wanted := m.copies[name]; wanted {
 		m.copies[name] = append([]string{name}, copies...)
 	}
@@ -73,11 +73,11 @@ func (m *Matcher) addCopy(name string, closures map[string][]string) {
 	}
 }
 
-func (m *Matcher) has(name string) bool { return len(m.copies[name]) > 0 }
+func (m *matcher) has(name string) bool { return len(m.copies[name]) > 0 }
 
-// Find returns the best that the compiler made of a call in any copy of its caller, and 0 if
+// find returns the best that the compiler made of a call in any copy of its caller, and 0 if
 // none has it.
-func (m *Matcher) Find(call counts.Call) (best gobin.Kind) {
+func (m *matcher) find(call counts.Call) (best gobin.Kind) {
 	for _, caller := range m.copies[call.Caller] {
 		source := m.sources[caller]
 		if source == nil {
@@ -95,8 +95,8 @@ func (m *Matcher) Find(call counts.Call) (best gobin.Kind) {
 	return best
 }
 
-// Place returns where a function of the profile starts: in the binary if that has it.
-func (m *Matcher) Place(name string) counts.Place {
+// place returns where a function of the profile starts: in the binary if that has it.
+func (m *matcher) place(name string) counts.Place {
 	place := m.places[name]
 	if source := m.source(name); source != nil {
 		place = counts.Place{File: source.File, Line: source.Line}
@@ -105,7 +105,7 @@ func (m *Matcher) Place(name string) counts.Place {
 }
 
 // inModule gives a file of the main module its path from the module's folder, where -trimpath has put the module's name.
-func (m *Matcher) inModule(place counts.Place) counts.Place {
+func (m *matcher) inModule(place counts.Place) counts.Place {
 	if module := m.program.Build.Main.Path; module != "" {
 		place.File = strings.TrimPrefix(place.File, module+"/")
 	}
@@ -113,7 +113,7 @@ func (m *Matcher) inModule(place counts.Place) counts.Place {
 }
 
 // source returns the source of a caller, under its own name if the binary has that.
-func (m *Matcher) source(name string) *gobin.Source {
+func (m *matcher) source(name string) *gobin.Source {
 	for _, copied := range m.copies[name] {
 		if source := m.sources[copied]; source != nil {
 			return source
@@ -122,10 +122,10 @@ func (m *Matcher) source(name string) *gobin.Source {
 	return nil
 }
 
-// IsCall reports whether an edge of a profile is a call in Go source. The others lead into
+// isCall reports whether an edge of a profile is a call in Go source. The others lead into
 // what interrupts a goroutine, join the runtime's stand-ins for a stack that it could not
 // read, or touch C, whose frames have no start line.
-func IsCall(call counts.Call, places map[string]counts.Place) bool {
+func isCall(call counts.Call, places map[string]counts.Place) bool {
 	isGo := func(name string) bool { return places[name].Line > 0 && !standIns[name] }
 	return call.Callee != counts.Preemption && call.Callee != "runtime.sigpanic" && isGo(call.Caller) && isGo(call.Callee)
 }

@@ -16,8 +16,8 @@ import (
 	"github.com/pgogate/pgogate/internal/text"
 )
 
-// Diagnose says what happened to each of some calls that [Matcher.Find] does not find. It sets no weight.
-func (m *Matcher) Diagnose(calls []counts.Call) []metric.Miss {
+// diagnose says what happened to each of some calls that find does not find. It sets no weight.
+func (m *matcher) diagnose(calls []counts.Call) []metric.Miss {
 	if len(calls) == 0 {
 		return nil
 	}
@@ -66,7 +66,7 @@ func (d *diagnosis) gone(name string) (miss metric.Miss) {
 		miss.Detail = "it was renamed to " + short(successor)
 	}
 	miss.Symbol = name
-	place := d.Place(name)
+	place := d.place(name)
 	if source := d.newSources[successor]; source != nil {
 		place = d.inModule(counts.Place{File: source.File, Line: source.Line})
 	}
@@ -84,7 +84,7 @@ func differingStart(a, b string) (string, string) {
 
 // moved describes a call between two functions that are still there.
 func (d *diagnosis) moved(call counts.Call) metric.Miss {
-	place := d.Place(call.Caller)
+	place := d.place(call.Caller)
 	miss := metric.Miss{Culprit: metric.Culprit{Symbol: call.Caller, File: place.File, Line: place.Line}}
 	if lines, found := d.shift(call); found {
 		direction := "down"
@@ -171,7 +171,7 @@ func (d *diagnosis) attribute(miss *metric.Miss) {
 }
 
 // module returns the module of the binary that a package lies in, or nil.
-func (m *Matcher) module(pkg string) (found *debug.Module) {
+func (m *matcher) module(pkg string) (found *debug.Module) {
 	pkg = strings.ReplaceAll(pkg, "%2e", ".")
 	build := m.program.Build
 	for _, module := range append([]*debug.Module{&build.Main}, build.Deps...) {
@@ -200,6 +200,8 @@ func isStandard(pkg string) bool {
 
 // short returns a function's name without the folders of its package.
 func short(name string) string {
-	pkg, rest := symbol.SplitGo(name)
-	return symbol.Display(lastElement(pkg) + "." + rest)
+	if pkg, rest := symbol.SplitGo(name); pkg != "" { // some of the runtime's assembly has none
+		name = lastElement(pkg) + "." + rest
+	}
+	return symbol.Display(name)
 }

@@ -23,11 +23,9 @@ func (s rowSet) of(name string) *metric.Func {
 // addSamples gives each function its share of the samples, and returns their number.
 func (s rowSet) addSamples(p *counts.Profile) (total float64) {
 	for _, r := range p.Records {
-		row := s.of(string(r.Name))
-		for _, n := range r.Counts {
-			row.Sampled += float64(n)
-			total += float64(n)
-		}
+		samples := r.Sum()
+		s.of(string(r.Name)).Sampled += samples
+		total += samples
 	}
 	for _, row := range s {
 		row.Sampled /= total

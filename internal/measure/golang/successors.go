@@ -13,7 +13,7 @@ import (
 
 // A diagnosis holds what the binary has in place of the functions that are gone.
 type diagnosis struct {
-	*Matcher
+	*matcher
 	// newcomers holds, for each package of the binary that is named like one in which a
 	// function is gone, the functions that the profile has never seen. No list is nil.
 	newcomers map[string][]string
@@ -26,8 +26,8 @@ type diagnosis struct {
 // more, one would fit by chance.
 const mostCandidates = 200
 
-func (m *Matcher) newDiagnosis(missed []counts.Call) *diagnosis {
-	d := &diagnosis{Matcher: m, newcomers: map[string][]string{}, successors: map[string]string{}}
+func (m *matcher) newDiagnosis(missed []counts.Call) *diagnosis {
+	d := &diagnosis{matcher: m, newcomers: map[string][]string{}, successors: map[string]string{}}
 	d.findNewcomers()
 	d.followNames()
 	for _, call := range missed {
