@@ -14,6 +14,7 @@ package callgrind
 
 import (
 	"bytes"
+	"maps"
 	"slices"
 	"strings"
 
@@ -71,10 +72,6 @@ func Read(f *input.File) ([]*Object, error) {
 	case !r.hasJumps:
 		return nil, input.Errorf(f.Path, "found no jumps, so it was recorded without --collect-jumps=yes").Hint("%s", Remedy)
 	}
-	var objects []*Object
-	for _, o := range r.objects {
-		objects = append(objects, o)
-	}
-	slices.SortFunc(objects, func(a, b *Object) int { return strings.Compare(a.Path, b.Path) })
+	objects := slices.SortedFunc(maps.Values(r.objects), func(a, b *Object) int { return strings.Compare(a.Path, b.Path) })
 	return objects, r.Err()
 }

@@ -54,11 +54,13 @@ func (r *reader) header(key string, words [][]byte) {
 	}
 	switch key {
 	case "positions":
-		if r.positions = len(words); index("instr") != 0 {
+		r.positions = len(words)
+		if index("instr") != 0 {
 			r.Fail("found no addresses, so it was recorded without --dump-instr=yes").Hint("%s", Remedy)
 		}
 	case "events":
-		if r.irColumn = index("Ir") + 1; r.irColumn == 0 {
+		r.irColumn = index("Ir") + 1
+		if r.irColumn == 0 {
 			r.Fail("found %s, want the event Ir", input.Quote(r.Line())).Hint("%s", Remedy)
 		}
 	case "totals":
@@ -87,7 +89,8 @@ func (r *reader) name(value []byte) string {
 		return string(value)
 	}
 	key := string(number)
-	if rest = bytes.TrimSpace(rest); len(rest) > 0 {
+	rest = bytes.TrimSpace(rest)
+	if len(rest) > 0 {
 		r.names[key] = string(rest)
 	}
 	known, ok := r.names[key]
@@ -110,8 +113,11 @@ func (r *reader) transfer(key string, fields [][]byte) {
 		r.Malformed(`"jcnd=TAKEN/EXECUTED TARGET", "jump=COUNT TARGET" or "calls=COUNT TARGET"`)
 	}
 	r.pending = &Target{Object: r.object, Addr: r.address(fields[1]), Count: r.Count(count, "count"), Conditional: both}
-	if r.hasJumps = r.hasJumps || key != "calls"; key == "calls" {
-		r.pending.Object, r.callee = cmp.Or(r.callee, r.object), ""
+	if key == "calls" {
+		r.pending.Object = cmp.Or(r.callee, r.object)
+		r.callee = ""
+	} else {
+		r.hasJumps = true
 	}
 }
 
@@ -145,7 +151,8 @@ func (r *reader) cost(fields [][]byte) {
 	}
 	addr := r.address(fields[0])
 	in := r.inst(addr)
-	if r.complete = false; r.pending != nil { // any cost here is a callee's, and the position is no new base
+	r.complete = false
+	if r.pending != nil { // any cost here is a callee's, and the position is no new base
 		r.addTarget(in, *r.pending)
 		r.pending = nil
 		return
@@ -153,7 +160,8 @@ func (r *reader) cost(fields [][]byte) {
 	r.addr = addr
 	if column := r.positions + r.irColumn - 1; column < len(fields) {
 		n := r.Count(fields[column], "count")
-		in.Executed, r.total = in.Executed+n, r.Add(r.total, n)
+		in.Executed += n
+		r.total = r.Add(r.total, n)
 	}
 }
 
@@ -170,11 +178,13 @@ func (r *reader) inst(addr uint64) *Inst {
 }
 
 func (r *reader) addTarget(in *Inst, t Target) {
+	r.total = r.Add(r.total, t.Count)
 	key := edge{in, t}
-	key.to.Count, r.total = 0, r.Add(r.total, t.Count)
+	key.to.Count = 0
 	if i, ok := r.targets[key]; ok {
 		in.Targets[i].Count += t.Count
 		return
 	}
-	r.targets[key], in.Targets = len(in.Targets), append(in.Targets, t)
+	r.targets[key] = len(in.Targets)
+	in.Targets = append(in.Targets, t)
 }

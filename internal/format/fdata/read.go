@@ -143,9 +143,8 @@ func (r *reader) addBranch(b Branch) {
 }
 
 func (r *reader) addSample(s Sample) {
-	// No branch has this key, which matters once a file that mixes both has failed.
 	p := r.profile
-	key := [2]Place{s.At, {Name: Outside - 1}}
+	key := [2]Place{s.At}
 	if i, ok := p.lines[key]; ok {
 		p.Samples[i].Count += s.Count
 	} else {

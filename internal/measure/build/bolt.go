@@ -27,11 +27,12 @@ func boltIdle(binary *elfbin.File, trace profile.Jumps) string {
 	if old == nil {
 		return ""
 	}
-	if moved := binary.Section(".text"); moved == nil || moved.Size == 0 {
+	moved := binary.Section(".text")
+	if moved == nil || moved.Size == 0 {
 		return "its new .text section is empty, so its profile matched no function"
 	}
 	// With --use-old-text, the new code lies inside the old section.
-	if old.Contains(binary.Section(".text").Addr) {
+	if old.Contains(moved.Addr) {
 		return ""
 	}
 	var unmoved, all uint64

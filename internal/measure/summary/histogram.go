@@ -31,12 +31,15 @@ func (h *histogram) add(count uint64) {
 	}
 	shift := bits.Len64(count) - precision
 	b := &h.buckets[shift<<(precision-1)+int(count>>shift)]
-	b.blocks, b.sum, b.counts = b.blocks+1, b.sum.plus(wide{0, count}), append(b.counts, count)
+	b.blocks++
+	b.sum = b.sum.plus(wide{0, count})
+	b.counts = append(b.counts, count)
 }
 
 func (h *histogram) totals() (blocks uint64, sum wide) {
 	for i := range h.buckets {
-		blocks, sum = blocks+h.buckets[i].blocks, sum.plus(h.buckets[i].sum)
+		blocks += h.buckets[i].blocks
+		sum = sum.plus(h.buckets[i].sum)
 	}
 	return blocks, sum
 }
@@ -50,21 +53,27 @@ func (h *histogram) cutoff(millionths uint64, total *big.Int) counts.Cutoff {
 
 	c := counts.Cutoff{Millionths: millionths}
 	var sum wide
+	take := func(blocks uint64, theirSum wide) {
+		c.Blocks += blocks
+		sum = sum.plus(theirSum)
+	}
 	for i := len(h.buckets) - 1; i >= 0 && sum.less(goal); i-- {
 		b := &h.buckets[i]
 		switch {
 		case b.blocks == 0:
 		case b.counts == nil:
-			sum, c.Blocks, c.MinCount = sum.plus(b.sum), c.Blocks+b.blocks, uint64(i)
+			take(b.blocks, b.sum)
+			c.MinCount = uint64(i)
 		case sum.plus(b.sum).less(goal) && millionths <= million: // beyond that, any bucket may be the last
-			sum, c.Blocks = sum.plus(b.sum), c.Blocks+b.blocks
+			take(b.blocks, b.sum)
 		default:
 			slices.Sort(b.counts)
 			for _, count := range slices.Backward(b.counts) {
 				if count != c.MinCount && !sum.less(goal) {
 					break
 				}
-				sum, c.Blocks, c.MinCount = sum.plus(wide{0, count}), c.Blocks+1, count
+				take(1, wide{0, count})
+				c.MinCount = count
 			}
 		}
 	}
