@@ -160,14 +160,19 @@ func TestObjects(t *testing.T) {
 	}
 }
 
-// The seeds are short because the fuzzer shortens each input that it keeps, in a number of steps
-// that grows with the square of its length. On a real file that takes it a minute each time.
+// The fuzzer shortens each input that it keeps, in a number of steps that grows with the square
+// of its length, and stalls on one as long as a real file. So inputs are short, and all get the
+// magic number, without which each step would try the patterns of every text format.
 func FuzzRead(f *testing.F) {
+	const magic, longest = "adcg", 160
 	for _, data := range smallFiles {
-		f.Add(data)
+		f.Add(data[len(magic):])
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		if _, err := read(data); err != nil {
+		if len(data) > longest {
+			return
+		}
+		if _, err := read(append([]byte(magic), data...)); err != nil {
 			require.ErrorAs(t, err, new(*input.Error))
 		}
 	})
