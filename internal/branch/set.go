@@ -25,6 +25,13 @@ type Set struct {
 // Add adds a record's counts to the set.
 func (s *Set) Add(r Record) { s.add(&r) }
 
+// AddNew is Add for a record that differs from all in the set, and spares the search.
+func (s *Set) AddNew(r Record) {
+	s.addToTotals(&r)
+	s.Records = append(s.Records, r)
+	s.records = nil // the next search makes it again
+}
+
 // AddAll is Add for each of some records, and much faster if the set is large.
 func (s *Set) AddAll(records []Record) {
 	for batch := range slices.Chunk(records, batchSize) {
@@ -35,11 +42,15 @@ func (s *Set) AddAll(records []Record) {
 	}
 }
 
-func (s *Set) add(r *Record) {
+func (s *Set) addToTotals(r *Record) {
 	s.Total += r.Count + r.Mispredicted
 	if r.IsOwn() {
 		s.Own += r.Count
 	}
+}
+
+func (s *Set) add(r *Record) {
+	s.addToTotals(r)
 	slot := s.records.slot(s.Records, r)
 	if *slot != 0 {
 		sum := &s.Records[*slot-1]

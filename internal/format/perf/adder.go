@@ -9,8 +9,8 @@ import (
 // batchSize is how many records are handed over at once: enough for that to cost nothing beside adding them.
 const batchSize = 2048
 
-// An adder adds records to sets on a core of its own, since that takes as long as reading them.
-// It keeps their order. A set that it has been given must be left alone until wait returns.
+// An adder adds records to tables on a core of its own, since that takes nearly as long as reading them.
+// A table that it has been given must be left alone until wait returns.
 type adder struct {
 	batches chan batch
 	spare   chan []branch.Record
@@ -19,7 +19,7 @@ type adder struct {
 }
 
 type batch struct {
-	set     *branch.Set
+	table *sumTable
 	records []branch.Record
 }
 
@@ -29,7 +29,7 @@ func newAdder() *adder {
 	var worker sync.WaitGroup
 	worker.Go(func() {
 		for b := range a.batches {
-			b.set.AddAll(b.records)
+			b.table.addAll(b.records)
 			select {
 			case a.spare <- b.records[:0]:
 			default:

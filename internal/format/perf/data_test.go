@@ -241,7 +241,7 @@ func TestCoverageAndMarks(t *testing.T) {
 	eachWay(t, r, pack, func(way string, got *perf.Recording, err error) {
 		require.NoError(t, err, way)
 		assert.Equal(t, perf.Coverage{Taken: 2, InBinary: 1, Lost: 2}, got.Coverage, way)
-		assert.Equal(t, []branch.Record{
+		assert.ElementsMatch(t, []branch.Record{
 			{From: 0x2030, To: 0x2000, End: branch.None, Count: 1, Mispredicted: 1, InStack: branch.Newest},
 			{From: 0x2030, To: 0x2000, End: 0x2030, Count: 1, InStack: branch.Repeated},
 			{From: 0x2014, To: 0x2028, End: 0x2030, Count: 1},

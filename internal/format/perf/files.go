@@ -18,14 +18,14 @@ type mappedFile struct {
 	fileKey
 	// candidate says that the file may be the binary, so that its records are counted.
 	candidate bool
-	branches  *branch.Set
+	branches  *sumTable
 	pending   []branch.Record // not yet handed to the adder
 	plain     branch.Set      // the samples without stacks
 	samples   uint64
 }
 
 func newMappedFile(key fileKey) *mappedFile {
-	return &mappedFile{fileKey: key, branches: &branch.Set{}}
+	return &mappedFile{fileKey: key, branches: &sumTable{}}
 }
 
 type fileKey struct {

@@ -19,7 +19,7 @@ func (c *counter) sum(files []*mappedFile) *Recording {
 	for _, f := range files {
 		r.InBinary += f.samples
 		if c.stacks > 0 {
-			r.Take(f.branches)
+			f.branches.moveTo(&r.Set)
 		} else {
 			r.Take(&f.plain)
 		}
@@ -57,7 +57,7 @@ func (c *counter) addForeignRuns(r *Recording, matching []*mappedFile) {
 		}
 	}
 	if all > own {
-		r.Set.Add(branch.Record{Count: all - own, Foreign: branch.From | branch.To | branch.End})
+		r.AddNew(branch.Record{Count: all - own, Foreign: branch.From | branch.To | branch.End})
 	}
 }
 
