@@ -86,6 +86,16 @@ type point struct {
 
 func (p point) inst() cfg.Inst { return p.fn.Insts[p.Inst] }
 
+// locateNear is locate for an address that mostly lies in the same function as another point.
+func (a *attacher) locateNear(near point, addr uint64, foreign bool) point {
+	if near.Inside() && !foreign {
+		if inst := near.fn.Find(addr); inst >= 0 {
+			return point{Place{near.Func, int32(inst)}, addr, near.fn}
+		}
+	}
+	return a.locate(addr, foreign)
+}
+
 func (a *attacher) locate(addr uint64, foreign bool) point {
 	p := point{Place: Place{Func: outside}, addr: addr}
 	if foreign {
@@ -142,10 +152,10 @@ func (a *attacher) trace(t *branch.Record) {
 	}
 	to := a.locate(t.To, t.Foreign&branch.To != 0)
 	if t.HasBranch() {
-		a.branch(a.locate(t.From, t.Foreign&branch.From != 0), to, t.Count)
+		a.branch(a.locateNear(to, t.From, t.Foreign&branch.From != 0), to, t.Count)
 	}
 	if t.HasRun() && to.Func != outside {
-		end := a.locate(t.End, t.Foreign&branch.End != 0)
+		end := a.locateNear(to, t.End, t.Foreign&branch.End != 0)
 		if a.judge(a.run(to, end, t.Count), to, t.Count) {
 			a.Ran += float64(t.Count)
 		}

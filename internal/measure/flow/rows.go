@@ -83,8 +83,9 @@ func (r *Result) workOf(fn *profile.FuncFlow) (work, entered float64) {
 	for i := range fn.Blocks {
 		b := &fn.Blocks[i]
 		entered += float64(b.Entered)
-		if fn.Ends(b) == isa.CondJump {
-			work += r.Flow.Out(b)
+		out := r.Flow.Out(b)
+		if out > 0 && fn.Ends(b) == isa.CondJump { // most blocks never ran, and their instructions need not be read
+			work += out
 		}
 	}
 	if r.Profile.Form == profile.Samples {

@@ -48,19 +48,26 @@ func (s *Seams) ExcessShare() float64 {
 	return min(1, metric.Ratio(sum, s.Runs))
 }
 
-// A seam counts the runs and the branches that meet at an address.
-type seam struct{ addr, runs, branches uint64 }
+// A meeting is a number of runs, or of branches, at an address.
+type meeting struct{ addr, count uint64 }
 
-// excessOf returns where runs outnumber branches. It overwrites the seams.
-func excessOf(seams []seam) (found []Excess) {
-	sums := radix.Merge(seams, func(s seam) uint64 { return s.addr }, func(sum *seam, s seam) {
-		sum.runs += s.runs
-		sum.branches += s.branches
-	})
-	for _, s := range sums {
-		runs := float64(s.runs)
-		if over := runs - float64(s.branches) - math.Sqrt(runs); over > 0 {
-			found = append(found, Excess{s.addr, over})
+func addUp(meetings []meeting) []meeting {
+	return radix.Merge(meetings, func(m meeting) uint64 { return m.addr }, func(sum *meeting, m meeting) { sum.count += m.count })
+}
+
+// excessOf returns where runs outnumber branches. It overwrites both lists.
+func excessOf(runs, branches []meeting) (found []Excess) {
+	branches = addUp(branches)
+	for _, m := range addUp(runs) {
+		for len(branches) > 0 && branches[0].addr < m.addr {
+			branches = branches[1:]
+		}
+		over := float64(m.count) - math.Sqrt(float64(m.count))
+		if len(branches) > 0 && branches[0].addr == m.addr {
+			over -= float64(branches[0].count)
+		}
+		if over > 0 {
+			found = append(found, Excess{m.addr, over})
 		}
 	}
 	return found
@@ -71,7 +78,8 @@ func findSeams(code *cfg.Program, records []branch.Record) Seams {
 	isOwn := func(r *branch.Record, end branch.Ends, addr uint64) bool {
 		return r.InStack&branch.Repeated == 0 && r.Foreign&end == 0 && addr != 0 && code.Contains(addr)
 	}
-	seams := make([]seam, 0, 2*len(records))
+	runs := make([]meeting, 0, len(records))
+	branches := make([]meeting, 0, len(records))
 
 	// Where runs start.
 	someLackBranch := false
@@ -80,37 +88,36 @@ func findSeams(code *cfg.Program, records []branch.Record) Seams {
 		if !isOwn(r, branch.To, r.To) {
 			continue
 		}
-		start := seam{addr: r.To}
 		if r.HasBranch() {
 			s.Landings += float64(r.Count)
-			start.branches = r.Count
+			branches = append(branches, meeting{r.To, r.Count})
 		}
 		if r.HasRun() {
 			s.Runs += float64(r.Count)
 			// An f or r record says itself how its run was entered.
 			if r.From != branch.FromOutside && r.From != branch.FromReturn {
-				start.runs = r.Count
+				runs = append(runs, meeting{r.To, r.Count})
+				someLackBranch = someLackBranch || !r.HasBranch()
 			}
 		}
-		someLackBranch = someLackBranch || start.runs > start.branches
-		seams = append(seams, start)
 	}
 	if someLackBranch {
-		s.Excess = excessOf(seams)
+		s.Excess = excessOf(runs, branches)
 	}
 
 	// Where runs end.
-	seams = seams[:0]
+	runs = runs[:0]
+	branches = branches[:0]
 	for i := range records {
 		r := &records[i]
 		if r.HasBranch() && isOwn(r, branch.From, r.From) {
-			seams = append(seams, seam{addr: r.From, branches: r.Count})
+			branches = append(branches, meeting{r.From, r.Count})
 		}
 		if r.HasRun() && isOwn(r, branch.To, r.To) && isOwn(r, branch.End, r.End) {
-			seams = append(seams, seam{addr: r.End, runs: r.Count})
+			runs = append(runs, meeting{r.End, r.Count})
 		}
 	}
-	s.Excess = append(s.Excess, excessOf(seams)...)
+	s.Excess = append(s.Excess, excessOf(runs, branches)...)
 	slices.SortFunc(s.Excess, func(a, b Excess) int { return cmp.Or(cmp.Compare(a.Addr, b.Addr), cmp.Compare(a.Runs, b.Runs)) })
 	return s
 }

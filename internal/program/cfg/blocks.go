@@ -14,6 +14,12 @@ const (
 	AfterCall                     // a call precedes it
 )
 
+// startsAfter holds, by an instruction's kind, why a block starts after it. Testing the kind would mispredict.
+var startsAfter = [...]Start{
+	isa.Trap: AfterBranch, isa.CondJump: AfterBranch, isa.Jump: AfterBranch, isa.IndirectJump: AfterBranch, isa.Return: AfterBranch,
+	isa.Call: AfterCall, isa.IndirectCall: AfterCall,
+}
+
 // Starts returns, for each instruction, why a block starts there, as far as the
 // function's own code shows. The caller may add to the result.
 func (fn *Func) Starts() []Start {
@@ -31,12 +37,7 @@ func (fn *Func) Starts() []Start {
 		mark(site.Pad, LandingPad)
 	}
 	for i, in := range fn.Insts {
-		switch {
-		case in.Kind.IsCall():
-			starts[i+1] |= AfterCall
-		case in.Kind >= isa.Trap:
-			starts[i+1] |= AfterBranch
-		}
+		starts[i+1] |= startsAfter[in.Kind]
 		if in.Kind == isa.CondJump || in.Kind == isa.Jump {
 			mark(fn.Target(i), Targeted)
 		}
