@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/pgogate/pgogate/internal/audit"
 	"github.com/pgogate/pgogate/internal/metric"
 	"github.com/pgogate/pgogate/internal/symbol"
 	"github.com/pgogate/pgogate/internal/text"
@@ -20,22 +21,6 @@ const (
 // profileFamilies are those that read the branch profile.
 var profileFamilies = wholeFamily(metric.Flow, metric.Bolt, metric.Layout, metric.Sample)
 
-// noteOmitted gives a reason for the golden's metrics that only some kinds of branch profile have.
-// Measuring leaves them out of the others without a word.
-func (c *comparison) noteOmitted() {
-	const (
-		needsRuns = "it needs straight runs, as perf.data and pre-aggregated profiles have"
-		needsPerf = "it needs perf.data, or `perf script` text with its mappings"
-	)
-	reasons := map[string]string{metric.Excess: needsRuns, metric.RunShare: needsRuns, metric.BinaryShare: needsPerf, metric.DroppedShare: needsPerf}
-	for name, reason := range reasons {
-		_, named := c.base.rule(name)
-		if _, measured := c.now.Readings[name]; named && !measured {
-			c.now.Readings[name] = metric.Reading{Name: name, Unavailable: reason}
-		}
-	}
-}
-
 func (c *comparison) profileIsThin() bool {
 	count := c.now.Facts.ProfileCount
 	return count > 0 && count < thinProfile*c.base.Facts.ProfileCount && !c.now.Profile.LacksRuns
@@ -51,7 +36,7 @@ func (c *comparison) thinProfileDoubt() *Cause {
 // profileCause names a fault of the recording as a whole.
 func (c *comparison) profileCause() *Cause {
 	switch {
-	case c.now.Profile.LacksRuns:
+	case c.now.Profile.LacksRuns && !c.held(metric.RunShare):
 		return &Cause{
 			ID: "lost-fall-throughs", fault: true, explains: profileFamilies,
 			Summary: fmt.Sprintf("The profile lost its fall-throughs: a straight run follows only %s of its branches, and should follow nearly all.",
@@ -90,7 +75,7 @@ func (c *comparison) staleBranchesCause() *Cause {
 	}
 	names := symbol.List(c.now.Profile.Misfits, func(name string) string { return name })
 	return &Cause{
-		ID: "stale-profile", fault: true, explains: profileFamilies,
+		ID: string(audit.StaleProfile), fault: true, explains: profileFamilies,
 		Summary:  fmt.Sprintf("The profile no longer matches these functions: %s. They have changed or gone since it was recorded.", names),
 		NextStep: "Record the profile again from this build.",
 	}

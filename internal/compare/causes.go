@@ -19,6 +19,14 @@ type Cause struct {
 	fault    bool     // it is a fault of the pipeline, and no change that someone may have meant
 }
 
+// trainingMissed is the ID of the cause that the trace runs code or paths which training did not.
+const trainingMissed = "training-missed"
+
+// ComesWithAge reports whether a cause is one that ordinary edits bring to a checked-in profile.
+func ComesWithAge(id string) bool {
+	return id == string(audit.StaleProfile) || id == string(audit.ProfileMismatch) || id == trainingMissed
+}
+
 func wholeFamily(families ...metric.Family) (names []string) {
 	for _, family := range families {
 		names = append(names, string(family))
@@ -104,7 +112,7 @@ func (c *comparison) compilerCause() *Cause {
 }
 
 func (c *comparison) secondRoundCause() *Cause {
-	if !c.worse(metric.Rounds) && !c.worse(metric.SecondRoundCount) {
+	if !c.worse(metric.Rounds) && !c.fell(metric.SecondRoundCount) {
 		return nil
 	}
 	cause := &Cause{

@@ -95,7 +95,7 @@ func (c *comparison) unprofiledCause() *Cause {
 
 func missedCause(funcs tracedFuncs, evidence string) *Cause {
 	return &Cause{
-		ID: "training-missed", fault: true, explains: wholeFamily(metric.Accuracy),
+		ID: trainingMissed, fault: true, explains: wholeFamily(metric.Accuracy),
 		Summary:  fmt.Sprintf("Training missed this code: %s. %s", funcs.names(), evidence),
 		NextStep: "Check that every training test still runs, and that the training workload does what the traced one does.",
 	}
@@ -115,10 +115,14 @@ func (c *comparison) unscored() tracedFuncs {
 }
 
 func (c *comparison) describeUnscored() *Cause {
+	summary := fmt.Sprintf("Only %s of the executed jumps have a probability, where %s had.",
+		text.Percent(c.now.Readings[metric.ScoredShare].Value), text.Percent(c.base.value(metric.ScoredShare)))
+	if funcs := c.unscored(); len(funcs) > 0 {
+		summary += fmt.Sprintf(" These have none: %s.", funcs.names())
+	}
 	return &Cause{
 		ID: "no-probabilities", fault: true, explains: wholeFamily(metric.Accuracy),
-		Summary: fmt.Sprintf("Only %s of the executed jumps have a probability, where %s had. These have none: %s.",
-			text.Percent(c.now.Readings[metric.ScoredShare].Value), text.Percent(c.base.value(metric.ScoredShare)), c.unscored().names()),
-		NextStep: "Check that their source files are still compiled with the profile and the address map.",
+		Summary:  summary,
+		NextStep: "Check that every source file is still compiled with the profile and the address map.",
 	}
 }

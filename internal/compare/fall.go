@@ -54,6 +54,9 @@ func (c *comparison) signalExcuses() map[string]string {
 	return excuses
 }
 
+// fell reports whether one of the training's counts is beyond its slack, and has no excuse.
+func (c *comparison) fell(name string) bool { return c.worse(name) && c.signalExcuses()[name] == "" }
+
 // totalLeft returns the total count as a multiple of the golden's.
 func (c *comparison) totalLeft() float64 {
 	return metric.Ratio(c.now.Readings[metric.TotalCount].Value, c.base.value(metric.TotalCount))
@@ -100,22 +103,30 @@ func (c *comparison) fallCause() *Cause {
 	cause := &Cause{
 		ID: "training-lost", fault: true,
 		explains: []string{metric.TotalCount, metric.TrainingFall, metric.ResizedShare, string(metric.Accuracy)},
-		NextStep: "Check that the training ran to its end, that every raw profile is merged, and that LLVM_PROFILE_FILE " +
-			"has %p or %m in it, without which processes overwrite each other's output.",
+		NextStep: fallRemedy(c.now.Facts.ProfdataKind),
 	}
 	switch left := c.totalLeft(); {
-	case c.fallExcuse() != "":
-		return nil
-	case c.worse(metric.TotalCount) && left <= collapsed:
+	case c.fell(metric.TotalCount) && left <= collapsed:
 		cause.ID = "training-collapsed"
 		cause.Summary = fmt.Sprintf("Most of the training is not in the profile: it has %s of the golden's counts.", text.Percent(left))
-	case c.worse(metric.TotalCount):
+	case c.fell(metric.TotalCount):
 		cause.Summary = fmt.Sprintf("Part of the training is not in the profile: it has %s of the golden's counts.", text.Percent(left))
-	case c.worse(metric.TrainingFall):
+	case c.fell(metric.TrainingFall):
 		cause.Summary = fmt.Sprintf("Part of the training is not in the profile: the functions that were not edited have %s of the golden's counts.",
 			text.Percent(1-c.trainingFall()))
 	default:
 		return nil
 	}
 	return cause
+}
+
+func fallRemedy(kind string) string {
+	switch kind {
+	case metric.GoKind, metric.SampleKind:
+		return "Record for longer or under more load, and check that every recording is merged."
+	case metric.GCCKind:
+		return "Check that the training ran to its end, and that every process exits normally, which is when it writes its .gcda files."
+	}
+	return "Check that the training ran to its end, that every raw profile is merged, and that LLVM_PROFILE_FILE " +
+		"has %p or %m in it, without which processes overwrite each other's output."
 }

@@ -59,7 +59,7 @@ func (r *Result) beyondChance() error {
 	c := r.comparison
 	for _, cause := range r.Causes {
 		// Other data takes a few paths that training did not, so that cause alone is no fault.
-		if cause.fault && (cause.ID != "training-missed" || r.showsFault()) {
+		if cause.fault && (cause.ID != trainingMissed || r.showsFault()) {
 			return errors.New(cause.Summary + " " + cause.NextStep)
 		}
 	}

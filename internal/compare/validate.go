@@ -64,15 +64,12 @@ func (r rule) slackIsUseless() bool {
 	return usual.canFail()
 }
 
+// limitIsUseless reports whether the limit lies above the largest value, and further than init would put it.
 func (r rule) limitIsUseless() bool {
-	if r.Limit == nil {
+	if r.Limit == nil || *r.Limit <= r.def.Unit.Most() {
 		return false
 	}
-	worstOfInit := agingLimit(r.def, r.worstPossible())
-	if *r.Limit > r.def.Unit.Most() {
-		return r.def.Worse == metric.Lower || r.def.Aging == metric.Unlimited || *r.Limit > worstOfInit
-	}
-	return false
+	return r.def.Worse == metric.Lower || r.def.Aging == metric.Unlimited || *r.Limit > agingLimit(r.def, r.worstPossible())
 }
 
 // edgeWarnings names the rules that have a slack or a limit, and still cannot fail.
@@ -87,6 +84,26 @@ func (c *comparison) edgeWarnings() []string {
 		return nil
 	}
 	return []string{fmt.Sprintf("%s cannot fail, since the golden allows the worst value that there is", text.List(names))}
+}
+
+// noteOmitted marks the golden's metrics that have no reading as unavailable. Measuring leaves
+// out, without a word, those that only another kind of profile has.
+func (c *comparison) noteOmitted() {
+	for _, r := range c.base.Rules {
+		if _, present := c.now.Readings[r.Metric]; !present {
+			c.now.Readings[r.Metric] = metric.Reading{Name: r.Metric, Unavailable: whyOmitted(r.Metric)}
+		}
+	}
+}
+
+func whyOmitted(name string) string {
+	switch name {
+	case metric.Excess, metric.RunShare:
+		return "it needs straight runs, as perf.data and pre-aggregated profiles have"
+	case metric.BinaryShare, metric.DroppedShare:
+		return "it needs perf.data, or `perf script` text with its mappings"
+	}
+	return "this kind of profile does not give it"
 }
 
 // checkMeasured returns an error if a gated metric has no value, or nothing to judge.

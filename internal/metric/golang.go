@@ -23,7 +23,8 @@ var goMetrics = []Def{
 		Meaning: "the same for callers outside Go's runtime, which any program's profile matches",
 	},
 	{
-		Name: GoInlinedShare, Unit: Share, Worse: Lower, Slack: absolute(0.05), Aging: absolute(0.1),
+		// It has no aging limit, which a new profile could pass by chance, and which nothing would excuse.
+		Name: GoInlinedShare, Unit: Share, Worse: Lower, Slack: absolute(0.05),
 		Meaning: "share of the hot calls' weight that was inlined; judged only while the profile is the golden's",
 	},
 	{

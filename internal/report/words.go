@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/pgogate/pgogate/gate"
+	"github.com/pgogate/pgogate/internal/compare"
 	"github.com/pgogate/pgogate/internal/measure"
 	"github.com/pgogate/pgogate/internal/metric"
 	"github.com/pgogate/pgogate/internal/text"
@@ -207,9 +208,7 @@ func nextStep(r *gate.Result) (advice, command string) {
 // hasAged reports whether a limit of the aging policy was passed, with no cause but a profile that is out of date.
 func hasAged(r *gate.Result) bool {
 	passedAgingLimit := func(m gate.Metric) bool { return m.Status == gate.OverLimit && m.Slack == "watch" }
-	isOtherFault := func(c gate.Cause) bool {
-		return !slices.Contains([]string{"stale-profile", "profile-mismatch", "training-missed"}, c.ID)
-	}
+	isOtherFault := func(c gate.Cause) bool { return !compare.ComesWithAge(c.ID) }
 	return slices.ContainsFunc(r.Metrics, passedAgingLimit) && len(r.Causes) > 0 && !slices.ContainsFunc(r.Causes, isOtherFault)
 }
 

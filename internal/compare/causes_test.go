@@ -1,0 +1,98 @@
+package compare_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/pgogate/pgogate/internal/compare"
+	"github.com/pgogate/pgogate/internal/metric"
+)
+
+// worseHash makes one function's predictions worse, for no reason that the inputs show.
+var worseHash = trace{"hash": {10_000, figures{Error: 0.02, Taken: 0.2, Size: 300}}}
+
+func TestAnExcusedFallIsNoCauseOfAnotherFailure(t *testing.T) {
+	sharing := func(count uint64) build {
+		return program.with(nil, profdata{"other": {8, count}}).and(func(s *metric.Snapshot) {
+			s.Funcs[metric.Match][0].Missing = 1
+		})
+	}
+	shared := sharing(50_000)
+	shared.trace = shared.trace.with(worseHash)
+
+	twoRounds := func(s *metric.Snapshot) {
+		s.Rounds = metric.TrainingRounds{First: metric.RoundTrained, Second: metric.RoundTrained}
+		set(s, metric.SecondRoundCount, s.Readings[metric.TotalCount].Value)
+	}
+	faster := program.with(worseHash, profdata{"parse": {9, 10_000}})
+
+	for excused, result := range map[string]*compare.Result{
+		metric.TotalCount:       check(t, sharing(200_000).snapshot(), shared.snapshot()),
+		metric.SecondRoundCount: check(t, program.and(twoRounds).snapshot(), faster.and(twoRounds).snapshot()),
+	} {
+		assert.Equal(t, compare.Excused, outcome(result, excused).Status, excused)
+		assert.Contains(t, regressions(result), metric.ProbDiffError, excused)
+		assert.Empty(t, result.Causes, excused)
+		assert.False(t, result.PipelineFault, excused)
+	}
+}
+
+func TestFallThroughsAreLostOnlyIfTheGoldenHadThem(t *testing.T) {
+	profile := func(runs, matched float64) *metric.Snapshot {
+		s := emptySnapshot()
+		s.Profile = metric.Profile{LacksRuns: runs == 0, RunShare: runs, Misfits: []string{"parse"}}
+		set(s, metric.RunShare, runs)
+		set(s, metric.MatchedShare, matched)
+		return s
+	}
+	assert.Equal(t, []string{"lost-fall-throughs", "stale-profile"}, causeIDs(check(t, profile(1, 1), profile(0, 0.5))))
+	assert.Equal(t, []string{"stale-profile"}, causeIDs(check(t, profile(0, 1), profile(0, 0.5))))
+}
+
+func TestTheRemedyForACollapseSuitsTheKindOfProfile(t *testing.T) {
+	for kind, want := range map[string]string{
+		metric.IRKind: "LLVM_PROFILE_FILE", metric.GCCKind: ".gcda", metric.GoKind: "Record for longer", metric.SampleKind: "Record for longer",
+	} {
+		counting := func(total float64) *metric.Snapshot {
+			s := emptySnapshot()
+			s.Facts.ProfdataKind = kind
+			set(s, metric.TotalCount, total)
+			return s
+		}
+		causes := check(t, counting(10_000), counting(100)).Causes
+		require.Len(t, causes, 1, kind)
+		assert.Contains(t, causes[0].NextStep, want, kind)
+	}
+}
+
+func TestLostProbabilitiesAreNamedOnlyWhereAFunctionHasNone(t *testing.T) {
+	halved := program.and(func(s *metric.Snapshot) { set(s, metric.ScoredShare, 0.5) })
+	doubt := check(t, program.snapshot(), halved.snapshot()).Doubt
+	require.NotNil(t, doubt)
+	assert.Equal(t, "Only 50% of the executed jumps have a probability, where 100% had.", doubt.Summary)
+}
+
+func TestAMetricWithoutAReadingIsUnavailable(t *testing.T) {
+	base := rules(t, "summary.total_count 105000 20%\nmatch.missing_share 0.25 watch\n")
+	result := checkBy(t, base, program.profdata.with(profdata{"parse": {1, 90_000}}).snapshot())
+	assert.Equal(t, compare.Unavailable, outcome(result, metric.MissingShare).Status)
+	assert.Equal(t, 0.25, result.AcceptAll().Rules[1].Baseline)
+
+	_, err := compare.Compare(rules(t, "match.missing_share 0 0.005\n"), program.snapshot())
+	assert.ErrorContains(t, err, "cannot be measured: this kind of profile does not give it")
+}
+
+func TestANewGoProfileDoesNotFailAnAgingGolden(t *testing.T) {
+	built := func(profile string, inlined float64) *metric.Snapshot {
+		s := emptySnapshot()
+		s.Facts.GoProfile = profile
+		set(s, metric.GoMatchedShare, 1)
+		set(s, metric.GoInlinedShare, inlined)
+		return s
+	}
+	base := compare.NewBaseline(built("a", 0.6), true)
+	assert.False(t, checkBy(t, base, built("b", 0.4)).Failed())
+	assert.True(t, checkBy(t, base, built("a", 0.4)).Failed())
+}
