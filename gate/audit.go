@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/pgogate/pgogate/internal/audit"
-	"github.com/pgogate/pgogate/internal/input"
 	"github.com/pgogate/pgogate/internal/measure"
 	"github.com/pgogate/pgogate/internal/metric"
 	"github.com/pgogate/pgogate/internal/symbol"
@@ -63,21 +62,8 @@ func Audit(in Inputs, options AuditOptions) (result *Result, err error) {
 	if in.Binary == "" && (len(in.Profdata) == 0 || options.Bolt) {
 		return nil, errors.New("nothing to audit: give --binary, and its --profdata if you have it")
 	}
-	err = input.Guard(func() error {
-		var binaries measure.Binaries
-		defer binaries.Close()
-		loaded, err := measure.Load(measure.Inputs(in), &binaries)
-		if err != nil {
-			return err
-		}
-		if err := loaded.RequireTraining(); err != nil {
-			return err
-		}
-		snapshot, err := loaded.Snapshot(measure.Audited...)
-		if err != nil {
-			return err
-		}
-		result = audited(in, snapshot, options)
+	err = withRun(in, measure.Audited, func(r *run) error {
+		result = audited(in, r.snapshot, options)
 		return nil
 	})
 	return result, err

@@ -44,6 +44,14 @@ func (g *goldenFile) check(options Options, binaries *measure.Binaries) (*Result
 	}
 }
 
+// load reads inputs that have counts to measure.
+func load(in Inputs, binaries *measure.Binaries) (*measure.Loaded, error) {
+	if err := measure.Inputs(in).RequireCounts(); err != nil {
+		return nil, err
+	}
+	return measure.Load(measure.Inputs(in), binaries)
+}
+
 var errEdited = errors.New("the golden has changed since it was read")
 
 func (g *goldenFile) checkLoaded(loaded *measure.Loaded, options Options) (*Result, error) {

@@ -12,7 +12,7 @@ import (
 
 // CheckAll checks golden files, and every *.golden below folders. It returns a result
 // for each in that order, with the verdict [Error] for one that could not be judged.
-// Goldens that share a binary load it once.
+// Those of paths that lead to no golden come last. Goldens that share a binary load it once.
 func CheckAll(paths []string, options Options) []*Result {
 	var files []string
 	var failed []*Result

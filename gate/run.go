@@ -15,27 +15,27 @@ type run struct {
 	snapshot *metric.Snapshot
 }
 
-// load reads inputs that have counts to measure.
-func load(in Inputs, binaries *measure.Binaries) (*measure.Loaded, error) {
+// measuring measures all that the inputs allow, and calls use while they are open.
+func measuring(in Inputs, use func(*run) error) error {
 	if err := measure.Inputs(in).RequireCounts(); err != nil {
-		return nil, err
+		return err
 	}
-	return measure.Load(measure.Inputs(in), binaries)
+	return withRun(in, nil, use)
 }
 
-// measuring measures inputs without a golden, and calls use while they are open.
-func measuring(in Inputs, use func(*run) error) error {
+// withRun measures some families, or with none named all, and calls use while the inputs are open.
+func withRun(in Inputs, families []metric.Family, use func(*run) error) error {
 	return input.Guard(func() error {
 		var binaries measure.Binaries
 		defer binaries.Close()
-		loaded, err := load(in, &binaries)
+		loaded, err := measure.Load(measure.Inputs(in), &binaries)
 		if err != nil {
 			return err
 		}
 		if err := loaded.RequireTraining(); err != nil {
 			return err
 		}
-		snapshot, err := loaded.Snapshot()
+		snapshot, err := loaded.Snapshot(families...)
 		if err != nil {
 			return err
 		}

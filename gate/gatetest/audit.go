@@ -20,10 +20,7 @@ func WantBolt() Option { return func(s *settings) { s.audit.Bolt = true } }
 // [WantBolt] and [SkipMissing].
 func Audit(t *testing.T, in gate.Inputs, options ...Option) {
 	t.Helper()
-	var s settings
-	for _, option := range options {
-		option(&s)
-	}
+	s := settingsOf(options)
 	harness.WatchInputs(in)
 	result, err := gate.Audit(in, s.audit)
 	if s.SkipMissing && errors.Is(err, fs.ErrNotExist) && !harness.InCI() {
@@ -36,9 +33,7 @@ func Audit(t *testing.T, in gate.Inputs, options ...Option) {
 	harness.Publish(t, []*gate.Result{result})
 	var said strings.Builder
 	_ = report.Text(&said, []*gate.Result{result}) // into memory
-	for _, warning := range result.Warnings {
-		t.Log("warning: " + text.Printable(warning))
-	}
+	harness.Warn(t, result.Warnings...)
 	if result.Verdict == gate.Regression {
 		t.Error("\n" + said.String())
 	} else {

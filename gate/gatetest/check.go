@@ -15,6 +15,13 @@ type settings struct {
 	audit gate.AuditOptions
 }
 
+func settingsOf(options []Option) (s settings) {
+	for _, option := range options {
+		option(&s)
+	}
+	return s
+}
+
 // SkipMissing skips a golden whose inputs have not been built, as on a laptop.
 // In CI a missing input still fails.
 func SkipMissing() Option { return func(s *settings) { s.SkipMissing = true } }
@@ -30,9 +37,5 @@ func WithInputs(in gate.Inputs) Option { return func(s *settings) { s.Override =
 // PGOGATE_PUBLISH is 0.
 func Check(t *testing.T, path string, options ...Option) {
 	t.Helper()
-	var s settings
-	for _, option := range options {
-		option(&s)
-	}
-	s.Check(t, path)
+	settingsOf(options).Check(t, path)
 }

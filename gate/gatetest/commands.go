@@ -94,7 +94,8 @@ func expect(ts *testscript.TestScript, want int, args []string) {
 	if stderr := ts.ReadFile("stderr"); got == statusError && strings.Contains(stderr, "\ngoroutine ") {
 		ts.Fatalf("pgogate crashed")
 	}
-	if meanings := map[int]string{statusPass: " (a pass)", statusRegression: " (a regression)", statusError: " (an error)"}; got != want {
+	if got != want {
+		meanings := map[int]string{statusPass: " (a pass)", statusRegression: " (a regression)", statusError: " (an error)"}
 		ts.Fatalf("pgogate exited with %d%s, want %d%s", got, meanings[got], want, meanings[want])
 	}
 }

@@ -30,14 +30,14 @@ func init() {
 func Scripts(t *testing.T, dir string) {
 	t.Helper()
 	entries, err := os.ReadDir(dir)
+	if err != nil {
+		t.Fatal(err)
+	}
 	params := testscript.Params{RequireExplicitExec: true, RequireUniqueNames: true, UpdateScripts: harness.Acceptance() == gate.AcceptAll}
 	for _, entry := range entries {
 		if filepath.Ext(entry.Name()) == ".txtar" {
 			params.Files = append(params.Files, filepath.Join(dir, entry.Name()))
 		}
-	}
-	if err != nil {
-		t.Fatal(err)
 	}
 	if len(params.Files) == 0 {
 		t.Fatalf("found no *.txtar scenario in %s", dir)

@@ -35,9 +35,7 @@ func Trace(t *testing.T, binary string, cmd *exec.Cmd) gate.Inputs {
 	if err != nil {
 		t.Fatal(text.Printable(err.Error()))
 	}
-	for _, warning := range result.Warnings {
-		t.Log("warning: " + text.Printable(warning))
-	}
+	harness.Warn(t, result.Warnings...)
 	if result.Status != 0 {
 		t.Fatalf("%s exited with %d, want 0", text.Printable(text.Shell(cmd.Args...)), result.Status)
 	}

@@ -46,11 +46,8 @@ func (m misses) share() (share float64) {
 	return share
 }
 
-// culprits returns the functions to blame, the worst first.
-func (m misses) culprits() []metric.Culprit { return metric.ByFunction(m) }
-
 func (m misses) symbols() (symbols []string) {
-	for _, c := range m.culprits() {
+	for _, c := range metric.ByFunction(m) {
 		symbols = append(symbols, c.Symbol)
 	}
 	return symbols
@@ -69,9 +66,10 @@ func (m misses) byModule() (groups []misses) {
 
 // checkGoProgram finds the profile of another program. The runtime's calls match whichever it is.
 func (a *auditor) checkGoProgram() {
-	vanished := misses(a.Go.Misses).of(metric.Vanished)
+	all := misses(a.Go.Misses)
+	vanished := all.of(metric.Vanished)
 	own, measured := a.Reading(metric.GoOwnMatchedShare)
-	if !measured || vanished.share()+misses(a.Go.Misses).of(metric.Removed).share() <= most*a.Go.OwnShare {
+	if !measured || vanished.share()+all.of(metric.Removed).share() <= most*a.Go.OwnShare {
 		return
 	}
 	var packages []string
@@ -85,7 +83,7 @@ func (a *auditor) checkGoProgram() {
 		summary += fmt.Sprintf(" The binary has nothing of %s.", text.List(packages))
 	}
 	a.add(Finding{
-		ID: ProfileMismatch, Share: misses(a.Go.Misses).share(), Explains: []string{string(metric.Go), string(metric.Summary)},
+		ID: ProfileMismatch, Share: all.share(), Explains: []string{string(metric.Go), string(metric.Summary)},
 		Summary:  summary,
 		NextStep: "Check that default.pgo was recorded from this program, and not from a far older version. Each main package needs its own.",
 	})
@@ -126,7 +124,7 @@ func (a *auditor) checkGoCalls() {
 	}
 	inSource := []metric.Change{metric.Edited, metric.Removed, metric.Vanished}
 	if some := all.where(func(miss metric.Miss) bool { return slices.Contains(inSource, miss.Change) }); len(some) > 0 {
-		worst := some.culprits()[0]
+		worst := metric.ByFunction(some)[0]
 		add(StaleProfile, some, recordAgain, "since the source has changed, in %s. In the first, %s.", listed(some.symbols()), worst.Detail)
 	}
 }

@@ -8,7 +8,6 @@ import (
 
 	"github.com/pgogate/pgogate/gate"
 	"github.com/pgogate/pgogate/internal/analysis"
-	"github.com/pgogate/pgogate/internal/measure"
 )
 
 func (a *app) auditCommand() *cobra.Command {
@@ -40,17 +39,7 @@ It exits with 1 if a finding matters.`,
 		if reporter.format == "golden" || slices.ContainsFunc(reporter.outputs, writesGolden) {
 			return usageError(c, "found the format golden, which an audit does not have; write one with `pgogate init`")
 		}
-		return reporter.report(func(extras analysis.Extras) []*gate.Result {
-			if extras.Approve(measure.Inputs(in).Files()) != nil {
-				return nil
-			}
-			a.progress.set("auditing")
-			result, err := gate.Audit(in, options)
-			if err != nil {
-				result = &gate.Result{Inputs: in, Verdict: gate.Error, Err: err}
-			}
-			return []*gate.Result{result}
-		})
+		return reporter.reportOn(in, "auditing", func(analysis.Extras) (*gate.Result, error) { return gate.Audit(in, options) })
 	}
 	return c
 }

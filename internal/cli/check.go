@@ -43,8 +43,8 @@ widens slacks to cover such runs and moves no baseline. Declare five runs or mor
 	c.Flags().BoolVar(&reporter.all, "all", false, "also show the watched metrics that did not move")
 
 	c.RunE = func(c *cobra.Command, paths []string) error {
-		var ok bool
-		if options.Accept, ok = acceptances[*update]; !ok {
+		accept, ok := acceptances[*update]
+		if !ok {
 			return usageError(c, "found --update=%s, want --update, --update=improved or --update=noise", *update)
 		}
 		if len(paths) == 0 {
@@ -56,6 +56,7 @@ widens slacks to cover such runs and moves no baseline. Declare five runs or mor
 				return usageError(c, "found --update %[1]s, want --update=%[1]s", kind)
 			}
 		}
+		options.Accept = accept
 		options.Progress = func(golden string, done, total int) {
 			a.progress.set(fmt.Sprintf("checking %d of %d: %s", done+1, total, golden))
 		}

@@ -12,9 +12,12 @@ import (
 
 	"github.com/pgogate/pgogate/fixtures"
 	"github.com/pgogate/pgogate/gate"
+	"github.com/pgogate/pgogate/internal/report"
 )
 
-var demoFiles = []string{"pack.golden", "pack", "pack.pin", "pack-stale", "pack-stale.pin"}
+const demoGolden = "pack.golden"
+
+var demoFiles = []string{demoGolden, "pack", "pack.pin", "pack-stale", "pack-stale.pin"}
 
 var demoSteps = []struct {
 	story    string
@@ -72,12 +75,13 @@ func (a *app) demo(dir string) error {
 	defer func() { _ = os.Chdir(home) }()
 
 	for _, step := range demoSteps {
-		fmt.Fprintf(a.stdout, "%s\n\n$ pgogate check %s%s\n", step.story, demoFiles[0], step.flags)
-		result, err := gate.Check(demoFiles[0], gate.Options{Override: step.override})
+		fmt.Fprintf(a.stdout, "%s\n\n$ pgogate check %s%s\n", step.story, demoGolden, step.flags)
+		result, err := gate.Check(demoGolden, gate.Options{Override: step.override})
 		if err != nil {
 			return err
 		}
-		if err := a.text()(a.stdout, []*gate.Result{result}); err != nil {
+		style := report.TextStyle{Color: a.color}
+		if err := style.Write(a.stdout, []*gate.Result{result}); err != nil {
 			return err
 		}
 		if result.Verdict != step.want {

@@ -5,7 +5,6 @@ import (
 
 	"github.com/pgogate/pgogate/gate"
 	"github.com/pgogate/pgogate/internal/analysis"
-	"github.com/pgogate/pgogate/internal/measure"
 )
 
 func (a *app) measureCommand() *cobra.Command {
@@ -20,16 +19,8 @@ func (a *app) measureCommand() *cobra.Command {
 	inputFlags(c, &in)
 	reporter := a.reporter(c)
 	c.RunE = func(*cobra.Command, []string) error {
-		return reporter.report(func(extras analysis.Extras) []*gate.Result {
-			if extras.Approve(measure.Inputs(in).Files()) != nil {
-				return nil
-			}
-			a.progress.set("measuring")
-			result, err := gate.Measure(in, gate.Options{Extras: extras})
-			if err != nil {
-				result = &gate.Result{Inputs: in, Verdict: gate.Error, Err: err}
-			}
-			return []*gate.Result{result}
+		return reporter.reportOn(in, "measuring", func(extras analysis.Extras) (*gate.Result, error) {
+			return gate.Measure(in, gate.Options{Extras: extras})
 		})
 	}
 	return c

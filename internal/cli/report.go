@@ -10,15 +10,13 @@ import (
 
 	"github.com/pgogate/pgogate/gate"
 	"github.com/pgogate/pgogate/internal/analysis"
+	"github.com/pgogate/pgogate/internal/measure"
 	"github.com/pgogate/pgogate/internal/report"
 	"github.com/pgogate/pgogate/internal/report/actions"
 )
 
 // wantsColor reports whether text for w should have colour. See no-color.org.
 func wantsColor(w io.Writer) bool { return isTerminal(w) && os.Getenv("NO_COLOR") == "" }
-
-// text returns the text format for standard output.
-func (a *app) text() report.Format { return report.TextStyle{Color: a.color}.Write }
 
 // A reporter holds the flags that say how results are written.
 type reporter struct {
@@ -75,6 +73,21 @@ func (r *reporter) report(run func(analysis.Extras) []*gate.Result) error {
 	default:
 		return nil
 	}
+}
+
+// reportOn is report for a command that has inputs and no golden.
+func (r *reporter) reportOn(in gate.Inputs, doing string, run func(analysis.Extras) (*gate.Result, error)) error {
+	return r.report(func(extras analysis.Extras) []*gate.Result {
+		if extras.Approve(measure.Inputs(in).Files()) != nil {
+			return nil
+		}
+		r.progress.set(doing)
+		result, err := run(extras)
+		if err != nil {
+			result = &gate.Result{Inputs: in, Verdict: gate.Error, Err: err}
+		}
+		return []*gate.Result{result}
+	})
 }
 
 // extras returns what the chosen formats need of a run.

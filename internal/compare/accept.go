@@ -10,14 +10,15 @@ import (
 // An update works out what a golden says once a run is accepted.
 type update struct {
 	*comparison
-	next *Baseline
+	outcomes []Outcome
+	next     *Baseline
 	// moved holds the families in which a gated metric left its slack or the run is in doubt,
 	// and worsened those in which that is for the worse. The empty family stands for any.
 	moved, worsened map[metric.Family]bool
 }
 
 func (r *Result) newUpdate() *update {
-	u := &update{r.comparison, r.comparison.base.clone(), map[metric.Family]bool{}, map[metric.Family]bool{}}
+	u := &update{r.comparison, r.Outcomes, r.comparison.base.clone(), map[metric.Family]bool{}, map[metric.Family]bool{}}
 	for _, o := range r.Outcomes {
 		rule := newRule(o.Rule)
 		if o.Status != Unavailable && rule.gated() {
@@ -52,7 +53,7 @@ func (u *update) note(family metric.Family, moved movement) {
 // that is gated or hot has changed, neither does the baseline.
 func (r *Result) AcceptAll() *Baseline {
 	u := r.newUpdate()
-	if !u.moved[""] && r.Mismatch == nil && !u.outdated(r.Outcomes) {
+	if !u.moved[""] && r.Mismatch == nil && !u.outdated() {
 		return u.next
 	}
 	for family := range u.now.Funcs {
@@ -68,7 +69,7 @@ func (r *Result) AcceptAll() *Baseline {
 	u.next.Facts.Findings = u.now.Facts.Findings
 	u.updateRules(func(o Outcome, moved movement) bool {
 		return moved != within || o.Metric == metric.GoInlinedShare && u.newGoProfile()
-	}, r.Outcomes)
+	})
 	return u.next
 }
 
@@ -76,7 +77,7 @@ func (r *Result) AcceptAll() *Baseline {
 const workDrift = leastSpeedUp
 
 // outdated reports whether the golden describes other hot code than the run's, or lacks something.
-func (u *update) outdated(outcomes []Outcome) bool {
+func (u *update) outdated() bool {
 	was, is := &u.base.Facts, &u.now.Facts
 	work, known := u.work()
 	switch {
@@ -84,7 +85,7 @@ func (u *update) outdated(outcomes []Outcome) bool {
 		return true
 	case changed(was.Compiler, is.Compiler) || changed(was.OptLevel, is.OptLevel) || was.Findings != is.Findings:
 		return true
-	case slices.ContainsFunc(outcomes, func(o Outcome) bool { return o.Moved && o.Baseline == 0 }): // a rule that was added by hand
+	case slices.ContainsFunc(u.outcomes, func(o Outcome) bool { return o.Moved && o.Baseline == 0 }): // a rule that was added by hand
 		return true
 	}
 	for _, fact := range metric.FactDefs {
@@ -121,12 +122,12 @@ func (r *Result) AcceptImprovements() *Baseline {
 			u.updateFact(fact)
 		}
 	}
-	u.updateRules(func(o Outcome, moved movement) bool { return moved == better && u.isPraiseworthy(newRule(o.Rule).def) }, r.Outcomes)
+	u.updateRules(func(o Outcome, moved movement) bool { return moved == better && u.isPraiseworthy(newRule(o.Rule).def) })
 	return u.next
 }
 
-func (u *update) updateRules(accepts func(Outcome, movement) bool, outcomes []Outcome) {
-	for i, o := range outcomes {
+func (u *update) updateRules(accepts func(Outcome, movement) bool) {
+	for i, o := range u.outcomes {
 		r := newRule(o.Rule)
 		if o.Status != Unavailable && !r.def.Differential && accepts(o, r.movement(o.Value)) {
 			u.next.Rules[i].Baseline = metric.Round(o.Value)

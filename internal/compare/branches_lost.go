@@ -78,13 +78,6 @@ func (c *comparison) branchGain(now map[string]metric.Func, someAreGone bool) fl
 	return gain
 }
 
-func (c *comparison) blameBranchLosses() []metric.Culprit {
-	losses := c.branchLosses
-	return metric.Worst(len(losses), func(i int) float64 { return losses[i].Share }, func(i int) metric.Culprit {
-		return metric.Culprit{Symbol: losses[i].Key, Detail: losses[i].describe()}
-	})
-}
-
 func (c *comparison) branchLossCause() *Cause {
 	// Counts that are there and do not fit are stale, not lost. Nor does a damaged profile show what ran.
 	losses := slices.DeleteFunc(slices.Clone(c.branchLosses), func(l loss) bool {

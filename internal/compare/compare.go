@@ -3,7 +3,7 @@
 //
 // A [Baseline] is a golden's rules and the snapshot that they were taken from. [Compare]
 // holds each rule against a new snapshot, and gives every excuse, doubt, blame and cause.
-// [Result.Accept] then works out the baseline that an update leaves.
+// [Result.AcceptAll] then works out the baseline that an update leaves.
 //
 // Whether a value is beyond its slack is decided in one place, [rule.movement].
 package compare
@@ -107,10 +107,10 @@ func newComparison(base *Baseline, measured *metric.Snapshot) *comparison {
 	c.audit()
 
 	c.setValue(metric.WorstFunctionRise, c.worstRise())
-	c.setValue(metric.LostShare, c.lostShare())
+	c.setValue(metric.LostShare, shareOf(c.counted.losses))
 	c.setValue(metric.GoLostShare, shareOf(c.goLosses()))
 	c.setValue(metric.GoMatchedShare, c.goMatchedShare())
-	c.setValue(metric.MissingShare, c.missingShare())
+	c.setValue(metric.MissingShare, metric.ShareMissing(c.missing()))
 	c.setValue(metric.UnappliedShare, c.unappliedShare())
 	c.setValue(metric.TrainingFall, c.trainingFall())
 	c.setValue(metric.ResizedShare, c.resizedShare())
@@ -211,9 +211,9 @@ func (c *comparison) blame(name string) []metric.Culprit {
 	case metric.WorstFunctionRise:
 		return c.blameRises()
 	case metric.LostShare:
-		return c.blameLosses()
+		return blameLosses(c.counted.losses)
 	case metric.FlowLostShare:
-		return c.blameBranchLosses()
+		return blameLosses(c.branchLosses)
 	case metric.MissingShare:
 		return c.blameMissing()
 	case metric.UnappliedShare:

@@ -60,8 +60,8 @@ func (c *comparison) wasAccepted(f audit.Finding) bool {
 		return recorded && f.Minor
 	case f.ID == audit.NotApplied:
 		// A golden from before findings were recorded shows by its entry counts that it had a profile.
-		unprofiled, gated := c.base.rule(metric.UnprofiledShare)
-		hadProfile := c.base.value(metric.WithPGO) == 1 || gated && unprofiled.Baseline < mostly
+		unprofiled, named := c.base.rule(metric.UnprofiledShare)
+		hadProfile := c.base.value(metric.WithPGO) == 1 || named && unprofiled.Baseline < mostly
 		return recorded || !hadProfile
 	}
 	return recorded

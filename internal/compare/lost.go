@@ -112,8 +112,6 @@ func (p *countedFuncs) gains(losses []loss) (edited, fresh float64) {
 	return edited, fresh
 }
 
-func (c *comparison) lostShare() float64 { return shareOf(c.counted.losses) }
-
 func shareOf(losses []loss) (share float64) {
 	for _, l := range losses {
 		share += l.Share
@@ -123,8 +121,7 @@ func shareOf(losses []loss) (share float64) {
 
 func namesOf(losses []loss) string { return symbol.List(losses, func(l loss) string { return l.Key }) }
 
-func (c *comparison) blameLosses() []metric.Culprit {
-	losses := c.counted.losses
+func blameLosses(losses []loss) []metric.Culprit {
 	return metric.Worst(len(losses), func(i int) float64 { return losses[i].Share }, func(i int) metric.Culprit {
 		return metric.Culprit{Symbol: losses[i].Key, Detail: losses[i].describe()}
 	})

@@ -31,8 +31,6 @@ func (c *comparison) missing() []metric.MissingFunc {
 	})
 }
 
-func (c *comparison) missingShare() float64 { return metric.ShareMissing(c.missing()) }
-
 // unapplied returns the functions that were compiled without their counts, less those that are ignored.
 func (c *comparison) unapplied() []metric.Func {
 	return slices.DeleteFunc(slices.Clone(c.now.Funcs[metric.Match]), func(fn metric.Func) bool {
@@ -80,6 +78,7 @@ func (c *comparison) blameUnapplied() []metric.Culprit {
 func (c *comparison) blameShortfalls(list []shortfall) []metric.Culprit {
 	known := c.knownFaulty()
 	isDrift := func(s shortfall) bool { return len(known) > 0 && known[symbol.Key(s.symbol)] }
+	// A share is at most 1, so adding 1 puts a new function before every old one.
 	weight := func(i int) float64 { return list[i].share + metric.FlagOf(!isDrift(list[i])) }
 	return metric.Worst(len(list), weight, func(i int) metric.Culprit {
 		detail := text.Percent(list[i].share) + " of all counts; " + list[i].fault

@@ -134,7 +134,7 @@ func (c *comparison) hasHot(family metric.Family) bool {
 func (c *comparison) mismatch() error {
 	for _, fact := range metric.FactDefs {
 		was, is := fact.Recorded(&c.base.Facts), fact.Get(&c.now.Facts)
-		if fact.Binding && was != "" && is != "" && was != is {
+		if fact.Binding && changed(was, is) {
 			return c.base.Errorf(c.base.FactLines[fact.Name], "the baselines were measured with %s %s, and cannot judge a run with %s", fact.Name, was, is).
 				Hint("%s, or run `pgogate check --update`", fact.Remedy)
 		}

@@ -36,9 +36,7 @@ func (s Settings) createIfMissing(t *testing.T, path string) bool {
 	}
 	t.Log("created " + text.Printable(path))
 	warnings, _ := report.Notes(result)
-	for _, warning := range warnings {
-		t.Log("warning: " + text.Printable(warning))
-	}
+	Warn(t, warnings...)
 	// Nobody reads the log of a test that passes, and this golden would pass the fault for ever.
 	if audit, err := gate.Audit(s.Override, gate.AuditOptions{}); err == nil && audit.Verdict == gate.Regression {
 		var said strings.Builder

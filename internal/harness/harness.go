@@ -117,14 +117,20 @@ func (s Settings) report(t *testing.T, r *gate.Result) {
 		t.Log("updated " + text.Printable(r.Golden))
 	}
 	warnings, _ := report.Notes(r)
-	for _, warning := range warnings {
-		t.Log("warning: " + text.Printable(warning))
-	}
+	Warn(t, warnings...)
 	// The verdict also fails the parent, so that -run cannot filter a regression away.
 	if advice := report.Advice(r); r.Verdict == gate.Regression {
 		t.Errorf("%s got worse in %s\n%s", text.Plural(len(r.Failures()), "metric"), text.Printable(r.Golden), advice)
 	} else if advice != "" {
 		t.Log(advice)
+	}
+}
+
+// Warn writes warnings to the test's log.
+func Warn(t *testing.T, warnings ...string) {
+	t.Helper()
+	for _, warning := range warnings {
+		t.Log("warning: " + text.Printable(warning))
 	}
 }
 
@@ -161,7 +167,7 @@ func Publish(t *testing.T, results []*gate.Result) {
 	t.Helper()
 	var annotations bytes.Buffer
 	if err := actions.Publish(&annotations, results); err != nil {
-		t.Log("warning: " + text.Printable(err.Error()))
+		Warn(t, err.Error())
 	}
 	// A command must start its line, so it cannot go through the test's log. Another
 	// test may have left a line open, or be writing now.

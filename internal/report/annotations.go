@@ -35,7 +35,8 @@ func Annotations(w io.Writer, results []*gate.Result) error {
 	var errs, warnings, notices [][]annotation // by result
 	for _, r := range ranked(results) {
 		a := repo.annotator(r)
-		errs, warnings = append(errs, a.errors()), append(warnings, append(a.blamed(), a.warnings()...))
+		errs = append(errs, a.errors())
+		warnings = append(warnings, append(a.blamed(), a.warnings()...))
 		if r.Verdict == gate.Pass && r.Accept != "" {
 			notices = append(notices, []annotation{a.onGolden(0, headline(r), a.advice)})
 		}
@@ -55,12 +56,15 @@ func annotate(w io.Writer, level string, byResult [][]annotation, most int) (lef
 	for turn := 0; len(byResult) > 0; turn++ {
 		byResult = slices.DeleteFunc(byResult, func(list []annotation) bool { return len(list) <= turn })
 		for _, list := range byResult {
-			if most--; most >= 0 {
-				list[turn].write(w, level)
+			if most == 0 {
+				left++
+				continue
 			}
+			list[turn].write(w, level)
+			most--
 		}
 	}
-	return max(0, -most)
+	return left
 }
 
 var (
@@ -153,7 +157,8 @@ func (r annotator) blamed() (list []annotation) {
 		}
 		i := slices.IndexFunc(list, func(a annotation) bool { return a.file == file && a.line == c.Line })
 		if i < 0 {
-			i, list = len(list), append(list, annotation{
+			i = len(list)
+			list = append(list, annotation{
 				file, c.Line, name(c.Function) + " is to blame",
 				fmt.Sprintf("Profile-guided optimisation got worse here than %s allows.\n", name(r.Golden)),
 			})

@@ -32,12 +32,14 @@ func (repo Repository) program(r *gate.Result) page.Program {
 		p.Error = message(r.Err.Error())
 		return p
 	}
-	if r.Inputs.Binary != "" {
-		p.Inputs = append(p.Inputs, page.Input{Kind: "binary", Files: name(r.Inputs.Binary)})
-	}
-	for i, files := range [][]string{r.Inputs.Traces, r.Inputs.Profiles, r.Inputs.Profdata} {
-		if len(files) > 0 {
-			p.Inputs = append(p.Inputs, page.Input{Kind: [...]string{"trace", "profile", "profdata"}[i], Files: name(text.List(files))})
+	for _, in := range []page.Input{
+		{Kind: "binary", Files: name(r.Inputs.Binary)},
+		{Kind: "trace", Files: name(text.List(r.Inputs.Traces))},
+		{Kind: "profile", Files: name(text.List(r.Inputs.Profiles))},
+		{Kind: "profdata", Files: name(text.List(r.Inputs.Profdata))},
+	} {
+		if in.Files != "" {
+			p.Inputs = append(p.Inputs, in)
 		}
 	}
 	for _, t := range traits(r) {

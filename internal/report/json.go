@@ -37,9 +37,10 @@ func JSON(w io.Writer, results []*gate.Result) error {
 				result.Values[m.Name] = m.Value
 			}
 		}
-		if report.Results = append(report.Results, result); len(results) == 1 {
-			report.Metrics = result.Values
-		}
+		report.Results = append(report.Results, result)
+	}
+	if len(results) == 1 {
+		report.Metrics = report.Results[0].Values
 	}
 	encoded, err := json.MarshalIndent(report, "", "  ")
 	if err != nil {

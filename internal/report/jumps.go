@@ -79,7 +79,8 @@ func listing(code *cfg.Program, addr uint64) string {
 // cell keeps a spreadsheet from taking text for a formula, and within what one of its cells holds.
 func cell(s string) string {
 	const most = 32000
-	if s = text.Printable(s); len(s) > most {
+	s = text.Printable(s)
+	if len(s) > most {
 		s = strings.ToValidUTF8(s[:most], "") + "…"
 	}
 	if start := strings.TrimLeft(s, " "); start != "" && strings.ContainsAny(start[:1], "=+-@") {

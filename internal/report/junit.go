@@ -21,7 +21,8 @@ type junitCounts struct {
 }
 
 func (n *junitCounts) add(c junitCase) {
-	switch n.Tests++; {
+	n.Tests++
+	switch {
 	case c.Failure != nil:
 		n.Failures++
 	case c.Error != nil:
@@ -147,7 +148,8 @@ const junitBudget = 3 << 20
 
 // afford returns the full text while the report has room for it, and then the brief one.
 func (j *junitReport) afford(full, brief string) string {
-	if j.spent += len(full); j.spent > junitBudget {
+	j.spent += len(full)
+	if j.spent > junitBudget {
 		return brief
 	}
 	return full

@@ -29,7 +29,8 @@ func MarkdownWithin(results []*gate.Result, most int) string {
 	if !d.add(fmt.Sprintf("## %s %s\n\n", verdictIcons[Verdict(results)], title(results))) {
 		return ""
 	}
-	if results = ranked(results); len(results) > 1 {
+	results = ranked(results)
+	if len(results) > 1 {
 		d.programs(results)
 		results = slices.DeleteFunc(results, uneventful)
 	}

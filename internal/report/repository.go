@@ -72,7 +72,8 @@ func (r Repository) source(file string) (string, bool) {
 	if file == "" || len(file) > longestPath {
 		return "", false
 	}
-	if file = path.Clean(file); isFile(file) {
+	file = path.Clean(file)
+	if isFile(file) {
 		return r.Path(file)
 	}
 	if foreign.MatchString(file) {

@@ -122,7 +122,8 @@ func heatOf(code *cfg.Program, thing string, all weights) *Heat {
 	var total float64
 	for addr, count := range all {
 		i := (addr - h.Start) / h.Step
-		h.Cells[i].Share, total = h.Cells[i].Share+count, total+count
+		h.Cells[i].Share += count
+		total += count
 		if count > peaks[i].count {
 			peaks[i].addr, peaks[i].count = addr, count
 		}

@@ -96,8 +96,11 @@ func pointsOf(code *cfg.Program, r *accuracy.Result, ran []accuracy.Jump) []Poin
 			i++
 		}
 		c, share := &cells[i], metric.Ratio(j.Executed, r.Scored)
-		c.Predicted, c.Observed = c.Predicted+share*j.Probability.Float(), c.Observed+share*j.Observed()
-		c.Share, c.Blame, c.Jumps = c.Share+share, c.Blame+metric.Ratio(j.WeightedDiff(), r.WeightedDiff), c.Jumps+1
+		c.Predicted += share * j.Probability.Float()
+		c.Observed += share * j.Observed()
+		c.Share += share
+		c.Blame += metric.Ratio(j.WeightedDiff(), r.WeightedDiff)
+		c.Jumps++
 		if j.Executed > c.hottest.Executed {
 			c.hottest = j
 		}

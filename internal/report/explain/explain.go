@@ -14,8 +14,8 @@ import (
 	"github.com/pgogate/pgogate/internal/program/cfg"
 )
 
-// A Function is the code of one name, with all that the inputs say of it. It lives
-// as long as the analysis.
+// A Function is the code of one name, with all that the inputs say of it. It can be
+// used only while they are open.
 type Function struct {
 	// Notes say what the inputs lack for a full explanation.
 	Notes []string

@@ -42,17 +42,22 @@ func (f *Function) writeJumps(w io.Writer, all bool) {
 			continue
 		}
 		predicted, observed, diff, mark := "-", "-", "-", ""
-		if jumps++; j.predicted {
+		jumps++
+		if j.predicted {
 			predicted = text.Percent(j.Probability.Float())
 		}
 		if j.Executed > 0 {
-			ran, observed = ran+1, text.Percent(j.Observed())
+			ran++
+			observed = text.Percent(j.Observed())
 		}
 		if j.predicted && j.Executed > 0 {
-			scored, sum, diff = scored+j.Executed, sum+j.WeightedDiff(), fmt.Sprintf("%.4f", j.Diff()*j.Diff())
+			scored += j.Executed
+			sum += j.WeightedDiff()
+			diff = metric.FormatError(j.Diff() * j.Diff())
 		}
 		if j.wrong() {
-			wrong, mark = wrong+j.Executed, "WRONG"
+			wrong += j.Executed
+			mark = "WRONG"
 		}
 		if all || j.Executed > 0 {
 			stack := f.stack(j.Addr)
@@ -79,7 +84,9 @@ func (f *Function) writeBlocks(w io.Writer, all bool) {
 	for _, b := range f.blocks {
 		gap := "-"
 		if b.scored {
-			gaps, weights, gap = gaps+b.gap, weights+max(b.in, b.out), fmt.Sprintf("%.0f", b.gap)
+			gaps += b.gap
+			weights += max(b.in, b.out)
+			gap = fmt.Sprintf("%.0f", b.gap)
 		}
 		if b.in+b.out > 0 {
 			ran++
@@ -101,7 +108,8 @@ func (f *Function) writeBlocks(w io.Writer, all bool) {
 
 // table ends a heading's line, and writes the rows below it if there are any but the header.
 func table(w io.Writer, rows [][]string) {
-	if fmt.Fprintln(w); len(rows) > 1 {
+	fmt.Fprintln(w)
+	if len(rows) > 1 {
 		fmt.Fprintln(w)
 		report.Table(w, "  ", rows)
 	}
@@ -121,7 +129,8 @@ func (f *Function) line(b block) string { return place(f.code.Line(b.fn.Address(
 // place words a source line without its folders. It is empty for an unknown one.
 func place(file string, line int) string {
 	const longestName = 255
-	switch file = text.Printable(fmt.Sprintf("%.*s", longestName, path.Base(file))); {
+	file = text.Printable(fmt.Sprintf("%.*s", longestName, path.Base(file)))
+	switch {
 	case file == ".":
 		return ""
 	case line == 0: // the compiler merged several

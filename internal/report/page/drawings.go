@@ -131,7 +131,7 @@ func newHistogram(d *chart.Distribution) histogram {
 		middle, things, count := slot*(px(i)+0.5), float64(b.Things)/float64(d.Things), b.Count/d.Count
 		p := pair{
 			tick{At: middle}, barOf(middle-slot*0.39, things), barOf(middle+slot*0.01, count),
-			fmt.Sprintf("from %s to under %s: %s (%s), %s of all counts", power(i), power(i+1), text.Plural(b.Things, d.Of), percent(things), percent(count)),
+			fmt.Sprintf("from %s to under %s: %s (%s), %s of all counts", power(i), power(i+1), text.Plural(b.Things, d.Of), text.Percent(things), text.Percent(count)),
 		}
 		if len(d.Buckets) <= labels || i%3 == 0 {
 			p.Label = power(i) + "+"

@@ -78,7 +78,7 @@ var layout = sync.OnceValue(func() *template.Template {
 		"script": func() template.JS { return template.JS(script) },
 		"hash":   func() string { sum := sha256.Sum256([]byte(script)); return base64.StdEncoding.EncodeToString(sum[:]) },
 
-		"printable": text.Printable, "percent": percent, "grouped": grouped, "base": base,
+		"printable": text.Printable, "percent": text.Percent, "grouped": grouped, "base": base,
 		"deref": func(n *float64) float64 { return *n },
 		"gauge": newGauge, "scatter": newScatter, "histogram": newHistogram, "heatMap": newHeatMap,
 	}).ParseFS(templates, "*.html"))
@@ -109,7 +109,8 @@ func (p Page) Write(w io.Writer) error {
 		if err != nil {
 			return err
 		}
-		if size += len(section); size > sectionBytes {
+		size += len(section)
+		if size > sectionBytes {
 			break
 		}
 		view.Sections = append(view.Sections, section)
@@ -124,14 +125,6 @@ func (p Program) section(withCharts bool) (template.HTML, error) {
 	var b strings.Builder
 	err := layout().ExecuteTemplate(&b, "program", p)
 	return template.HTML(b.String()), err
-}
-
-// percent is text.Percent that does not round something to nothing.
-func percent(share float64) string {
-	if share > 0 && share < 0.00005 {
-		return "<0.01%"
-	}
-	return text.Percent(share)
 }
 
 // grouped writes a count with its thousands marked.
