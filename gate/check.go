@@ -125,6 +125,7 @@ func (g *goldenFile) update(result *Result, compared *compare.Result, options Op
 		case m.Status != Improved && m.Status != Regressed && m.Status != Excused:
 		case result.Written && (m.Status == Improved || options.Accept == AcceptAll):
 			result.Metrics[i].Status = Updated
+			result.Metrics[i].Reason = "" // it no longer needs its excuse
 		default:
 			result.Accept = g.acceptCommand(options)
 		}

@@ -1,9 +1,11 @@
 package audit_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/pgogate/pgogate/internal/audit"
 	"github.com/pgogate/pgogate/internal/metric"
@@ -67,6 +69,17 @@ func TestMissingFunctionsMayBeADriversUnlessTheBinaryHasNewOnes(t *testing.T) {
 		s.Readings = map[string]metric.Reading{metric.MissingShare: {Value: 0.3}}
 		s.Profdata.Missing = []metric.MissingFunc{{Symbol: "old", Share: 0.3}}
 		assert.Equal(t, []string{want}, outline(audit.Findings(s, audit.Options{})))
+	}
+}
+
+func TestATinyProgramWithoutCountsMayHaveBeenEdited(t *testing.T) {
+	for trained, mayBeStale := range map[float64]bool{1: true, 5: true, 6: false} {
+		s := withBodies(metric.Body{Symbol: "main", Share: 1, State: metric.Discarded})
+		s.Binary.PGO, s.Use.Counted = metric.No, 0
+		s.Readings = map[string]metric.Reading{metric.FunctionsRun: {Value: trained}}
+		findings := audit.Findings(s, audit.Options{})
+		require.Equal(t, []string{"not-applied"}, outline(findings))
+		assert.Equal(t, mayBeStale, strings.Contains(findings[0].NextStep, "train again"), trained)
 	}
 }
 

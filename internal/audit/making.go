@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/pgogate/pgogate/internal/metric"
+	"github.com/pgogate/pgogate/internal/text"
 )
 
 func (a *auditor) checkInstrumentation() {
@@ -44,6 +45,10 @@ func (a *auditor) checkBolt() {
 	}
 }
 
+// fewTrained is how many functions one change may well edit. If the profile has counts for no
+// more than that, a stale profile leaves the binary as no profile does.
+const fewTrained = 5
+
 // checkApplied finds a binary that was compiled with no profile at all. That is no fault in
 // a build that relies on BOLT alone, which its output or a branch profile suggests.
 func (a *auditor) checkApplied() {
@@ -56,10 +61,15 @@ func (a *auditor) checkApplied() {
 		flag = a.tools.SampleFlag
 	}
 	step := fmt.Sprintf("Check that %s reaches the compiler and names this program's profile.", flag)
-	if isGo(a.Snapshot) {
+	trained, measured := a.Reading(metric.FunctionsRun)
+	switch {
+	case isGo(a.Snapshot):
 		step = "Check that default.pgo lies in the main package's folder when it is built, and that neither the command nor GOFLAGS has -pgo=off."
-	} else if a.Binary.AskedForPGO {
+	case a.Binary.AskedForPGO:
 		step = "Check that the .gcda files are there. " + sameObjects
+	case a.Use.Known && measured && trained.Value <= fewTrained:
+		step += fmt.Sprintf(" If it does, train again: the profile has counts for only %s, and an edit makes the compiler discard a function's counts.",
+			text.Plural(int(trained.Value), "function"))
 	}
 	a.add(Finding{
 		ID: NotApplied, Share: 1, Explains: explaining(metric.WithPGO),
