@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"sync"
 
 	"github.com/pgogate/pgogate/internal/input"
 	"github.com/pgogate/pgogate/internal/program/elfbin"
@@ -77,7 +78,7 @@ func (r *scriptReader) line(line []byte) {
 	switch {
 	case hasStack:
 		r.addStackLine(prefix)
-	case symbolicEntry.Match(line):
+	case symbolicEntry().Match(line):
 		r.Fail("found branches by symbol (brstacksym), want addresses").Hint(printStacks)
 	case line[0] == '\t':
 		r.hasFrames = true
@@ -87,7 +88,7 @@ func (r *scriptReader) line(line []byte) {
 	}
 }
 
-var symbolicEntry = regexp.MustCompile(`/[PM-]N?/[X-]/[A-]/\d`)
+var symbolicEntry = pattern(`/[PM-]N?/[X-]/[A-]/\d`)
 
 // flush counts the sample that waits.
 func (r *scriptReader) flush() {
@@ -140,7 +141,7 @@ func (r *scriptReader) addPlainLine(line []byte) {
 
 const mostEventNames = 64
 
-var timestamp = regexp.MustCompile(`^\d+\.\d+:$`)
+var timestamp = pattern(`^\d+\.\d+:$`)
 
 // plainSample finds the ip among a line's columns. It follows the event, or else the time, or else the pid.
 func plainSample(columns [][]byte) (ip uint64, event string, ok bool) {
@@ -153,7 +154,7 @@ func plainSample(columns [][]byte) (ip uint64, event string, ok bool) {
 			continue
 		}
 		at = i + 1
-		if !timestamp.Match(column) {
+		if !timestamp().Match(column) {
 			event = string(column)
 			break
 		}
@@ -184,10 +185,10 @@ func (r *scriptReader) pidOf(columns [][]byte) int32 {
 }
 
 var (
-	mmapLine = regexp.MustCompile(`^MMAP2? (-?\d+)/-?\d+: \[(\w+)\((\w+)\) @ (\w+)(?: <(\w*)>)?[^\]]*\]: (\S+) (.*)$`)
-	execLine = regexp.MustCompile(`^COMM exec: .*:(\d+)/\d+$`)
-	forkLine = regexp.MustCompile(`^FORK\((\d+):(\d+)\):\((\d+):\d+\)`)
-	lostLine = regexp.MustCompile(`^LOST(?:_SAMPLES)?\b.*\blost:? ?(\d+)`)
+	mmapLine = pattern(`^MMAP2? (-?\d+)/-?\d+: \[(\w+)\((\w+)\) @ (\w+)(?: <(\w*)>)?[^\]]*\]: (\S+) (.*)$`)
+	execLine = pattern(`^COMM exec: .*:(\d+)/\d+$`)
+	forkLine = pattern(`^FORK\((\d+):(\d+)\):\((\d+):\d+\)`)
+	lostLine = pattern(`^LOST(?:_SAMPLES)?\b.*\blost:? ?(\d+)`)
 )
 
 // sideRecord reads what follows PERF_RECORD_ on a line.
@@ -196,7 +197,7 @@ func (r *scriptReader) sideRecord(text []byte) {
 		n, _ := strconv.ParseInt(string(digits), 10, 32) // one that is too long matches no sample
 		return int32(n)
 	}
-	if m := mmapLine.FindSubmatch(text); m != nil {
+	if m := mmapLine().FindSubmatch(text); m != nil {
 		c := change{kind: mapped, time: r.now(), pid: number(m[1]), path: string(m[7])}
 		c.start = r.Hex(m[2], "a mapping's start")
 		c.size = r.Hex(m[3], "a mapping's size")
@@ -208,15 +209,15 @@ func (r *scriptReader) sideRecord(text []byte) {
 		}
 	} else if bytes.HasPrefix(text, []byte("MMAP")) {
 		r.Malformed(`"PERF_RECORD_MMAP2 PID/TID: [START(SIZE) @ OFFSET ...]: PROTECTION PATH"`)
-	} else if m := execLine.FindSubmatch(text); m != nil {
+	} else if m := execLine().FindSubmatch(text); m != nil {
 		r.apply(&change{kind: execed, time: r.now(), pid: number(m[1])})
-	} else if m := forkLine.FindSubmatch(text); m != nil {
+	} else if m := forkLine().FindSubmatch(text); m != nil {
 		c := change{kind: forked, time: r.now(), pid: number(m[1]), parent: number(m[3])}
 		r.threads[number(m[2])] = c.pid
 		if c.pid != c.parent {
 			r.apply(&c)
 		}
-	} else if m := lostLine.FindSubmatch(text); m != nil {
+	} else if m := lostLine().FindSubmatch(text); m != nil {
 		r.Lost += r.Count(m[1], "the number of lost records")
 	}
 }
@@ -246,4 +247,9 @@ func (r *scriptReader) finishScript(path string) (*Recording, error) {
 		recording.Events = r.events
 	}
 	return recording, nil
+}
+
+// pattern compiles an expression on first use, so that other commands do not wait for it as they start.
+func pattern(expression string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
 }

@@ -28,6 +28,10 @@ var recipes = func() (table [2 << 11]recipe) {
 		if !isGroup && strings.IndexByte(".mBZbzvwjJ", shape) < 0 {
 			continue
 		}
+		if !isGroup && reg > 0 {
+			table[i] = table[i-1] // the field only names a register
+			continue
+		}
 		probe := func(mod byte) (isa.Inst, bool) {
 			code := [window + 1]byte{0x0f, op, mod<<6 | reg<<3 | 1}
 			return decodeFully((*[window]byte)(code[1-escaped:]), true)
