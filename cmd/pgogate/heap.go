@@ -11,10 +11,10 @@ import (
 )
 
 const (
-	// mostGrowth is the percentage by which a small heap grows between collections. A run is
-	// short and keeps most of what it allocates, so collecting often only costs time.
-	mostGrowth = 400
-	// smallHeap is the size up to which that holds.
+	// smallGrowth is the percentage by which the heap grows between collections while the inputs are small.
+	// A run is short and keeps most of what it allocates, so collecting often only costs time.
+	smallGrowth = 400
+	// smallHeap is the size up to which that holds. With a large input, the heap gets there anyway.
 	smallHeap = 144 << 20
 	// headroom is what a larger heap grows by, since five times a large heap is too much memory.
 	headroom = 48 << 20
@@ -25,14 +25,26 @@ const (
 	largeFile = 32 << 20
 )
 
+// A pacer decides when the runtime collects garbage.
+type pacer struct {
+	sync.Mutex      // guards the collector's percentage too
+	large      bool // a large file has been opened
+}
+
 // tuneHeap suits the heap to a short run, and moves it to huge pages once any command opens a
 // large file. That is the program's business, since the library must leave a test's heap alone.
 func tuneHeap() {
+	p := new(pacer)
 	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(mostGrowth)
-		afterCollection(paceCollector)
+		debug.SetGCPercent(smallGrowth)
+		afterCollection(p.pace)
 	}
-	enlarge := sync.OnceFunc(useHugePages)
+	enlarge := sync.OnceFunc(func() {
+		p.Lock()
+		defer p.Unlock()
+		p.large = true
+		useHugePages()
+	})
 	input.Opened = func(size int64) {
 		if size > largeFile {
 			enlarge()
@@ -40,20 +52,25 @@ func tuneHeap() {
 	}
 }
 
-// pacing guards the collector's percentage.
-var pacing sync.Mutex
-
-// paceCollector sets how far the heap may grow from what is live, and does so again after each collection.
-func paceCollector() {
-	pacing.Lock()
-	defer pacing.Unlock()
+// pace sets how far the heap may grow from what is live, and does so again after each collection.
+func (p *pacer) pace() {
+	p.Lock()
+	defer p.Unlock()
 	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(samples)
-	live := max(samples[0].Value.Uint64(), 1)
+	debug.SetGCPercent(growth(samples[0].Value.Uint64(), p.large))
+	afterCollection(p.pace)
+}
+
+// growth returns the percentage by which a heap with so many live bytes may grow.
+func growth(live uint64, large bool) int {
+	live = max(live, 4<<20) // the runtime scales this least size by the percentage too
 	goal := max(live+headroom, smallHeap)
-	growth := 100 * (goal - live) / live
-	debug.SetGCPercent(int(min(max(growth, leastGrowth), mostGrowth)))
-	afterCollection(paceCollector)
+	percent := max(int(100*(goal-live)/live), leastGrowth)
+	if large {
+		return percent
+	}
+	return min(percent, smallGrowth)
 }
 
 // afterCollection has the runtime call do once it has collected garbage.

@@ -20,8 +20,6 @@ func useHugePages() {
 	if syscall.Getrlimit(syscall.RLIMIT_AS, &space) != nil || space.Cur != math.MaxUint64 {
 		return // the run may need all of its address space
 	}
-	pacing.Lock()
-	defer pacing.Unlock()
 	percent := debug.SetGCPercent(-1) // a collection would hand the same block out again
 	for range blocks {
 		_ = syscall.Madvise(make([]byte, blockSize), syscall.MADV_HUGEPAGE) // it is only advice

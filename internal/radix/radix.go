@@ -26,9 +26,13 @@ func Sort[T any](items []T, key func(T) uint64) {
 		return
 	}
 	from, to := items, make([]T, len(items))
+	digitOf := make([]uint16, len(items))
 	for varying != 0 {
 		shift := bits.TrailingZeros64(varying)
-		distribute(to, from, key, shift)
+		for i := range from {
+			digitOf[i] = uint16(key(from[i]) >> shift % digits)
+		}
+		distribute(to, from, digitOf)
 		varying &^= (digits - 1) << shift
 		from, to = to, from
 	}
@@ -65,20 +69,19 @@ func survey[T any](items []T, key func(T) uint64) (varying uint64, sorted bool) 
 	return varying, sorted
 }
 
-// distribute copies the items in the order of the digit that starts at bit shift of their keys.
-func distribute[T any](to, from []T, key func(T) uint64, shift int) {
+// distribute copies the items in the order of their digits.
+func distribute[T any](to, from []T, digitOf []uint16) {
 	var next [digits]int
-	for i := range from {
-		next[key(from[i])>>shift%digits]++
+	for _, digit := range digitOf {
+		next[digit%digits]++
 	}
 	start := 0
 	for digit, count := range next {
 		next[digit] = start
 		start += count
 	}
-	for i := range from {
-		digit := key(from[i]) >> shift % digits
-		to[next[digit]] = from[i]
-		next[digit]++
+	for i, digit := range digitOf {
+		to[next[digit%digits]] = from[i]
+		next[digit%digits]++
 	}
 }

@@ -30,6 +30,8 @@ type Result struct {
 	Seams Seams
 	// imbalance is Body's sum before any noise is forgiven.
 	imbalance float64
+	// activity holds what each of Flow.Funcs did.
+	activity []activity
 }
 
 // Sums add up blocks.
@@ -47,9 +49,11 @@ type Gap struct {
 }
 
 func (g *Gap) add(gap, weight float64, addr uint64) {
-	g.Sum, g.Weight = g.Sum+gap, g.Weight+weight
+	g.Sum += gap
+	g.Weight += weight
 	if gap > g.worst {
-		g.worst, g.WorstAt = gap, addr
+		g.worst = gap
+		g.WorstAt = addr
 	}
 }
 
@@ -86,7 +90,9 @@ func (r *Result) Sampled() bool {
 func (r *Result) findGaps() {
 	p := r.Profile
 	r.Flow = p.Flow()
+	r.activity = make([]activity, len(r.Flow.Funcs))
 	if p.Form == profile.Samples {
+		r.countSamples()
 		return
 	}
 	reached := reach(p, r.Flow)
@@ -95,21 +101,28 @@ func (r *Result) findGaps() {
 	for i := range r.Flow.Funcs {
 		fn := &r.Flow.Funcs[i]
 		if _, ok := slots[fn.Root]; !ok {
-			slots[fn.Root], r.Funcs = len(r.Funcs), append(r.Funcs, Func{Symbol: p.Code.Funcs[fn.Root].Name})
+			slots[fn.Root] = len(r.Funcs)
+			r.Funcs = append(r.Funcs, Func{Symbol: p.Code.Funcs[fn.Root].Name})
 		}
-		r.addFunc(fn, reached[:len(fn.Blocks)], &r.Funcs[slots[fn.Root]].Sums)
+		r.activity[i] = r.addFunc(fn, reached[:len(fn.Blocks)], &r.Funcs[slots[fn.Root]].Sums)
 		reached = reached[len(fn.Blocks):]
 	}
 }
 
-func (r *Result) addFunc(fn *profile.FuncFlow, reached []bool, own *Sums) {
+// addFunc adds a function's blocks to the sums, and to its own.
+func (r *Result) addFunc(fn *profile.FuncFlow, reached []bool, own *Sums) (did activity) {
 	for i := range fn.Blocks {
 		b := &fn.Blocks[i]
+		did.entered += float64(b.Entered)
 		weight := r.Flow.Weight(b)
 		if weight == 0 || fn.PLT {
 			continue
 		}
-		addr, unreached := fn.Address(int(b.Last)), weight
+		if fn.Ends(b) == isa.CondJump {
+			did.work += r.Flow.Out(b)
+		}
+		addr := fn.Address(int(b.Last))
+		unreached := weight
 		if reached[i] {
 			unreached = 0
 		}
@@ -127,6 +140,7 @@ func (r *Result) addFunc(fn *profile.FuncFlow, reached []bool, own *Sums) {
 			}
 		}
 	}
+	return did
 }
 
 // BlockGap returns a block's gap, and false if the block is not scored. PLT stubs

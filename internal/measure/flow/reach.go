@@ -13,24 +13,24 @@ func reach(p *profile.Profile, flow *profile.Flow) []bool {
 	var pending []int32
 	visit := func(block int32) {
 		if !reached[block] {
-			reached[block], pending = true, append(pending, block)
+			reached[block] = true
+			pending = append(pending, block)
 		}
 	}
 
-	var block int32
 	for _, fn := range flow.Funcs {
-		for i, b := range fn.Blocks {
+		for inst, why := range fn.Entries() {
 			// A split-off part is entered by its parent's jumps, like any other block.
-			if b.Start&cfg.LandingPad != 0 || b.Start&cfg.Entry != 0 && (i > 0 || !fn.Part || fn.Root == fn.Index) {
-				visit(block)
+			if why == cfg.LandingPad || inst > 0 || !fn.Part || fn.Root == fn.Index {
+				visit(flow.BlockAt(profile.Place{Func: fn.Index, Inst: int32(inst)}))
 			}
-			block++
 		}
 	}
 
 	// Each block's jumps form a list, linked by positions from 1.
 	type jump struct{ to, next int32 }
-	first, jumps := make([]int32, len(flow.Blocks)), make([]jump, 0, len(p.Branches))
+	first := make([]int32, len(flow.Blocks))
+	jumps := make([]jump, 0, len(p.Branches))
 	for _, b := range p.Branches {
 		switch {
 		case !b.To.Inside():
@@ -44,7 +44,8 @@ func reach(p *profile.Profile, flow *profile.Flow) []bool {
 	}
 
 	for len(pending) > 0 {
-		block, pending = pending[len(pending)-1], pending[:len(pending)-1]
+		block := pending[len(pending)-1]
+		pending = pending[:len(pending)-1]
 		if flow.Blocks[block].FellOut > 0 {
 			visit(block + 1)
 		}

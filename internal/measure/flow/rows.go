@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pgogate/pgogate/internal/isa"
 	"github.com/pgogate/pgogate/internal/metric"
 	"github.com/pgogate/pgogate/internal/profile"
 )
@@ -14,11 +13,29 @@ import (
 // stack are no independent samples, and a profile does not say how many stacks it had.
 const usualDepth = 32
 
+// An activity says how much a function did.
+type activity struct {
+	// work is the executions of conditional jumps, which neither inlining nor layout changes, or else the plain samples.
+	work float64
+	// entered is how often branches or samples met its blocks.
+	entered float64
+}
+
+// countSamples finds the activity in a profile of samples.
+func (r *Result) countSamples() {
+	for i, fn := range r.Flow.Funcs {
+		for _, b := range fn.Blocks {
+			r.activity[i].entered += float64(b.Entered)
+		}
+		r.activity[i].work = r.activity[i].entered
+	}
+}
+
 // Samples estimates how many independent samples the profile amounts to.
 func (r *Result) Samples() float64 {
 	var entered float64
-	for i := range r.Flow.Blocks {
-		entered += float64(r.Flow.Blocks[i].Entered)
+	for _, did := range r.activity {
+		entered += did.entered
 	}
 	return r.samplesIn(entered)
 }
@@ -36,17 +53,17 @@ func (r *Result) samplesIn(entered float64) float64 {
 func (r *Result) rows() []metric.Func {
 	code := r.Profile.Code
 	type sums struct {
-		key           string
-		root          int32
-		work, entered float64
+		key  string
+		root int32
+		activity
 	}
 	funcs := make([]sums, 0, len(r.Flow.Funcs))
 	byKey := make(map[string]*sums, len(r.Flow.Funcs))
 	var total float64
 	for i := range r.Flow.Funcs {
 		fn := &r.Flow.Funcs[i]
-		work, entered := r.workOf(fn)
-		if work == 0 || fn.PLT {
+		did := r.activity[i]
+		if did.work == 0 || fn.PLT {
 			continue
 		}
 		key := code.Key(int(fn.Index))
@@ -56,9 +73,9 @@ func (r *Result) rows() []metric.Func {
 			s = &funcs[len(funcs)-1]
 			byKey[key] = s
 		}
-		s.work += work
-		s.entered += entered
-		total += work
+		s.work += did.work
+		s.entered += did.entered
+		total += did.work
 	}
 	slices.SortFunc(funcs, func(a, b sums) int {
 		if order := cmp.Compare(b.work/total, a.work/total); order != 0 {
@@ -75,21 +92,4 @@ func (r *Result) rows() []metric.Func {
 		}
 	}
 	return rows
-}
-
-// workOf returns how much a function did, and how often its blocks were entered. Work is the
-// executions of conditional jumps, which neither inlining nor layout changes, or else the plain samples.
-func (r *Result) workOf(fn *profile.FuncFlow) (work, entered float64) {
-	for i := range fn.Blocks {
-		b := &fn.Blocks[i]
-		entered += float64(b.Entered)
-		out := r.Flow.Out(b)
-		if out > 0 && fn.Ends(b) == isa.CondJump { // most blocks never ran, and their instructions need not be read
-			work += out
-		}
-	}
-	if r.Profile.Form == profile.Samples {
-		return entered, entered
-	}
-	return work, entered
 }

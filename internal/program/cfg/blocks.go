@@ -1,6 +1,10 @@
 package cfg
 
-import "github.com/pgogate/pgogate/internal/isa"
+import (
+	"iter"
+
+	"github.com/pgogate/pgogate/internal/isa"
+)
 
 // A Start says why a block starts at an instruction. Zero means that none does.
 type Start uint8
@@ -20,26 +24,42 @@ var startsAfter = [...]Start{
 	isa.Call: AfterCall, isa.IndirectCall: AfterCall,
 }
 
+// Entries yields the instructions that are an [Entry] or a [LandingPad], and which. One may come several times.
+func (fn *Func) Entries() iter.Seq2[int, Start] {
+	return func(yield func(int, Start) bool) {
+		visit := func(addr uint64, why Start) bool {
+			i := fn.Find(addr)
+			return i < 0 || yield(i, why)
+		}
+		if !visit(fn.Addr, Entry) {
+			return
+		}
+		for _, off := range fn.Labels {
+			if !visit(fn.Addr+uint64(off), Entry) {
+				return
+			}
+		}
+		for _, site := range fn.CallSites {
+			if !visit(site.Pad, LandingPad) {
+				return
+			}
+		}
+	}
+}
+
 // Starts returns, for each instruction, why a block starts there, as far as the
 // function's own code shows. The caller may add to the result.
 func (fn *Func) Starts() []Start {
 	starts := make([]Start, len(fn.Insts)+1)
-	mark := func(addr uint64, why Start) {
-		if i := fn.Find(addr); i >= 0 {
-			starts[i] |= why
-		}
-	}
-	starts[0] = Entry
-	for _, off := range fn.Labels {
-		mark(fn.Addr+uint64(off), Entry)
-	}
-	for _, site := range fn.CallSites {
-		mark(site.Pad, LandingPad)
+	for i, why := range fn.Entries() {
+		starts[i] |= why
 	}
 	for i, in := range fn.Insts {
 		starts[i+1] |= startsAfter[in.Kind]
 		if in.Kind == isa.CondJump || in.Kind == isa.Jump {
-			mark(fn.Target(i), Targeted)
+			if target := fn.Find(fn.Target(i)); target >= 0 {
+				starts[target] |= Targeted
+			}
 		}
 	}
 	return starts[:len(fn.Insts)]
