@@ -30,7 +30,7 @@ func (m *builder) scanOthers() [][]uint64 {
 	parallel.For(len(found), func(n int) {
 		for fn := n * batch; fn < min((n+1)*batch, len(m.Funcs)); fn++ {
 			if f := &m.Funcs[fn]; m.surveys[fn] == nil && !f.InPLT() {
-				if code := m.Program.From(f.Addr); s.mayBranchNear(f, code) || s.mayBranchFar(f, code) {
+				if code := m.Program.From(f.Addr); s.mayBranchNear(fn, code) || s.mayBranchFar(f, code) {
 					found[n] = s.branchesOut(found[n], f, code)
 				}
 			}
@@ -66,25 +66,36 @@ func (s scanner) enters(target uint64) bool {
 	return inside != nil && inside.Find(target) >= 0
 }
 
-// mayBranchNear looks for jumps with an 8-bit distance, which leave a function only near its ends.
-func (s scanner) mayBranchNear(f *Func, code []byte) bool {
-	const reach = 128
+// shortReach is how far a jump with an 8-bit distance goes.
+const shortReach = 128
+
+// mayBranchNear looks for jumps with an 8-bit distance, which leave function fn only near its ends.
+func (s scanner) mayBranchNear(fn int, code []byte) bool {
+	f := &s.Funcs[fn]
 	size := int(f.Size)
-	look := func(start, end int, towards uint64) bool {
-		near := false
-		for off := uint64(0); off <= reach && !near; off += 8 {
-			near = s.insides.mayHold(towards + off | 1)
-		}
-		for i := start; near && i+1 < end; i++ {
-			target := f.Addr + uint64(i+2) + uint64(int8(code[i+1]))
-			isJump := code[i]&0xf0 == 0x70 || code[i] == 0xeb
-			if isJump && !f.Contains(target) && s.insides.mayHold(target) && s.enters(target) {
-				return true
-			}
-		}
-		return false
+	var before, after bool // a surveyed function lies within reach
+	for i := fn - 1; i >= 0 && !before && s.Funcs[i].end()+shortReach > f.Addr; i-- {
+		before = s.surveys[i] != nil
 	}
-	return look(0, min(reach, size), f.Addr-reach) || look(max(0, size-reach-2), size, f.end())
+	for i := fn + 1; i < len(s.Funcs) && !after && s.Funcs[i].Addr < f.end()+shortReach; i++ {
+		after = s.surveys[i] != nil
+	}
+	return before && s.hasShortJump(f, code, 0, min(shortReach, size)) ||
+		after && s.hasShortJump(f, code, max(0, size-shortReach-2), size)
+}
+
+// hasShortJump reports whether any two of f's bytes between two offsets, read as a jump, would make a secondary entry.
+func (s scanner) hasShortJump(f *Func, code []byte, start, end int) bool {
+	for i := start; i+1 < end; i++ {
+		if isJump := code[i]&0xf0 == 0x70 || code[i] == 0xeb; !isJump {
+			continue
+		}
+		target := f.Addr + uint64(i+2) + uint64(int8(code[i+1]))
+		if !f.Contains(target) && s.insides.mayHold(target) && s.enters(target) {
+			return true
+		}
+	}
+	return false
 }
 
 // mayBranchFar looks for branches with a 32-bit distance. Code is f's and what follows it.
