@@ -3,12 +3,12 @@ package flow
 import (
 	"cmp"
 	"math"
+	"math/bits"
 	"slices"
 
 	"github.com/pgogate/pgogate/internal/branch"
 	"github.com/pgogate/pgogate/internal/metric"
 	"github.com/pgogate/pgogate/internal/program/cfg"
-	"github.com/pgogate/pgogate/internal/radix"
 )
 
 // Seams says how a profile's straight runs meet its branches.
@@ -48,76 +48,126 @@ func (s *Seams) ExcessShare() float64 {
 	return min(1, metric.Ratio(sum, s.Runs))
 }
 
-// A meeting is a number of runs, or of branches, at an address.
-type meeting struct{ addr, count uint64 }
+// A seam counts the runs and the branches that meet at an address, which is 0 in an unused one.
+type seam struct{ addr, runs, branches uint64 }
 
-func addUp(meetings []meeting) []meeting {
-	return radix.Merge(meetings, func(m meeting) uint64 { return m.addr }, func(sum *meeting, m meeting) { sum.count += m.count })
+// A seamTable is an open-addressed table in which near addresses lie near each other. Records
+// come clustered by address, so it waits for memory far less often than a map does.
+type seamTable []seam
+
+// newSeamTable returns a table with room for so many addresses.
+func newSeamTable(addresses int) seamTable {
+	return make(seamTable, 1<<bits.Len(uint(addresses+addresses/2)))
 }
 
-// excessOf returns where runs outnumber branches. It overwrites both lists.
-func excessOf(runs, branches []meeting) (found []Excess) {
-	branches = addUp(branches)
-	for _, m := range addUp(runs) {
-		for len(branches) > 0 && branches[0].addr < m.addr {
-			branches = branches[1:]
+// find returns the seam at an address, or the unused one that is to be it.
+func (t seamTable) find(addr uint64) *seam {
+	const (
+		stretch = 256                // bytes of code whose seams stay together
+		spacing = 8                  // branches are seldom closer
+		golden  = 0x9e3779b97f4a7c15 // 2^64 divided by the golden ratio, which spreads the stretches apart
+	)
+	for i := (addr/stretch*golden)>>32 + addr%stretch/spacing; ; i++ {
+		s := &t[i&uint64(len(t)-1)]
+		if s.addr == addr || s.addr == 0 {
+			return s
 		}
-		over := float64(m.count) - math.Sqrt(float64(m.count))
-		if len(branches) > 0 && branches[0].addr == m.addr {
-			over -= float64(branches[0].count)
+	}
+}
+
+func (t seamTable) addRuns(addr, count uint64) {
+	s := t.find(addr)
+	s.addr = addr
+	s.runs += count
+}
+
+// addBranches comes after all runs are in, since branches matter only where there are runs.
+func (t seamTable) addBranches(addr, count uint64) {
+	if s := t.find(addr); s.addr != 0 {
+		s.branches += count
+	}
+}
+
+// excess returns where runs outnumber branches.
+func (t seamTable) excess() (found []Excess) {
+	for _, s := range t {
+		if s.runs <= s.branches {
+			continue
 		}
-		if over > 0 {
-			found = append(found, Excess{m.addr, over})
+		if over := float64(s.runs-s.branches) - math.Sqrt(float64(s.runs)); over > 0 {
+			found = append(found, Excess{s.addr, over})
 		}
 	}
 	return found
 }
 
-func findSeams(code *cfg.Program, records []branch.Record) Seams {
-	s := Seams{FromStacks: branch.FromStacks(records)}
-	isOwn := func(r *branch.Record, end branch.Ends, addr uint64) bool {
-		return r.InStack&branch.Repeated == 0 && r.Foreign&end == 0 && addr != 0 && code.Contains(addr)
-	}
-	runs := make([]meeting, 0, len(records))
-	branches := make([]meeting, 0, len(records))
+// A seamFinder goes through a profile's records.
+type seamFinder struct {
+	Seams
+	code    *cfg.Program
+	records []branch.Record
+}
 
-	// Where runs start.
+func findSeams(code *cfg.Program, records []branch.Record) Seams {
+	f := seamFinder{Seams{FromStacks: branch.FromStacks(records)}, code, records}
+	f.addStarts()
+	f.addEnds()
+	slices.SortFunc(f.Excess, func(a, b Excess) int { return cmp.Or(cmp.Compare(a.Addr, b.Addr), cmp.Compare(a.Runs, b.Runs)) })
+	return f.Seams
+}
+
+// isOwn reports whether one of a record's addresses lies in the binary, and counts.
+func (f *seamFinder) isOwn(r *branch.Record, end branch.Ends, addr uint64) bool {
+	return r.InStack&branch.Repeated == 0 && r.Foreign&end == 0 && addr != 0 && f.code.Contains(addr)
+}
+
+// addStarts looks at where runs start.
+func (f *seamFinder) addStarts() {
 	someLackBranch := false
-	for i := range records {
-		r := &records[i]
-		if !isOwn(r, branch.To, r.To) {
+	for i := range f.records {
+		r := &f.records[i]
+		if !f.isOwn(r, branch.To, r.To) {
 			continue
 		}
 		if r.HasBranch() {
-			s.Landings += float64(r.Count)
-			branches = append(branches, meeting{r.To, r.Count})
+			f.Landings += float64(r.Count)
 		}
 		if r.HasRun() {
-			s.Runs += float64(r.Count)
-			// An f or r record says itself how its run was entered.
-			if r.From != branch.FromOutside && r.From != branch.FromReturn {
-				runs = append(runs, meeting{r.To, r.Count})
-				someLackBranch = someLackBranch || !r.HasBranch()
-			}
+			f.Runs += float64(r.Count)
+			someLackBranch = someLackBranch || r.From == branch.None
 		}
 	}
-	if someLackBranch {
-		s.Excess = excessOf(runs, branches)
+	if !someLackBranch {
+		return
 	}
+	table := newSeamTable(len(f.records))
+	for i := range f.records {
+		r := &f.records[i]
+		// An f or r record says itself how its run was entered.
+		if r.HasRun() && r.From != branch.FromOutside && r.From != branch.FromReturn && f.isOwn(r, branch.To, r.To) {
+			table.addRuns(r.To, r.Count)
+		}
+	}
+	for i := range f.records {
+		if r := &f.records[i]; r.HasBranch() && f.isOwn(r, branch.To, r.To) {
+			table.addBranches(r.To, r.Count)
+		}
+	}
+	f.Excess = append(f.Excess, table.excess()...)
+}
 
-	// Where runs end.
-	runs = runs[:0]
-	branches = branches[:0]
-	for i := range records {
-		r := &records[i]
-		if r.HasBranch() && isOwn(r, branch.From, r.From) {
-			branches = append(branches, meeting{r.From, r.Count})
-		}
-		if r.HasRun() && isOwn(r, branch.To, r.To) && isOwn(r, branch.End, r.End) {
-			runs = append(runs, meeting{r.End, r.Count})
+// addEnds looks at where runs end.
+func (f *seamFinder) addEnds() {
+	table := newSeamTable(len(f.records))
+	for i := range f.records {
+		if r := &f.records[i]; r.HasRun() && f.isOwn(r, branch.To, r.To) && f.isOwn(r, branch.End, r.End) {
+			table.addRuns(r.End, r.Count)
 		}
 	}
-	s.Excess = append(s.Excess, excessOf(runs, branches)...)
-	slices.SortFunc(s.Excess, func(a, b Excess) int { return cmp.Or(cmp.Compare(a.Addr, b.Addr), cmp.Compare(a.Runs, b.Runs)) })
-	return s
+	for i := range f.records {
+		if r := &f.records[i]; r.HasBranch() && f.isOwn(r, branch.From, r.From) {
+			table.addBranches(r.From, r.Count)
+		}
+	}
+	f.Excess = append(f.Excess, table.excess()...)
 }
