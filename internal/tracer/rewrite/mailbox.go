@@ -7,15 +7,18 @@ import (
 
 // The mailbox is a word in the copy's last page, which processes must map shared and
 // writable. While it is open, a thread that needs code copied writes the offset there and
-// spins, which takes a fraction of the time of a breakpoint. If no answer comes, the
-// thread goes on to the breakpoint.
+// spins, which takes a fraction of the time of a breakpoint. The tracer marks the request as
+// taken, and opens the mailbox again when it is done. If it is slow to do either, the thread
+// goes on to the breakpoint.
 const (
 	mailboxClosed = ^uint32(0)
 	mailboxOpen   = mailboxClosed - 1
+	requestTaken  = 1 << 31 // is added to the offset
 
-	// spins is how many pause instructions a thread waits for: from 20 to 300 µs, by
-	// processor. Most functions are copied within 20 µs.
-	spins = 4096
+	// A thread counts its wait in pause instructions, each of 5 to 70 ns. A tracer with a core of
+	// its own takes a request within 20 µs, and copies nearly any function within 1 ms.
+	spinsUntilTaken  = 1 << 12
+	spinsUntilCopied = 1 << 17
 )
 
 // MailboxAt returns where in the copy the mailbox's page starts.
@@ -38,6 +41,7 @@ func (c *Cache) HasRequest() bool { return c.mailbox().Load() < uint32(c.outside
 // goes on to a breakpoint, which reports it.
 func (c *Cache) Serve() {
 	if at := c.mailbox().Load(); uint64(at) < c.TextSize {
+		c.mailbox().Store(at | requestTaken)
 		c.find(offset(at))
 		c.OpenMailbox()
 	}
@@ -62,17 +66,12 @@ func (c *Cache) emitRequest() position {
 	a.bind(a.field(0), mailbox)
 	refused := a.skip(jne)
 
-	a.bytes(0xb8) // mov $spins, %eax
-	a.field(spins)
-	spin := a.here()
-	a.text("\xf3\x90\x39\x0d") // pause; cmp %ecx, mailbox(%rip)
-	a.bind(a.field(0), mailbox)
-	answered := a.skip(jne)
-	a.text("\xff\xc8") // dec %eax
-	a.back(jne, spin)
+	c.emitWait(spinsUntilTaken)
+	a.text("\x81\xc9") // or $requestTaken, %ecx
+	a.field(requestTaken)
+	c.emitWait(spinsUntilCopied)
 
 	a.land(refused)
-	a.land(answered)
 	a.text("\x58") // pop %rax
 	c.markStack(16)
 	a.text(restoreFlags + "\x59") // pop %rcx
@@ -81,4 +80,18 @@ func (c *Cache) emitRequest() position {
 	c.markStack(0)
 	a.text("\xc2\x08\x00") // ret $8
 	return start
+}
+
+// emitWait adds a loop that ends when the mailbox no longer holds ecx, or after so many turns.
+func (c *Cache) emitWait(spins uint32) {
+	a := &c.asm
+	a.bytes(0xb8) // mov $spins, %eax
+	a.field(spins)
+	spin := a.here()
+	a.text("\xf3\x90\x39\x0d") // pause; cmp %ecx, mailbox(%rip)
+	a.bind(a.field(0), position(c.MailboxAt()))
+	changed := a.skip(jne)
+	a.text("\xff\xc8") // dec %eax
+	a.back(jne, spin)
+	a.land(changed)
 }

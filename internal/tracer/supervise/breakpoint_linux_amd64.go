@@ -28,7 +28,7 @@ func (s *session) breakpoint(t *thread, regs *ptrace.Regs) (ours bool, err error
 		if next == 0 {
 			return false, nil
 		}
-		s.poller.grew(l.sharedCache)
+		s.poller.grew(l.sharedCache, t, addr-l.bias-l.Place < l.CopySize)
 		regs.Rip = next + l.bias
 		err = t.SetRegs(regs)
 	}

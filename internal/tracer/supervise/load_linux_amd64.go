@@ -137,6 +137,7 @@ const (
 	statStartCode  = 26
 	statEndCode    = 27
 	statStartStack = 28
+	statCore       = 39
 	statStartData  = 45
 	statEndData    = 46
 	statStartHeap  = 47

@@ -3,6 +3,7 @@ package supervise
 import (
 	"runtime"
 	"time"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 
@@ -27,12 +28,30 @@ type poller struct {
 	skip    int          // how many are still to be taken
 }
 
-// grew tells the poller of a breakpoint in the code.
-func (p *poller) grew(code *sharedCache) {
-	if p.skip > 0 {
+// grew tells the poller that a thread has stopped at a breakpoint in the code, and whether it tried the mailbox first.
+func (p *poller) grew(code *sharedCache, t *thread, asked bool) {
+	switch {
+	case p.skip > 0:
 		p.skip--
-	} else if runtime.NumCPU() > 1 {
+	case runtime.NumCPU() > 1 && (asked || p.code != code):
 		p.code = code
+		leaveCore(int(t.proc().stat()[statCore]))
+	}
+}
+
+// leaveCore moves the tracer to another core if it is on that one. The kernel wakes a tracer on the core of
+// the thread that stopped, and may take 50 ms to part the two. Until then, neither hears the other.
+func leaveCore(core int) {
+	var own uint32
+	var allowed unix.CPUSet
+	_, _, _ = unix.RawSyscall(unix.SYS_GETCPU, uintptr(unsafe.Pointer(&own)), 0, 0)
+	if int(own) != core || unix.SchedGetaffinity(0, &allowed) != nil {
+		return
+	}
+	others := allowed
+	others.Clear(core)
+	if unix.SchedSetaffinity(0, &others) == nil {
+		_ = unix.SchedSetaffinity(0, &allowed)
 	}
 }
 
