@@ -67,6 +67,9 @@ func (r *Result) AcceptAll() *Baseline {
 		u.updateFact(fact)
 	}
 	u.next.Facts.Findings = u.now.Facts.Findings
+	if u.goMissedMoved() {
+		u.next.Facts.GoMissed = u.goMissed()
+	}
 	u.updateRules(func(o Outcome, moved movement) bool {
 		return moved != within || o.Metric == metric.GoInlinedShare && u.newGoProfile()
 	})
@@ -84,6 +87,8 @@ func (u *update) outdated() bool {
 	case len(u.edits.edited) > 0 || known && math.Abs(work-1) > workDrift:
 		return true
 	case changed(was.Compiler, is.Compiler) || changed(was.OptLevel, is.OptLevel) || was.Findings != is.Findings:
+		return true
+	case u.goMissedMoved():
 		return true
 	case slices.ContainsFunc(u.outcomes, func(o Outcome) bool { return o.Moved && o.Baseline == 0 }): // a rule that was added by hand
 		return true
@@ -129,8 +134,12 @@ func (r *Result) AcceptImprovements() *Baseline {
 func (u *update) updateRules(accepts func(Outcome, movement) bool) {
 	for i, o := range u.outcomes {
 		r := newRule(o.Rule)
-		if o.Status != Unavailable && !r.def.Differential && accepts(o, r.movement(o.Value)) {
-			u.next.Rules[i].Baseline = metric.Round(o.Value)
+		if o.Status == Unavailable || r.def.Differential || !accepts(o, r.movement(o.Value)) {
+			continue
+		}
+		u.next.Rules[i].Baseline = metric.Round(o.Value)
+		if o.Metric == metric.GoMatchedShare || o.Metric == metric.GoInlinedShare {
+			u.next.Facts.GoMissed = u.goMissed()
 		}
 	}
 }

@@ -1,11 +1,13 @@
 package compare_test
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/pgogate/pgogate/golden"
 	"github.com/pgogate/pgogate/internal/compare"
 	"github.com/pgogate/pgogate/internal/metric"
 )
@@ -95,4 +97,33 @@ func TestANewGoProfileDoesNotFailAnAgingGolden(t *testing.T) {
 	base := compare.NewBaseline(built("a", 0.6), true)
 	assert.False(t, checkBy(t, base, built("b", 0.4)).Failed())
 	assert.True(t, checkBy(t, base, built("a", 0.4)).Failed())
+}
+
+func TestALossWithinItsSlackExplainsNoOtherFailure(t *testing.T) {
+	tight := 0.001
+	for name, c := range map[string]struct {
+		count uint64 // of the function that training no longer runs
+		limit *float64
+		want  []string
+	}{
+		"within the slack":      {count: 200},
+		"beyond it":             {count: 2000, want: []string{"training-lost"}},
+		"beyond a strict limit": {count: 200, limit: &tight, want: []string{"training-lost"}},
+	} {
+		base := compare.NewBaseline(program.with(nil, profdata{"rare": {7, c.count}}).snapshot(), false)
+		base.Rules[slices.IndexFunc(base.Rules, func(r golden.Rule) bool { return r.Metric == metric.LostShare })].Limit = c.limit
+		result := checkBy(t, base, program.with(worseHash, profdata{"rare": {7, 0}}).snapshot())
+		assert.Positive(t, outcome(result, metric.LostShare).Value, name)
+		assert.Contains(t, regressions(result), metric.ProbDiffError, name)
+		assert.Equal(t, c.want, causeIDs(result), name)
+		_, err := result.AcceptNoise()
+		assert.Equal(t, c.want != nil, err != nil, "%s: %v", name, err)
+	}
+}
+
+func TestASmallLossDoesNotHideAFallInAllCounts(t *testing.T) {
+	before := profdata{"parse": {1, 100_000}, "rare": {2, 200}}
+	causes := check(t, before.snapshot(), profdata{"parse": {1, 50_000}, "rare": {2, 0}}.snapshot()).Causes
+	require.Len(t, causes, 1)
+	assert.Contains(t, causes[0].Summary, "Part of the training is not in the profile")
 }

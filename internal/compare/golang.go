@@ -3,6 +3,7 @@ package compare
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/pgogate/pgogate/internal/metric"
@@ -27,11 +28,27 @@ func (c *comparison) goMatchedShare() float64 {
 	return min(1, share)
 }
 
+// goMissed returns the share of the hot calls' weight that does not match, even in ignored functions.
+func (c *comparison) goMissed() float64 {
+	return metric.Round(metric.Weigh(metric.ByFunction(c.now.Go.Misses)))
+}
+
+// goMissedMoved reports whether the golden's figure for that is out of date. The matched share
+// does not show it if the functions are ignored, or if its slack is wide.
+func (c *comparison) goMissedMoved() bool {
+	_, needed := c.base.rule(metric.GoInlinedShare)
+	_, measured := c.reading(metric.GoInlinedShare)
+	matched, _ := metric.Lookup(metric.GoMatchedShare)
+	return needed && measured && math.Abs(c.goMissed()-c.base.Facts.GoMissed) > matched.Slack.Value
+}
+
 func (c *comparison) goExcuses() map[string]string {
 	inlined, _ := c.base.rule(metric.GoInlinedShare)
 	fall := inlined.Baseline - c.now.Readings[metric.GoInlinedShare].Value
-	// Calls that no longer match are not inlined either, even those of ignored functions.
-	unmatched := c.base.value(metric.GoMatchedShare) - 1 + metric.Weigh(metric.ByFunction(c.now.Go.Misses))
+	// Calls that no longer match are not inlined either. Those that the golden's build
+	// missed too are in the baseline already, and excuse nothing.
+	missedBefore := max(c.base.Facts.GoMissed, 1-c.base.value(metric.GoMatchedShare))
+	unmatched := c.goMissed() - missedBefore
 	switch {
 	case c.newGoProfile():
 		return map[string]string{metric.GoInlinedShare: "the profile is not the golden's, so it is not judged until the golden is updated"}
@@ -134,7 +151,7 @@ func (c *comparison) goLossCause() *Cause {
 		return nil
 	}
 	return &Cause{
-		ID: "training-lost", explains: []string{metric.GoLostShare, metric.FunctionsRun, metric.TotalCount},
+		ID: "training-lost", explains: c.explainedByLoss(metric.GoLostShare, metric.TotalCount),
 		Summary: fmt.Sprintf("The new profile is of other work: it no longer shows %s, which had %s of the golden's samples.",
 			namesOf(losses), text.Percent(shareOf(losses))),
 		NextStep: "Record under the program's usual load, or merge profiles of several moments with `go tool pprof -proto`.",

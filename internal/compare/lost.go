@@ -138,6 +138,17 @@ func (l loss) describe() string {
 	return fmt.Sprintf("went cold; %s, and has %.2g%%", had, 100*l.left.Share)
 }
 
+// explainedByLoss returns the metrics that lost functions account for: the one that measures
+// the loss, the number of functions that ran, and the others only if the loss is more than
+// the golden allows. A smaller one may be chance, and is no evidence for them.
+func (c *comparison) explainedByLoss(lostShare string, others ...string) []string {
+	r, _ := c.base.rule(lostShare)
+	if lost := c.now.Readings[lostShare]; r.movement(lost.Value) != worse && r.judge(lost).Status != OverLimit {
+		others = nil
+	}
+	return append(others, lostShare, metric.FunctionsRun)
+}
+
 func (c *comparison) lossCause() *Cause {
 	losses := c.counted.losses
 	if len(losses) == 0 {
@@ -145,7 +156,6 @@ func (c *comparison) lossCause() *Cause {
 	}
 	gone := slices.DeleteFunc(slices.Clone(losses), func(l loss) bool { return !l.gone })
 	cold := slices.DeleteFunc(slices.Clone(losses), func(l loss) bool { return l.gone })
-	explains := []string{metric.LostShare, metric.FunctionsRun, metric.TotalCount, metric.TrainingFall}
 	switch {
 	case !slices.ContainsFunc(losses, func(l loss) bool { return l.Hash != branchless }):
 		return &Cause{
@@ -155,14 +165,15 @@ func (c *comparison) lossCause() *Cause {
 		}
 	case shareOf(cold) > shareOf(gone):
 		return &Cause{
-			ID: "training-lost", fault: true, explains: append(explains, metric.ResizedShare, string(metric.Accuracy)),
+			ID: "training-lost", fault: true,
+			explains: c.explainedByLoss(metric.LostShare, metric.TotalCount, metric.TrainingFall, metric.ResizedShare, string(metric.Accuracy)),
 			Summary: fmt.Sprintf("Part of the training was lost: it no longer runs %s. The program still has that code, which had %s of the golden's counts.",
 				namesOf(cold), text.Percent(shareOf(cold))),
 			NextStep: "Check that every training test still runs and passes, and that every raw profile is merged.",
 		}
 	}
 	return &Cause{
-		ID: "functions-gone", explains: explains,
+		ID: "functions-gone", explains: c.explainedByLoss(metric.LostShare, metric.TotalCount, metric.TrainingFall),
 		Summary: fmt.Sprintf("The profile has no record of %s, and nothing has taken over the counts.", namesOf(gone)),
 		NextStep: "If that code was removed, accept the change. If not, check that it is still built with instrumentation, " +
 			"that training still runs it, and that every raw profile is merged.",

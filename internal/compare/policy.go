@@ -11,6 +11,7 @@ func NewBaseline(now *metric.Snapshot, aging bool) *Baseline {
 	b := &Baseline{Funcs: map[metric.Family][]metric.Func{}}
 	c := newComparison(b, now)
 	b.Facts = c.now.Facts
+	b.Facts.GoMissed = c.goMissed()
 	for _, def := range metric.Catalogue {
 		if reading, ok := c.reading(def.Name); ok && !def.Omits(reading) {
 			b.Rules = append(b.Rules, defaultRule(def, reading, aging))

@@ -1,6 +1,7 @@
 package metric
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -19,7 +20,8 @@ type Facts struct {
 	ProfdataKind  string
 	OptLevel      string // as in "-O2" where the compiler recorded its flags, and else ForSpeed or ForSize
 	Code          string // a fingerprint of the binary's code
-	// These two belong to a golden, and measuring does not set them.
+	// These belong to a golden, and measuring does not set them.
+	GoMissed  float64 // the share of the hot calls' weight that did not match, ignored functions included
 	Findings  string  // the IDs of the findings that it was accepted with
 	NoiseRuns float64 // how many runs were declared to differ by chance
 }
@@ -52,6 +54,7 @@ type FactDef struct {
 	Noise Amount
 
 	number  func(*Facts) *float64
+	isShare bool // the number is a fraction of 1, and not a count
 	text    func(*Facts) *string
 	choices []string // what the text may be; nil for anything
 	// implied gives the value of a golden that lacks the line. It may be nil.
@@ -87,6 +90,10 @@ var FactDefs = []FactDef{
 	{
 		Name: "go-profile", Family: Go,
 		text: func(f *Facts) *string { return &f.GoProfile },
+	},
+	{
+		Name: "go-missed", Family: Go, isShare: true,
+		number: func(f *Facts) *float64 { return &f.GoMissed },
 	},
 	{
 		Name: "compiler",
@@ -165,8 +172,12 @@ func (d FactDef) Set(f *Facts, value string) error {
 		return nil
 	}
 	n, err := strconv.ParseFloat(value, 64)
-	if err != nil || math.IsNaN(n) || math.IsInf(n, 0) || n < 1 || n != math.Trunc(n) {
-		return fmt.Errorf("want a whole number above 0, without separators")
+	positive := err == nil && n > 0 && !math.IsInf(n, 0)
+	switch {
+	case d.isShare && (!positive || n > 1):
+		return errors.New("want a share above 0, and at most 1")
+	case !d.isShare && (!positive || n != math.Trunc(n)):
+		return errors.New("want a whole number above 0, without separators")
 	}
 	*d.number(f) = n
 	return nil
