@@ -18,7 +18,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/pgogate/pgogate/fixtures"
 	"github.com/pgogate/pgogate/gate/gatetest"
 	"github.com/pgogate/pgogate/golden"
 	"github.com/pgogate/pgogate/internal/cli"
@@ -89,7 +88,7 @@ func TestMetricReference(t *testing.T) {
 	requireCurrent(t, "metrics.md", generated.ReplaceAllLiteralString(page, "<!-- catalogue -->\n"+table+"<!-- end -->"))
 }
 
-// A console block runs among the fixtures, and must print what it shows. A line
+// A console block runs in the demo's folder, and must print what it shows. A line
 // of "..." stands for any lines.
 func TestConsoleExamples(t *testing.T) {
 	for _, path := range pages(t) {
@@ -97,7 +96,8 @@ func TestConsoleExamples(t *testing.T) {
 			t.Run(fmt.Sprint(filepath.Base(path), "/", i), func(t *testing.T) {
 				t.Setenv("GITHUB_ACTIONS", "")
 				t.Chdir(t.TempDir())
-				require.NoError(t, fixtures.Unpack("."))
+				demo, status := pgogate("demo", ".")
+				require.Zero(t, status, demo)
 				for _, example := range strings.Split("\n"+block, "\n$ pgogate ")[1:] {
 					command, shown, _ := strings.Cut(example, "\n")
 					if strings.HasPrefix(command, "trace") && (runtime.GOOS != "linux" || runtime.GOARCH != "amd64") {

@@ -17,7 +17,12 @@ import (
 
 const demoGolden = "pack.golden"
 
-var demoFiles = []string{demoGolden, "pack", "pack.pin", "pack-stale", "pack-stale.pin"}
+// demoFiles are those of the demo's steps, and then those of the manual's examples.
+var demoFiles = []string{
+	demoGolden, "pack", "pack.pin", "pack-stale", "pack-stale.pin",
+	"pack.profdata", "pack.fdata", "pack.sampled.preagg",
+	"pack-moved", "pack-unplaced", "pack-unplaced.pin", "pack-better", "pack-better.pin",
+}
 
 var demoSteps = []struct {
 	story    string
@@ -41,8 +46,8 @@ func (a *app) demoCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "demo [DIR]",
 		Short: "Check a healthy example build, then a regressed one",
-		Long: `Demo unpacks a small example and runs the gate on it. With DIR, the files stay there
-to be played with.`,
+		Long: `Demo unpacks a small example and runs the gate on it. With DIR, the files stay there,
+and the manual's examples run among them.`,
 		Example: "  pgogate demo\n  pgogate demo example",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
