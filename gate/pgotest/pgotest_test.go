@@ -52,8 +52,13 @@ func (m team) write(name, content string) {
 	require.NoError(m, os.WriteFile(path, []byte(content), 0o600))
 }
 
-// test runs go test. It first dates new files back, since no result that rests on one is cached.
 func (m team) test(pass bool, env ...string) string {
+	m.Helper()
+	return m.goTest([]string{"-v", "."}, pass, env...)
+}
+
+// goTest runs go test. It first dates new files back, since no result that rests on one is cached.
+func (m team) goTest(args []string, pass bool, env ...string) string {
 	m.Helper()
 	old := time.Now().Add(-time.Hour)
 	require.NoError(m, filepath.Walk(m.dir, func(path string, info fs.FileInfo, err error) error {
@@ -62,7 +67,7 @@ func (m team) test(pass bool, env ...string) string {
 		}
 		return os.Chtimes(path, old, old)
 	}))
-	cmd := exec.Command("go", "test", "-vet=off", "-v", ".")
+	cmd := exec.Command("go", append([]string{"test", "-vet=off"}, args...)...)
 	cmd.Dir = filepath.Join(m.dir, "pgo")
 	cmd.Env = append(append(cmd.Environ(), "PGOGATE_UPDATE=", "GITHUB_ACTIONS=", "GOWORK=off", "CGO_ENABLED=0"), env...)
 	output, err := cmd.CombinedOutput()
@@ -72,8 +77,8 @@ func (m team) test(pass bool, env ...string) string {
 
 func TestATeamsFirstGate(t *testing.T) {
 	m := newTeam(t)
-	assert.Regexp(t, `pgo.golden: no such golden; to create it, run:\s+PGOGATE_UPDATE=1 go test ./... -run '\^TestPGO\$'`, m.test(false))
-	assert.Contains(t, m.test(true, "PGOGATE_UPDATE=1"), "created")
+	assert.Regexp(t, `pgo.golden: no such golden; to create it, run:\s+PGOGATE_UPDATE=1 go test ./... -run '\^TestPGO\$' -v`, m.test(false))
+	assert.Regexp(t, `(?m)^created .*pgo.golden$`, m.goTest(nil, true, "PGOGATE_UPDATE=1"), "it shows without -v")
 	golden := m.read("pgo.golden")
 	assert.Regexp(t, `(?m)^profdata +default.pgo$`, golden)
 	assert.NotRegexp(t, `(?m)^binary`, golden, "the temporary path is left out")
@@ -86,7 +91,7 @@ func TestATeamsFirstGate(t *testing.T) {
 	m.write("index/index.go", strings.Replace(m.read("index/index.go"), "var best", "\n\n\nvar best", 1))
 	assert.Contains(t, m.test(false), "moved down by 3 lines")
 	assert.Equal(t, golden, m.read("pgo.golden"))
-	m.test(true, "PGOGATE_UPDATE=1")
+	assert.Regexp(t, `(?m)^updated .*pgo.golden\nwarning: `, m.goTest(nil, true, "PGOGATE_UPDATE=1"))
 	m.test(true)
 
 	// A golden that is made from a stale profile says so, once.

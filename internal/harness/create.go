@@ -26,7 +26,8 @@ func (s Settings) createIfMissing(t *testing.T, path string) bool {
 		return false
 	}
 	if s.Accept != gate.AcceptAll {
-		t.Errorf("%s: no such golden; to create it, run:\n  %s", text.Printable(path), text.Printable(updateCommand(t)))
+		// For several packages, go test shows nothing of a test that passes unless it has -v.
+		t.Errorf("%s: no such golden; to create it, run:\n  %s -v", text.Printable(path), text.Printable(updateCommand(t)))
 		return true
 	}
 	result, err := create(path, s.Override, tempRoot(t))
@@ -34,9 +35,8 @@ func (s Settings) createIfMissing(t *testing.T, path string) bool {
 		t.Error(text.Printable(err.Error()))
 		return true
 	}
-	t.Log("created " + text.Printable(path))
 	warnings, _ := report.Notes(result)
-	Warn(t, warnings...)
+	announce(t, "created "+path, warnings)
 	// Nobody reads the log of a test that passes, and this golden would pass the fault for ever.
 	if audit, err := gate.Audit(s.Override, gate.AuditOptions{}); err == nil && audit.Verdict == gate.Regression {
 		var said strings.Builder

@@ -112,12 +112,13 @@ func (s Settings) report(t *testing.T, r *gate.Result) {
 			}
 		})
 	}
+	warnings, _ := report.Notes(r)
 	// A filter on metrics hides their subtests, and must not hide an update too.
 	if r.Written {
-		t.Log("updated " + text.Printable(r.Golden))
+		announce(t, "updated "+r.Golden, warnings)
+	} else {
+		Warn(t, warnings...)
 	}
-	warnings, _ := report.Notes(r)
-	Warn(t, warnings...)
 	// The verdict also fails the parent, so that -run cannot filter a regression away.
 	if advice := report.Advice(r); r.Verdict == gate.Regression {
 		t.Errorf("%s got worse in %s\n%s", text.Plural(len(r.Failures()), "metric"), text.Printable(r.Golden), advice)
@@ -132,6 +133,22 @@ func Warn(t *testing.T, warnings ...string) {
 	for _, warning := range warnings {
 		t.Log("warning: " + text.Printable(warning))
 	}
+}
+
+// announce says that a golden was written, and what was accepted with it. Without -v, the
+// log of a test that passes is not shown, so then it goes to standard output.
+func announce(t *testing.T, written string, warnings []string) {
+	t.Helper()
+	if testing.Verbose() {
+		t.Log(text.Printable(written))
+		Warn(t, warnings...)
+		return
+	}
+	lines := text.Printable(written) + "\n"
+	for _, warning := range warnings {
+		lines += "warning: " + text.Printable(warning) + "\n"
+	}
+	fmt.Print(lines) // at once, since other tests may be writing
 }
 
 // skips reports whether the golden is there, an input is not, and that is allowed.
