@@ -35,15 +35,17 @@ const (
 	tagFunction = 0x01000000
 	tagArcs     = 0x01a10000
 
-	oldestMajor     = 9
-	firstWithBytes  = 12
-	functionSize    = 12
-	counterSize     = 8
-	mostZeroCounter = 1 << 20 // in one function; the largest real ones have some ten thousand
+	oldestMajor    = 9
+	firstWithBytes = 12
+	functionSize   = 12
+	counterSize    = 8
+	// mostZeros bounds the counters that one file may leave out. They take no room in it, and
+	// do in a profile. The largest real functions have some ten thousand.
+	mostZeros = 1 << 22
 )
 
 // zeros stands for counters that are all zero, which a file gives only the number of.
-var zeros [mostZeroCounter]uint64
+var zeros [mostZeros]uint64
 
 // Read reads a file.
 func Read(f *input.File) (*File, error) {
@@ -61,8 +63,9 @@ func Read(f *input.File) (*File, error) {
 		c.U32()
 		unit = 1
 	}
+	r := reader{Cursor: c, file: file}
 	for tag := c.U32(); tag != 0; tag = c.U32() {
-		file.readRecord(c, tag, int64(int32(c.U32()))*unit)
+		r.record(tag, int64(int32(c.U32()))*unit)
 	}
 	if c.Left() > 0 {
 		c.Fail("found %d bytes after the last record, want none", c.Left())
@@ -83,35 +86,53 @@ func readVersion(c *input.Cursor) int {
 	return 0
 }
 
-// readRecord reads size bytes. A negative size stands for as many bytes of zeros.
-func (f *File) readRecord(c *input.Cursor, tag uint32, size int64) {
+// A reader adds records to a file.
+type reader struct {
+	*input.Cursor
+	file    *File
+	leftOut int64 // counters, so far
+}
+
+// record reads size bytes. A negative size stands for as many bytes of zeros.
+func (r *reader) record(tag uint32, size int64) {
+	funcs := r.file.Functions
 	switch {
 	case tag == tagFunction && size == 0: // an inline function, of which the linker kept another object's copy
 	case tag == tagFunction && size != functionSize:
-		c.Fail("found a function's record of %d bytes, want %d", size, functionSize)
+		r.Fail("found a function's record of %d bytes, want %d", size, functionSize)
 	case tag == tagFunction:
-		f.Functions = append(f.Functions, Function{Ident: c.U32(), LineChecksum: c.U32(), FlowChecksum: c.U32()})
-	case tag == tagArcs && (len(f.Functions) == 0 || f.Functions[len(f.Functions)-1].Arcs != nil):
-		c.Fail("found counters without a function before them")
+		r.file.Functions = append(funcs, Function{Ident: r.U32(), LineChecksum: r.U32(), FlowChecksum: r.U32()})
+	case tag == tagArcs && (len(funcs) == 0 || funcs[len(funcs)-1].Arcs != nil):
+		r.Fail("found counters without a function before them")
 	case tag == tagArcs:
-		f.Functions[len(f.Functions)-1].Arcs = readArcs(c, size)
+		funcs[len(funcs)-1].Arcs = r.arcs(size)
 	case size > 0:
-		c.Bytes(uint64(size))
+		r.Bytes(uint64(size))
 	}
 }
 
-func readArcs(c *input.Cursor, size int64) []uint64 {
-	n := size / counterSize
-	if size%counterSize != 0 || n < -mostZeroCounter {
-		c.Fail("found counters of %d bytes, want a multiple of %d, and at most %d that are left out", size, counterSize, mostZeroCounter)
+func (r *reader) arcs(size int64) []uint64 {
+	if size%counterSize != 0 {
+		r.Fail("found counters of %d bytes, want a multiple of %d", size, counterSize)
 		return nil
 	}
+	n := size / counterSize
 	if n <= 0 {
-		return zeros[:-n:-n]
+		return r.zeroArcs(-n)
 	}
-	arcs := make([]uint64, c.Count(uint64(n), counterSize))
+	arcs := make([]uint64, r.Count(uint64(n), counterSize))
 	for i := range arcs {
-		arcs[i] = c.U64()
+		arcs[i] = r.U64()
 	}
 	return arcs
+}
+
+func (r *reader) zeroArcs(n int64) []uint64 {
+	r.leftOut += n
+	if r.leftOut > mostZeros {
+		r.Fail("found %d counters that are left out as zero, want at most %d in a file", r.leftOut, mostZeros).
+			Hint("the file is corrupt: delete it, and train again")
+		return nil
+	}
+	return zeros[:n:n]
 }

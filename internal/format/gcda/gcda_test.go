@@ -116,13 +116,24 @@ func TestErrors(t *testing.T) {
 		"found a function's record of 8 bytes":        words("B22*", 0, 0, function, 8, 1, 2, 0),
 		"found counters without a function":           words("B22*", 0, 0, arcs, 8, 1, 0, 0),
 		"found counters of 12 bytes":                  words("B22*", 0, 0, function, 12, 1, 2, 3, arcs, 12, 0, 0, 0, 0),
-		"found counters of -2147483648 bytes":         words("B22*", 0, 0, function, 12, 1, 2, 3, arcs, -1<<31, 0),
+		"found 268435456 counters that are left out":  words("B22*", 0, 0, function, 12, 1, 2, 3, arcs, -1<<31, 0),
 		"found a count of 1000 with 4 bytes left":     words("B22*", 0, 0, function, 12, 1, 2, 3, arcs, 8000, 0),
 		"found 4 bytes after the last record, want n": words("B22*", 0, 0, 0, 5),
 	} {
 		_, err := read(data)
 		assert.ErrorContains(t, err, want)
 	}
+}
+
+func TestAFileCannotClaimCountersWithoutEnd(t *testing.T) {
+	million := []int64{function, 12, 1, 2, 3, arcs, -8_000_000}
+	claiming := func(millions int) []byte {
+		return words("B22*", slices.Concat([]int64{0, 0}, slices.Repeat(million, millions), []int64{0})...)
+	}
+	_, err := read(claiming(4))
+	require.NoError(t, err)
+	_, err = read(claiming(1000))
+	assert.ErrorContains(t, err, "x.gcda: offset 0x9c: found 5000000 counters that are left out as zero, want at most 4194304")
 }
 
 func TestEveryCutIsAnError(t *testing.T) {
