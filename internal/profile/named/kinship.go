@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/pgogate/pgogate/internal/profile"
 	"github.com/pgogate/pgogate/internal/program/alias"
@@ -64,16 +63,15 @@ func KinshipOf(binary *elfbin.File, counts map[string]uint64) (Kinship, error) {
 		keys[symbol.Key(binary.Funcs[i].Name)] = true
 	}
 	return kinship(hot, counts, func(i int) bool {
-		name, _, _ := strings.Cut(hot[i], "/")
-		return addrs[i] != alias.Missing || keys[symbol.Key(name)]
+		return addrs[i] != alias.Missing || keys[symbol.Key(alias.Symbol(hot[i]))]
 	}), nil
 }
 
 // hotNames returns the hot functions that are not generic, hottest first.
 func hotNames(counts map[string]uint64) []string {
 	names := slices.DeleteFunc(slices.Collect(maps.Keys(counts)), isGeneric)
-	var total float64
 	slices.SortFunc(names, func(a, b string) int { return cmp.Or(cmp.Compare(counts[b], counts[a]), cmp.Compare(a, b)) })
+	var total float64
 	for _, name := range names {
 		total += float64(counts[name])
 	}

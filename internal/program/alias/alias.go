@@ -12,6 +12,7 @@ package alias
 import (
 	"cmp"
 	"debug/elf"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -24,6 +25,7 @@ const (
 	headPrefix  = "__BOLT_PSEUDO_"
 	moldMark    = "$plt" // in the symbols that mold gives to slots
 	framePrefix = "__BOLT_FDE_FUNCat"
+	goFile      = "/go.go"
 )
 
 // An Alias is one of the names that a symbol gives to an address.
@@ -54,14 +56,27 @@ func Stem(name string) string {
 	return name
 }
 
-// Symbol returns an alias without the number that a local symbol gets.
+// Symbol returns an alias without the file and the number that a local symbol gets.
 func Symbol(name string) string {
 	i := strings.LastIndexByte(name, '/')
-	if i > 0 && strings.Trim(name[i+1:], "0123456789") == "" {
-		return name[:i]
+	if i <= 0 || strings.Trim(name[i+1:], "0123456789") != "" {
+		return name
+	}
+	name = name[:i]
+	// Only Go's symbols have slashes of their own, and its linker puts them all in one file.
+	if symbol, isGo := strings.CutSuffix(name, goFile); isGo {
+		return symbol
+	}
+	symbol, file, _ := strings.Cut(name, "/")
+	isMangled := strings.HasPrefix(symbol, "_Z") || strings.HasPrefix(symbol, "_R")
+	if isMangled || slices.Contains(fileExtensions, path.Ext(file)) {
+		return symbol
 	}
 	return name
 }
+
+// fileExtensions tell the file in "f/file.c" from the end of a Go symbol such as "net/http.Serve".
+var fileExtensions = []string{".c", ".cc", ".cpp", ".cxx", ".C", ".m", ".mm", ".s", ".S", ".o"}
 
 // IsFragment reports whether BOLT takes a function of this name for a part of another.
 func IsFragment(name string) bool {
