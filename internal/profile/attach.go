@@ -120,7 +120,7 @@ func (a *attacher) locate(addr uint64, foreign bool) point {
 	return p
 }
 
-// judge tallies a count that starts at p, and passes its verdict on.
+// judge tallies a count that starts at p, and reports whether to keep its record.
 func (a *attacher) judge(fits bool, p point, count uint64) bool {
 	loss := Loss{Symbol: "(outside any function)", Addr: p.addr, Count: count}
 	if p.fn != nil {

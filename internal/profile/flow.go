@@ -129,7 +129,7 @@ func (p *Profile) emptyFlow() *Flow {
 	if p.Form != Traces {
 		ignored = cfg.AfterCall
 	}
-	parallel.For(len(f.Funcs), func(i int) { f.Funcs[i].number(starts[i], ignored) })
+	parallel.For(len(f.Funcs), func(i int) { f.Funcs[i].markStarts(starts[i], ignored) })
 
 	var total int32
 	for i := range f.Funcs {
@@ -160,7 +160,8 @@ func (p *Profile) eachPlace(visit func(at Place, isTarget bool)) {
 	}
 }
 
-func (fn *FuncFlow) number(starts []cfg.Start, ignored cfg.Start) {
+// markStarts sets the bit of each instruction that starts a block, for a reason that is not ignored.
+func (fn *FuncFlow) markStarts(starts []cfg.Start, ignored cfg.Start) {
 	fn.groups = make([]group, len(starts)/groupSize+1)
 	var blocks int32
 	for i := range fn.groups {

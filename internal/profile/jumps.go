@@ -55,9 +55,12 @@ func (f *Flow) Jumps() Jumps {
 		scale = 1
 	}
 	taken := make([]uint64, len(f.Blocks))
+	ranOn := map[int32]uint64{} // by function: the runs off its end, into the next
 	for _, b := range f.branches {
 		if b.Kind == isa.CondJump {
 			taken[f.BlockAt(b.From)] += b.Count
+		} else if b.Kind == isa.Plain && b.From.Inside() && b.To.Inside() {
+			ranOn[b.From.Func] += b.Count
 		}
 	}
 	jumps := make(Jumps, 0, len(f.branches)) // a guess, since most jumps are taken now and then
@@ -65,7 +68,11 @@ func (f *Flow) Jumps() Jumps {
 		for i := range fn.Blocks {
 			b := &fn.Blocks[i]
 			taken := taken[int(fn.first)+i]
-			executed := taken + b.FellOut + uint64(math.Round((scale-1)*float64(b.FellOut)))
+			fell := b.FellOut
+			if i == len(fn.Blocks)-1 {
+				fell += ranOn[fn.Index]
+			}
+			executed := taken + fell + uint64(math.Round((scale-1)*float64(fell)))
 			if executed > 0 && fn.Ends(b) == isa.CondJump {
 				jumps = append(jumps, Jump{fn.Address(int(b.Last)), executed, taken})
 			}

@@ -106,3 +106,11 @@ func TestCallsEndBlocksOnlyWhereReturnsAreRecorded(t *testing.T) {
 		require.Len(t, flow.Blocks, want, form)
 	}
 }
+
+func TestAJumpThatEndsItsFunctionFallsThroughIntoTheNext(t *testing.T) {
+	code := elftest.Program(t, elftest.Fn("loop", "90 75fd"), elftest.Fn("done", "c3"))
+	p := profile.Attach(code, profile.Records{Form: profile.Traces, Traces: []branch.Record{
+		run(base, base+1, 9), taken(base+1, base, 9), run(base, base+3, 1),
+	}})
+	assert.Equal(t, profile.Jumps{{Addr: base + 1, Executed: 10, Taken: 9}}, p.Flow().Jumps())
+}
