@@ -49,7 +49,7 @@ func (s *study) weighBodies() ([]*body, metric.Basis) {
 
 // readExactness reports whether most entry counts equal the calls that were made, which samples never give.
 func (s *study) readExactness() bool {
-	const leastCalled = 3 // functions, below which they may agree by chance
+	const fewestFuncs = 3 // below which they may agree by chance
 	calls, _ := s.calls()
 	var called, equal int
 	for fn, made := range calls {
@@ -60,7 +60,7 @@ func (s *study) readExactness() bool {
 			}
 		}
 	}
-	return called >= leastCalled && 2*equal > called
+	return called >= fewestFuncs && 2*equal > called
 }
 
 // profiledBodies returns the functions that are hot in the profile, and with no share
@@ -127,8 +127,9 @@ func (s *study) classify(bodies []*body, sources map[string]metric.Source) {
 		if b.State == metric.Discarded || b.State == metric.Unrecorded {
 			discarded = append(discarded, b)
 		}
-		// Without a profile, a function that has no count may just as well never have run.
-		if b.State == metric.Uncounted && b.profiled != nil && b.Share > 0 {
+		// Without a profile, a function that has no count may just as well never have run. And
+		// one without an address map, such as prebuilt code, shows nothing about its counts.
+		if b.State == metric.Uncounted && b.profiled != nil && b.Share > 0 && s.Run.Uncounted(b.funcs[0]) {
 			uncounted[b.funcs[0]] = b
 		}
 	}
@@ -192,16 +193,21 @@ func (s *study) stateByProfile(b *body) metric.State {
 	// An inlined copy can leave no trace in DWARF: if it has no branches, or is small enough
 	// to be merged with that of another instance of its template.
 	const neverMerged = 128 // bytes
-	calls, _ := s.calls()
+	fn := b.funcs[0]
 	hasBranches := slices.ContainsFunc(p.records, func(r *counts.Record) bool { return len(r.Counts) > 1 })
-	wouldShow := hasBranches && (calls[b.funcs[0]] > 0 || s.Binary.Funcs[b.funcs[0]].Size >= neverMerged)
-	if wouldShow && s.neverInlined(b.funcs[0], p.name) {
+	if hasBranches && s.neverInlined(fn, p.name) && (s.Binary.Funcs[fn].Size >= neverMerged || s.callsOf(fn) > 0) {
 		return metric.Discarded
 	}
-	if s.Profdata.Level != counts.Samples && calls[b.funcs[0]] >= leastCalled*s.likelyCalls(p) {
+	if s.Profdata.Level != counts.Samples && s.callsOf(fn) >= leastCalled*s.likelyCalls(p) {
 		return metric.Discarded
 	}
 	return metric.Uncounted
+}
+
+// callsOf returns how often training called a function directly. The first use decodes all code that has counts.
+func (s *study) callsOf(fn int) float64 {
+	made, _ := s.calls()
+	return made[fn]
 }
 
 // leastCalled is how large a part of a function's counts the calls that remain must be. The

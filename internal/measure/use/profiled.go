@@ -17,6 +17,7 @@ type profiledFunc struct {
 	records []*counts.Record
 	second  []*counts.Record // of the second round
 	share   float64
+	hottest float64 // the share of its hottest record
 	// ownShare leaves out the samples that were taken where it was inlined.
 	ownShare float64
 
@@ -43,8 +44,10 @@ func (s *study) readProfile() map[string]*profiledFunc {
 		if funcs[name] == nil {
 			funcs[name] = &profiledFunc{name: name, path: path}
 		}
-		p, share := funcs[name], metric.Ratio(r.SoundSum(), total)
-		if share > p.share {
+		p := funcs[name]
+		share := metric.Ratio(r.SoundSum(), total)
+		if share > p.hottest {
+			p.hottest = share
 			p.path = path
 		}
 		p.records = append(p.records, r)
@@ -60,6 +63,7 @@ func (s *study) readProfile() map[string]*profiledFunc {
 		}
 	}
 	s.findCode(funcs)
+	s.owners = ownersOf(funcs)
 	return funcs
 }
 
@@ -85,16 +89,24 @@ func (s *study) findCode(funcs map[string]*profiledFunc) {
 		p.funcs = append(p.funcs, i)
 		p.weak = p.weak || sym.Bind == elf.STB_WEAK
 	}
+}
+
+// ownersOf returns the functions by their code, and marks those that share some. Such code goes by the hottest.
+func ownersOf(funcs map[string]*profiledFunc) map[int]*profiledFunc {
 	owners := map[int]*profiledFunc{}
 	for _, p := range funcs {
 		for _, i := range p.funcs {
-			if other := owners[i]; other != nil {
-				p.folded, other.folded = true, true
+			other := owners[i]
+			if other != nil {
+				p.folded = true
+				other.folded = true
 			}
-			owners[i] = p
+			if other == nil || p.share > other.share || p.share == other.share && p.name < other.name {
+				owners[i] = p
+			}
 		}
 	}
-	s.owners = owners
+	return owners
 }
 
 // profiledAs returns the profile's function for one of the binary's, or nil.

@@ -74,7 +74,7 @@ func Measure(in Inputs) (metric.Use, error) {
 		use.Bodies = append(use.Bodies, b.Body)
 	}
 	slices.SortFunc(use.Bodies, func(a, b metric.Body) int {
-		return cmp.Or(cmp.Compare(b.Share, a.Share), cmp.Compare(a.Symbol, b.Symbol))
+		return cmp.Or(cmp.Compare(b.Share, a.Share), cmp.Compare(a.Symbol, b.Symbol), cmp.Compare(a.Source, b.Source), cmp.Compare(a.State, b.State))
 	})
 	if s.profiled != nil && !sampled {
 		use.Fit = s.fit()

@@ -1,0 +1,59 @@
+package use
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/pgogate/pgogate/internal/counts"
+	"github.com/pgogate/pgogate/internal/elftest"
+	"github.com/pgogate/pgogate/internal/metric"
+	"github.com/pgogate/pgogate/internal/profile"
+	"github.com/pgogate/pgogate/internal/program/cfg"
+	"github.com/pgogate/pgogate/internal/program/elfbin"
+	"github.com/pgogate/pgogate/internal/program/training"
+)
+
+func record(name string, count uint64) counts.Record {
+	return counts.Record{Name: []byte(name), Counts: []uint64{count}}
+}
+
+// inputs gives the program's first function an entry count of 0, and the others no address map.
+func inputs(code *cfg.Program, level counts.Level, records ...counts.Record) Inputs {
+	first := code.Funcs[0]
+	mapped := elfbin.MapFunc{HasEntryCount: true, Blocks: []elfbin.MapBlock{{Addr: first.Addr, Size: first.Size}}}
+	profdata := &counts.Profile{Records: records}
+	profdata.Level = level
+	return Inputs{Binary: code.File, Run: training.Of(code, []elfbin.MapFunc{mapped}), Profdata: profdata}
+}
+
+func bodies(t *testing.T, in Inputs) []metric.Body {
+	use, err := Measure(in)
+	require.NoError(t, err)
+	return use.Bodies
+}
+
+func TestPrebuiltCodeLosesNoCountsWithItsCaller(t *testing.T) {
+	code := elftest.Program(t, elftest.Fn("main", "e801000000 c3"), elftest.Fn("memcpy", "c3"))
+	assert.Equal(t, []metric.Body{
+		{Symbol: "main", Share: 0.75, State: metric.Discarded},
+		{Symbol: "memcpy", Share: 0.25, State: metric.Uncounted},
+	}, bodies(t, inputs(code, counts.Samples, record("main", 300), record("memcpy", 100))))
+}
+
+func TestStaticNamesakesTakeThePathOfTheHottest(t *testing.T) {
+	code := elftest.Program(t, elftest.Fn("min", "c3"))
+	found := bodies(t, inputs(code, counts.IR, record("a.c;min", 30), record("b.c;min", 30), record("c.c;min", 40)))
+	require.Len(t, found, 1)
+	assert.Equal(t, "c.c", found[0].Path)
+}
+
+func TestFoldedCodeGoesByItsHottestName(t *testing.T) {
+	code := elftest.Program(t, elftest.Fn("cold", ""), elftest.Fn("hot", "7400 c3"), elftest.Fn("other", "c3"))
+	in := inputs(code, counts.IR, record("cold", 0), record("hot", 1), record("other", 1_000_000))
+	in.Trace = profile.Jumps{{Addr: elftest.Text, Executed: 1}}
+	for range 50 { // a map's order differs from run to run
+		require.Contains(t, bodies(t, in), metric.Body{Symbol: "hot", State: metric.Uncounted})
+	}
+}
