@@ -20,6 +20,9 @@ type Base struct {
 
 const fileOffsets = "offsets"
 
+// pageSize is the step by which loading moves a program.
+const pageSize = 4096
+
 // parseBase parses a hexadecimal load address, "offsets", or nothing.
 func parseBase(s string) (Base, error) {
 	addr, ok := input.ParseHex([]byte(s))
@@ -66,17 +69,21 @@ func (b Base) apply(code *cfg.Program, p *branch.Set) {
 	if b == (Base{}) {
 		return
 	}
-	for i := range p.Records {
-		t := &p.Records[i]
-		for k, addr := range [...]*uint64{&t.From, &t.To, &t.End} {
-			if end := branch.From << k; *addr < branch.FromReturn && t.Foreign&end == 0 {
-				if linked, ok := b.link(code, *addr); ok {
-					*addr = linked
-				} else {
-					t.Foreign |= end
-				}
-			}
+	relink := func(r *branch.Record, end branch.Ends, addr *uint64) {
+		if *addr >= branch.FromReturn || r.Foreign&end != 0 { // no address, or another object's
+			return
 		}
+		if linked, ok := b.link(code, *addr); ok {
+			*addr = linked
+		} else {
+			r.Foreign |= end
+		}
+	}
+	for i := range p.Records {
+		r := &p.Records[i]
+		relink(r, branch.From, &r.From)
+		relink(r, branch.To, &r.To)
+		relink(r, branch.End, &r.End)
 	}
 	kept := p.Samples[:0]
 	for _, s := range p.Samples {

@@ -38,7 +38,8 @@ func (l Loader) callgrind(f *input.File) (profile.Jumps, error) {
 			e.Line = part.Insts[strays[0]+part.bias].Line
 			return nil, e.Hint(recordAgain)
 		}
-		if jumps, err = part.appendJumps(jumps, f.Path); err != nil {
+		jumps, err = part.appendJumps(jumps, f.Path)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -50,27 +51,29 @@ func (l Loader) callgrind(f *input.File) (profile.Jumps, error) {
 // Its code outside .text is in the unnamed object.
 func (l Loader) callgrindParts(path string, objects []*callgrind.Object) ([]callgrindPart, error) {
 	var named, unnamed callgrindPart
-	best := -1
+	best := 0
 	for _, o := range objects {
 		part := callgrindPart{Loader: l, Object: o}
 		if o.Path == callgrind.Unnamed {
 			unnamed = part
 			continue
 		}
-		score, _ := part.check()
-		if score *= 2; filepath.Base(o.Path) == filepath.Base(l.Code.Path) {
+		fit, _ := part.check()
+		score := 2 * fit // so that the name only breaks a tie
+		if filepath.Base(o.Path) == filepath.Base(l.Code.Path) {
 			score++
 		}
-		if score > max(best, 0) {
+		if score > best {
 			named, best = part, score
 		}
 	}
-	if best < 0 {
+	if best == 0 {
 		return nil, input.Errorf(path, "found no code of %s among its %s", l.Code.Path, text.Plural(len(objects), "object")).
 			Hint("%s; if a script starts the program, add --trace-children=yes", recordAgain)
 	}
 	bias, found, skipsPLT := named.loadBias()
-	switch unnamed.bias = bias; {
+	unnamed.bias = bias
+	switch {
 	case skipsPLT:
 		return nil, input.Errorf(path, "found calls that bypass the PLT, so it was recorded without --skip-plt=no").Hint("%s", callgrind.Remedy)
 	case unnamed.Object == nil:
@@ -145,8 +148,6 @@ func (p callgrindPart) loadBias() (bias uint64, found, skipsPLT bool) {
 	return bias, found, skipsPLT
 }
 
-const pageSize = 4096
-
 func (p callgrindPart) appendJumps(jumps profile.Jumps, path string) (_ profile.Jumps, err error) {
 	p.each(func(addr uint64, in isa.Inst, counts *callgrind.Inst) {
 		if in.Kind != isa.CondJump {
@@ -159,7 +160,8 @@ func (p callgrindPart) appendJumps(jumps profile.Jumps, path string) (_ profile.
 				j.Taken += t.Count
 			}
 		}
-		if jumps = append(jumps, j); j.Taken > j.Executed {
+		jumps = append(jumps, j)
+		if j.Taken > j.Executed {
 			e := input.Errorf(path, "the jump at %#x is taken %d times, want at most the %d that it ran", addr, j.Taken, j.Executed)
 			e.Line = counts.Line
 			err = cmp.Or(err, error(e.Hint("%s", callgrind.Remedy)))

@@ -44,13 +44,20 @@ func readProfdata(paths []string) (*profdataSum, error) {
 		return nil, err
 	}
 	if sum.first == nil {
-		return nil, input.Errorf(label(files), "found %s, want %s", input.Empty, compilerProfile).Hint("check that the run which writes it finished")
+		return nil, emptyProfdata(label(files))
 	}
 	return sum, nil
 }
 
+func emptyProfdata(path string) error {
+	return input.Errorf(path, "found %s, want %s", input.Empty, compilerProfile).Hint("check that the run which writes it finished")
+}
+
 // ReadProfdata reads one file that is already open, without a binary.
 func ReadProfdata(f *input.File) (*counts.Profile, error) {
+	if f.Kind == input.Empty {
+		return nil, emptyProfdata(f.Path)
+	}
 	var sum profdataSum
 	if err := sum.add(f); err != nil {
 		return nil, err

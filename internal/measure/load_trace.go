@@ -1,7 +1,6 @@
 package measure
 
 import (
-	"cmp"
 	"math/bits"
 	"slices"
 
@@ -27,12 +26,20 @@ func (l Loader) Trace(paths []string) (Trace, error) {
 	var sum jumpSum
 	profiles := l.newProfileSum()
 	err := each(paths, func(f *input.File) error {
-		read := map[input.Kind]func(*input.File) (profile.Jumps, error){input.Pin: l.pin, input.Callgrind: l.callgrind}[f.Kind]
-		if read == nil {
+		var jumps profile.Jumps
+		var err error
+		switch f.Kind {
+		case input.Pin:
+			jumps, err = l.pin(f)
+		case input.Callgrind:
+			jumps, err = l.callgrind(f)
+		default:
 			return profiles.add(f, "a trace (Pin, callgrind, perf.data, pre-aggregated, fdata or YAML)")
 		}
-		jumps, err := read(f)
-		return cmp.Or(err, sum.add(f.Path, jumps))
+		if err != nil {
+			return err
+		}
+		return sum.add(f.Path, jumps)
 	})
 	if err != nil {
 		return Trace{}, err
@@ -62,7 +69,8 @@ func (s *jumpSum) add(path string, jumps profile.Jumps) error {
 	before := s.total
 	for _, j := range jumps {
 		var carry uint64
-		if s.total, carry = bits.Add64(s.total, j.Executed, 0); carry != 0 {
+		s.total, carry = bits.Add64(s.total, j.Executed, 0)
+		if carry != 0 {
 			return input.Errorf(path, "the traces' counts add up to more than 2^64-1").Hint("a counter is corrupt: record the trace again")
 		}
 	}
@@ -88,23 +96,24 @@ func (l Loader) pin(f *input.File) (profile.Jumps, error) {
 		return nil, err
 	}
 	low, _ := l.Code.Span()
+	start := low & pin.PageMask // of the image, from which the offsets count
 	rows := trace.Jumps
 	for _, row := range trace.Beyond {
 		// Whatever the header says, no other object can lie in the binary's code.
-		if l.Code.FuncAt(low&pin.PageMask+row.Offset) >= 0 {
+		if l.Code.FuncAt(start+row.Offset) >= 0 {
 			rows = append(rows, row)
 		}
 	}
 	jumps := make(profile.Jumps, len(rows))
 	var strays []pin.Jump
 	for i, row := range rows {
-		jumps[i] = profile.Jump{Addr: low&pin.PageMask + row.Offset, Executed: row.Executed, Taken: row.Taken}
+		jumps[i] = profile.Jump{Addr: start + row.Offset, Executed: row.Executed, Taken: row.Taken}
 		if in, ok := l.Code.InstAt(jumps[i].Addr); !ok || in.Kind != isa.CondJump {
 			strays = append(strays, row)
 		}
 	}
 	if len(strays) > 0 {
-		addr := low&pin.PageMask + strays[0].Offset
+		addr := start + strays[0].Offset
 		e := input.Errorf(f.Path, "this is a trace of another build: %d of its %d addresses (%s) are not conditional jumps in %s; for one, %#x is %s",
 			len(strays), len(rows), text.Percent(float64(len(strays))/float64(len(rows))), l.Code.Path, addr, l.describe(addr))
 		e.Line = strays[0].Line

@@ -94,7 +94,8 @@ type Loaded struct {
 // NewLoader checks the inputs, opens their binary if there is one, and reads their profiles.
 func NewLoader(in Inputs, binaries *Binaries) (Loader, error) {
 	base, err := parseBase(in.Base)
-	if err = cmp.Or(in.validate(), err); err != nil || in.Binary == "" {
+	err = cmp.Or(in.validate(), err)
+	if err != nil || in.Binary == "" {
 		return Loader{}, err
 	}
 	return newLoader(func() (*cfg.Program, error) { return binaries.Open(in.Binary, in.DebugFile) }, base, in.Profiles)
@@ -162,8 +163,17 @@ func (a *Loaded) measureUse() (metric.Use, error) {
 	return use.Measure(use.Inputs{Binary: a.Code.File, Run: run, Profdata: a.Profdata, Trace: a.Trace})
 }
 
+// Predictions returns the probabilities that the compiler left in the binary.
+func (a *Loaded) Predictions() (accuracy.Predictions, error) {
+	run, err := a.training()
+	if err != nil {
+		return accuracy.Predictions{}, err
+	}
+	return accuracy.FromCompiler(a.Code, run)
+}
+
 func (a *Loaded) measureAccuracy() (*accuracy.Result, error) {
-	predictions, err := accuracy.FromCompiler(a.Code)
+	predictions, err := a.Predictions()
 	if err != nil {
 		return nil, err
 	}

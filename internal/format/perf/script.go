@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"sync"
 
+	"github.com/pgogate/pgogate/internal/branch"
 	"github.com/pgogate/pgogate/internal/input"
 	"github.com/pgogate/pgogate/internal/program/elfbin"
 )
@@ -53,7 +54,7 @@ type scriptReader struct {
 	*counter
 	unmapped *mappedFile     // nil once a mapping has come
 	threads  map[int32]int32 // by tid: the process
-	events   []string
+	sampled  branch.Set      // only for the names of the events
 
 	// waiting is a sample without a stack, which a later line may still bring.
 	waiting   *sample
@@ -133,13 +134,11 @@ func (r *scriptReader) addPlainLine(line []byte) {
 		}
 		r.Fail("found %s, want a sample or a PERF_RECORD_ line", input.Quote(line)).Hint("keep perf's messages out of the file, and %s", printStacks)
 	}
-	if event != "" && !slices.Contains(r.events, event) && len(r.events) < mostEventNames {
-		r.events = append(r.events, event)
+	if event != "" {
+		r.sampled.AddEvent(event)
 	}
 	r.waiting = &sample{pid: pid, time: r.now(), ip: ip, count: 1}
 }
-
-const mostEventNames = 64
 
 var timestamp = pattern(`^\d+\.\d+:$`)
 
@@ -244,7 +243,7 @@ func (r *scriptReader) finishScript(path string) (*Recording, error) {
 		return nil, err
 	}
 	if recording.Sampled() {
-		recording.Events = r.events
+		recording.Events = r.sampled.Events
 	}
 	return recording, nil
 }

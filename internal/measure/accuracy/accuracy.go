@@ -147,10 +147,10 @@ func Measure(code *cfg.Program, predictions Predictions, trace profile.Jumps) *R
 func (t *Trace) Measure(predictions Predictions) *Result {
 	code := t.code
 	trace := t.jumps
-	r := &Result{Jumps: make([]Jump, len(predictions.Jumps)), Missing: predictions.Missing, code: code, training: training.Of(code, predictions.funcs)}
+	r := &Result{Jumps: make([]Jump, len(predictions.Jumps)), Missing: predictions.Missing, code: code, training: &predictions.training}
 	r.Funcs = make([]*Func, len(t.funcs))
 	for i, fn := range t.funcs {
-		r.Funcs[i] = &fn
+		r.Funcs[i] = &fn // a copy, since each result has its own score
 	}
 	for index, jumps := range trace.ByFunc(code) {
 		fn := r.Funcs[t.position[index]]

@@ -17,6 +17,7 @@ import (
 	"github.com/pgogate/pgogate/internal/metric"
 	"github.com/pgogate/pgogate/internal/profile"
 	"github.com/pgogate/pgogate/internal/program/cfg"
+	"github.com/pgogate/pgogate/internal/program/training"
 )
 
 const base = elftest.Text
@@ -45,7 +46,9 @@ func measure(t testing.TB, jumps ...jump) *accuracy.Result {
 }
 
 func score(t testing.TB, code *cfg.Program, trace profile.Jumps) *accuracy.Result {
-	predictions, err := accuracy.FromCompiler(code)
+	records, err := code.AddressMap()
+	require.NoError(t, err)
+	predictions, err := accuracy.FromCompiler(code, training.Of(code, records))
 	require.NoError(t, err)
 	return accuracy.Measure(code, predictions, trace)
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/pgogate/pgogate/internal/profile"
 	"github.com/pgogate/pgogate/internal/program/cfg"
 	"github.com/pgogate/pgogate/internal/program/elfbin"
+	"github.com/pgogate/pgogate/internal/program/training"
 	"github.com/pgogate/pgogate/internal/toolchain"
 )
 
@@ -43,11 +44,11 @@ type Predictions struct {
 	// Missing says why there are none, with the remedy.
 	Missing error
 
-	funcs []elfbin.MapFunc // the address map, if there is one
+	training training.Run // zero unless they are the compiler's
 }
 
-// FromCompiler reads the probabilities that the compiler left in a binary.
-func FromCompiler(code *cfg.Program) (Predictions, error) {
+// FromCompiler reads the probabilities that the compiler left in a binary, of which run is the training.
+func FromCompiler(code *cfg.Program, run *training.Run) (Predictions, error) {
 	if code.Bolted() {
 		return Predictions{Missing: errors.New("BOLT has moved the code, so the compiler's probabilities no longer describe it; measure the binary that went into BOLT")}, nil
 	}
@@ -55,17 +56,19 @@ func FromCompiler(code *cfg.Program) (Predictions, error) {
 	if err != nil {
 		return Predictions{}, err
 	}
-	var p Predictions
-	if p.funcs, err = code.AddressMap(); err != nil {
+	funcs, err := code.AddressMap()
+	if err != nil {
 		return Predictions{}, err
 	}
+	p := Predictions{training: *run}
 	if len(annotations) > 0 {
-		if p.Jumps, err = fromAnnotations(code, annotations); err != nil {
+		p.Jumps, err = fromAnnotations(code, annotations)
+		if err != nil {
 			return Predictions{}, err
 		}
 	} else {
-		perFunc := make([][]Prediction, len(p.funcs))
-		parallel.For(len(p.funcs), func(i int) { perFunc[i] = fromMap(code, &p.funcs[i]) })
+		perFunc := make([][]Prediction, len(funcs))
+		parallel.For(len(funcs), func(i int) { perFunc[i] = fromMap(code, &funcs[i]) })
 		p.Jumps = slices.Concat(perFunc...)
 	}
 	// Folding identical functions can leave several records for one address.
@@ -152,9 +155,11 @@ func probabilityOf(fn *elfbin.MapFunc, b *elfbin.MapBlock, target uint64) (Proba
 	var share, whole uint64
 	for _, e := range b.Successors {
 		if to := &fn.Blocks[e.Block]; !to.LandingPad {
-			edges, whole = edges+1, whole+uint64(e.Probability)
+			edges++
+			whole += uint64(e.Probability)
 			if to.Addr == target {
-				hits, share = hits+1, uint64(e.Probability)
+				hits++
+				share = uint64(e.Probability)
 			}
 		}
 	}
@@ -165,7 +170,7 @@ func probabilityOf(fn *elfbin.MapFunc, b *elfbin.MapBlock, target uint64) (Proba
 	case edges != 2 || hits != 1 || whole == 0:
 		return 0, false
 	}
-	return Probability((2*uint64(always)*share + whole) / (2 * whole)), true
+	return Probability((2*uint64(always)*share + whole) / (2 * whole)), true // to the nearest step
 }
 
 // FromProfile takes the share that each jump was taken in a profile as its prediction.

@@ -51,7 +51,8 @@ func takeInventory(binary *elfbin.File) inventory {
 		// Suffixes such as ".llvm.123" and ".cold" are added after the profile is applied.
 		for _, name := range []string{s.Name, symbol.Profiled(s.Name)} {
 			c := inv.add(name)
-			c.symbol, c.seenInto = true, c.seenInto || origin >= 0 && origins[origin].Complete
+			c.symbol = true
+			c.seenInto = c.seenInto || origin >= 0 && origins[origin].Complete
 		}
 	}
 	return inv

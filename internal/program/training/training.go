@@ -11,6 +11,7 @@ import (
 )
 
 // A Run is the training run as a binary shows it. Functions are indexes into the binary's Funcs.
+// The zero Run has no entry counts.
 type Run struct {
 	code    *cfg.Program
 	records []elfbin.MapFunc

@@ -110,7 +110,7 @@ func (f *Function) addFlow(a *measure.Loaded, fn *profile.FuncFlow) {
 
 // predict returns the compiler's predictions or else, beside a trace, the profile's.
 func (f *Function) predict(a *measure.Loaded) (accuracy.Predictions, error) {
-	predictions, err := accuracy.FromCompiler(a.Code)
+	predictions, err := a.Predictions()
 	switch {
 	case err != nil || predictions.Missing == nil:
 	case a.Trace != nil && f.balanced:

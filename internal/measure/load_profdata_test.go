@@ -1,0 +1,19 @@
+package measure_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/pgogate/pgogate/internal/input"
+	"github.com/pgogate/pgogate/internal/measure"
+)
+
+func TestReadingAnEmptyProfileIsAnError(t *testing.T) {
+	f, err := input.FromBytes("default.pgo", nil)
+	require.NoError(t, err)
+	defer f.Close()
+	_, err = measure.ReadProfdata(f)
+	assert.ErrorContains(t, err, "default.pgo: found an empty file")
+}
