@@ -144,11 +144,11 @@ func announce(t *testing.T, written string, warnings []string) {
 		Warn(t, warnings...)
 		return
 	}
-	lines := text.Printable(written) + "\n"
+	lines := []string{text.Printable(written)}
 	for _, warning := range warnings {
-		lines += "warning: " + text.Printable(warning) + "\n"
+		lines = append(lines, "warning: "+text.Printable(warning))
 	}
-	fmt.Print(lines) // at once, since other tests may be writing
+	fmt.Println(strings.Join(lines, "\n")) // at once, since other tests may be writing
 }
 
 // skips reports whether the golden is there, an input is not, and that is allowed.

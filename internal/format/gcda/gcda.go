@@ -101,7 +101,7 @@ func (r *reader) record(tag uint32, size int64) {
 	case tag == tagFunction && size != functionSize:
 		r.Fail("found a function's record of %d bytes, want %d", size, functionSize)
 	case tag == tagFunction:
-		r.file.Functions = append(funcs, Function{Ident: r.U32(), LineChecksum: r.U32(), FlowChecksum: r.U32()})
+		r.file.Functions = append(r.file.Functions, Function{Ident: r.U32(), LineChecksum: r.U32(), FlowChecksum: r.U32()})
 	case tag == tagArcs && (len(funcs) == 0 || funcs[len(funcs)-1].Arcs != nil):
 		r.Fail("found counters without a function before them")
 	case tag == tagArcs:

@@ -19,7 +19,7 @@ type adder struct {
 }
 
 type batch struct {
-	table *sumTable
+	table   *sumTable
 	records []branch.Record
 }
 
