@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/pgogate/pgogate/internal/isa"
 	"github.com/pgogate/pgogate/internal/parallel"
 	"github.com/pgogate/pgogate/internal/radix"
 	"github.com/pgogate/pgogate/internal/symbol"
@@ -96,10 +97,11 @@ func (f *File) findFuncs() error {
 	marks = withFrames(marks, frames)
 	f.goText = f.findGoText()
 
+	const usualGaps = 64 // pieces of code without a mark
 	code := slices.DeleteFunc(slices.Clone(f.Sections), func(s Section) bool { return !s.IsCode() || s.Type == elf.SHT_NOBITS })
 	slices.SortStableFunc(code, func(a, b Section) int { return cmp.Compare(a.Addr, b.Addr) })
 	b := funcBuilder{File: f, stripped: f.Stripped(), goNames: goNames, symbolOf: make([]int32, 0, len(marks))}
-	f.Funcs = make([]Func, 0, len(marks))
+	f.Funcs = make([]Func, 0, len(marks)+len(code)+usualGaps)
 	for _, s := range code {
 		if s.Addr < b.covered {
 			return f.corrupt("two sections of code overlap at %#x", s.Addr)
@@ -184,6 +186,7 @@ func withFrames(symbols []mark, frames []Frame) []mark {
 
 type funcBuilder struct {
 	*File
+	decoded  isa.Inst // scratch space
 	stripped bool
 	goNames  map[uint64]string
 	covered  uint64  // the end of the last function or object
@@ -276,12 +279,23 @@ func (b *funcBuilder) fillTo(addr uint64) {
 	for len(gap) > 0 && (gap[0] == 0 || gap[0] == 0xcc) {
 		gap = gap[1:]
 	}
-	if len(gap) == 0 {
+	if len(gap) == 0 || len(gap) < longestAlignment && b.allNops(gap) {
 		return
 	}
 	start = addr - uint64(len(gap))
 	start = max(b.covered, start-start%uint64(b.Arch.Alignment())) // an instruction may start with a zero byte
 	b.add(Func{Addr: start, Size: uint32(addr - start)}, -1)
+}
+
+func (b *funcBuilder) allNops(code []byte) bool {
+	for len(code) > 0 {
+		size := b.Arch.DecodeInto(&b.decoded, code)
+		if size == 0 || b.decoded.Kind != isa.Nop {
+			return false
+		}
+		code = code[size:]
+	}
+	return true
 }
 
 // joinParts points each split-off part at its parent. Where static functions
