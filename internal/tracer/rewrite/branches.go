@@ -43,8 +43,8 @@ func (u *unit) emitCondJump(in *inst) {
 	case isJcc && in.Rel > 0: // seldom taken
 		u.asm.bytes(0x0f, 0x80|condition)
 		u.outOfLine = append(u.outOfLine, outOfLine{inst: *in, field: u.asm.field(0)})
-		if to := u.offset(in.target()); u.region.holds(to) {
-			u.target(to).jump = int32(len(u.outOfLine))
+		if to := u.offset(in.target()); u.region.isHead(to) {
+			u.region.target(to).jump = int32(len(u.outOfLine))
 		}
 	case isJcc:
 		notTaken := u.asm.skip(0x70 | condition ^ 1)
@@ -75,9 +75,11 @@ func (u *unit) edge(in *inst, to uint64, kind tally.Kind) edge {
 	return edge{offset(in.addr - u.Low), offset(min(to-u.Low, u.TextSize)), kind}
 }
 
-// emitLink adds a jump or call to the copy of an address. It may be redirected while threads run it.
+// emitLink adds a jump or call to the copy of an address. One that leads to a stub is redirected while threads run it.
 func (u *unit) emitLink(opcode byte, target uint64, before position) {
-	u.asm.keepTogether(1, 4)
+	if at := u.offset(target); target-u.Low < u.TextSize && !u.region.isHead(at) && !u.copied(at) {
+		u.asm.keepTogether(1, 4)
+	}
 	u.asm.bytes(opcode)
 	u.links = append(u.links, link{u.asm.field(0), target, before})
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/pgogate/pgogate/internal/parallel"
+	"github.com/pgogate/pgogate/internal/program/elfbin"
 )
 
 // A position is a place in the copy.
@@ -25,7 +26,10 @@ type Cache struct {
 	visited    []bool  // by function
 	asm        assembler
 	region     region
+	sweep      sweep
 	unit       unit
+	liveness   *liveness
+	function   *elfbin.Func // that was looked up last
 	lookups    [2]lookup
 	request    position // the routine that uses the mailbox
 
@@ -55,6 +59,7 @@ type Cache struct {
 // NewCache fills text, which is to be mapped over the executable segments, and starts
 // the copy, which is to be mapped at place. Both must be zero and of the plan's sizes.
 func (p *Plan) NewCache(text, copied []byte, place uint64) (*Cache, error) {
+	const bytesPerStub = 512 // in a run that reaches a quarter of the code
 	c := &Cache{
 		Plan:        p,
 		Place:       place,
@@ -66,7 +71,8 @@ func (p *Plan) NewCache(text, copied []byte, place uint64) (*Cache, error) {
 		jumps:       map[offset]offset{},
 		inPlace:     map[offset]position{},
 		veneers:     map[offset]position{},
-		stubs:       map[offset]stub{},
+		stubs:       make(map[offset]stub, p.TextSize/bytesPerStub),
+		liveness:    new(liveness),
 		resumptions: map[resumption]position{},
 		resumed:     map[offset]uint32{},
 		marks:       make([]mark, 0, p.TextSize/16),
@@ -85,9 +91,9 @@ func (p *Plan) NewCache(text, copied []byte, place uint64) (*Cache, error) {
 	c.request = c.emitRequest()
 	c.lookups = [2]lookup{c.emitLookup(forReturn), c.emitLookup(forJump)}
 	c.flush()
-	for _, fn := range p.bin.Funcs {
+	for _, fn := range p.plts {
 		// Any slot of a PLT can stand for its function's address.
-		if at, ok := p.offsetOf(fn.Addr); ok && fn.PLT {
+		if at, ok := p.offsetOf(fn.Addr); ok {
 			c.find(at)
 		}
 	}
@@ -110,6 +116,9 @@ func (c *Cache) fillText() {
 
 // Used returns how many bytes of the copy come before the code that is added next.
 func (c *Cache) Used() uint64 { return uint64(c.asm.base) }
+
+// Copied returns how many bytes of code the copy has.
+func (c *Cache) Copied() uint64 { return uint64(c.asm.base - c.addressMapSize()) }
 
 // Holds reports whether addr is in the text or the copy.
 func (c *Cache) Holds(addr uint64) bool { return addr-c.Low < c.TextSize || addr-c.Place < c.CopySize }

@@ -2,6 +2,7 @@ package rewrite
 
 import (
 	"github.com/pgogate/pgogate/internal/isa"
+	"github.com/pgogate/pgogate/internal/program/elfbin"
 	"github.com/pgogate/pgogate/internal/tracer/tally"
 )
 
@@ -48,8 +49,12 @@ func (u *unit) emitCall(in *inst) {
 }
 
 func (p *Plan) inPLT(addr uint64) bool {
-	i := p.bin.FuncAt(addr)
-	return i >= 0 && p.bin.Funcs[i].PLT
+	for _, plt := range p.plts {
+		if addr-plt.Addr < uint64(plt.Size) {
+			return true
+		}
+	}
+	return false
 }
 
 // callsOtherObject reports whether a call is likely to end up in another object. A library's PLT,
@@ -64,10 +69,23 @@ func (c *Cache) continues(in *inst) bool {
 	if after, ok := c.offsetOf(in.end()); !ok || c.read[after] {
 		return false
 	}
-	if i := c.bin.FuncAt(in.addr); i >= 0 && in.end() >= c.bin.Funcs[i].End() {
+	if fn := c.functionAt(in.addr); fn != nil && in.end() >= fn.End() {
 		return false
 	}
 	return in.Kind != isa.Call || !c.pops(in.target())
+}
+
+// functionAt returns the function that holds addr, or nil. It is quick for the same one as before.
+func (c *Cache) functionAt(addr uint64) *elfbin.Func {
+	if fn := c.function; fn != nil && addr-fn.Addr < uint64(fn.Size) {
+		return fn
+	}
+	i := c.bin.FuncAt(addr)
+	if i < 0 {
+		return nil
+	}
+	c.function = &c.bin.Funcs[i]
+	return c.function
 }
 
 // pops reports whether the code at addr starts with a pop.

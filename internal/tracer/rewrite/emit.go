@@ -24,7 +24,7 @@ type outOfLine struct {
 func (u *unit) emitBlock(from, next offset) {
 	u.emitLeadIn(from)
 	b := block{from, from, u.asm.here()}
-	u.target(from).copy = b.at
+	u.region.target(from).copy = b.at
 	u.mark(mark{kind: verbatim, origin: from})
 	goesOn := true
 	for in := (inst{}); ; {
@@ -64,20 +64,24 @@ func (u *unit) endsBlock(at, next offset) bool {
 // check, as most do. It returns where they end.
 func (u *unit) emitOrdinary(from, next offset) offset {
 	r := &u.region
-	code := u.from(u.address(from))
+	if !r.holds(from) || len(u.sequences) > 0 {
+		return from
+	}
 	at := from
-	for r.holds(at) && at-from < longestVerbatim && len(u.sequences) == 0 {
-		in := &r.insts[at-r.from]
-		if in.Len == 0 || in.Kind > isa.Nop || in.RelAt != 0 || u.needsCheck(code[at-from:][:in.Len], in.OpAt) {
+	for end := min(r.to, next, from+longestVerbatim); at < end; {
+		in := r.decode(at)
+		if in.Len == 0 || in.Kind > isa.Nop || in.RelAt != 0 || u.needsCheck(r.code[at-r.from:][:in.Len], in.OpAt) {
 			break
 		}
 		u.state[at] |= start
 		at += offset(in.Len)
-		if u.endsBlock(at, next) {
+		if u.copied(at) || u.entries.has(at) {
 			break
 		}
 	}
-	u.emitVerbatim(code[:at-from])
+	if at > from {
+		u.emitVerbatim(r.code[from-r.from : at-r.from])
+	}
 	return at
 }
 
@@ -125,7 +129,7 @@ func (u *unit) emitLeadIn(at offset) {
 	if u.hasThunk(at) {
 		u.mark(mark{kind: heading, origin: at})
 		u.asm.text(callThunk)
-	} else if i := u.target(at).jump; i > 0 && !u.falls {
+	} else if i := u.region.target(at).jump; i > 0 && !u.falls {
 		a := &u.outOfLine[i-1]
 		u.asm.bind(a.field, u.asm.here())
 		u.mark(mark{kind: heading, origin: u.offset(a.addr)})

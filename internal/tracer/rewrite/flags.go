@@ -5,11 +5,27 @@ import (
 	"github.com/pgogate/pgogate/internal/isa/x86"
 )
 
-// flagsLive reports whether the code at addr may read a flag that counting changes
+// A liveness remembers the latest answers of [Cache.flagsLive], since many branches share a target.
+type liveness [1 << 13]struct {
+	addr uint64
+	live bool
+}
+
+// flagsLive is [Cache.readsFlags] with a memory.
+func (c *Cache) flagsLive(addr uint64) bool {
+	known := &c.liveness[(addr^addr>>13)%uint64(len(c.liveness))]
+	if known.addr != addr || addr == 0 {
+		known.addr = addr
+		known.live = c.readsFlags(addr)
+	}
+	return known.live
+}
+
+// readsFlags reports whether the code at addr may read a flag that counting changes
 // before it sets them all. Counting uses inc, which leaves the carry flag alone.
 // Only calls through a pointer or the PLT are trusted to follow the ABI, since
 // assembly and outlined code do pass flags through calls and returns.
-func (c *Cache) flagsLive(addr uint64) bool {
+func (c *Cache) readsFlags(addr uint64) bool {
 	const lookAhead = 32
 	var in inst
 	for range lookAhead {

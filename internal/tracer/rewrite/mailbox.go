@@ -16,8 +16,8 @@ const (
 	requestTaken  = 1 << 31 // is added to the offset
 
 	// A thread counts its wait in pause instructions, each of 5 to 70 ns. A tracer with a core of
-	// its own takes a request within 20 µs, and copies nearly any function within 1 ms.
-	spinsUntilTaken  = 1 << 12
+	// its own takes a request within 100 µs, and copies nearly any function within 1 ms.
+	spinsUntilTaken  = 1 << 14
 	spinsUntilCopied = 1 << 17
 )
 

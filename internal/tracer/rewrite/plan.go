@@ -55,8 +55,9 @@ type Plan struct {
 	bin       *elfbin.File
 	first     []byte           // the first executable segment, and mostly the only one
 	code      []elfbin.Section // the largest first
-	entries   bitset           // where functions certainly start
-	untyped   []offset         // exported symbols that may be code or data
+	plts      []*elfbin.Func
+	entries   bitset   // where functions certainly start
+	untyped   []offset // exported symbols that may be code or data
 	sequences []sequence
 	imports   bool // it is a program that uses shared libraries
 	bare      bool // hardly anything says where functions start
@@ -90,6 +91,11 @@ func NewPlan(bin *elfbin.File) (*Plan, error) {
 		}
 	}
 	slices.SortStableFunc(p.code, func(a, b elfbin.Section) int { return cmp.Compare(b.Size, a.Size) })
+	for i := range bin.Funcs {
+		if bin.Funcs[i].PLT {
+			p.plts = append(p.plts, &bin.Funcs[i])
+		}
+	}
 	if err := p.findEntries(); err != nil {
 		return nil, err
 	}

@@ -2,6 +2,7 @@ package rewrite
 
 import (
 	"math/bits"
+	"slices"
 
 	"github.com/pgogate/pgogate/internal/isa"
 	"github.com/pgogate/pgogate/internal/isa/x86"
@@ -11,23 +12,66 @@ import (
 // A region is a stretch of the text, with the code in it that some roots lead to.
 type region struct {
 	from, to offset
-	// These are indexed from the region's start.
-	insts []isa.Inst // the length is 0 where nothing has been decoded
-	heads bitset     // where blocks start
+	code     []byte // the original, from the region's start to its segment's end
+
+	// These are indexed from the region's start. Only the sets are cleared for each region, since it is mostly not all used.
+	decoded  bitset
+	insts    []isa.Inst // where decoded is set
+	followed bitset     // the instructions that a root leads to
+	heads    bitset     // where blocks start
+	targets  []target   // where heads is set
 
 	work []offset // the heads that have not been followed yet
 }
 
-// reset empties the region, and keeps its memory.
-func (r *region) reset(from, to offset) {
-	r.from = from
-	r.to = to
-	parallel.Zeroed(&r.insts, int(to-from))
-	parallel.Zeroed((*[]uint64)(&r.heads), int(to-from)/64+1)
+// A target is what a unit knows of a head that its jumps may lead to.
+type target struct {
+	copy position // or 0
+	jump int32    // the latest outOfLine that jumps forward to it, counted from 1
 }
 
-func (r *region) holds(at offset) bool  { return at-r.from < r.to-r.from }
-func (r *region) isHead(at offset) bool { return r.holds(at) && r.heads.has(at-r.from) }
+// startRegion empties the region, and keeps its memory.
+func (c *Cache) startRegion(from, to offset) {
+	r := &c.region
+	size := int(to - from)
+	r.from = from
+	r.to = to
+	r.code = c.from(c.address(from))
+	r.insts = slices.Grow(r.insts[:0], size)[:size]
+	r.targets = slices.Grow(r.targets[:0], size)[:size]
+	for _, set := range [...]*bitset{&r.decoded, &r.followed, &r.heads} {
+		parallel.Zeroed((*[]uint64)(set), size/64+1)
+	}
+}
+
+// decode returns the instruction at an offset in the region. Its length is 0 if there is none.
+func (r *region) decode(at offset) *isa.Inst {
+	i := at - r.from
+	in := &r.insts[i]
+	if !r.decoded.has(i) {
+		r.decoded.add(i)
+		x86.Mode64.DecodeInto(in, r.code[min(int(i), len(r.code)):])
+	}
+	return in
+}
+
+// inst is decode for an instruction that exists.
+func (c *Cache) inst(at offset) inst {
+	in := c.region.decode(at)
+	return inst{*in, c.address(at), c.region.code[at-c.region.from:][:in.Len]}
+}
+
+// setHead has a block start at an offset in the region.
+func (r *region) setHead(at offset) {
+	r.heads.add(at - r.from)
+	*r.target(at) = target{}
+}
+
+func (r *region) target(head offset) *target { return &r.targets[head-r.from] }
+
+func (r *region) holds(at offset) bool     { return at-r.from < r.to-r.from }
+func (r *region) isDecoded(at offset) bool { return r.holds(at) && r.decoded.has(at-r.from) }
+func (r *region) isHead(at offset) bool    { return r.holds(at) && r.heads.has(at-r.from) }
 
 // nextHead returns the first head at or after an offset, and whether there is one.
 func (r *region) nextHead(at offset) (offset, bool) {
@@ -43,7 +87,7 @@ func (r *region) nextHead(at offset) (offset, bool) {
 func (c *Cache) addHead(at offset) {
 	r := &c.region
 	if r.holds(at) && !r.heads.has(at-r.from) && !c.copied(at) {
-		r.heads.add(at - r.from)
+		r.setHead(at)
 		r.work = append(r.work, at)
 	}
 }
@@ -57,42 +101,46 @@ func (c *Cache) followHeads() {
 	}
 }
 
-// follow decodes straight-line code, until that ends or meets what is known.
+// follow goes along straight-line code, until that ends or meets what is known.
 func (c *Cache) follow(at offset) {
 	r := &c.region
-	code := c.from(c.address(at))
-	for r.holds(at) && r.insts[at-r.from].Len == 0 && !c.copied(at) {
-		in := &r.insts[at-r.from]
-		size := x86.Mode64.DecodeInto(in, code)
-		next := at + offset(size)
+	for r.holds(at) && !r.followed.has(at-r.from) && !c.copied(at) {
+		r.followed.add(at - r.from)
+		in := r.decode(at)
+		next := at + offset(in.Len)
 		switch {
-		case size == 0:
+		case in.Len == 0:
 			return
+		case in.Kind <= isa.Nop:
 		case in.Kind == isa.CondJump:
 			c.addHead(next + offset(in.Rel))
 		case in.Kind == isa.Jump:
 			c.addHead(next + offset(in.Rel))
 			return
-		case in.Kind.IsCall() && c.continues(&inst{*in, c.address(at), code[:size]}):
-			c.addHead(next)
+		case in.Kind.IsCall():
+			if call := c.inst(at); c.continues(&call) {
+				c.addHead(next)
+			}
 			return
-		case !in.Kind.FallsThrough():
+		default:
 			return
 		}
 		at = next
-		code = code[size:]
 	}
 }
 
 // decodeKnown is [Plan.decodeInto] for an instruction that may be in the region.
 func (c *Cache) decodeKnown(in *inst, addr uint64) bool {
 	r := &c.region
-	i := addr - c.address(r.from)
-	if i >= uint64(len(r.insts)) || r.insts[i].Len == 0 {
+	if addr-c.address(r.from) >= uint64(r.to-r.from) {
 		return c.decodeInto(in, addr)
 	}
-	in.Inst = r.insts[i]
+	at := c.offset(addr)
+	in.Inst = *r.decode(at)
+	if in.Len == 0 {
+		return false
+	}
 	in.addr = addr
-	in.bytes = c.from(addr)[:in.Len]
+	in.bytes = r.code[at-r.from:][:in.Len]
 	return true
 }

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"slices"
-
-	"github.com/pgogate/pgogate/internal/parallel"
 )
 
 // A unit is code that is copied in one go: the blocks of a [region]. No thread can
@@ -18,14 +16,7 @@ type unit struct {
 	returns      []offset    // where another object is likely to return to
 	resumes      []block     // where the processor expects calls to return to
 	inPlaceCalls []inPlaceCall
-	falls        bool     // the last block runs on into the next
-	targets      []target // indexed from the region's start
-}
-
-// A target is what a unit knows of an offset that its jumps may lead to.
-type target struct {
-	copy position // or 0
-	jump int32    // the latest outOfLine that jumps forward to it, counted from 1
+	falls        bool // the last block runs on into the next
 }
 
 // reset empties the unit, and keeps its memory.
@@ -38,11 +29,7 @@ func (u *unit) reset(c *Cache) {
 	u.resumes = u.resumes[:0]
 	u.inPlaceCalls = u.inPlaceCalls[:0]
 	u.falls = false
-	parallel.Zeroed(&u.targets, len(c.region.insts))
 }
-
-// target returns the entry for an offset in the region.
-func (u *unit) target(at offset) *target { return &u.targets[at-u.region.from] }
 
 // A block is a run of instructions that is entered at its start. Only conditional jumps and its last can leave it.
 type block struct {
@@ -91,7 +78,7 @@ func (u *unit) resolveLinks() {
 		case l.target-u.Low >= u.TextSize:
 			u.relocate(l.field, l.field+4, l.target)
 		case u.region.isHead(at):
-			u.asm.bind(l.field, u.target(at).copy-l.before)
+			u.asm.bind(l.field, u.region.target(at).copy-l.before)
 		case u.copied(at):
 			u.asm.bind(l.field, u.lookUp(at)-l.before)
 		default:

@@ -30,9 +30,10 @@ type target struct {
 // A sharedCache is a file that holds the rewritten text and then the copy.
 type sharedCache struct {
 	*rewrite.Cache
-	file      *os.File
-	memory    []byte
-	populated uint64 // how far the copy's pages have been allocated
+	file   *os.File
+	memory []byte
+	// How far the pages of the copy, and of its address map, have been allocated.
+	populated, mapPopulated uint64
 }
 
 // populate allocates pages in bulk, which takes half the time of a fault for each.
@@ -40,15 +41,24 @@ func populate(memory []byte) {
 	_ = unix.Madvise(memory, unix.MADV_POPULATE_WRITE) // before Linux 5.14, the faults remain
 }
 
-// populateAhead allocates some of the pages that the copy will grow into. A thread's fault then maps several at once.
+// populateAhead allocates some of the pages that copying will need: those that the copy grows into, or else
+// more of the address map. A thread's fault then maps several at once.
 func (c *sharedCache) populateAhead() {
 	const step, lead = 64 << 10, 256 << 10
 	c.populated = max(c.populated, rewrite.PageUp(c.Used()))
-	if c.populated < c.Used()+lead && c.populated+step < c.CopySize {
+	switch {
+	case c.populated < c.Used()+lead && c.populated+step < c.CopySize:
 		populate(c.memory[c.TextSize+c.populated:][:step])
 		c.populated += step
+	// The address map is as large as the text. Its share follows the code that is copied, since few programs need all of it.
+	case c.mapPopulated < min(c.TextSize, mapShare*c.Copied()):
+		populate(c.memory[c.TextSize+c.mapPopulated:][:step])
+		c.mapPopulated += step
 	}
 }
+
+// mapShare is how many bytes of the address map are allocated ahead for each byte of the copy's code.
+const mapShare = 32
 
 func openTarget(path string) (*target, error) {
 	t := &target{copies: map[uint64]*sharedCache{}}
