@@ -22,7 +22,7 @@ const (
 	leastGrowth = 25
 	// largeFile is the size of an input from which huge pages save more than the few
 	// milliseconds that they take to set up.
-	largeFile = 16 << 20
+	largeFile = 32 << 20
 )
 
 // A pacer decides when the runtime collects garbage.
