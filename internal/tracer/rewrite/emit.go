@@ -140,10 +140,12 @@ func (u *unit) emitLeadIn(at offset) {
 
 // canCopy reports whether an instruction can run in the copy.
 func (p *Plan) canCopy(in *inst) bool {
-	if in.end()-p.Low > p.TextSize || len(p.sequences) > 0 && p.inSequence(p.offset(in.addr)) {
-		return false
-	}
-	return !in.Kind.IsBranch() || supported(in)
+	return p.canMove(in) && (!in.Kind.IsBranch() || supported(in))
+}
+
+// canMove reports whether an instruction lies in the text, and in no restartable sequence.
+func (p *Plan) canMove(in *inst) bool {
+	return in.end()-p.Low <= p.TextSize && (len(p.sequences) == 0 || !p.inSequence(p.offset(in.addr)))
 }
 
 // supported is false for far branches, for those with 16-bit operands, and for a jump to the stack.

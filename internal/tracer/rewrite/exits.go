@@ -14,19 +14,29 @@ func (p *Plan) Exit(addr uint64) tally.Exit {
 		in.addr = addr
 		in.bytes = code[:size]
 		switch {
-		case size == 0 || !p.canCopy(&in) || in.Kind == isa.Trap && in.bytes[0] != int3:
+		case size == 0 || !p.canMove(&in):
 			return tally.Exit{Kind: tally.Other, Addr: addr}
-		case in.Kind == isa.CondJump:
-			return tally.Exit{Kind: tally.Conditional, Addr: addr, Next: in.end()}
-		case in.Kind.IsBranch() && p.isDerived(&in):
-			return tally.Exit{Kind: tally.Forward, Addr: addr, Next: in.target()}
 		case in.Kind.IsBranch():
-			return tally.Exit{Kind: tally.Counted, Addr: addr}
+			return p.branchExit(&in)
+		case in.Kind == isa.Trap && in.bytes[0] != int3:
+			return tally.Exit{Kind: tally.Other, Addr: addr}
 		case in.isSyscall():
 			return tally.Exit{Kind: tally.Syscall, Addr: addr, Next: in.end()}
 		}
 		addr = in.end()
 	}
+}
+
+func (p *Plan) branchExit(in *inst) tally.Exit {
+	switch {
+	case !supported(in):
+		return tally.Exit{Kind: tally.Other, Addr: in.addr}
+	case in.Kind == isa.CondJump:
+		return tally.Exit{Kind: tally.Conditional, Addr: in.addr, Next: in.end()}
+	case p.isDerived(in):
+		return tally.Exit{Kind: tally.Forward, Addr: in.addr, Next: in.target()}
+	}
+	return tally.Exit{Kind: tally.Counted, Addr: in.addr}
 }
 
 // isDerived reports whether an instruction is a jump or call that needs no counter, since it

@@ -2,9 +2,11 @@
 package tally
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/pgogate/pgogate/internal/format/pin"
+	"github.com/pgogate/pgogate/internal/radix"
 )
 
 // Outside stands for any address in another object.
@@ -51,6 +53,8 @@ func (e counted) from() offset { return offset(e.key >> 32) }
 func (e counted) to() offset   { return offset(e.key) & outside }
 func (e counted) kind() Kind   { return Kind(uint32(e.key) >> offsetBits) }
 
+func byKey(a, b counted) int { return cmp.Compare(a.key, b.key) }
+
 // isTaken reports whether the edge is a taken branch.
 func (e counted) isTaken() bool { return e.kind() == Always || e.kind() == Taken }
 
@@ -93,7 +97,8 @@ func (c *Counts) merge() []counted {
 	if c.merged == len(c.edges) {
 		return c.edges
 	}
-	sorted := sortBy(c.edges, sourceShift)
+	radix.Sort(c.edges, func(e counted) uint64 { return uint64(e.from()) })
+	sorted := c.edges
 	c.edges = sorted[:0]
 	for len(sorted) > 0 {
 		size := 1
@@ -123,7 +128,8 @@ func (c *Counts) arrivals() []counted {
 			taken = append(taken, e)
 		}
 	}
-	return sortBy(taken, targetShift)
+	radix.Sort(taken, func(e counted) uint64 { return uint64(e.to()) })
+	return taken
 }
 
 // Jumps returns the conditional jumps in order, with offsets from base.
