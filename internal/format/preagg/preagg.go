@@ -19,9 +19,11 @@ package preagg
 import (
 	"bufio"
 	"io"
+	"slices"
 	"strconv"
 
 	"github.com/pgogate/pgogate/internal/branch"
+	"github.com/pgogate/pgogate/internal/parallel"
 )
 
 // Write writes a set so that reading it gives the same records. LLVM 22 reads the result,
@@ -32,8 +34,15 @@ func Write(w io.Writer, set *branch.Set) error {
 	for _, event := range set.Events {
 		put([]byte("E " + event))
 	}
-	for i := range set.Records {
-		put(appendRecord(out.AvailableBuffer(), &set.Records[i]))
+	// Records are spelled on all cores, some at a time, so that memory does not grow with their number.
+	const recordsPerPart, partsAtOnce = 4096, 8
+	var texts [partsAtOnce][]byte
+	for records := range slices.Chunk(set.Records, recordsPerPart*partsAtOnce) {
+		parts := slices.Collect(slices.Chunk(records, recordsPerPart))
+		parallel.For(len(parts), func(i int) { texts[i] = appendRecords(texts[i][:0], parts[i]) })
+		for _, text := range texts[:len(parts)] {
+			_, _ = out.Write(text)
+		}
 	}
 	for _, s := range set.Samples {
 		line := append(out.AvailableBuffer(), 'S')
@@ -57,6 +66,13 @@ func letterOf(r *branch.Record) byte {
 		return 'r'
 	}
 	return 'F'
+}
+
+func appendRecords(text []byte, records []branch.Record) []byte {
+	for i := range records {
+		text = append(appendRecord(text, &records[i]), '\n')
+	}
+	return text
 }
 
 func appendRecord(line []byte, r *branch.Record) []byte {

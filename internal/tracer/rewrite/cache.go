@@ -37,6 +37,7 @@ type Cache struct {
 	jumps       map[offset]offset   // the jumps written into the text, and the trampoline that each serves
 	inPlace     map[offset]position // the calls written into the text, and the jump that leads to each
 	veneers     map[offset]position // kept for a thread that was on a veneer as it went
+	tailCallers map[uint64]bool     // the functions for which another object has returned
 	stubs       map[offset]stub
 	stubUsers   []stubUser
 	resumptions map[resumption]position
@@ -70,6 +71,7 @@ func (p *Plan) NewCache(text, copied []byte, place uint64) (*Cache, error) {
 		trampolines: map[offset]position{},
 		jumps:       map[offset]offset{},
 		inPlace:     map[offset]position{},
+		tailCallers: map[uint64]bool{},
 		veneers:     map[offset]position{},
 		stubs:       make(map[offset]stub, p.TextSize/bytesPerStub),
 		liveness:    new(liveness),

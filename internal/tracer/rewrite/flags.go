@@ -6,14 +6,15 @@ import (
 )
 
 // A liveness remembers the latest answers of [Cache.flagsLive], since many branches share a target.
-type liveness [1 << 13]struct {
+// It is small, since a miss of the processor's cache costs as much as working the answer out.
+type liveness [1 << 9]struct {
 	addr uint64
 	live bool
 }
 
 // flagsLive is [Cache.readsFlags] with a memory.
 func (c *Cache) flagsLive(addr uint64) bool {
-	known := &c.liveness[(addr^addr>>13)%uint64(len(c.liveness))]
+	known := &c.liveness[(addr^addr>>9)%uint64(len(c.liveness))]
 	if known.addr != addr || addr == 0 {
 		known.addr = addr
 		known.live = c.readsFlags(addr)

@@ -119,6 +119,7 @@ func (c *Cache) arrive(at offset) position {
 	}
 	c.keepClear(at)
 	c.find(at)
+	c.noteReturnFromOutside(at)
 	if _, ok := c.trampolines[at]; !ok {
 		c.emitTrampoline(at)
 		c.flush()
@@ -127,6 +128,18 @@ func (c *Cache) arrive(at offset) position {
 		c.patchEntry(at)
 	}
 	return c.trampolines[at]
+}
+
+// noteReturnFromOutside learns from an arrival just after a direct call that the callee ends in a jump to
+// another object, as operator delete does. Calls of it that are copied later get their trampolines at once.
+func (c *Cache) noteReturnFromOutside(at offset) {
+	if at < longJump || c.state[at-longJump]&start == 0 {
+		return
+	}
+	call, ok := c.decode(c.address(at - longJump))
+	if ok && call.Kind == isa.Call && call.Len == longJump {
+		c.tailCallers[call.target()] = true
+	}
 }
 
 func (c *Cache) emitTrampoline(at offset) {
