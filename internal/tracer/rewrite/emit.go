@@ -64,25 +64,21 @@ func (u *unit) endsBlock(at, next offset) bool {
 // check, as most do. It returns where they end.
 func (u *unit) emitOrdinary(from, next offset) offset {
 	r := &u.region
-	if !r.holds(from) || len(u.sequences) > 0 {
+	if !r.holds(from) || from >= next || len(u.sequences) > 0 {
 		return from
 	}
-	at := from
-	for end := min(r.to, next, from+longestVerbatim); at < end; {
-		in := r.decode(at)
-		if in.Len == 0 || in.Kind > isa.Nop || in.RelAt != 0 || u.needsCheck(r.code[at-r.from:][:in.Len], in.OpAt) {
-			break
-		}
-		u.state[at] |= start
-		at += offset(in.Len)
-		if u.copied(at) || u.entries.has(at) {
-			break
-		}
+	steps := r.steps[from-r.from : min(r.to, next, from+longestVerbatim)-r.from]
+	insts := r.insts[from-r.from:]
+	states := u.state[from:]
+	size := 0
+	for size < len(steps) && steps[size] == ordinary {
+		states[size] |= start
+		size += int(insts[size].Len)
 	}
-	if at > from {
-		u.emitVerbatim(r.code[from-r.from : at-r.from])
+	if size > 0 {
+		u.emitVerbatim(r.code[from-r.from:][:size])
 	}
-	return at
+	return from + offset(size)
 }
 
 // needsCheck reports whether an instruction may use GS, make a system call, or hold an address in the text.

@@ -14,15 +14,24 @@ type region struct {
 	from, to offset
 	code     []byte // the original, from the region's start to its segment's end
 
-	// These are indexed from the region's start. Only the sets are cleared for each region, since it is mostly not all used.
-	decoded  bitset
-	insts    []isa.Inst // where decoded is set
-	followed bitset     // the instructions that a root leads to
-	heads    bitset     // where blocks start
-	targets  []target   // where heads is set
+	// These are indexed from the region's start. The larger two are not cleared for each region, since most of it is not used.
+	steps   []step
+	insts   []isa.Inst // where the step is decoded
+	heads   bitset     // where blocks start
+	targets []target   // at heads
 
 	work []offset // the heads that have not been followed yet
 }
+
+// A step says how far the work on an instruction has come.
+type step uint8
+
+const (
+	unseen step = iota
+	decoded
+	followed // a root leads to it
+	ordinary // that too, and it starts no function, and needs no change and no check
+)
 
 // A target is what a unit knows of a head that its jumps may lead to.
 type target struct {
@@ -39,20 +48,18 @@ func (c *Cache) startRegion(from, to offset) {
 	r.code = c.from(c.address(from))
 	r.insts = slices.Grow(r.insts[:0], size)[:size]
 	r.targets = slices.Grow(r.targets[:0], size)[:size]
-	for _, set := range [...]*bitset{&r.decoded, &r.followed, &r.heads} {
-		parallel.Zeroed((*[]uint64)(set), size/64+1)
-	}
+	parallel.Zeroed(&r.steps, size)
+	parallel.Zeroed((*[]uint64)(&r.heads), size/64+1)
 }
 
 // decode returns the instruction at an offset in the region. Its length is 0 if there is none.
 func (r *region) decode(at offset) *isa.Inst {
 	i := at - r.from
-	in := &r.insts[i]
-	if !r.decoded.has(i) {
-		r.decoded.add(i)
-		x86.Mode64.DecodeInto(in, r.code[min(int(i), len(r.code)):])
+	if r.steps[i] == unseen {
+		r.steps[i] = decoded
+		x86.Mode64.DecodeInto(&r.insts[i], r.code[min(int(i), len(r.code)):])
 	}
-	return in
+	return &r.insts[i]
 }
 
 // inst is decode for an instruction that exists.
@@ -70,7 +77,7 @@ func (r *region) setHead(at offset) {
 func (r *region) target(head offset) *target { return &r.targets[head-r.from] }
 
 func (r *region) holds(at offset) bool     { return at-r.from < r.to-r.from }
-func (r *region) isDecoded(at offset) bool { return r.holds(at) && r.decoded.has(at-r.from) }
+func (r *region) isDecoded(at offset) bool { return r.holds(at) && r.steps[at-r.from] != unseen }
 func (r *region) isHead(at offset) bool    { return r.holds(at) && r.heads.has(at-r.from) }
 
 // nextHead returns the first head at or after an offset, and whether there is one.
@@ -104,14 +111,21 @@ func (c *Cache) followHeads() {
 // follow goes along straight-line code, until that ends or meets what is known.
 func (c *Cache) follow(at offset) {
 	r := &c.region
-	for r.holds(at) && !r.followed.has(at-r.from) && !c.copied(at) {
-		r.followed.add(at - r.from)
-		in := r.decode(at)
+	for r.holds(at) && r.steps[at-r.from] < followed && !c.copied(at) {
+		i := at - r.from
+		in := &r.insts[i]
+		if r.steps[i] == unseen { // as decode does, which is too large to be inlined
+			x86.Mode64.DecodeInto(in, r.code[min(int(i), len(r.code)):])
+		}
+		r.steps[i] = followed
 		next := at + offset(in.Len)
 		switch {
 		case in.Len == 0:
 			return
 		case in.Kind <= isa.Nop:
+			if in.RelAt == 0 && !c.entries.has(at) && !c.needsCheck(r.code[i:][:in.Len], in.OpAt) {
+				r.steps[i] = ordinary
+			}
 		case in.Kind == isa.CondJump:
 			c.addHead(next + offset(in.Rel))
 		case in.Kind == isa.Jump:

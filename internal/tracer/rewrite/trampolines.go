@@ -6,7 +6,7 @@ import (
 )
 
 // A state says what is known of a byte of the text.
-type state uint8
+type state = uint8
 
 const (
 	overwritten state = 1 << iota // no longer the original byte
@@ -27,13 +27,21 @@ const (
 // reclaim overwrites instructions that have been copied, so that nothing can run
 // them unnoticed.
 func (c *Cache) reclaim(from, to offset) {
+	const ones = 0x0101010101010101
 	states := c.state[from:to]
 	text := c.text[from:to]
-	for i, s := range states {
-		if s&occupied == 0 {
+	// Eight bytes at a time, as long as no jump lies there.
+	for len(states) >= 8 && le.Uint64(states)&(ones*uint64(occupied)) == 0 {
+		le.PutUint64(text, ones*int3)
+		le.PutUint64(states, le.Uint64(states)|ones*uint64(overwritten|reclaimed))
+		states = states[8:]
+		text = text[8:]
+	}
+	for i := range states {
+		if states[i]&occupied == 0 {
 			text[i] = int3
 		}
-		states[i] = s | overwritten | reclaimed
+		states[i] |= overwritten | reclaimed
 	}
 }
 

@@ -101,9 +101,7 @@ func (c *Cache) flush() {
 // publish lets threads into the unit. The original goes first, so that whatever
 // returns to it is noticed.
 func (u *unit) publish() {
-	for _, b := range u.blocks {
-		u.reclaim(b.from, b.to)
-	}
+	u.reclaimBlocks()
 	for _, l := range u.inPlaceCalls {
 		u.writeInPlaceCall(l)
 	}
@@ -127,6 +125,19 @@ func (u *unit) publish() {
 			u.patchEntry(at)
 		}
 	}
+}
+
+// reclaimBlocks overwrites the blocks' originals, those that adjoin in one go.
+func (u *unit) reclaimBlocks() {
+	var from, to offset
+	for _, b := range u.blocks {
+		if b.from != to {
+			u.reclaim(from, to)
+			from = b.from
+		}
+		to = b.to
+	}
+	u.reclaim(from, to)
 }
 
 // fail keeps the first reason why the program cannot go on.
