@@ -38,7 +38,7 @@ const (
 	// ScratchAt is where a slab has room for the result of a system call.
 	ScratchAt = 2 * nodeSize
 	recentAt  = PageSize
-	recent    = 1 << 16
+	recent    = 1 << 15
 	bucketsAt = recentAt + 4*recent
 )
 
