@@ -22,14 +22,12 @@ func Decode(code []byte, mode Mode) (in isa.Inst, ok bool) {
 }
 
 // DecodeInto implements [isa.Arch].
-func (m Mode) DecodeInto(in *isa.Inst, code []byte) int {
+func (m Mode) DecodeInto(in *isa.Inst, code []byte) int { return m.decodeQuickly(in, code) }
+
+// decodeSlowly is DecodeInto for any instruction.
+func (m Mode) decodeSlowly(in *isa.Inst, code []byte) int {
 	if len(code) < window {
 		return m.decodeShort(in, code)
-	}
-	if m == Mode64 {
-		if n := decodeQuickly(in, (*[window]byte)(code)); n > 0 {
-			return n
-		}
 	}
 	*in, _ = decodeFully((*[window]byte)(code), m == Mode64)
 	return int(in.Len)

@@ -64,8 +64,12 @@ func bit(b bool) uint8 {
 	return 0
 }
 
-// decodeQuickly decodes a common 64-bit instruction and returns its length, or 0 for any other.
-func decodeQuickly(in *isa.Inst, code *[window]byte) int {
+// decodeQuickly decodes a common 64-bit instruction, and passes any other on. Then most take only one call.
+func (m Mode) decodeQuickly(in *isa.Inst, bytes []byte) int {
+	if len(bytes) < window || m != Mode64 {
+		return m.decodeSlowly(in, bytes)
+	}
+	code := (*[window]byte)(bytes)
 	word := binary.LittleEndian.Uint64(code[:])
 	rex := bit(word&0xf0 == 0x40)
 	word >>= 8 * rex & 63
@@ -75,7 +79,7 @@ func decodeQuickly(in *isa.Inst, code *[window]byte) int {
 	r := &recipes[(uint(escaped)<<11|uint(op)<<3|uint(modRM>>3&7))%uint(len(recipes))]
 	// REX changes the length of a move of an immediate, and makes a nop an exchange.
 	if bit(r.length == 0)|rex&^escaped&(bit(op&0xf8 == 0xb8)&(code[0]>>3)|bit(op == 0x90)) != 0 {
-		return 0
+		return m.decodeSlowly(in, bytes)
 	}
 	at := rex + escaped
 	withoutBase := bit(modRM&0xc7 == 4) & bit(sib&7 == 5)

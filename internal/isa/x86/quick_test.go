@@ -9,20 +9,20 @@ import (
 )
 
 func TestQuickDecoderEqualsTheFullOne(t *testing.T) {
-	quick := 0
 	for _, prefix := range []string{"", "\x0f", "\x41", "\x48", "\x4d\x0f"} {
 		for n := range 1 << 17 {
 			var code [window]byte
 			copy(code[:], prefix+string([]byte{byte(n), byte(n >> 8), 0xa4 + byte(n>>16), 0x81, 0x92, 0xf3, 0x74}))
 			var got isa.Inst
-			if decodeQuickly(&got, &code) == 0 {
-				continue
-			}
-			quick++
-			if want, ok := decodeFully(&code, true); !ok || got != want {
+			Mode64.decodeQuickly(&got, code[:])
+			if want, ok := decodeFully(&code, true); got != want {
 				require.Failf(t, "the decoders differ", "% x: got %+v, want %+v (%t)", code[:8], got, want, ok)
 			}
 		}
 	}
-	require.Greater(t, quick, 400_000)
+	withRecipe := 0
+	for _, r := range recipes {
+		withRecipe += int(bit(r.length > 0))
+	}
+	require.Greater(t, withRecipe, len(recipes)*3/4, "or the full decoder has been compared with itself")
 }
