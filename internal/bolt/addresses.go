@@ -46,9 +46,12 @@ func newAddressRoute(binary *graph.Binary, data *branch.Set) *addressRoute {
 
 // locate finds the ends of traces. Declared holds the sources that an R record calls returns.
 func (r *addressRoute) locate(traces []branch.Record, found []ends, declared map[uint64]bool) {
+	to := int32(graph.None)
 	for i := range traces {
 		t := &traces[i]
-		found[i] = ends{r.funcAt(t, branch.From, t.From), r.funcAt(t, branch.To, t.To), t.From == branch.FromReturn || declared[t.From]}
+		to = r.funcAt(t, branch.To, t.To, to) // traces come clustered by their targets
+		from := r.funcAt(t, branch.From, t.From, to)
+		found[i] = ends{from, to, t.From == branch.FromReturn || declared[t.From]}
 	}
 	// In a loop of its own, the processor can wait for the code of many traces at once.
 	for i := range traces {
@@ -60,9 +63,13 @@ func (r *addressRoute) locate(traces []branch.Record, found []ends, declared map
 	}
 }
 
-func (r *addressRoute) funcAt(t *branch.Record, end branch.Ends, addr uint64) int32 {
+// funcAt returns the function at one of a trace's addresses. It tries a likely one first.
+func (r *addressRoute) funcAt(t *branch.Record, end branch.Ends, addr uint64, likely int32) int32 {
 	if t.Foreign&end != 0 {
 		return graph.None
+	}
+	if likely != graph.None && r.binary.Funcs[likely].Contains(addr) {
+		return likely
 	}
 	return r.binary.FuncAt(addr)
 }

@@ -100,10 +100,7 @@ func (w *walker) findSteps() {
 
 func (w *walker) addRun(t *locatedTrace) {
 	extent := &w.route.binary.Funcs[w.Index]
-	end := w.Index
-	if t.Foreign&branch.End != 0 || !extent.Contains(t.End) {
-		end = w.route.funcAt(&t.Record, branch.End, t.End)
-	}
+	end := w.route.funcAt(&t.Record, branch.End, t.End, w.Index)
 	if end == graph.None {
 		return
 	}

@@ -59,6 +59,7 @@ type attacher struct {
 	misfits, undecodable losses
 	branchesAcross       []Branch
 	runsAcross           []Run
+	latest               point // the last target; records come clustered by theirs
 }
 
 func newAttacher(code *cfg.Program, form Form, branches []Branch, runs []Run) attacher {
@@ -88,7 +89,7 @@ func (p point) inst() cfg.Inst { return p.fn.Insts[p.Inst] }
 
 // locateNear is locate for an address that mostly lies in the same function as another point.
 func (a *attacher) locateNear(near point, addr uint64, foreign bool) point {
-	if near.Inside() && !foreign {
+	if near.fn != nil && near.Inside() && !foreign {
 		if inst := near.fn.Find(addr); inst >= 0 {
 			return point{Place{near.Func, int32(inst)}, addr, near.fn}
 		}
@@ -150,7 +151,8 @@ func (a *attacher) trace(t *branch.Record) {
 	if t.Count == 0 {
 		return
 	}
-	to := a.locate(t.To, t.Foreign&branch.To != 0)
+	to := a.locateNear(a.latest, t.To, t.Foreign&branch.To != 0)
+	a.latest = to
 	if t.HasBranch() {
 		a.branch(a.locateNear(to, t.From, t.Foreign&branch.From != 0), to, t.Count)
 	}
