@@ -13,25 +13,25 @@ const batchSize = 2048
 // A table that it has been given must be left alone until wait returns.
 type adder struct {
 	batches chan batch
-	spare   chan []branch.Record
+	spare   chan []sum
 	// wait returns once all is added, and ends the adder. It may be called again.
 	wait func()
 }
 
 type batch struct {
-	table   *sumTable
-	records []branch.Record
+	table *sumTable
+	sums  []sum
 }
 
 func newAdder() *adder {
 	const queued = 16 // which bridges the pauses of either side
-	a := &adder{batches: make(chan batch, queued), spare: make(chan []branch.Record, queued)}
+	a := &adder{batches: make(chan batch, queued), spare: make(chan []sum, queued)}
 	var worker sync.WaitGroup
 	worker.Go(func() {
 		for b := range a.batches {
-			b.table.addAll(b.records)
+			b.table.addAll(b.sums)
 			select {
-			case a.spare <- b.records[:0]:
+			case a.spare <- b.sums[:0]:
 			default:
 			}
 		}
@@ -53,11 +53,19 @@ func (a *adder) flush(f *mappedFile) {
 	}
 }
 
-// next returns room for a record that is to be added to a file's branches.
-func (a *adder) next(f *mappedFile) *branch.Record {
-	if len(f.pending) == batchSize {
+// add has a record added to a file's branches.
+func (a *adder) add(f *mappedFile, r *branch.Record) {
+	key, fits := keyOf(r.From, r.To, r.End, r.Foreign, r.InStack)
+	if !fits {
+		f.wide.Add(*r)
+		return
+	}
+	a.addSum(f, sum{key, r.Count, r.Mispredicted})
+}
+
+func (a *adder) addSum(f *mappedFile, s sum) {
+	if len(f.pending) >= batchSize {
 		a.flush(f)
 	}
-	f.pending = append(f.pending, branch.Record{})
-	return &f.pending[len(f.pending)-1]
+	f.pending = append(f.pending, s)
 }

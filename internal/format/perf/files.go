@@ -19,8 +19,9 @@ type mappedFile struct {
 	// candidate says that the file may be the binary, so that its records are counted.
 	candidate bool
 	branches  *sumTable
-	pending   []branch.Record // not yet handed to the adder
-	plain     branch.Set      // the samples without stacks
+	pending   []sum      // not yet handed to the adder
+	wide      branch.Set // the branches whose addresses do not fit a sum
+	plain     branch.Set // the samples without stacks
 	samples   uint64
 }
 

@@ -20,6 +20,7 @@ func (c *counter) sum(files []*mappedFile) *Recording {
 		r.InBinary += f.samples
 		if c.stacks > 0 {
 			f.branches.moveTo(&r.Set)
+			r.Take(&f.wide)
 		} else {
 			r.Take(&f.plain)
 		}

@@ -52,7 +52,10 @@ func (c *counter) addStack(stack []entry, count uint64) {
 	}
 	// The newest entry has no run.
 	t := step{end: location{addr: branch.None}, count: count}
-	for i := range stack {
+	for i := 0; i < len(stack); i++ {
+		if i > 1 && i < oldest && t.end.file == c.recent.file {
+			i += c.addMiddle(stack[i:oldest], &t)
+		}
 		e := &stack[i]
 		t.from = c.locate(e.from)
 		t.to = c.locate(e.to)
@@ -68,14 +71,34 @@ func (c *counter) addStack(stack []entry, count uint64) {
 			t.position |= branch.Oldest
 		}
 		if t.from.file != nil {
-			t.fill(c.adder.next(t.from.file), t.from.file)
+			c.addStep(&t, t.from.file)
 		}
 		if t.to.file != nil && t.to.file != t.from.file {
-			t.fill(c.adder.next(t.to.file), t.to.file)
+			c.addStep(&t, t.to.file)
 		}
 		t.end.file = t.from.file
 		t.end.addr = t.from.addr
 	}
+}
+
+// addMiddle adds entries from the middle of a stack, as long as they lie in the mapping that was used last,
+// as nearly all do. The run of the first ends there too. It returns how many it has added.
+func (c *counter) addMiddle(entries []entry, t *step) int {
+	m := c.recent
+	for i := range entries {
+		e := &entries[i]
+		key, fits := keyOf(e.from+m.bias, e.to+m.bias, t.end.addr, 0, 0)
+		if !fits || !m.contains(e.from) || !m.contains(e.to) {
+			return i
+		}
+		s := sum{key: key, count: t.count}
+		if e.mispredicted {
+			s.mispredicted = t.count
+		}
+		c.adder.addSum(m.file, s)
+		t.end.addr = e.from + m.bias
+	}
+	return len(entries)
 }
 
 // A step is an entry and the run that follows it.
@@ -86,10 +109,9 @@ type step struct {
 	position      branch.Position
 }
 
-// fill makes an empty record the step as f sees it, without the addresses that lie in other files.
-func (t *step) fill(r *branch.Record, f *mappedFile) {
-	r.Count = t.count
-	r.InStack = t.position
+// addStep adds the step as f sees it, without the addresses that lie in other files.
+func (c *counter) addStep(t *step, f *mappedFile) {
+	r := branch.Record{Count: t.count, InStack: t.position}
 	if t.mispredicted {
 		r.Mispredicted = t.count
 	}
@@ -108,4 +130,5 @@ func (t *step) fill(r *branch.Record, f *mappedFile) {
 	} else {
 		r.Foreign |= branch.End
 	}
+	c.adder.add(f, &r)
 }

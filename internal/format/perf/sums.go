@@ -15,8 +15,6 @@ import (
 type sumTable struct {
 	slots []sum // open-addressed; the length is a power of two
 	used  int
-	// wide holds the records with an address that needs more than 32 bits.
-	wide branch.Set
 }
 
 // A sum is a record's counts. The count of an empty slot is 0.
@@ -30,10 +28,11 @@ type sumKey struct {
 	rest   uint64 // the run's end plus 1, so that branch.None is 0, above the flags
 }
 
-func keyOf(r *branch.Record) (key sumKey, fits bool) {
-	end := r.End + 1
-	key = sumKey{r.From<<32 | r.To, end<<32 | uint64(r.Foreign)<<8 | uint64(r.InStack)}
-	return key, r.From|r.To|end <= math.MaxUint32
+// keyOf returns the key of a record with these fields, unless an address needs more than 32 bits.
+func keyOf(from, to, end uint64, foreign branch.Ends, position branch.Position) (key sumKey, fits bool) {
+	end++
+	key = sumKey{from<<32 | to, end<<32 | uint64(foreign)<<8 | uint64(position)}
+	return key, from|to|end <= math.MaxUint32
 }
 
 func (s *sum) record() branch.Record {
@@ -61,10 +60,10 @@ func (t *sumTable) find(key sumKey) *sum {
 	}
 }
 
-// addAll adds records, none of which has a count of 0.
-func (t *sumTable) addAll(records []branch.Record) {
+// addAll adds sums, none of which has a count of 0.
+func (t *sumTable) addAll(sums []sum) {
 	const batchSize = 64 // what their slots take fits the fastest cache
-	for batch := range slices.Chunk(records, batchSize) {
+	for batch := range slices.Chunk(sums, batchSize) {
 		t.reserve(len(batch))
 		t.warm(batch)
 		for i := range batch {
@@ -73,29 +72,23 @@ func (t *sumTable) addAll(records []branch.Record) {
 	}
 }
 
-// warm brings the records' slots into the processor's cache. In a loop that decides nothing, it waits for many at once.
-func (t *sumTable) warm(records []branch.Record) {
+// warm brings the sums' slots into the processor's cache. In a loop that decides nothing, it waits for many at once.
+func (t *sumTable) warm(sums []sum) {
 	var seen uint64
-	for i := range records {
-		key, _ := keyOf(&records[i])
-		seen += t.slots[t.home(key)].count
+	for i := range sums {
+		seen += t.slots[t.home(sums[i].key)].count
 	}
 	runtime.KeepAlive(seen)
 }
 
-func (t *sumTable) add(r *branch.Record) {
-	key, fits := keyOf(r)
-	if !fits {
-		t.wide.Add(*r)
-		return
-	}
-	s := t.find(key)
+func (t *sumTable) add(more *sum) {
+	s := t.find(more.key)
 	if s.count == 0 {
-		s.key = key
+		s.key = more.key
 		t.used++
 	}
-	s.count += r.Count
-	s.mispredicted += r.Mispredicted
+	s.count += more.count
+	s.mispredicted += more.mispredicted
 }
 
 // reserve makes room for n more records. Searches stay short while a third of the slots is empty.
@@ -121,6 +114,5 @@ func (t *sumTable) moveTo(set *branch.Set) {
 		}
 	}
 	set.Take(&narrow)
-	set.Take(&t.wide)
 	*t = sumTable{}
 }

@@ -21,10 +21,16 @@ func TestSumTableAddsUpAsASetDoes(t *testing.T) {
 			Foreign: branch.Ends(random.IntN(8)), InStack: branch.Position(random.IntN(8)),
 		}
 	}
-	var table sumTable
 	var got, want branch.Set
-	table.addAll(records)
-	table.moveTo(&got)
+	file := newMappedFile(fileKey{})
+	adder := newAdder()
+	for i := range records {
+		adder.add(file, &records[i])
+	}
+	adder.flush(file)
+	adder.wait()
+	file.branches.moveTo(&got)
+	got.Take(&file.wide)
 	want.AddAll(records)
 
 	slices.SortFunc(got.Records, branch.Compare)
