@@ -43,6 +43,9 @@ func (l Loader) Data() (data *format.Branches, doubt, err error) {
 	if err := s.link(); err != nil {
 		return nil, nil, err
 	}
+	if branch.FromStacks(s.Addressed.Records) {
+		s.Addressed.Cluster() // they come in no order, where a file's order may decide BOLT's ties
+	}
 	if profile.Attach(l.Code, thinned(&s.Addressed)).MatchedShare() >= leastMatched {
 		return &s.Branches, nil, nil
 	}
