@@ -1,7 +1,9 @@
 package elfbin_test
 
 import (
+	"bytes"
 	"debug/elf"
+	"encoding/binary"
 	"fmt"
 	"slices"
 	"strings"
@@ -83,6 +85,28 @@ func TestUntidySymbols(t *testing.T) {
 		assert.Equal(t, tt.want, strings.Join(got, " "), name)
 		assert.Equal(t, []int{-1, -1, -1}, []int{f.FuncAt(elftest.Text - 1), f.FuncAt(elftest.Text + 100), f.FuncAt(^uint64(0))}, name)
 	}
+}
+
+func TestPaddingOfAStrippedFileIsNoFunction(t *testing.T) {
+	whole := openFixture(t, "pack-gcc")
+	data := bytes.Clone(fixturetest.Bytes(t, "pack-gcc"))
+	// A section's type lies 4 bytes into its header, and the file's header says at 0x28 where those start.
+	const headerSize = 64
+	symbols := binary.LittleEndian.Uint64(data[0x28:]) + headerSize*uint64(whole.Section(".symtab").Index)
+	binary.LittleEndian.PutUint32(data[symbols+4:], uint32(elf.SHT_NULL))
+	stripped, err := elftest.Read(data)
+	require.NoError(t, err)
+	require.True(t, stripped.Stripped())
+
+	gaps := 0
+	for i, frame := range whole.Frames[1:] {
+		end := whole.Frames[i].Addr + whole.Frames[i].Size
+		if end < frame.Addr && frame.Addr-end < 16 && whole.FuncAt(end) < 0 {
+			gaps++
+			assert.Equal(t, -1, stripped.FuncAt(end), "%#x", end)
+		}
+	}
+	assert.Positive(t, gaps)
 }
 
 func TestColdPartsOfStaticsWithOneName(t *testing.T) {

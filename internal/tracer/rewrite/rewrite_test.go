@@ -10,6 +10,7 @@ import (
 
 	"github.com/pgogate/pgogate/internal/fixturetest"
 	"github.com/pgogate/pgogate/internal/input"
+	"github.com/pgogate/pgogate/internal/isa"
 	"github.com/pgogate/pgogate/internal/isa/x86"
 	"github.com/pgogate/pgogate/internal/program/cfg"
 	"github.com/pgogate/pgogate/internal/program/elfbin"
@@ -90,6 +91,40 @@ func TestMailboxServesARequest(t *testing.T) {
 	c.Serve()
 	assert.NotZero(t, c.lookUp(main))
 	assert.Equal(t, mailboxOpen, c.mailbox().Load())
+}
+
+func TestCallsOfAFunctionThatAnotherObjectReturnedForGetTrampolines(t *testing.T) {
+	bin := open(t, "calc-gcc")
+	c, err := newCache(bin)
+	require.NoError(t, err)
+	first, second := twoCallsOfOneFunction(t, bin)
+
+	c.find(c.offset(first.addr))
+	require.NotContains(t, c.trampolines, c.offset(first.end()))
+	c.arrive(c.offset(first.end()))
+	c.find(c.offset(second.addr))
+	assert.Contains(t, c.trampolines, c.offset(second.end()))
+}
+
+// twoCallsOfOneFunction returns calls, from two functions, of a third in the same binary.
+func twoCallsOfOneFunction(t *testing.T, bin *elfbin.File) (first, second inst) {
+	t.Helper()
+	earlier := map[uint64]inst{}
+	for i := range bin.Funcs {
+		fn := cfg.Decode(bin, &bin.Funcs[i])
+		for k, in := range fn.Insts {
+			call := inst{in.Inst, fn.Address(k), fn.Bytes(k)}
+			if in.Kind != isa.Call || call.end() == fn.End() || bin.Funcs[bin.FuncAt(call.target())].PLT {
+				continue
+			}
+			if other, ok := earlier[call.target()]; ok && other.addr < fn.Addr {
+				return other, call
+			}
+			earlier[call.target()] = call
+		}
+	}
+	require.Fail(t, "no function has two callers")
+	return first, second
 }
 
 func TestAddressMapHoldsABlockAtEveryByte(t *testing.T) {
