@@ -17,7 +17,7 @@ const (
 	// smallHeap is the size up to which that holds. With a large input, the heap gets there anyway.
 	smallHeap = 144 << 20
 	// headroom is what a larger heap grows by, since five times a large heap is too much memory.
-	headroom = 48 << 20
+	headroom = 64 << 20
 	// leastGrowth is the percentage that keeps the collections of a very large heap few.
 	leastGrowth = 25
 	// largeFile is the size of an input from which huge pages save more than the few

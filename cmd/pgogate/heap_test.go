@@ -18,7 +18,7 @@ func TestGrowthOfTheHeap(t *testing.T) {
 		{"a large input goes straight to 144 MiB", 12, true, 1100},
 		{"and no further while nothing is live", 0, true, 3500},
 		{"near 144 MiB", 72, false, 100},
-		{"beyond it, by 48 MiB", 160, true, 30},
+		{"beyond it, by 64 MiB", 160, true, 40},
 		{"a very large heap, by a quarter", 4096, true, 25},
 	} {
 		assert.Equal(t, test.want, growth(test.liveMiB<<20, test.large), test.name)

@@ -32,13 +32,14 @@ var families = []family{
 	{metric.Accuracy, []need{needTrace}, (*Loaded).accuracyFamily},
 	{metric.Flow, []need{needProfile}, (*Loaded).flowFamily},
 	{metric.Bolt, []need{needProfile}, (*Loaded).boltFamily},
-	{metric.Layout, []need{needProfile}, (*Loaded).layoutFamily},
 	{metric.Summary, []need{needProfdata}, (*Loaded).summaryFamily},
 	{metric.Match, []need{needProfdata}, (*Loaded).matchFamily},
 	{metric.Go, []need{needGoProfile}, (*Loaded).goFamily},
 	{metric.GCC, []need{needGCCProfile}, (*Loaded).gccFamily},
 	{metric.Sample, []need{needTrace, needProfile}, (*Loaded).sampleFamily},
 	{metric.Build, []need{needBinary}, (*Loaded).buildFamily},
+	// This one comes last, since it holds up a worker until BOLT's view is made.
+	{metric.Layout, []need{needProfile}, (*Loaded).layoutFamily},
 }
 
 // A need is a kind of input, named as its flag is.
