@@ -2,6 +2,7 @@ package tracer_test
 
 import (
 	"bytes"
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -41,6 +42,7 @@ func TestKernelTreatsTheProgramAsNatively(t *testing.T) {
 		{mode: "continued", warning: late},
 		{mode: "handled_signal"},
 		{mode: "long_transfer"},
+		{mode: "vectored_write", warning: "cut a vectored write short"},
 		{mode: "abandoned", calls: 1000},
 		{mode: "killed_in_loop", calls: 1000},
 		{mode: "sandboxed", calls: 1000},
@@ -48,11 +50,13 @@ func TestKernelTreatsTheProgramAsNatively(t *testing.T) {
 		{mode: "syscall_leaves_address"},
 		{mode: "many_pairs", calls: 1000},
 		{mode: "profiled", warning: "its profile is useless"},
+		{mode: "perf_event", warning: "opened a perf event"},
 		{mode: "debugger", warning: "called ptrace"},
 		{mode: "lock_memory", warning: "ulimit -l"},
 		{mode: "filter_by_address", refusal: "tests the address of each system call"},
 		{mode: "dispatch", refusal: "dispatched by their address"},
 		{mode: "single_step", refusal: "trap flag"},
+		{mode: "shadow_stack", refusal: "shadow stack"},
 	} {
 		t.Run(c.mode, func(t *testing.T) {
 			t.Parallel()
@@ -226,6 +230,37 @@ func TestPIDNamespaceWithTheOuterProc(t *testing.T) {
 	}
 	require.NoError(t, cmd.Wait(), &stderr)
 	assertProbed(t, life, &tracer.Result{Trace: trace}, 4000)
+}
+
+// Only root can make a program that sets another user's ID, and only an ordinary user's tracer takes that right away.
+func TestSetUserIDProgramIsWarnedOf(t *testing.T) {
+	const user, owner = 65534, 65533
+	inner, _ := pgogateTrace(t)
+	dir := t.TempDir()
+	require.NoError(t, os.Chmod(filepath.Dir(dir), 0o711))
+	if err := os.Chown(dir, user, user); err != nil || os.Geteuid() != 0 {
+		t.Skip("needs root")
+	}
+	install := func(source, name string, mode os.FileMode) {
+		path := filepath.Join(dir, name)
+		data, err := os.ReadFile(source)
+		require.NoError(t, err)
+		require.NoError(t, os.WriteFile(path, data, 0o600))
+		require.NoError(t, os.Chown(path, owner, owner))
+		require.NoError(t, os.Chmod(path, mode))
+	}
+	install(inner.Path, "pgogate", 0o755)
+	install(program(t, "life"), "life", 0o755|os.ModeSetuid)
+
+	cmd := exec.Command("./pgogate", "trace", "-o", "run", "--", "./life", "plain")
+	cmd.Dir = dir
+	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: user, Gid: user}}
+	out, err := cmd.CombinedOutput()
+	if errors.Is(err, os.ErrPermission) {
+		t.Skip("needs a temporary folder that other users can reach")
+	}
+	require.NoError(t, err, "%s", out)
+	assert.Contains(t, string(out), `life" ran without the rights that its file grants`)
 }
 
 func TestLoader(t *testing.T) {

@@ -21,6 +21,7 @@
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
+#include <sys/uio.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -98,6 +99,21 @@ static void long_transfer(void) {
   assert(write(ends[0], sent, SIZE) == SIZE);
   assert(recv(ends[0], received, SIZE, MSG_WAITALL) == SIZE);
   assert(!memcmp(sent, received, SIZE));
+}
+
+// The other end starts to read only after several signals, so the write has to wait.
+static void vectored_write(void) {
+  static char buffer[1 << 20];
+  int ends[2];
+  pester(SIGWINCH);
+  assert(!pipe(ends));
+  if (!fork()) {
+    close(ends[1]);
+    usleep(300000);
+    while (read(ends[0], buffer, sizeof buffer) > 0) continue;
+    _exit(0);
+  }
+  assert(writev(ends[1], &(struct iovec){buffer, sizeof buffer}, 1) > 0);
 }
 
 // Signals that no handler gets.
@@ -223,6 +239,15 @@ static void profiled(void) {
   while (seen < 10) continue;
 }
 
+// The call cannot return once it has succeeded, since the shadow stack would be empty.
+static void shadow_stack(void) {
+  enum { ENABLE = 0x5001, SHADOW_STACK = 1 };
+  long result = SYS_arch_prctl;
+  __asm__ volatile("syscall" : "+a"(result) : "D"(ENABLE), "S"(SHADOW_STACK) : "rcx", "r11");
+  _exit(result ? 77 : 0);
+}
+
+static void perf_event(void) { syscall(SYS_perf_event_open, 0, 0, -1, -1, 0); }
 static void debugger(void) { ptrace(PTRACE_PEEKDATA, getpid(), 0, 0); }
 static void lock_memory(void) { mlockall(MCL_FUTURE); }
 
@@ -261,6 +286,6 @@ int main(int argc, char **argv) {
   MODE(with_sigwait) MODE(with_signalfd) MODE(abandoned) MODE(killed_in_loop)
   MODE(sandboxed) MODE(sandbox_kills) MODE(launcher) MODE(strict) MODE(filter_by_address)
   MODE(dispatch) MODE(single_step) MODE(syscall_leaves_address) MODE(profiled) MODE(debugger) MODE(lock_memory)
-  MODE(many_threads) MODE(large_heap) MODE(many_pairs)
+  MODE(vectored_write) MODE(shadow_stack) MODE(perf_event) MODE(many_threads) MODE(large_heap) MODE(many_pairs)
   return 2;
 }
