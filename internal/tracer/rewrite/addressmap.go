@@ -7,12 +7,16 @@ import "errors"
 // slot that lies at that offset, so neighbours share a page, and goes upward. Entries are seldom closer than a slot's size.
 const slotSize = 8
 
+// stubKey is added to an offset for the entry that holds its stub's number in [Cache.stubs], counted
+// from 1. No thread looks for that, and it lies where the copy's entry is looked for anyway.
+const stubKey offset = 1 << 31
+
 // addressMapSize leaves room for the entries that a dense end of the text pushes beyond it.
 func (p *Plan) addressMapSize() position { return position(p.TextSize + 1<<20) }
 
 // slotOf returns the slot that holds an offset, or else the empty one that would.
 func (c *Cache) slotOf(at offset) (slot, copied position) {
-	for slot = position(at) &^ (slotSize - 1); ; slot += slotSize {
+	for slot = position(at&^stubKey) &^ (slotSize - 1); ; slot += slotSize {
 		entry := le.Uint64(c.copy[slot:])
 		if entry == 0 || offset(entry) == at {
 			return slot, position(entry >> 32)
@@ -26,15 +30,15 @@ func (c *Cache) lookUp(at offset) position {
 	return copied
 }
 
-// enter adds a block to the address map, unless a call's return has its place already.
-func (c *Cache) enter(b block) {
-	slot, copied := c.slotOf(b.from)
+// enter adds an entry to the address map, unless a call's return has its place already.
+func (c *Cache) enter(at offset, to position) {
+	slot, copied := c.slotOf(at)
 	switch {
 	case copied != 0:
 	case slot+slotSize == c.addressMapSize(): // the last slot stays empty, to end every search
 		c.fail(errors.New("its code has more blocks than there is room to list"))
 	default:
-		store(c.copy, slot, le.AppendUint64(make([]byte, 0, slotSize), uint64(b.at)<<32|uint64(b.from)))
+		store(c.copy, slot, le.AppendUint64(make([]byte, 0, slotSize), uint64(to)<<32|uint64(at)))
 	}
 }
 

@@ -77,7 +77,7 @@ func (u *unit) edge(in *inst, to uint64, kind tally.Kind) edge {
 
 // emitLink adds a jump or call to the copy of an address. One that leads to a stub is redirected while threads run it.
 func (u *unit) emitLink(opcode byte, target uint64, before position) {
-	if at := u.offset(target); target-u.Low < u.TextSize && !u.region.isHead(at) && !u.copied(at) {
+	if at := u.offset(target); target-u.Low < u.TextSize && !u.region.isHead(at) && u.lookUp(at) == 0 {
 		u.asm.keepTogether(1, 4)
 	}
 	u.asm.bytes(opcode)

@@ -38,7 +38,7 @@ type Cache struct {
 	inPlace     map[offset]position // the calls written into the text, and the jump that leads to each
 	veneers     map[offset]position // kept for a thread that was on a veneer as it went
 	tailCallers map[uint64]bool     // the functions for which another object has returned
-	stubs       map[offset]stub
+	stubs       []stub
 	stubUsers   []stubUser
 	resumptions map[resumption]position
 	resumed     map[offset]uint32 // the counter of the resumptions before each branch
@@ -73,7 +73,7 @@ func (p *Plan) NewCache(text, copied []byte, place uint64) (*Cache, error) {
 		inPlace:     map[offset]position{},
 		tailCallers: map[uint64]bool{},
 		veneers:     map[offset]position{},
-		stubs:       make(map[offset]stub, p.TextSize/bytesPerStub),
+		stubs:       make([]stub, 0, p.TextSize/bytesPerStub),
 		liveness:    new(liveness),
 		resumptions: map[resumption]position{},
 		resumed:     map[offset]uint32{},
@@ -149,7 +149,7 @@ func (c *Cache) stopped(at position, rcx uint64) position {
 		}
 	}
 	if m, _ := c.markAt(c.Place + uint64(at)); m.kind == heading {
-		if c.stubs[m.origin].breakpoint == at {
+		if s := c.stubFor(m.origin); s != nil && s.breakpoint == at {
 			return c.find(m.origin)
 		}
 	}

@@ -132,7 +132,7 @@ func TestAddressMapHoldsABlockAtEveryByte(t *testing.T) {
 	require.NoError(t, err)
 	const blocks = 1000
 	for at := c.outside - blocks; at < c.outside; at++ {
-		c.enter(block{from: at, at: position(at) + 1})
+		c.enter(at, position(at)+1)
 	}
 	for at := c.outside - blocks; at < c.outside; at++ {
 		require.Equal(t, position(at)+1, c.lookUp(at))

@@ -13,18 +13,26 @@ type stubUser struct {
 	previous      int32 // user of the same stub, or 0
 }
 
+// stubFor returns the stub for an offset, or nil.
+func (c *Cache) stubFor(at offset) *stub {
+	number := c.lookUp(at | stubKey)
+	if number == 0 {
+		return nil
+	}
+	return &c.stubs[number-1]
+}
+
 // linkToStub points a link at the stub for its target.
 func (c *Cache) linkToStub(l link) {
 	target := c.offset(l.target)
-	var s stub
-	if c.state[target]&stubbed != 0 {
-		s = c.stubs[target]
-	} else {
-		s = c.emitStub(target)
+	s := c.stubFor(target)
+	if s == nil {
+		c.stubs = append(c.stubs, c.emitStub(target))
+		c.enter(target|stubKey, position(len(c.stubs)))
+		s = &c.stubs[len(c.stubs)-1]
 	}
 	c.stubUsers = append(c.stubUsers, stubUser{l.field, l.before, s.lastUser})
 	s.lastUser = int32(len(c.stubUsers))
-	c.stubs[target] = s
 	c.asm.bind(l.field, s.at-l.before)
 }
 
@@ -43,13 +51,15 @@ func (c *Cache) emitStub(target offset) (s stub) {
 	a.keepTogether(0, longJump)
 	s.breakpoint = a.here()
 	a.bytes(int3, int3, int3, int3, int3)
-	c.state[target] |= stubbed
 	return s
 }
 
-// bypassStub leads the users of a block's stub, and the threads that are in it, to the block.
+// bypassStub leads the users of a block's stub, if it has one, and the threads that are in it, to the block.
 func (c *Cache) bypassStub(b block) {
-	s := c.stubs[b.from]
+	s := c.stubFor(b.from)
+	if s == nil {
+		return
+	}
 	for i := s.lastUser; i > 0; i = c.stubUsers[i-1].previous {
 		user := c.stubUsers[i-1]
 		redirect(c.copy, user.field, b.at-user.before)

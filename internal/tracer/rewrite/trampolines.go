@@ -13,7 +13,6 @@ const (
 	reclaimed                     // of an instruction that has been copied, or padding
 	start                         // an instruction starts here
 	head                          // the address map leads to its copy
-	stubbed                       // a stub stands in for its copy
 	entryPoint                    // control may arrive here from outside, so no jump may cover it
 	pinned                        // must stay a breakpoint
 	occupied                      // part of a jump

@@ -73,15 +73,14 @@ func (c *Cache) translate(at offset) {
 // resolveLinks points each link at its target's copy, or at a stub that stands in for it.
 func (u *unit) resolveLinks() {
 	for _, l := range u.links {
-		at := offset(l.target - u.Low)
-		switch {
-		case l.target-u.Low >= u.TextSize:
+		at := u.offset(l.target)
+		if l.target-u.Low >= u.TextSize {
 			u.relocate(l.field, l.field+4, l.target)
-		case u.region.isHead(at):
+		} else if u.region.isHead(at) {
 			u.asm.bind(l.field, u.region.target(at).copy-l.before)
-		case u.copied(at):
-			u.asm.bind(l.field, u.lookUp(at)-l.before)
-		default:
+		} else if copied := u.lookUp(at); copied != 0 {
+			u.asm.bind(l.field, copied-l.before)
+		} else {
 			u.linkToStub(l)
 		}
 	}
@@ -106,14 +105,12 @@ func (u *unit) publish() {
 		u.writeInPlaceCall(l)
 	}
 	for _, b := range u.resumes {
-		u.enter(b)
+		u.enter(b.from, b.at)
 	}
 	for _, b := range u.blocks {
 		u.state[b.from] |= head
-		u.enter(b)
-		if u.state[b.from]&stubbed != 0 {
-			u.bypassStub(b)
-		}
+		u.enter(b.from, b.at)
+		u.bypassStub(b)
 	}
 	u.returns = slices.DeleteFunc(u.returns, func(at offset) bool { return !u.copied(at) || u.trampolines[at] != 0 })
 	for _, at := range u.returns {
