@@ -45,7 +45,8 @@ type File struct {
 	debug      *File // holds the symbols and DWARF; may be the file itself
 	symbols    SymbolTable
 	index      funcIndex
-	goText     extent // the code that Go's linker wrote; empty in any other program
+	withLSDA   []Frame // those of Frames that have an exception table
+	goText     extent  // the code that Go's linker wrote; empty in any other program
 	dataInCode []Range
 	dwarf      func() *debugInfo
 	origins    func() []Origin

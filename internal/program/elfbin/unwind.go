@@ -1,12 +1,11 @@
 package elfbin
 
 import (
-	"cmp"
 	"fmt"
-	"slices"
 	"sort"
 
 	"github.com/pgogate/pgogate/internal/input"
+	"github.com/pgogate/pgogate/internal/radix"
 )
 
 // A Frame is an entry of the unwind table (an FDE of .eh_frame).
@@ -105,7 +104,12 @@ func (f *File) readFrames() error {
 		}
 		c.Seek(at + min(size, maxCode))
 	}
-	slices.SortFunc(f.Frames, func(a, b Frame) int { return cmp.Compare(a.Addr, b.Addr) })
+	radix.Sort(f.Frames, func(frame Frame) uint64 { return frame.Addr })
+	for _, frame := range f.Frames {
+		if frame.LSDA != 0 {
+			f.withLSDA = append(f.withLSDA, frame)
+		}
+	}
 	return c.Err()
 }
 
@@ -147,13 +151,11 @@ func (c unwindCursor) frame(common cie) Frame {
 // CallSites returns the exception ranges of the frames that start in [start, end).
 func (f *File) CallSites(start, end uint64) ([]CallSite, error) {
 	var sites []CallSite
-	first := sort.Search(len(f.Frames), func(i int) bool { return f.Frames[i].Addr >= start })
-	for _, frame := range f.Frames[first:] {
+	frames := f.withLSDA
+	first := sort.Search(len(frames), func(i int) bool { return frames[i].Addr >= start })
+	for _, frame := range frames[first:] {
 		if frame.Addr >= end {
 			break
-		}
-		if frame.LSDA == 0 {
-			continue
 		}
 		part := fmt.Sprintf("exception table at %#x", frame.LSDA)
 		c := unwindCursor{input.NewCursor(f.Path, part, f.From(frame.LSDA)), frame.LSDA, f.WordSize()}

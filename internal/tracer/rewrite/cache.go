@@ -60,7 +60,7 @@ type Cache struct {
 // NewCache fills text, which is to be mapped over the executable segments, and starts
 // the copy, which is to be mapped at place. Both must be zero and of the plan's sizes.
 func (p *Plan) NewCache(text, copied []byte, place uint64) (*Cache, error) {
-	const bytesPerStub = 512 // in a run that reaches a quarter of the code
+	const bytesPerStub, bytesPerTrampoline = 512, 2048 // in a run that reaches a quarter of the code
 	c := &Cache{
 		Plan:        p,
 		Place:       place,
@@ -68,12 +68,13 @@ func (p *Plan) NewCache(text, copied []byte, place uint64) (*Cache, error) {
 		copy:        copied,
 		state:       make([]state, p.TextSize+1),
 		visited:     make([]bool, len(p.bin.Funcs)),
-		trampolines: map[offset]position{},
-		jumps:       map[offset]offset{},
+		trampolines: make(map[offset]position, p.TextSize/bytesPerTrampoline),
+		jumps:       make(map[offset]offset, p.TextSize/bytesPerTrampoline),
 		inPlace:     map[offset]position{},
 		tailCallers: map[uint64]bool{},
 		veneers:     map[offset]position{},
 		stubs:       make([]stub, 0, p.TextSize/bytesPerStub),
+		stubUsers:   make([]stubUser, 0, 2*p.TextSize/bytesPerStub),
 		liveness:    new(liveness),
 		resumptions: map[resumption]position{},
 		resumed:     map[offset]uint32{},

@@ -66,12 +66,13 @@ type edge struct {
 }
 
 func newCounterMap(low, textSize uint64) CounterMap {
-	m := CounterMap{low: low, outside: offset(textSize), sites: make([]site, 1)}
+	m := CounterMap{low: low, outside: offset(textSize)}
 	m.buckets = 1 << min(max(bits.Len64(textSize/64), 15), 17)
 	// Compilers write a branch every 15 bytes or so. The rest is for small, dense programs.
 	m.counters = uint32(textSize/10 + 1<<15)
 	m.SlabSize = uint64(m.NodesAt() + nodeSize*nodesPerBucket*m.buckets)
 	m.edges = make([]edge, 0, m.counters/4)
+	m.sites = make([]site, 1, m.counters/64)
 	return m
 }
 
@@ -94,6 +95,9 @@ func (m *CounterMap) newCounter(e edge) (at uint32, ok bool) {
 	m.edges = append(m.edges, e)
 	return at, len(m.edges) <= int(m.counters)
 }
+
+// Edges returns how many edges have counters. Most runs take fewer, even with those whose target varies.
+func (m *CounterMap) Edges() int { return len(m.edges) }
 
 // A pair is a site and one of its targets, with their count.
 type pair struct {

@@ -34,6 +34,7 @@ func (s *session) finish() (*Run, error) {
 }
 
 func (s *session) addUp() error {
+	s.run.Counts.Grow(s.plan.Edges())
 	err := s.counters.read(func(start uint32, data []byte) { s.plan.Read(&s.run.Counts, start, data) })
 	s.run.Counts.Complete(s.plan.Exit)
 	return err

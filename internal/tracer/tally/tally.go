@@ -77,6 +77,9 @@ func (c *Counts) offset(addr uint64) offset {
 
 func (c *Counts) address(at offset) uint64 { return c.Base + uint64(at) }
 
+// Grow makes room for so many more edges.
+func (c *Counts) Grow(edges int) { c.edges = slices.Grow(c.edges, edges) }
+
 // Add adds n to an edge's count.
 func (c *Counts) Add(e Edge, n uint64) {
 	if e.Kind == Resumed {
