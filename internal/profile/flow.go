@@ -41,7 +41,6 @@ const groupSize = 32
 // A Block is the instructions from First to Last.
 type Block struct {
 	First, Last int32
-	Start       cfg.Start
 	// Entered and Left count taken branches. In a profile of samples, Entered counts those.
 	Entered, Left uint64
 	// FellInto and FellOut count the runs that crossed the block's two boundaries.
@@ -118,27 +117,25 @@ func (p *Profile) emptyFlow() *Flow {
 		}
 	}
 
-	starts := make([][]cfg.Start, len(f.Funcs))
-	parallel.For(len(f.Funcs), func(i int) { starts[i] = f.Funcs[i].Starts() })
-	p.eachPlace(func(at Place, isTarget bool) {
-		if isTarget {
-			starts[f.slots[at.Func]-1][at.Inst] |= cfg.Targeted
-		}
-	})
 	var ignored cfg.Start
 	if p.Form != Traces {
 		ignored = cfg.AfterCall
 	}
-	parallel.For(len(f.Funcs), func(i int) { f.Funcs[i].markStarts(starts[i], ignored) })
+	parallel.For(len(f.Funcs), func(i int) { f.Funcs[i].markStarts(ignored) })
+	p.eachPlace(func(at Place, isTarget bool) {
+		if isTarget {
+			f.Func(at.Func).groups[at.Inst/groupSize].starts |= 1 << (at.Inst % groupSize)
+		}
+	})
 
 	var total int32
 	for i := range f.Funcs {
 		fn := &f.Funcs[i]
 		fn.first = total
-		total += fn.blockCount()
+		total += fn.numberBlocks()
 	}
 	f.Blocks = make([]Block, total)
-	parallel.For(len(f.Funcs), func(i int) { f.Funcs[i].cut(f.Blocks, starts[i]) })
+	parallel.For(len(f.Funcs), func(i int) { f.Funcs[i].cut(f.Blocks) })
 	return f
 }
 
@@ -161,40 +158,42 @@ func (p *Profile) eachPlace(visit func(at Place, isTarget bool)) {
 }
 
 // markStarts sets the bit of each instruction that starts a block, for a reason that is not ignored.
-func (fn *FuncFlow) markStarts(starts []cfg.Start, ignored cfg.Start) {
-	fn.groups = make([]group, len(starts)/groupSize+1)
-	var blocks int32
+func (fn *FuncFlow) markStarts(ignored cfg.Start) {
+	fn.groups = make([]group, len(fn.Starts)/groupSize+1)
 	for i := range fn.groups {
-		g := group{before: blocks}
-		for bit, why := range starts[i*groupSize : min((i+1)*groupSize, len(starts))] {
+		var starts uint32
+		for bit, why := range fn.Starts[i*groupSize : min((i+1)*groupSize, len(fn.Starts))] {
 			if why&^ignored != 0 {
-				g.starts |= 1 << bit
+				starts |= 1 << bit
 			}
 		}
-		fn.groups[i] = g
-		blocks += int32(bits.OnesCount32(g.starts))
+		fn.groups[i].starts = starts
 	}
 }
 
-func (fn *FuncFlow) blockCount() int32 {
-	last := fn.groups[len(fn.groups)-1]
-	return last.before + int32(bits.OnesCount32(last.starts))
+// numberBlocks tells each group how many blocks come before it, and returns how many there are in all.
+func (fn *FuncFlow) numberBlocks() (blocks int32) {
+	for i := range fn.groups {
+		fn.groups[i].before = blocks
+		blocks += int32(bits.OnesCount32(fn.groups[i].starts))
+	}
+	return blocks
 }
 
 // cut takes the function's share of all blocks and gives each its bounds.
-func (fn *FuncFlow) cut(all []Block, starts []cfg.Start) {
-	fn.Blocks = all[fn.first : fn.first+fn.blockCount()]
-	block := 0
+func (fn *FuncFlow) cut(all []Block) {
+	block := fn.first
 	for i, g := range fn.groups {
 		for left := g.starts; left != 0; left &= left - 1 {
 			inst := int32(i*groupSize + bits.TrailingZeros32(left))
-			if block > 0 {
-				fn.Blocks[block-1].Last = inst - 1
+			if block > fn.first {
+				all[block-1].Last = inst - 1
 			}
-			fn.Blocks[block] = Block{First: inst, Last: int32(len(starts) - 1), Start: starts[inst]}
+			all[block] = Block{First: inst, Last: int32(len(fn.Insts) - 1)}
 			block++
 		}
 	}
+	fn.Blocks = all[fn.first:block]
 }
 
 // Ends returns the kind of a block's last instruction.

@@ -150,7 +150,7 @@ func (r *Result) BlockGap(fn *profile.FuncFlow, b *profile.Block) (gap float64, 
 	switch form := r.Profile.Form; {
 	case fn.PLT, form == profile.Samples:
 		return 0, false
-	case form == profile.Edges && (b.Start&cfg.LandingPad != 0 || fn.Ends(b) == isa.Return):
+	case form == profile.Edges && (fn.Starts[b.First]&cfg.LandingPad != 0 || fn.Ends(b) == isa.Return):
 		return 0, false
 	}
 	in, out := r.Flow.In(b), r.Flow.Out(b)

@@ -21,16 +21,6 @@ func (r *resolver) holding(f *function, addr uint64) *cfg.Func {
 	return nil
 }
 
-func (f *function) startsOf(fn *cfg.Func) []cfg.Start {
-	if f.starts == nil {
-		f.starts = map[*cfg.Func][]cfg.Start{}
-	}
-	if f.starts[fn] == nil {
-		f.starts[fn] = fn.Starts()
-	}
-	return f.starts[fn]
-}
-
 // instAt returns the instruction that a line's source names, or -1. LLVM takes some
 // prefixes for instructions, so the address may lie just behind one.
 func instAt(fn *cfg.Func, addr uint64) int {
@@ -216,7 +206,7 @@ func (r *resolver) addSkippedFallThroughs(f *function) {
 		if i < 1 || fn.Insts[i].Kind != isa.Jump || fn.Insts[i-1].Kind != isa.CondJump {
 			continue
 		}
-		if f.startsOf(fn)[i] == cfg.AfterBranch {
+		if fn.Starts[i] == cfg.AfterBranch {
 			f.records = append(f.records, branch.Record{From: branch.None, To: fn.Address(i - 1), End: record.From, Count: record.Count})
 		}
 	}

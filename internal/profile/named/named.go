@@ -47,7 +47,6 @@ type function struct {
 	lines   []*fdata.Branch
 	records []branch.Record // of the lines that stay inside
 	stale   bool
-	starts  map[*cfg.Func][]cfg.Start
 }
 
 func (r *resolver) findFuncs() {
@@ -158,7 +157,7 @@ func (r *resolver) isEntered(f *function, addr uint64, from fdata.Place) bool {
 	if i < 0 {
 		return false
 	}
-	why := f.startsOf(fn)[i]
+	why := fn.Starts[i]
 	if why&(cfg.Entry|cfg.LandingPad) != 0 {
 		return true
 	}

@@ -47,20 +47,26 @@ func (fn *Func) Entries() iter.Seq2[int, Start] {
 	}
 }
 
-// Starts returns, for each instruction, why a block starts there, as far as the
-// function's own code shows. The caller may add to the result.
-func (fn *Func) Starts() []Start {
+// findStarts sets Starts. It returns the direct branches that go into the middle of one of the function's instructions.
+func (fn *Func) findStarts() (stray []int) {
 	starts := make([]Start, len(fn.Insts)+1)
 	for i, why := range fn.Entries() {
 		starts[i] |= why
 	}
-	for i, in := range fn.Insts {
-		starts[i+1] |= startsAfter[in.Kind]
-		if in.Kind == isa.CondJump || in.Kind == isa.Jump {
-			if target := fn.Find(fn.Target(i)); target >= 0 {
-				starts[target] |= Targeted
-			}
+	for i := range fn.Insts {
+		kind := fn.Insts[i].Kind
+		starts[i+1] |= startsAfter[kind]
+		if !kind.IsDirect() {
+			continue
+		}
+		switch target, atStart := fn.locate(fn.Target(i)); {
+		case target < 0:
+		case !atStart:
+			stray = append(stray, i)
+		case kind != isa.Call:
+			starts[target] |= Targeted
 		}
 	}
-	return starts[:len(fn.Insts)]
+	fn.Starts = starts[:len(fn.Insts)]
+	return stray
 }

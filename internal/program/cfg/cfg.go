@@ -81,6 +81,8 @@ type Func struct {
 	// Insts is a linear sweep over Code, less any zero bytes at its end. A lock
 	// prefix that a jump skips is an instruction of its own, and a word of data a plain one.
 	Insts []Inst
+	// Starts says, for each instruction, why a block starts there, as far as the function's own code shows.
+	Starts []Start
 	// CallSites holds the function's exception ranges, in order.
 	CallSites []elfbin.CallSite
 	// Err says why the function does not decode. It then has no Insts.

@@ -25,7 +25,7 @@ func TestStarts(t *testing.T) {
 	// nop; je ret; call elsewhere; je elsewhere (a conditional tail call); vzeroupper; ret; ud2
 	fn := decodeOne(t, "90  74 0e  e8 00010000  0f84 00010000  c5f877  c3  0f0b")
 	require.NoError(t, fn.Err)
-	assert.Equal(t, []cfg.Start{cfg.Entry, 0, cfg.AfterBranch, cfg.AfterCall, cfg.AfterBranch, cfg.Targeted, cfg.AfterBranch}, fn.Starts())
+	assert.Equal(t, []cfg.Start{cfg.Entry, 0, cfg.AfterBranch, cfg.AfterCall, cfg.AfterBranch, cfg.Targeted, cfg.AfterBranch}, fn.Starts)
 	assert.Equal(t, []int{1, -1, 1, -1}, []int{fn.Find(base + 1), fn.Find(base + 2), fn.Holding(base + 2), fn.Holding(base + 20)})
 }
 
@@ -111,7 +111,7 @@ func FuzzFunc(f *testing.F) {
 			return
 		}
 		fn := decodeOne(t, hex.EncodeToString(code))
-		require.Len(t, fn.Starts(), len(fn.Insts))
+		require.Len(t, fn.Starts, len(fn.Insts))
 		var end uint32
 		for i, in := range fn.Insts {
 			require.Equal(t, end, in.Off, "instructions follow each other")

@@ -2,6 +2,7 @@ package cfg
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"slices"
 	"sync"
@@ -25,11 +26,8 @@ func (fn *Func) decode(binary *elfbin.File) (err error) {
 	}
 	fn.hideData(binary)
 	fn.index()
-	if err := fn.checkTargets(binary.Arch); err != nil {
-		return err
-	}
 	fn.CallSites, err = binary.CallSites(fn.Addr, fn.End())
-	return err
+	return cmp.Or(fn.checkTargets(fn.findStarts(), binary.Arch), err)
 }
 
 // scratch holds the buffers that sweeps grow, so that a Func keeps exactly what it needs.
@@ -64,19 +62,13 @@ func usedSize(code []byte, arch isa.Arch) int {
 	return min(len(bytes.TrimRight(code, "\x00")), len(code)-len(code)%arch.Alignment())
 }
 
-// checkTargets makes sure that branches within the function land on instructions.
-// One that does not shows that the sweep took data for code. The exception is
-// glibc's jump over a lock prefix, which is made an instruction of its own.
-func (fn *Func) checkTargets(arch isa.Arch) error {
+// checkTargets deals with the branches that land inside an instruction. Such a branch
+// shows that the sweep took data for code. The exception is glibc's jump over a lock
+// prefix, which is made an instruction of its own.
+func (fn *Func) checkTargets(stray []int, arch isa.Arch) error {
 	skipped := map[int]bool{}
-	for i, in := range fn.Insts {
-		if !in.Kind.IsDirect() {
-			continue
-		}
-		hit, starts := fn.locate(fn.Target(i))
-		if hit < 0 || starts {
-			continue
-		}
+	for _, i := range stray {
+		hit := fn.Holding(fn.Target(i))
 		if fn.Target(i) != fn.Address(hit)+1 || !arch.HasSkippablePrefix(fn.Bytes(hit)) {
 			return fmt.Errorf("the branch at %#x goes into the middle of an instruction", fn.Address(i))
 		}
@@ -105,4 +97,5 @@ func (fn *Func) splitPrefixes(chosen map[int]bool) {
 	}
 	fn.Insts = insts
 	fn.index()
+	fn.findStarts()
 }

@@ -88,7 +88,7 @@ func Of(a *measure.Loaded, name string) (*Function, error) {
 
 // addBlocks adds the blocks of code for which there is no profile.
 func (f *Function) addBlocks(fn *cfg.Func) {
-	for i, why := range fn.Starts() {
+	for i, why := range fn.Starts {
 		if why&^cfg.AfterCall != 0 {
 			f.blocks = append(f.blocks, block{fn: fn, first: i, entry: why&cfg.Entry != 0 && !fn.Part})
 		}
@@ -103,7 +103,7 @@ func (f *Function) addFlow(a *measure.Loaded, fn *profile.FuncFlow) {
 		from := &fn.Blocks[i]
 		b := block{fn: fn.Func, first: int(from.First), last: int(from.Last), in: r.Flow.In(from), out: r.Flow.Out(from)}
 		b.gap, b.scored = r.BlockGap(fn, from)
-		b.entry = from.Start&cfg.Entry != 0 && !fn.Part
+		b.entry = fn.Starts[from.First]&cfg.Entry != 0 && !fn.Part
 		f.blocks = append(f.blocks, b)
 	}
 }
