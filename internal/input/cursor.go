@@ -117,6 +117,10 @@ func (c *Cursor) Word(size int) uint64 {
 
 // ULEB reads an unsigned LEB128 number.
 func (c *Cursor) ULEB() uint64 {
+	if c.pos < len(c.data) && c.data[c.pos] < 0x80 { // most have one byte
+		c.pos++
+		return uint64(c.data[c.pos-1])
+	}
 	n, size := binary.Uvarint(c.data[c.pos:])
 	switch {
 	case size == 0:

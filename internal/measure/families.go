@@ -29,6 +29,8 @@ type family struct {
 }
 
 var families = []family{
+	// This one comes first, since it can take long and uses one core.
+	{metric.Build, []need{needBinary}, (*Loaded).buildFamily},
 	{metric.Accuracy, []need{needTrace}, (*Loaded).accuracyFamily},
 	{metric.Flow, []need{needProfile}, (*Loaded).flowFamily},
 	{metric.Bolt, []need{needProfile}, (*Loaded).boltFamily},
@@ -37,7 +39,6 @@ var families = []family{
 	{metric.Go, []need{needGoProfile}, (*Loaded).goFamily},
 	{metric.GCC, []need{needGCCProfile}, (*Loaded).gccFamily},
 	{metric.Sample, []need{needTrace, needProfile}, (*Loaded).sampleFamily},
-	{metric.Build, []need{needBinary}, (*Loaded).buildFamily},
 	// This one comes last, since it holds up a worker until BOLT's view is made.
 	{metric.Layout, []need{needProfile}, (*Loaded).layoutFamily},
 }

@@ -111,10 +111,12 @@ func Load(in Inputs, binaries *Binaries) (*Loaded, error) {
 	var trace Trace
 	var sum *profdataSum
 	var recording Recording
+	a.training = sync.OnceValues(a.readTraining)
 	err = parallel.Do(
 		loading(in.Traces, &trace, loader.Trace),
 		loading(in.Profiles, &recording, func([]string) (Recording, error) { return loader.Profile() }),
 		loading(in.Profdata, &sum, readProfdata),
+		a.readAhead,
 	)
 	if err == nil && sum != nil {
 		err = a.setProfdata(sum)
@@ -129,7 +131,6 @@ func Load(in Inputs, binaries *Binaries) (*Loaded, error) {
 	a.Profile = recording.Profile
 	a.coverage = recording.Coverage
 	a.records = recording.Data
-	a.training = sync.OnceValues(a.readTraining)
 	a.use = sync.OnceValues(a.measureUse)
 	a.traced = sync.OnceValue(func() *accuracy.Trace { return accuracy.NewTrace(a.Code, a.Trace) })
 	a.Accuracy = sync.OnceValues(a.measureAccuracy)
@@ -145,6 +146,15 @@ func loading[T any](paths []string, result *T, read func([]string) (T, error)) f
 		}
 		return err
 	}
+}
+
+// readAhead has a spare core read what every snapshot needs of the binary. Errors come out on use.
+func (a *Loaded) readAhead() error {
+	if a.Code != nil {
+		_, _ = a.training()
+		a.Code.Units()
+	}
+	return nil
 }
 
 func (a *Loaded) readTraining() (*training.Run, error) {

@@ -105,13 +105,14 @@ func (d *divider) endsBlock(i int32) bool {
 
 // divide starts a block at each label and after each exit.
 func (d *divider) divide() {
+	const usualBlock = 3 // instructions
 	parallel.Zeroed(&d.blockAt, int(d.Size))
 	for _, offsets := range [...][]uint32{{0}, d.labels, d.entries, d.referenced} {
 		for _, off := range offsets {
 			d.blockAt[off] = None
 		}
 	}
-	blocks := d.blocks[:0]
+	blocks := slices.Grow(d.blocks[:0], len(d.Insts)/usualBlock)
 	insts := d.Insts
 	labels := d.blockAt
 	for i := 0; i < len(insts); i++ {

@@ -14,12 +14,12 @@ import (
 // function is decoded only if some of its bytes, read as a branch, would make one.
 type scanner struct {
 	*builder
-	insides *addressFilter // of the surveyed functions, less their first bytes
+	insides addressFilter // of the surveyed functions, less their first bytes
 }
 
 // scanOthers returns where the functions without a survey branch to, as far as it may matter.
 func (m *builder) scanOthers() [][]uint64 {
-	s := scanner{m, new(addressFilter)}
+	s := scanner{m, newAddressFilter(len(m.Funcs))}
 	for _, fn := range m.chosen {
 		if m.surveys[fn] != nil {
 			s.insides.add(m.Funcs[fn].Addr+1, m.Funcs[fn].end())
@@ -41,21 +41,27 @@ func (m *builder) scanOthers() [][]uint64 {
 
 // An addressFilter is a set of addresses that fits the processor's cache, at the price of
 // holding some that were not added. Of each 16 bytes it tells the first, where functions start, from the rest.
-type addressFilter [1 << 17]uint64
+type addressFilter []uint64
 
-func (f *addressFilter) bit(addr uint64) (word *uint64, mask uint64) {
-	n := addr>>4 + (addr+15)>>4
-	return &f[n/64%uint64(len(f))], 1 << (n % 64)
+// newAddressFilter returns an empty filter for a program with so many functions.
+func newAddressFilter(funcs int) addressFilter {
+	const wordsPerFunc, mostWords = 8, 1 << 17 // a word covers 512 bytes of code
+	return make(addressFilter, min(wordsPerFunc<<bits.Len(uint(funcs)), mostWords))
 }
 
-func (f *addressFilter) add(start, end uint64) {
+func (f addressFilter) bit(addr uint64) (word *uint64, mask uint64) {
+	n := addr>>4 + (addr+15)>>4
+	return &f[n/64&uint64(len(f)-1)], 1 << (n % 64)
+}
+
+func (f addressFilter) add(start, end uint64) {
 	for addr := start; addr < end; addr = max(addr+1, (addr+15)&^15) {
 		word, mask := f.bit(addr)
 		*word |= mask
 	}
 }
 
-func (f *addressFilter) mayHold(addr uint64) bool {
+func (f addressFilter) mayHold(addr uint64) bool {
 	word, mask := f.bit(addr)
 	return *word&mask != 0
 }

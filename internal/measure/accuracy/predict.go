@@ -135,9 +135,9 @@ type branch struct{ addr, target uint64 }
 // decisionsIn appends a block's conditional jumps.
 func decisionsIn(code *cfg.Program, b *elfbin.MapBlock, found []branch) []branch {
 	bytes := code.From(b.Addr)
+	var in isa.Inst
 	for off := 0; off < min(int(b.Size), len(bytes)); {
-		in, ok := isa.Decode(code.Arch, bytes[off:])
-		if !ok {
+		if code.Arch.DecodeInto(&in, bytes[off:]) == 0 {
 			break
 		}
 		if addr := b.Addr + uint64(off); in.Kind == isa.CondJump && code.Arch.IsDecision(bytes[off:], in) {

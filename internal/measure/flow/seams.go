@@ -48,49 +48,55 @@ func (s *Seams) ExcessShare() float64 {
 	return min(1, metric.Ratio(sum, s.Runs))
 }
 
-// A seam counts the runs and the branches that meet at an address, which is 0 in an unused one.
+// A seam counts the runs and the branches that meet at an address.
 type seam struct{ addr, runs, branches uint64 }
 
-// A seamTable is an open-addressed table in which near addresses lie near each other. Records
-// come clustered by address, so it waits for memory far less often than a map does.
-type seamTable []seam
-
-// newSeamTable returns a table with room for so many addresses.
-func newSeamTable(addresses int) seamTable {
-	return make(seamTable, 1<<bits.Len(uint(addresses+addresses/2)))
+// A seamTable is a hash table in which near addresses lie near each other. Records come
+// clustered by address, so it waits for memory far less often than a map does.
+type seamTable struct {
+	seams []seam
+	slots []int32 // positions in seams, counted from 1
 }
 
-// find returns the seam at an address, or the unused one that is to be it.
-func (t seamTable) find(addr uint64) *seam {
+// newSeamTable returns a table with room for so many addresses.
+func newSeamTable(addresses int) *seamTable {
+	return &seamTable{make([]seam, 0, addresses), make([]int32, 1<<bits.Len(uint(addresses+addresses/2)))}
+}
+
+// slot returns the slot of an address, or the empty one that is to be it.
+func (t *seamTable) slot(addr uint64) *int32 {
 	const (
 		stretch = 256                // bytes of code whose seams stay together
 		spacing = 8                  // branches are seldom closer
 		golden  = 0x9e3779b97f4a7c15 // 2^64 divided by the golden ratio, which spreads the stretches apart
 	)
 	for i := (addr/stretch*golden)>>32 + addr%stretch/spacing; ; i++ {
-		s := &t[i&uint64(len(t)-1)]
-		if s.addr == addr || s.addr == 0 {
-			return s
+		slot := &t.slots[i&uint64(len(t.slots)-1)]
+		if *slot == 0 || t.seams[*slot-1].addr == addr {
+			return slot
 		}
 	}
 }
 
-func (t seamTable) addRuns(addr, count uint64) {
-	s := t.find(addr)
-	s.addr = addr
-	s.runs += count
+func (t *seamTable) addRuns(addr, count uint64) {
+	slot := t.slot(addr)
+	if *slot == 0 {
+		t.seams = append(t.seams, seam{addr: addr})
+		*slot = int32(len(t.seams))
+	}
+	t.seams[*slot-1].runs += count
 }
 
 // addBranches comes after all runs are in, since branches matter only where there are runs.
-func (t seamTable) addBranches(addr, count uint64) {
-	if s := t.find(addr); s.addr != 0 {
-		s.branches += count
+func (t *seamTable) addBranches(addr, count uint64) {
+	if slot := t.slot(addr); *slot != 0 {
+		t.seams[*slot-1].branches += count
 	}
 }
 
 // excess returns where runs outnumber branches.
-func (t seamTable) excess() (found []Excess) {
-	for _, s := range t {
+func (t *seamTable) excess() (found []Excess) {
+	for _, s := range t.seams {
 		if s.runs <= s.branches {
 			continue
 		}

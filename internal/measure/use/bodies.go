@@ -1,6 +1,7 @@
 package use
 
 import (
+	"maps"
 	"math"
 	"path"
 	"slices"
@@ -28,7 +29,7 @@ func (s *study) newBody(funcs []int, share float64) *body {
 }
 
 // weighBodies returns the functions that are at all hot, by the best measure that the inputs give.
-func (s *study) weighBodies() ([]*body, metric.Basis) {
+func (s *study) weighBodies(sources map[string]metric.Source) ([]*body, metric.Basis) {
 	switch {
 	case s.profiled != nil:
 		return s.profiledBodies(), metric.ProfileCounts
@@ -36,15 +37,27 @@ func (s *study) weighBodies() ([]*body, metric.Basis) {
 		return s.bodiesOf(s.tracedShares()), metric.ExecutedJumps
 	}
 	shares := s.calledShares()
-	bodies := s.bodiesOf(shares)
-	// A function that is called once can still hold the hottest loop.
+	return append(s.bodiesOf(shares), s.rareBodies(shares, sources)...), metric.TrainingCalls
+}
+
+// rareBodies returns the functions that were hardly called, since one call can still hold the hottest loop.
+// Telling them from what inlining leaves takes all of the DWARF. So they are passed over
+// if their files have counts, and all functions without one are not even hot together.
+func (s *study) rareBodies(shares map[int]float64, sources map[string]metric.Source) (bodies []*body) {
+	var together float64
+	for _, fn := range slices.Sorted(maps.Keys(shares)) {
+		together += shares[fn]
+	}
 	for fn, share := range shares {
 		rare := share > 0 && share < metric.WarmShare
-		if rare && s.countsAreExact() && s.neverInlined(fn, symbol.Profiled(s.Binary.Funcs[fn].Name)) {
+		if !rare || together < metric.HotShare && sources[s.sourceOf(fn)].Counted {
+			continue
+		}
+		if s.countsAreExact() && s.neverInlined(fn, symbol.Profiled(s.Binary.Funcs[fn].Name)) {
 			bodies = append(bodies, s.newBody([]int{fn}, share))
 		}
 	}
-	return bodies, metric.TrainingCalls
+	return bodies
 }
 
 // readExactness reports whether most entry counts equal the calls that were made, which samples never give.

@@ -66,8 +66,8 @@ func Measure(in Inputs) (metric.Use, error) {
 	}
 
 	var bodies []*body
-	bodies, use.Basis = s.weighBodies()
 	use.Sources = s.sources()
+	bodies, use.Basis = s.weighBodies(use.Sources)
 	s.classify(bodies, use.Sources)
 	use.Exact = use.Basis == metric.TrainingCalls && s.countsAreExact()
 	for _, b := range bodies {

@@ -38,8 +38,9 @@ var scratch = sync.Pool{New: func() any { return new([]Inst) }}
 func (fn *Func) sweep(code []byte, arch isa.Arch) error {
 	buffer := scratch.Get().(*[]Inst)
 	defer scratch.Put(buffer)
-	insts := (*buffer)[:0]
+	const usualLength = 4
 	size := len(fn.Code)
+	insts := slices.Grow((*buffer)[:0], size/usualLength)
 	used := usedSize(fn.Code, arch)
 	for off := 0; off < used; {
 		insts = append(insts, Inst{})

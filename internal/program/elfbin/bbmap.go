@@ -62,7 +62,7 @@ func (f *File) readAddressMap() ([]MapFunc, error) {
 		holder = f.debug
 	}
 	var funcs []MapFunc
-	r := mapReader{wordSize: f.WordSize(), index: map[uint64]uint32{}}
+	r := mapReader{wordSize: f.WordSize()}
 	for i := range holder.Sections {
 		if holder.Sections[i].Type != shtBBAddrMap {
 			continue
@@ -88,8 +88,9 @@ type mapReader struct {
 	*input.Cursor
 	wordSize int
 	features uint16
-	index    map[uint64]uint32 // of the current function's blocks, by ID
-	edges    []MapEdge         // the slab that Successors are cut from
+	ids      []uint64  // of the current function's blocks
+	index    []uint32  // of those, by ID; other functions' entries remain
+	edges    []MapEdge // the slab that Successors are cut from
 }
 
 func (r *mapReader) has(feature uint16) bool { return r.features&feature != 0 }
@@ -116,10 +117,7 @@ func (r *mapReader) function() MapFunc {
 		r.Fail("found address map features %#x, want at most %#x", r.features, unknownFeatures-1).Hint(remedy)
 	}
 	fn := MapFunc{HasEntryCount: r.has(withEntryCount), HasFrequencies: r.has(withFrequencies), HasProbabilities: r.has(withProbabilities)}
-	if len(r.index) > 256 { // clearing a map costs its capacity, which one large function would set for all
-		r.index = map[uint64]uint32{}
-	}
-	clear(r.index)
+	r.ids = r.ids[:0]
 	for range r.Count(r.optional(withRanges, 1), r.wordSize) {
 		fn.Blocks = r.blocks(fn.Blocks)
 	}
@@ -142,7 +140,7 @@ func (r *mapReader) blocks(blocks []MapBlock) []MapBlock {
 	count := r.Count(n, leastSize)
 	blocks = slices.Grow(blocks, count)
 	for range count {
-		r.index[r.ULEB()] = uint32(len(blocks))
+		r.addID(r.ULEB())
 		addr += r.ULEB()
 		var size uint64 // the distances between calls, and then the rest
 		for range r.Count(r.optional(withCalls, 0), 1) + 1 {
@@ -161,6 +159,28 @@ func (r *mapReader) blocks(blocks []MapBlock) []MapBlock {
 	return blocks
 }
 
+// addID takes the ID of the function's next block.
+func (r *mapReader) addID(id uint64) {
+	const mostBlocks = 1 << 24 // far more than a compiler can handle in one function
+	if id >= mostBlocks {
+		r.Fail("found block %d, want a number below %d", id, mostBlocks)
+		return
+	}
+	if missing := int(id) + 1 - len(r.index); missing > 0 {
+		r.index = append(r.index, make([]uint32, missing)...)
+	}
+	r.index[id] = uint32(len(r.ids))
+	r.ids = append(r.ids, id)
+}
+
+func (r *mapReader) blockWithID(id uint64) (block uint32, ok bool) {
+	if id >= uint64(len(r.index)) {
+		return 0, false
+	}
+	block = r.index[id]
+	return block, int(block) < len(r.ids) && r.ids[block] == id
+}
+
 func (r *mapReader) analysis(b *MapBlock) {
 	b.Frequency = r.optional(withFrequencies, 0)
 	r.optional(withPostLinkCounts, 0)
@@ -172,7 +192,7 @@ func (r *mapReader) analysis(b *MapBlock) {
 	for i := range b.Successors {
 		id, probability := r.ULEB(), r.ULEB()
 		r.optional(withPostLinkCounts, 0)
-		block, ok := r.index[id]
+		block, ok := r.blockWithID(id)
 		if !ok || probability > Certain {
 			r.Fail("found successor %d with probability %#x, want a block of the function and at most %#x", id, probability, uint32(Certain))
 		}

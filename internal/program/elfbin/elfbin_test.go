@@ -186,6 +186,10 @@ func TestAddressMapVersions(t *testing.T) {
 		"05 0001":                                "found address map features 0x100",
 		"02 07" + at + "ffffffff0f":              "found a count of 4294967295",
 		"02 04" + at + "01 00 00 01 00 01 07 00": "found successor 7",
+
+		// Only the function before has a block 7.
+		"02 00" + at + "01 07 00 01 00" + "02 04" + at + "01 00 00 01 00 01 07 00": "found successor 7",
+		"02 00" + at + "01 80808008 00 01 00":                                      "found block 16777216",
 	} {
 		_, err := mapImage(record).Program(t).AddressMap()
 		assert.ErrorContains(t, err, want)

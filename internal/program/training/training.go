@@ -155,12 +155,12 @@ func (r *Run) Callees(fn int) (callees []int) {
 }
 
 func (r *Run) eachCall(record *elfbin.MapFunc, visit func(from *elfbin.MapBlock, callee int)) {
+	var in isa.Inst
 	for i := range record.Blocks {
 		b := &record.Blocks[i]
 		bytes := r.code.From(b.Addr)
 		for offset := 0; offset < min(int(b.Size), len(bytes)); {
-			in, ok := isa.Decode(r.code.Arch, bytes[offset:])
-			if !ok {
+			if r.code.Arch.DecodeInto(&in, bytes[offset:]) == 0 {
 				break
 			}
 			if in.Kind == isa.Call || in.Kind == isa.Jump && b.TailCall {
