@@ -110,6 +110,7 @@ func (f *File) findFuncs() error {
 		to := sort.Search(len(marks), func(i int) bool { return marks[i].addr >= s.Addr+s.Size })
 		b.section(s, marks[from:to])
 	}
+	b.nameFuncs()
 	b.joinParts()
 	f.index = newFuncIndex(f.Funcs)
 	return nil
@@ -246,6 +247,24 @@ func nextStart(marks []mark, end uint64) uint64 {
 }
 
 func (b *funcBuilder) add(fn Func, sym int32) *Func {
+	fn.Root = int32(len(b.Funcs))
+	b.covered = fn.End()
+	b.Funcs = append(b.Funcs, fn)
+	b.symbolOf = append(b.symbolOf, sym)
+	return &b.Funcs[fn.Root]
+}
+
+// nameFuncs works on all cores, since the names lie scattered and each waits for memory.
+func (b *funcBuilder) nameFuncs() {
+	const batch = 4096
+	parallel.For((len(b.Funcs)+batch-1)/batch, func(n int) {
+		for i := n * batch; i < min((n+1)*batch, len(b.Funcs)); i++ {
+			b.name(&b.Funcs[i], b.symbolOf[i])
+		}
+	})
+}
+
+func (b *funcBuilder) name(fn *Func, sym int32) {
 	if sym >= 0 {
 		fn.Name = b.symbols.name(int(sym))
 	} else if !fn.PLT {
@@ -254,11 +273,6 @@ func (b *funcBuilder) add(fn Func, sym int32) *Func {
 	if fn.Name == "" {
 		fn.Name = "func_" + strconv.FormatUint(fn.Addr, 16)
 	}
-	fn.Root = int32(len(b.Funcs))
-	b.covered = fn.End()
-	b.Funcs = append(b.Funcs, fn)
-	b.symbolOf = append(b.symbolOf, sym)
-	return &b.Funcs[fn.Root]
 }
 
 // fillTo makes a function of code that nothing accounts for, such as the start-up

@@ -172,6 +172,7 @@ func (c *Cache) ExpectStart() {
 
 // find returns the copy of the instruction at an offset, which is about to run.
 func (c *Cache) find(at offset) position {
+	c.state[at] |= start // to write before reading also spares a new page its second fault
 	if !c.copied(at) && c.err == nil {
 		c.translate(at)
 	}

@@ -1,6 +1,10 @@
 package tally
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/pgogate/pgogate/internal/parallel"
+)
 
 // An Exit is the instruction at which straight-line code ends.
 type Exit struct {
@@ -35,7 +39,9 @@ func (c *Counts) Adjust(exit uint64, n int64) {
 // Every such edge leads forward, so one pass in address order knows all of the flow into an
 // exit when it gets there.
 func (c *Counts) Complete(exit func(addr uint64) Exit) {
-	d := derivation{Counts: c, exit: exit, counted: c.merge(), arrivals: c.arrivals()}
+	d := derivation{Counts: c, exit: exit, arrivals: taken(c.edges)}
+	sorts := []func(){func() { d.counted = c.merge() }, func() { sortByTarget(d.arrivals) }}
+	parallel.For(len(sorts), func(i int) { sorts[i]() })
 	d.done = make([]counted, 0, 2*len(d.counted))
 	for at, n := range c.adjusted {
 		d.far.push(flow{at, n, exit(c.address(at))})

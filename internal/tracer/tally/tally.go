@@ -55,9 +55,6 @@ func (e counted) kind() Kind   { return Kind(uint32(e.key) >> offsetBits) }
 
 func byKey(a, b counted) int { return cmp.Compare(a.key, b.key) }
 
-// isTaken reports whether the edge is a taken branch.
-func (e counted) isTaken() bool { return e.kind() == Always || e.kind() == Taken }
-
 // Counts holds how often each edge was followed. The zero value is empty.
 type Counts struct {
 	// Base is an address less than 512 MiB below all others. It must not change once there are counts.
@@ -122,17 +119,20 @@ func (c *Counts) merge() []counted {
 	return c.edges
 }
 
-// arrivals returns the taken branches in the order of their targets, and then of their sources.
-func (c *Counts) arrivals() []counted {
-	edges := c.merge()
-	taken := make([]counted, 0, len(edges))
+// taken returns those of some edges that are taken branches.
+func taken(edges []counted) []counted {
+	found := make([]counted, 0, len(edges))
 	for _, e := range edges {
-		if e.isTaken() {
-			taken = append(taken, e)
+		if e.kind() == Always || e.kind() == Taken {
+			found = append(found, e)
 		}
 	}
-	radix.Sort(taken, func(e counted) uint64 { return uint64(e.to()) })
-	return taken
+	return found
+}
+
+// sortByTarget leaves the edges to one target in their order.
+func sortByTarget(edges []counted) {
+	radix.Sort(edges, func(e counted) uint64 { return uint64(e.to()) })
 }
 
 // Jumps returns the conditional jumps in order, with offsets from base.

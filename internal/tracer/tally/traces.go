@@ -12,7 +12,8 @@ import "github.com/pgogate/pgogate/internal/branch"
 // jump that it went past, if any.
 func (c *Counts) Traces() []branch.Record {
 	edges := c.merge()
-	arrivals := c.arrivals()
+	arrivals := taken(edges)
+	sortByTarget(arrivals)
 	p := pairing{Counts: c, traces: make([]branch.Record, 0, len(arrivals)*5/4)}
 	for len(edges) > 0 && edges[0].from() != outside {
 		from := edges[0].from()
