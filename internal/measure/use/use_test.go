@@ -1,6 +1,7 @@
 package use
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/pgogate/pgogate/internal/counts"
 	"github.com/pgogate/pgogate/internal/elftest"
+	"github.com/pgogate/pgogate/internal/fixturetest"
 	"github.com/pgogate/pgogate/internal/metric"
 	"github.com/pgogate/pgogate/internal/profile"
 	"github.com/pgogate/pgogate/internal/program/cfg"
@@ -55,5 +57,29 @@ func TestFoldedCodeGoesByItsHottestName(t *testing.T) {
 	in.Trace = profile.Jumps{{Addr: elftest.Text, Executed: 1}}
 	for range 50 { // a map's order differs from run to run
 		require.Contains(t, bodies(t, in), metric.Body{Symbol: "hot", State: metric.Uncounted})
+	}
+}
+
+func TestWhenAFunctionThatWasHardlyCalledMatters(t *testing.T) {
+	binary, err := elfbin.Open(fixturetest.Path(t, "pack"), "")
+	require.NoError(t, err)
+	defer binary.Close()
+	s := &study{Inputs: Inputs{Binary: binary}, units: binary.Units(), countsAreExact: func() bool { return true }}
+	s.inlined = s.inlinedNames
+	index := func(name string) int {
+		return slices.IndexFunc(binary.Funcs, func(fn elfbin.Func) bool { return fn.Name == name })
+	}
+	const rare, source = metric.WarmShare / 2, "fixtures/src/lz.c"
+	for name, c := range map[string]struct {
+		fileHasCounts bool
+		otherShare    float64
+		found         int
+	}{
+		"alone in a file with counts":  {true, 0, 0},
+		"in a file without":            {false, 0, 1},
+		"beside hot code without them": {true, metric.HotShare, 1},
+	} {
+		shares := map[int]float64{index("tokenize"): rare, index("put_word"): c.otherShare}
+		assert.Len(t, s.rareBodies(shares, map[string]metric.Source{source: {Counted: c.fileHasCounts}}), c.found, name)
 	}
 }
