@@ -31,13 +31,16 @@ type pacer struct {
 	large      bool // a large file has been opened
 }
 
-// tuneHeap suits the heap to a short run, and moves it to huge pages once any command opens a
+// tuneHeap suits the heap to a short run, and moves it to huge pages once a command opens a
 // large file. That is the program's business, since the library must leave a test's heap alone.
-func tuneHeap() {
+func tuneHeap(args []string) {
 	p := new(pacer)
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(smallGrowth)
 		afterCollection(p.pace)
+	}
+	if len(args) > 0 && args[0] == "trace" {
+		return // the tracer's tables are large and sparse, and huge pages would fill them
 	}
 	enlarge := sync.OnceFunc(func() {
 		p.Lock()

@@ -87,6 +87,9 @@ func (s *session) undoTrap(t *thread) error {
 		}
 		return t.SetMask(mask | trap)
 	}
+	if t.proc().catches(unix.SIGTRAP) {
+		return nil // the handler is still there, and reading that spares the thread two more stops
+	}
 	c := s.Inject(t.Thread, t.site)
 	found := t.base + rewrite.ScratchAt
 	wanted, err := argument(c, t.onTrap[:])

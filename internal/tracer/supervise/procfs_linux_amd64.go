@@ -103,10 +103,21 @@ func (d procDir) fileAt(addr uint64) string {
 // ignores reports whether a signal does nothing to the process.
 func (d procDir) ignores(signal unix.Signal) bool {
 	status := d.read("status")
-	ignored, _ := strconv.ParseUint(fieldOf(status, "SigIgn"), 16, 64)
-	caught, _ := strconv.ParseUint(fieldOf(status, "SigCgt"), 16, 64)
+	ignored := signalsIn(status, "SigIgn")
+	caught := signalsIn(status, "SigCgt")
 	harmless := ptrace.Bit(unix.SIGCHLD) | ptrace.Bit(unix.SIGCONT) | ptrace.Bit(unix.SIGURG) | ptrace.Bit(unix.SIGWINCH)
 	return (ignored|harmless&^caught)&ptrace.Bit(signal) != 0
+}
+
+// catches reports whether the process has a handler for a signal.
+func (d procDir) catches(signal unix.Signal) bool {
+	return signalsIn(d.read("status"), "SigCgt")&ptrace.Bit(signal) != 0
+}
+
+// signalsIn returns one of the masks in the file status.
+func signalsIn(status, key string) uint64 {
+	mask, _ := strconv.ParseUint(fieldOf(status, key), 16, 64)
+	return mask
 }
 
 // stat returns the numbers in the file stat, indexed as in proc_pid_stat(5).
