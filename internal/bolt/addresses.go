@@ -33,12 +33,7 @@ func newAddressRoute(binary *graph.Binary, data *branch.Set) *addressRoute {
 			declared[t.From] = true
 		}
 	}
-	const batch = 1024
-	parallel.For(len(r.ends)/batch+1, func(n int) {
-		first := n * batch
-		end := min((n+1)*batch, len(r.ends))
-		r.locate(data.Records[first:end], r.ends[first:end], declared)
-	})
+	parallel.ForRanges(len(r.ends), func(from, to int) { r.locate(data.Records[from:to], r.ends[from:to], declared) })
 	r.leaving = newBuckets(len(binary.Funcs), len(r.ends), func(i int) int32 { return r.ends[i].from })
 	r.starting = newBuckets(len(binary.Funcs), len(r.ends), func(i int) int32 { return r.ends[i].to })
 	return r

@@ -40,6 +40,13 @@ func For(n int, do func(i int)) {
 	}
 }
 
+// ForRanges is [For] for items that each take too little time for a call of their own. It passes
+// do a few thousand at a time: those from one index up to, and not including, another.
+func ForRanges(n int, do func(from, to int)) {
+	const size = 4096
+	For((n+size-1)/size, func(i int) { do(i*size, min((i+1)*size, n)) })
+}
+
 // A workerPanic carries a panic from a worker to the goroutine that waits for it.
 type workerPanic struct {
 	cause error

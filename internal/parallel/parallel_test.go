@@ -2,6 +2,7 @@ package parallel
 
 import (
 	"errors"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -11,6 +12,18 @@ func TestForVisitsEachIndexOnce(t *testing.T) {
 	visits := make([]int, 5)
 	For(len(visits), func(i int) { visits[i]++ })
 	assert.Equal(t, []int{1, 1, 1, 1, 1}, visits)
+}
+
+func TestForRangesVisitsEachIndexOnce(t *testing.T) {
+	for _, n := range []int{0, 1, 4096, 10_000} {
+		visits := make([]int, n)
+		ForRanges(n, func(from, to int) {
+			for i := from; i < to; i++ {
+				visits[i]++
+			}
+		})
+		assert.Equal(t, slices.Repeat([]int{1}, n), visits)
+	}
 }
 
 func explode(int) { panic("boom") }

@@ -41,6 +41,7 @@ func TestKernelTreatsTheProgramAsNatively(t *testing.T) {
 		{mode: "ignored_by_choice", warning: late},
 		{mode: "continued", warning: late},
 		{mode: "handled_signal"},
+		{mode: "blocked_trap"},
 		{mode: "long_transfer"},
 		{mode: "vectored_write", warning: "cut a vectored write short"},
 		{mode: "abandoned", calls: 1000},

@@ -256,9 +256,8 @@ func (b *funcBuilder) add(fn Func, sym int32) *Func {
 
 // nameFuncs works on all cores, since the names lie scattered and each waits for memory.
 func (b *funcBuilder) nameFuncs() {
-	const batch = 4096
-	parallel.For((len(b.Funcs)+batch-1)/batch, func(n int) {
-		for i := n * batch; i < min((n+1)*batch, len(b.Funcs)); i++ {
+	parallel.ForRanges(len(b.Funcs), func(from, to int) {
+		for i := from; i < to; i++ {
 			b.name(&b.Funcs[i], b.symbolOf[i])
 		}
 	})
@@ -326,10 +325,18 @@ func (b *funcBuilder) joinParts() {
 	if len(parts) == 0 {
 		return
 	}
+	isParent := make([]bool, b.symbols.Len())
+	parallel.ForRanges(len(isParent), func(from, to int) {
+		for i := from; i < to; i++ {
+			s := b.symbols.At(i)
+			isParent[i] = s.Type == elf.STT_FUNC && s.Defined() && parts[s.Name] != nil
+		}
+	})
 	parents := map[string][]int{} // symbol indexes in order, aliases too
-	for i, s := range b.symbols.All() {
-		if s.Type == elf.STT_FUNC && s.Defined() && parts[s.Name] != nil {
-			parents[s.Name] = append(parents[s.Name], i)
+	for i := range isParent {
+		if isParent[i] {
+			name := b.symbols.name(i)
+			parents[name] = append(parents[name], i)
 		}
 	}
 	for name, candidates := range parents {

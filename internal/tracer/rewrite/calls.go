@@ -43,7 +43,7 @@ func (u *unit) emitCall(in *inst) {
 	if !u.hasThunk(after) {
 		u.resumes = append(u.resumes, block{from: after, at: u.asm.here()})
 	}
-	if in.PCRelative() || in.Kind == isa.Call && (u.inPLT(in.target()) || u.tailCallers[in.target()]) {
+	if in.Kind == isa.IndirectCall || u.inPLT(in.target()) || u.tailCallers[in.target()] {
 		u.returns = append(u.returns, after)
 	}
 }

@@ -11,6 +11,7 @@ import (
 // findEntries notes the addresses that the binary itself declares to be code.
 func (p *Plan) findEntries() error {
 	p.entries = make(bitset, p.TextSize/64+1)
+	clear(p.entries) // a new page that is read before it is written faults twice
 	if p.bin.Entry != 0 && !p.Library() {
 		p.addEntry(p.bin.Entry)
 	}

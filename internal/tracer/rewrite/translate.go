@@ -13,7 +13,7 @@ type unit struct {
 	blocks       []block     // in the text's order
 	links        []link      // jumps whose targets are yet to be filled in
 	outOfLine    []outOfLine // code that goes after the blocks
-	returns      []offset    // where another object is likely to return to
+	returns      []offset    // where another object may well return to
 	resumes      []block     // where the processor expects calls to return to
 	inPlaceCalls []inPlaceCall
 	falls        bool // the last block runs on into the next

@@ -133,6 +133,21 @@ static void take_signal(int with_file) {
 static void with_sigwait(void) { take_signal(0); }
 static void with_signalfd(void) { take_signal(1); }
 
+// The C library's call of compare meets a breakpoint, for which the kernel unblocks SIGTRAP and drops its handler.
+static int compare(const void *a, const void *b) { return 0; }
+static void blocked_trap(void) {
+  sigset_t set;
+  signal(SIGTRAP, count);
+  sigemptyset(&set);
+  sigaddset(&set, SIGTRAP);
+  sigprocmask(SIG_BLOCK, &set, 0);
+  qsort((int[]){2, 1}, 2, sizeof(int), compare);
+  raise(SIGTRAP);
+  assert(!seen);
+  sigprocmask(SIG_UNBLOCK, &set, 0);
+  assert(seen == 1);
+}
+
 // Signals that leave by a jump, at any instruction. The call after the loop is never reached.
 
 static sigjmp_buf back;
@@ -283,7 +298,7 @@ static void many_pairs(void) {
 int main(int argc, char **argv) {
   args = argv;
   MODE(plain) MODE(timed_waits) MODE(ignored_by_choice) MODE(continued) MODE(handled_signal) MODE(long_transfer)
-  MODE(with_sigwait) MODE(with_signalfd) MODE(abandoned) MODE(killed_in_loop)
+  MODE(with_sigwait) MODE(with_signalfd) MODE(blocked_trap) MODE(abandoned) MODE(killed_in_loop)
   MODE(sandboxed) MODE(sandbox_kills) MODE(launcher) MODE(strict) MODE(filter_by_address)
   MODE(dispatch) MODE(single_step) MODE(syscall_leaves_address) MODE(profiled) MODE(debugger) MODE(lock_memory)
   MODE(vectored_write) MODE(shadow_stack) MODE(perf_event) MODE(many_threads) MODE(large_heap) MODE(many_pairs)
