@@ -43,7 +43,7 @@ func (m *builder) scanOthers() [][]uint64 {
 // holding some that were not added. Of each 16 bytes it tells the first, where functions start, from the rest.
 type addressFilter []uint64
 
-// newAddressFilter returns an empty filter for a program with so many functions.
+// newAddressFilter returns an empty filter for a program with so many functions. Its length is a power of two.
 func newAddressFilter(funcs int) addressFilter {
 	const wordsPerFunc, mostWords = 8, 1 << 17 // a word covers 512 bytes of code
 	return make(addressFilter, min(wordsPerFunc<<bits.Len(uint(funcs)), mostWords))
