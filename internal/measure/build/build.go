@@ -63,7 +63,7 @@ func Report(making metric.Making, optLevel string, fit metric.Fit) (report metri
 // recordedUnits returns the compilation units whose flags are known, if those hold most of
 // the code. Otherwise they are just a library or the start-up files.
 func recordedUnits(binary *elfbin.File) []elfbin.Unit {
-	units := slices.DeleteFunc(binary.Units(), func(u elfbin.Unit) bool { return len(u.Flags) == 0 })
+	units := slices.DeleteFunc(slices.Clone(binary.Units()), func(u elfbin.Unit) bool { return len(u.Flags) == 0 })
 	var recorded, all uint64
 	for _, u := range units {
 		recorded += u.Bytes

@@ -49,6 +49,7 @@ type File struct {
 	goText     extent  // the code that Go's linker wrote; empty in any other program
 	dataInCode []Range
 	dwarf      func() *debugInfo
+	units      func() []Unit
 	origins    func() []Origin
 	addressMap func() ([]MapFunc, error)
 	sourceUsed atomic.Bool
@@ -93,6 +94,7 @@ func Read(source *input.File, debugFile string) (*File, error) {
 		return nil, err
 	}
 	f.dwarf = sync.OnceValue(f.dwarfFile().readDWARF)
+	f.units = sync.OnceValue(f.readUnits)
 	f.origins = sync.OnceValue(f.readOrigins)
 	f.addressMap = sync.OnceValues(f.readAddressMap)
 	return f, nil

@@ -13,8 +13,10 @@ type Unit struct {
 	Bytes uint64 // of its code
 }
 
-// Units lists the compilation units, in the order of [File.Origins].
-func (f *File) Units() []Unit {
+// Units lists the compilation units, in the order of [File.Origins]. The caller must not change the list.
+func (f *File) Units() []Unit { return f.units() }
+
+func (f *File) readUnits() []Unit {
 	info := f.dwarf()
 	units := make([]Unit, len(info.units))
 	for i, u := range info.units {
