@@ -56,8 +56,8 @@ func (c *Cache) startRegion(from, to offset) {
 	parallel.Zeroed((*[]uint64)(&r.heads), size/64+1)
 }
 
-// prefetchTables starts to load the original of a stretch of the text, and what is known of it. New code
-// is in none of the processor's caches, and waiting for each table in its turn takes a fifth of the copying.
+// prefetchTables starts to load the original of a stretch of the text, and its part of the address map.
+// New code is in none of the processor's caches, and this lets the waits for it overlap.
 func (c *Cache) prefetchTables(from, to offset) {
 	original := c.from(c.address(from))
 	prefetch(original[:min(int(to-from), len(original))])
