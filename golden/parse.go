@@ -2,11 +2,11 @@ package golden
 
 import (
 	"math"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/pgogate/pgogate/internal/input"
+	"github.com/pgogate/pgogate/internal/lazy"
 )
 
 // version is the newest format, and the one that new files get.
@@ -94,12 +94,12 @@ func (p *parser) once(what string) {
 
 const headerName = "the header"
 
-var conflictMarker = regexp.MustCompile(`^(<{7}|={7}|>{7}|\|{7})`)
+var conflictMarker = lazy.Regexp(`^(<{7}|={7}|>{7}|\|{7})`)
 
 func (p *parser) parseLine(l *line) {
 	var e entry
 	switch first := l.word(0); {
-	case conflictMarker.MatchString(first):
+	case conflictMarker().MatchString(first):
 		p.fail("found the merge-conflict marker %s", input.Quote(l.text)).Hint("keep either side, then run `pgogate check --update` to measure again")
 	case first == "pgogate" || p.seen[headerName] == 0:
 		p.header(l)
@@ -188,19 +188,19 @@ func (p *parser) fact(l *line) entry {
 	return f
 }
 
-var fieldPattern = regexp.MustCompile(`^(\w+)=(\S+)$`)
+var fieldPattern = lazy.Regexp(`^(\w+)=(\S+)$`)
 
 func (p *parser) function(l *line) entry {
 	const shape = `"function FAMILY FIELD=VALUE... NAME"`
 	last := len(l.spans) - 1
-	if last < 2 || fieldPattern.MatchString(l.word(last)) {
+	if last < 2 || fieldPattern().MatchString(l.word(last)) {
 		p.malformed(l, shape)
 		return nil
 	}
 	fn := Function{Family: p.unquote(l.word(1)), Name: p.unquote(l.word(last)), Line: p.number}
 	p.once("function " + strconv.Quote(fn.Name) + " of " + strconv.Quote(fn.Family))
 	for i := 2; i < last; i++ {
-		if m := fieldPattern.FindStringSubmatch(l.word(i)); m != nil {
+		if m := fieldPattern().FindStringSubmatch(l.word(i)); m != nil {
 			fn.Fields = append(fn.Fields, Field{m[1], m[2]})
 		} else {
 			p.malformed(l, shape)

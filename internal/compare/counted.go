@@ -96,6 +96,9 @@ func distance(was, now *metric.Func) float64 {
 // pairBy pairs each of the golden's functions that is left with the unpaired function of
 // the same identity that fits it and is nearest in share.
 func (p *countedFuncs) pairBy(identity func(*metric.Func) string, fits func(was, now *metric.Func) bool) {
+	if !slices.ContainsFunc(p.hot, func(f *countedFunc) bool { return f.now == nil }) {
+		return
+	}
 	free := map[string][]*metric.Func{}
 	for i := range p.warm {
 		fn := &p.warm[i]

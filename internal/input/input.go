@@ -98,8 +98,11 @@ func (f *File) start(source io.Reader) error {
 			return err
 		}
 	}
+	if f.Kind = byMagic(f.head); f.Kind != Unknown {
+		return nil
+	}
 	whole := len(f.head) < headSize
-	f.head, _ = io.ReadAll(asText(bytes.NewReader(f.head))) // reading memory cannot fail
+	f.head, _, _ = transform.Bytes(toUTF8(), f.head) // it replaces what it cannot decode
 	f.Kind = detect(f.head)
 	if f.Kind == Empty && !whole {
 		f.Kind = Unknown
@@ -107,10 +110,10 @@ func (f *File) start(source io.Reader) error {
 	return nil
 }
 
-// asText decodes what a byte-order mark announces into UTF-8, and passes all else through.
-func asText(r io.Reader) io.Reader {
-	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
-}
+// toUTF8 decodes what a byte-order mark announces, and passes all else through.
+func toUTF8() transform.Transformer { return unicode.BOMOverride(transform.Nop) }
+
+func asText(r io.Reader) io.Reader { return transform.NewReader(r, toUTF8()) }
 
 func (f *File) readFrom(r io.Reader) error {
 	f.content = bufio.NewReaderSize(r, headSize)
@@ -125,7 +128,7 @@ func (f *File) readFrom(r io.Reader) error {
 // Size returns the number of bytes stored, or 0 for a pipe.
 func (f *File) Size() int64 { return f.size }
 
-// Head returns the start of the content, as UTF-8 if it has a byte-order mark.
+// Head returns the start of the content, as UTF-8 if it has a byte-order mark. It is valid until the file is read.
 func (f *File) Head() []byte { return f.head }
 
 // Reader returns the content as a stream, for a binary format that is too large to hold.

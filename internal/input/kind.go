@@ -82,11 +82,18 @@ var openings = []struct {
 // sampleOpening matches NAME:TOTAL:HEAD, which starts LLVM's sample profile.
 const sampleOpening = `^.*:\d+:\d+\n`
 
-func detect(head []byte) Kind {
+func byMagic(head []byte) Kind {
 	for _, m := range magics {
 		if startsWith(head, m.prefixes...) != "" {
 			return m.kind
 		}
+	}
+	return Unknown
+}
+
+func detect(head []byte) Kind {
+	if kind := byMagic(head); kind != Unknown {
+		return kind
 	}
 	if isPprof(head) {
 		return Pprof

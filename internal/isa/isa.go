@@ -23,6 +23,8 @@ type Arch interface {
 	IsDecision(code []byte, in Inst) bool
 	// HasSkippablePrefix reports whether a jump may go to the instruction's second byte.
 	HasSkippablePrefix(code []byte) bool
+	// MayCall is false only if code holds no direct call. It is much faster than decoding.
+	MayCall(code []byte) bool
 	// IsSyscall reports whether the instruction at the start of code is a system call.
 	IsSyscall(code []byte) bool
 }

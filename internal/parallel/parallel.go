@@ -21,19 +21,21 @@ func For(n int, do func(i int)) {
 		failure atomic.Pointer[workerPanic]
 		workers sync.WaitGroup
 	)
-	for range min(n, runtime.GOMAXPROCS(0)) {
-		workers.Go(func() {
-			debug.SetPanicOnFault(true)
-			defer func() {
-				if r := recover(); r != nil {
-					failure.CompareAndSwap(nil, describe(r))
-				}
-			}()
-			for i := next.Add(1) - 1; i < int64(n); i = next.Add(1) - 1 {
-				do(int(i))
+	work := func() {
+		defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+		defer func() {
+			if r := recover(); r != nil {
+				failure.CompareAndSwap(nil, describe(r))
 			}
-		})
+		}()
+		for i := next.Add(1) - 1; i < int64(n); i = next.Add(1) - 1 {
+			do(int(i))
+		}
 	}
+	for range min(n, runtime.GOMAXPROCS(0)) - 1 {
+		workers.Go(work)
+	}
+	work() // the caller is awake, and another thread takes a while to be
 	workers.Wait()
 	if p := failure.Load(); p != nil {
 		panic(p)

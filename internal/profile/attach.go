@@ -21,7 +21,9 @@ const (
 // Attach decodes the functions that the records touch, and sorts the records into
 // those that fit the code and those that do not.
 func Attach(code *cfg.Program, records Records) *Profile {
-	const chunk = 8192
+	// Even a few records are worth sharing out, since each may need a function decoded.
+	const leastParts, largestPart = 8, 8192
+	chunk := min(len(records.Traces)/leastParts+1, largestPart)
 	// A record gives at most one branch and one run, so each part fills its own stretch of the
 	// whole, and merging only closes the gaps. Runs across functions give more, and come last.
 	branches := make([]Branch, len(records.Traces))

@@ -2,7 +2,6 @@
 package toolchain
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
 )
@@ -51,8 +50,13 @@ func Of(compilers string) Toolchain {
 
 // clangVersion returns the major version of the newest clang, or 0.
 func clangVersion(compilers string) (newest int) {
-	for _, match := range regexp.MustCompile(`clang (\d+)`).FindAllStringSubmatch(compilers, -1) {
-		version, _ := strconv.Atoi(match[1]) // one too large to parse counts as the largest
+	for compiler := range strings.SplitSeq(compilers, ", ") {
+		number, isClang := strings.CutPrefix(compiler, "clang ")
+		if !isClang {
+			continue
+		}
+		major, _, _ := strings.Cut(number, ".")
+		version, _ := strconv.Atoi(major) // one too large to parse counts as the largest
 		newest = max(newest, version)
 	}
 	return newest

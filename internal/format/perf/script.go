@@ -5,13 +5,12 @@ import (
 	"cmp"
 	"encoding/hex"
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
-	"sync"
 
 	"github.com/pgogate/pgogate/internal/branch"
 	"github.com/pgogate/pgogate/internal/input"
+	"github.com/pgogate/pgogate/internal/lazy"
 	"github.com/pgogate/pgogate/internal/program/elfbin"
 )
 
@@ -89,7 +88,7 @@ func (r *scriptReader) line(line []byte) {
 	}
 }
 
-var symbolicEntry = pattern(`/[PM-]N?/[X-]/[A-]/\d`)
+var symbolicEntry = lazy.Regexp(`/[PM-]N?/[X-]/[A-]/\d`)
 
 // flush counts the sample that waits.
 func (r *scriptReader) flush() {
@@ -140,7 +139,7 @@ func (r *scriptReader) addPlainLine(line []byte) {
 	r.waiting = &sample{pid: pid, time: r.now(), ip: ip, count: 1}
 }
 
-var timestamp = pattern(`^\d+\.\d+:$`)
+var timestamp = lazy.Regexp(`^\d+\.\d+:$`)
 
 // plainSample finds the ip among a line's columns. It follows the event, or else the time, or else the pid.
 func plainSample(columns [][]byte) (ip uint64, event string, ok bool) {
@@ -184,10 +183,10 @@ func (r *scriptReader) pidOf(columns [][]byte) int32 {
 }
 
 var (
-	mmapLine = pattern(`^MMAP2? (-?\d+)/-?\d+: \[(\w+)\((\w+)\) @ (\w+)(?: <(\w*)>)?[^\]]*\]: (\S+) (.*)$`)
-	execLine = pattern(`^COMM exec: .*:(\d+)/\d+$`)
-	forkLine = pattern(`^FORK\((\d+):(\d+)\):\((\d+):\d+\)`)
-	lostLine = pattern(`^LOST(?:_SAMPLES)?\b.*\blost:? ?(\d+)`)
+	mmapLine = lazy.Regexp(`^MMAP2? (-?\d+)/-?\d+: \[(\w+)\((\w+)\) @ (\w+)(?: <(\w*)>)?[^\]]*\]: (\S+) (.*)$`)
+	execLine = lazy.Regexp(`^COMM exec: .*:(\d+)/\d+$`)
+	forkLine = lazy.Regexp(`^FORK\((\d+):(\d+)\):\((\d+):\d+\)`)
+	lostLine = lazy.Regexp(`^LOST(?:_SAMPLES)?\b.*\blost:? ?(\d+)`)
 )
 
 // sideRecord reads what follows PERF_RECORD_ on a line.
@@ -246,9 +245,4 @@ func (r *scriptReader) finishScript(path string) (*Recording, error) {
 		recording.Events = r.sampled.Events
 	}
 	return recording, nil
-}
-
-// pattern compiles an expression on first use, so that other commands do not wait for it as they start.
-func pattern(expression string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
 }

@@ -120,6 +120,9 @@ func (Arch) Literal(code []byte) (distance, size int) {
 	return int(imm19.of(word)) * instLen, sizes[word>>30]
 }
 
+// MayCall is always true, since decoding is as fast as a search.
+func (Arch) MayCall([]byte) bool { return true }
+
 // IsSyscall implements [isa.Arch], for svc #0.
 func (Arch) IsSyscall(code []byte) bool {
 	return len(code) >= 4 && string(code[:4]) == "\x01\x00\x00\xd4"

@@ -7,6 +7,7 @@
 package x86
 
 import (
+	"bytes"
 	"fmt"
 
 	"github.com/pgogate/pgogate/internal/isa"
@@ -40,6 +41,12 @@ func (Mode) IsDecision(code []byte, in isa.Inst) bool {
 func (Mode) HasSkippablePrefix(code []byte) bool {
 	const lock = 0xf0
 	return code[0] == lock
+}
+
+// MayCall looks for the opcode of a direct call, wherever it stands.
+func (Mode) MayCall(code []byte) bool {
+	const call = 0xe8
+	return bytes.IndexByte(code, call) >= 0
 }
 
 // IsSyscall implements [isa.Arch], for syscall and int $0x80.

@@ -107,7 +107,7 @@ func fromMap(code *cfg.Program, fn *elfbin.MapFunc) []Prediction {
 	var jumps []branch
 	for i := range fn.Blocks {
 		b := &fn.Blocks[i]
-		if ways := len(b.Successors); ways == 0 || ways == 1 && !b.TailCall {
+		if ways := len(fn.Successors(b)); ways == 0 || ways == 1 && !b.TailCall {
 			continue
 		}
 		jumps = decisionsIn(code, b, jumps[:0])
@@ -134,16 +134,10 @@ type branch struct{ addr, target uint64 }
 
 // decisionsIn appends a block's conditional jumps.
 func decisionsIn(code *cfg.Program, b *elfbin.MapBlock, found []branch) []branch {
-	bytes := code.From(b.Addr)
-	var in isa.Inst
-	for off := 0; off < min(int(b.Size), len(bytes)); {
-		if code.Arch.DecodeInto(&in, bytes[off:]) == 0 {
-			break
-		}
-		if addr := b.Addr + uint64(off); in.Kind == isa.CondJump && code.Arch.IsDecision(bytes[off:], in) {
+	for addr, in := range code.Branches(b) {
+		if in.Kind == isa.CondJump && code.Arch.IsDecision(code.From(addr), in) {
 			found = append(found, branch{addr, in.TargetFrom(addr)})
 		}
-		off += int(in.Len)
 	}
 	return found
 }
@@ -153,7 +147,7 @@ func decisionsIn(code *cfg.Program, b *elfbin.MapBlock, found []branch) []branch
 func probabilityOf(fn *elfbin.MapFunc, b *elfbin.MapBlock, target uint64) (Probability, bool) {
 	var edges, hits int
 	var share, whole uint64
-	for _, e := range b.Successors {
+	for _, e := range fn.Successors(b) {
 		if to := &fn.Blocks[e.Block]; !to.LandingPad {
 			edges++
 			whole += uint64(e.Probability)

@@ -11,7 +11,7 @@ import (
 // A histogram finds cutoffs without sorting all counts. Counts are filed by their
 // leading bits, and only a bucket that a cutoff falls in is ever sorted.
 type histogram struct {
-	buckets [(65 - precision + 1) << (precision - 1)]bucket
+	buckets []bucket // up to the largest count's
 }
 
 // precision is the number of leading bits that the counts in a bucket share.
@@ -24,16 +24,17 @@ type bucket struct {
 }
 
 func (h *histogram) add(count uint64) {
-	if count < 1<<precision {
-		h.buckets[count].blocks++
-		h.buckets[count].sum.low += count
-		return
+	shift := max(bits.Len64(count)-precision, 0)
+	i := shift<<(precision-1) + int(count>>shift)
+	if i >= len(h.buckets) {
+		h.buckets = append(h.buckets, make([]bucket, i+1-len(h.buckets))...)
 	}
-	shift := bits.Len64(count) - precision
-	b := &h.buckets[shift<<(precision-1)+int(count>>shift)]
+	b := &h.buckets[i]
 	b.blocks++
 	b.sum = b.sum.plus(wide{0, count})
-	b.counts = append(b.counts, count)
+	if shift > 0 {
+		b.counts = append(b.counts, count)
+	}
 }
 
 func (h *histogram) totals() (blocks uint64, sum wide) {

@@ -6,6 +6,7 @@
 package cfg
 
 import (
+	"iter"
 	"slices"
 	"sync/atomic"
 
@@ -63,6 +64,23 @@ func (p *Program) InstAt(addr uint64) (isa.Inst, bool) {
 		return isa.Inst{}, false
 	}
 	return isa.Decode(p.Arch, p.From(addr))
+}
+
+// Branches yields the branches in a block of the address map, with their addresses. It
+// keeps nothing, and ends at bytes that are no instruction.
+func (p *Program) Branches(b *elfbin.MapBlock) iter.Seq2[uint64, isa.Inst] {
+	return func(yield func(uint64, isa.Inst) bool) {
+		code := p.From(b.Addr)
+		var in isa.Inst
+		for off := 0; off < min(int(b.Size), len(code)); off += int(in.Len) {
+			if p.Arch.DecodeInto(&in, code[off:]) == 0 {
+				return
+			}
+			if in.Kind.IsBranch() && !yield(b.Addr+uint64(off), in) {
+				return
+			}
+		}
+	}
 }
 
 // An Inst is an instruction at an offset from its function's start.

@@ -11,6 +11,8 @@ import (
 type MapFunc struct {
 	// Blocks holds the blocks of all the function's parts. The first is the entry.
 	Blocks []MapBlock
+	// Edges holds the blocks' edges, in their order. See [MapFunc.Successors].
+	Edges []MapEdge
 	// EntryCount is how often the function was entered in training. It is 0 if it
 	// never was, and also if the compiler had no profile for it.
 	EntryCount uint64
@@ -18,11 +20,16 @@ type MapFunc struct {
 	HasEntryCount, HasFrequencies, HasProbabilities bool
 }
 
-// A MapBlock is a machine basic block as the compiler saw it.
+// Successors returns the edges that leave one of the function's blocks.
+func (fn *MapFunc) Successors(b *MapBlock) []MapEdge { return fn.Edges[b.FirstEdge:b.EndEdge] }
+
+// A MapBlock is a machine basic block as the compiler saw it. A large program has
+// millions, so it is small and holds no pointer.
 type MapBlock struct {
 	Addr       uint64
 	Frequency  uint64 // relative to the function's other blocks
-	Successors []MapEdge
+	FirstEdge  uint32 // in the function's Edges
+	EndEdge    uint32
 	Size       uint32
 	TailCall   bool
 	LandingPad bool
@@ -90,7 +97,7 @@ type mapReader struct {
 	features uint16
 	ids      []uint64  // of the current function's blocks
 	index    []uint32  // of those, by ID; other functions' entries remain
-	edges    []MapEdge // the slab that Successors are cut from
+	edges    []MapEdge // of the current function
 }
 
 func (r *mapReader) has(feature uint16) bool { return r.features&feature != 0 }
@@ -123,9 +130,11 @@ func (r *mapReader) function() MapFunc {
 	}
 	fn.EntryCount = r.optional(withEntryCount, 0)
 	if r.has(withFrequencies | withProbabilities) {
+		r.edges = r.edges[:0]
 		for i := range fn.Blocks {
 			r.analysis(&fn.Blocks[i])
 		}
+		fn.Edges = slices.Clone(r.edges)
 	}
 	return fn
 }
@@ -184,20 +193,17 @@ func (r *mapReader) blockWithID(id uint64) (block uint32, ok bool) {
 func (r *mapReader) analysis(b *MapBlock) {
 	b.Frequency = r.optional(withFrequencies, 0)
 	r.optional(withPostLinkCounts, 0)
-	n := r.Count(r.optional(withProbabilities, 0), 2)
-	if n > len(r.edges) {
-		r.edges = make([]MapEdge, max(n, 4096))
-	}
-	b.Successors, r.edges = r.edges[:n:n], r.edges[n:]
-	for i := range b.Successors {
+	b.FirstEdge = uint32(len(r.edges))
+	for range r.Count(r.optional(withProbabilities, 0), 2) {
 		id, probability := r.ULEB(), r.ULEB()
 		r.optional(withPostLinkCounts, 0)
 		block, ok := r.blockWithID(id)
 		if !ok || probability > Certain {
 			r.Fail("found successor %d with probability %#x, want a block of the function and at most %#x", id, probability, uint32(Certain))
 		}
-		b.Successors[i] = MapEdge{block, uint32(probability)}
+		r.edges = append(r.edges, MapEdge{block, uint32(probability)})
 	}
+	b.EndEdge = uint32(len(r.edges))
 }
 
 // An Annotation is an entry of the .branch_probabilities section: a conditional

@@ -176,9 +176,10 @@ func TestAddressMapVersions(t *testing.T) {
 		assert.Equal(t, []elfbin.MapFunc{{
 			EntryCount: 9, HasEntryCount: true, HasFrequencies: true, HasProbabilities: true,
 			Blocks: []elfbin.MapBlock{
-				{Addr: elftest.Text, Size: 6, Frequency: 16, TailCall: true, Successors: []elfbin.MapEdge{{1, elfbin.Certain}}},
-				{Addr: elftest.Text + 8, Size: 4, Frequency: 8, LandingPad: true, Successors: []elfbin.MapEdge{}},
+				{Addr: elftest.Text, Size: 6, Frequency: 16, TailCall: true, EndEdge: 1},
+				{Addr: elftest.Text + 8, Size: 4, Frequency: 8, LandingPad: true, FirstEdge: 1, EndEdge: 1},
 			},
+			Edges: []elfbin.MapEdge{{1, elfbin.Certain}},
 		}}, funcs, name)
 	}
 	for record, want := range map[string]string{

@@ -85,7 +85,7 @@ func (r *Run) Counts(fn int) (counts []float64) {
 		b := &record.Blocks[i]
 		count := blockCount(record, b)
 		counts = append(counts, count)
-		for _, edge := range b.Successors {
+		for _, edge := range record.Successors(b) {
 			counts = append(counts, count*float64(edge.Probability)/elfbin.Certain)
 		}
 	}
@@ -128,7 +128,7 @@ func ran(record *elfbin.MapFunc, b *elfbin.MapBlock) bool {
 
 // Calls sums the direct calls that code with counts makes. For each function
 // that such code calls, it returns how often training made those calls, which may
-// be never. The total is that of all calls. It decodes all code that has counts.
+// be never. The total is that of all calls.
 func (r *Run) Calls() (made map[int]float64, total float64) {
 	made = map[int]float64{}
 	for i := range r.records {
@@ -155,18 +155,15 @@ func (r *Run) Callees(fn int) (callees []int) {
 }
 
 func (r *Run) eachCall(record *elfbin.MapFunc, visit func(from *elfbin.MapBlock, callee int)) {
-	var in isa.Inst
 	for i := range record.Blocks {
 		b := &record.Blocks[i]
-		bytes := r.code.From(b.Addr)
-		for offset := 0; offset < min(int(b.Size), len(bytes)); {
-			if r.code.Arch.DecodeInto(&in, bytes[offset:]) == 0 {
-				break
-			}
+		if !b.TailCall && !r.code.Arch.MayCall(r.code.Bytes(b.Addr, uint64(b.Size))) {
+			continue
+		}
+		for addr, in := range r.code.Branches(b) {
 			if in.Kind == isa.Call || in.Kind == isa.Jump && b.TailCall {
-				visit(b, r.code.FuncAt(in.TargetFrom(b.Addr+uint64(offset))))
+				visit(b, r.code.FuncAt(in.TargetFrom(addr)))
 			}
-			offset += int(in.Len)
 		}
 	}
 }
