@@ -188,20 +188,26 @@ func (p *parser) fact(l *line) entry {
 	return f
 }
 
-var fieldPattern = lazy.Regexp(`^(\w+)=(\S+)$`)
+// cutField splits a word of the form NAME=VALUE.
+func cutField(word string) (Field, bool) {
+	const wordCharacters = "abcdefghijklmnopqrstuvwxyz_ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
+	name, value, _ := strings.Cut(word, "=")
+	isName := name != "" && strings.TrimLeft(name, wordCharacters) == ""
+	return Field{name, value}, isName && value != "" && !strings.ContainsAny(value, " \t\n\f\r")
+}
 
 func (p *parser) function(l *line) entry {
 	const shape = `"function FAMILY FIELD=VALUE... NAME"`
 	last := len(l.spans) - 1
-	if last < 2 || fieldPattern().MatchString(l.word(last)) {
+	if _, endsInField := cutField(l.word(last)); last < 2 || endsInField {
 		p.malformed(l, shape)
 		return nil
 	}
 	fn := Function{Family: p.unquote(l.word(1)), Name: p.unquote(l.word(last)), Line: p.number}
 	p.once("function " + strconv.Quote(fn.Name) + " of " + strconv.Quote(fn.Family))
 	for i := 2; i < last; i++ {
-		if m := fieldPattern().FindStringSubmatch(l.word(i)); m != nil {
-			fn.Fields = append(fn.Fields, Field{m[1], m[2]})
+		if field, ok := cutField(l.word(i)); ok {
+			fn.Fields = append(fn.Fields, field)
 		} else {
 			p.malformed(l, shape)
 		}

@@ -29,11 +29,11 @@ type family struct {
 }
 
 var families = []family{
-	// This one comes first, since it can take long and uses one core.
+	// These two come first, since they can take long and have steps that use one core.
 	{metric.Build, []need{needBinary}, (*Loaded).buildFamily},
+	{metric.Bolt, []need{needProfile}, (*Loaded).boltFamily},
 	{metric.Accuracy, []need{needTrace}, (*Loaded).accuracyFamily},
 	{metric.Flow, []need{needProfile}, (*Loaded).flowFamily},
-	{metric.Bolt, []need{needProfile}, (*Loaded).boltFamily},
 	{metric.Summary, []need{needProfdata}, (*Loaded).summaryFamily},
 	{metric.Match, []need{needProfdata}, (*Loaded).matchFamily},
 	{metric.Go, []need{needGoProfile}, (*Loaded).goFamily},

@@ -1,6 +1,7 @@
 package measure
 
 import (
+	"cmp"
 	"fmt"
 	"sync"
 
@@ -20,23 +21,80 @@ type Loader struct {
 	profiles *profileSum
 }
 
-// newLoader opens a program and, meanwhile, reads its profiles for [Loader.Profile] or [Loader.Data].
-func newLoader(open func() (*cfg.Program, error), base Base, profiles []string) (Loader, error) {
-	open = sync.OnceValues(open)
-	l := Loader{Base: base, profiles: &profileSum{}}
-	l.profiles.binary = func() *elfbin.File {
-		code, err := open()
-		if err != nil {
-			return nil // the error is returned below
-		}
-		return code.File
+// NewLoader checks the inputs, opens their binary if there is one, and reads their profiles.
+func NewLoader(in Inputs, binaries *Binaries) (Loader, error) {
+	o, err := newOpening(in, binaries)
+	if err == nil {
+		err = parallel.Do(o.openBinary, o.readProfiles)
 	}
-	err := parallel.Do(func() (err error) {
-		l.Code, err = open()
-		return err
-	}, func() error { return l.profiles.read(profiles) })
+	if err != nil {
+		return Loader{}, err
+	}
+	return o.withProfiles()
+}
+
+// An opening is a Loader in the making. Each of its steps is done once, by whoever needs it first.
+type opening struct {
+	// loader opens the binary, if there is one. What it returns has no profiles.
+	loader       func() (Loader, error)
+	readProfiles func() error
+	profiles     *profileSum
+}
+
+func newOpening(in Inputs, binaries *Binaries) (*opening, error) {
+	base, err := parseBase(in.Base)
+	if err := cmp.Or(in.validate(), err); err != nil {
+		return nil, err
+	}
+	o := &opening{profiles: &profileSum{}}
+	o.loader = sync.OnceValues(func() (Loader, error) {
+		if in.Binary == "" {
+			return Loader{}, nil
+		}
+		code, err := binaries.Open(in.Binary, in.DebugFile)
+		return Loader{Code: code, Base: base}, err
+	})
+	o.readProfiles = sync.OnceValue(func() error { return o.profiles.read(in.Profiles) })
+	o.profiles.binary = func() *elfbin.File {
+		l, err := o.loader()
+		if err != nil {
+			return nil // openBinary reports it
+		}
+		return l.Code.File
+	}
+	return o, nil
+}
+
+func (o *opening) openBinary() error {
+	_, err := o.loader()
+	return err
+}
+
+// withProfiles returns the loader for [Loader.Profile] or [Loader.Data].
+func (o *opening) withProfiles() (Loader, error) {
+	l, err := o.loader()
+	if err := cmp.Or(err, o.readProfiles()); err != nil {
+		return Loader{}, err
+	}
+	l.profiles = o.profiles
 	l.profiles.Loader = l
-	return l, err
+	return l, nil
+}
+
+func (o *opening) trace(paths []string) (Trace, error) {
+	l, err := o.loader()
+	if err != nil {
+		return Trace{}, err
+	}
+	return l.Trace(paths)
+}
+
+func (o *opening) profile([]string) (Recording, error) {
+	l, err := o.withProfiles()
+	if err != nil {
+		return Recording{}, err
+	}
+	return l.Profile()
 }
 
 // each opens the files in turn.

@@ -7,7 +7,6 @@
 package measure
 
 import (
-	"cmp"
 	"errors"
 	"slices"
 	"sync"
@@ -91,32 +90,25 @@ type Loaded struct {
 	use      func() (metric.Use, error)
 }
 
-// NewLoader checks the inputs, opens their binary if there is one, and reads their profiles.
-func NewLoader(in Inputs, binaries *Binaries) (Loader, error) {
-	base, err := parseBase(in.Base)
-	err = cmp.Or(in.validate(), err)
-	if err != nil || in.Binary == "" {
-		return Loader{}, err
-	}
-	return newLoader(func() (*cfg.Program, error) { return binaries.Open(in.Binary, in.DebugFile) }, base, in.Profiles)
-}
-
 // Load reads the inputs. The result lives as long as binaries keeps its binary open.
 func Load(in Inputs, binaries *Binaries) (*Loaded, error) {
-	loader, err := NewLoader(in, binaries)
+	o, err := newOpening(in, binaries)
 	if err != nil {
 		return nil, err
 	}
-	a := &Loaded{Inputs: in, Code: loader.Code}
+	a := &Loaded{Inputs: in}
 	var trace Trace
 	var sum *profdataSum
 	var recording Recording
 	a.training = sync.OnceValues(a.readTraining)
+	// The steps that wait for others come last, so that no core is idle while there is work.
 	err = parallel.Do(
-		loading(in.Traces, &trace, loader.Trace),
-		loading(in.Profiles, &recording, func([]string) (Recording, error) { return loader.Profile() }),
+		o.openBinary,
+		o.readProfiles,
 		loading(in.Profdata, &sum, readProfdata),
-		a.readAhead,
+		loading(in.Traces, &trace, o.trace),
+		func() error { return a.setCode(o) },
+		loading(in.Profiles, &recording, o.profile),
 	)
 	if err == nil && sum != nil {
 		err = a.setProfdata(sum)
@@ -148,13 +140,14 @@ func loading[T any](paths []string, result *T, read func([]string) (T, error)) f
 	}
 }
 
-// readAhead has a spare core read what every snapshot needs of the binary. Errors come out on use.
-func (a *Loaded) readAhead() error {
-	if a.Code != nil {
-		_, _ = a.training()
+// setCode waits for the binary, and reads what every snapshot needs of it. Errors in that come out on use.
+func (a *Loaded) setCode(o *opening) error {
+	loader, err := o.loader()
+	if a.Code = loader.Code; a.Code != nil {
 		a.Code.Units()
+		_, _ = a.training()
 	}
-	return nil
+	return err
 }
 
 func (a *Loaded) readTraining() (*training.Run, error) {

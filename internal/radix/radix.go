@@ -15,16 +15,19 @@ const (
 	fewItems = 256
 )
 
-// Sort sorts items by key. Those with equal keys stay in their order.
+// Sort sorts fewer than 2^32 items by key. Those with equal keys stay in their order.
 func Sort[T any](items []T, key func(T) uint64) {
 	if len(items) < fewItems {
 		slices.SortStableFunc(items, func(a, b T) int { return cmp.Compare(key(a), key(b)) })
 		return
 	}
-	varying, sorted := survey(items, key)
-	if sorted {
-		return
+	if varying, sorted := survey(items, key); !sorted {
+		sortByDigits(items, key, varying)
 	}
+}
+
+// sortByDigits makes a pass for each digit that has a varying bit.
+func sortByDigits[T any](items []T, key func(T) uint64, varying uint64) {
 	from, to := items, make([]T, len(items))
 	digitOf := make([]uint16, len(items))
 	for varying != 0 {
@@ -71,12 +74,12 @@ func survey[T any](items []T, key func(T) uint64) (varying uint64, sorted bool) 
 
 // distribute copies the items in the order of their digits.
 func distribute[T any](to, from []T, digitOf []uint16) {
-	var next [digits]int
+	var next [digits]uint32
 	for _, digit := range digitOf {
 		next[digit%digits]++
 	}
-	start := 0
-	for digit, count := range next {
+	var start uint32
+	for digit, count := range &next {
 		next[digit] = start
 		start += count
 	}

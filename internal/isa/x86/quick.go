@@ -20,32 +20,48 @@ type recipe struct {
 }
 
 // recipes goes by escape (0f or none), opcode and reg field. It is made by asking the full decoder.
-var recipes = func() (table [2 << 11]recipe) {
-	for i := range table {
+var recipes [2 << 11]recipe
+
+func init() {
+	for i := range recipes {
 		escaped, op, reg := i>>11, byte(i>>3), byte(i&7)
+		grouped := escaped == 0 && isGroup(op)
+		if reg > 0 && !grouped {
+			recipes[i] = recipes[i-1] // the field only names a register
+			continue
+		}
 		shape := [...]string{oneByte64, twoByte}[escaped][op]
-		isGroup := escaped == 0 && strings.IndexByte("\xc6\xc7\xf6\xf7\xfe\xff", op) >= 0
-		if !isGroup && strings.IndexByte(".mBZbzvwjJ", shape) < 0 {
-			continue
-		}
-		if !isGroup && reg > 0 {
-			table[i] = table[i-1] // the field only names a register
-			continue
-		}
-		probe := func(mod byte) (isa.Inst, bool) {
-			code := [window + 1]byte{0x0f, op, mod<<6 | reg<<3 | 1}
-			return decodeFully((*[window]byte)(code[1-escaped:]), true)
-		}
-		in, ok := probe(3)
-		if displaced, _ := probe(1); ok {
-			table[i] = recipe{length: in.Len - uint8(escaped), kind: in.Kind, modRM: in.Len - displaced.Len}
-			if in.RelAt != 0 {
-				table[i].rel = in.Len - in.RelAt
-			}
+		if grouped || strings.IndexByte(".mBZbzvwjJ", shape) >= 0 {
+			recipes[i] = learnRecipe(escaped, op, reg)
 		}
 	}
-	return table
-}()
+}
+
+// isGroup reports whether the reg field picks the instruction, for a one-byte opcode.
+func isGroup(op byte) bool {
+	switch op {
+	case 0xc6, 0xc7, 0xf6, 0xf7, 0xfe, 0xff:
+		return true
+	}
+	return false
+}
+
+func learnRecipe(escaped int, op, reg byte) (r recipe) {
+	probe := func(mod byte) (isa.Inst, bool) {
+		code := [window + 1]byte{0x0f, op, mod<<6 | reg<<3 | 1}
+		return decodeFully((*[window]byte)(code[1-escaped:]), true)
+	}
+	in, ok := probe(3)
+	if !ok {
+		return recipe{}
+	}
+	displaced, _ := probe(1)
+	r = recipe{length: in.Len - uint8(escaped), kind: in.Kind, modRM: in.Len - displaced.Len}
+	if in.RelAt != 0 {
+		r.rel = in.Len - in.RelAt
+	}
+	return r
+}
 
 // addressing holds, by ModRM byte, the length of the SIB byte and displacement that it calls for.
 var addressing = func() (table [256]uint8) {
