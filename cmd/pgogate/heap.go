@@ -22,7 +22,7 @@ const (
 	leastGrowth = 25
 	// largeFile is the size of an input from which huge pages save more than the few
 	// milliseconds that they take to set up.
-	largeFile = 32 << 20
+	largeFile = 16 << 20
 )
 
 // A pacer decides when the runtime collects garbage.
@@ -33,14 +33,11 @@ type pacer struct {
 
 // tuneHeap suits the heap to a short run, and moves it to huge pages once a command opens a
 // large file. That is the program's business, since the library must leave a test's heap alone.
-func tuneHeap(args []string) {
+func tuneHeap() {
 	p := new(pacer)
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(smallGrowth)
 		afterCollection(p.pace)
-	}
-	if len(args) > 0 && args[0] == "trace" {
-		return // the tracer's tables are large and sparse, and huge pages would fill them
 	}
 	enlarge := sync.OnceFunc(func() {
 		p.Lock()

@@ -10,6 +10,6 @@ import (
 )
 
 func main() {
-	tuneHeap(os.Args[1:])
+	tuneHeap()
 	os.Exit(cli.Run(os.Args[1:], os.Stdout, os.Stderr))
 }

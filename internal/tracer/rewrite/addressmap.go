@@ -14,6 +14,9 @@ const stubKey offset = 1 << 31
 // addressMapSize leaves room for the entries that a dense end of the text pushes beyond it.
 func (p *Plan) addressMapSize() position { return position(p.TextSize + 1<<20) }
 
+// CodeAt returns where in the copy the address map ends, and code starts.
+func (p *Plan) CodeAt() uint64 { return uint64(p.addressMapSize()) }
+
 // slotOf returns the slot that holds an offset, or else the empty one that would.
 func (c *Cache) slotOf(at offset) (slot, copied position) {
 	for slot = position(at&^stubKey) &^ (slotSize - 1); ; slot += slotSize {

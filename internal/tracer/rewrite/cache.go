@@ -57,6 +57,9 @@ type Cache struct {
 	err error
 }
 
+// mostAhead bounds the items that a list has room for at first. A run reaches little of a very large binary.
+const mostAhead = 1 << 20
+
 // NewCache fills text, which is to be mapped over the executable segments, and starts
 // the copy, which is to be mapped at place. Both must be zero and of the plan's sizes.
 func (p *Plan) NewCache(text, copied []byte, place uint64) (*Cache, error) {
@@ -78,7 +81,7 @@ func (p *Plan) NewCache(text, copied []byte, place uint64) (*Cache, error) {
 		liveness:    new(liveness),
 		resumptions: map[resumption]position{},
 		resumed:     map[offset]uint32{},
-		marks:       make([]mark, 0, p.TextSize/16),
+		marks:       make([]mark, 0, min(p.TextSize/16, mostAhead)),
 		unsure:      map[offset]bool{},
 		unchanged:   map[offset]bool{},
 		read:        map[offset]bool{},
@@ -119,9 +122,6 @@ func (c *Cache) fillText() {
 
 // Used returns how many bytes of the copy come before the code that is added next.
 func (c *Cache) Used() uint64 { return uint64(c.asm.base) }
-
-// Copied returns how many bytes of code the copy has.
-func (c *Cache) Copied() uint64 { return uint64(c.asm.base - c.addressMapSize()) }
 
 // Holds reports whether addr is in the text or the copy.
 func (c *Cache) Holds(addr uint64) bool { return addr-c.Low < c.TextSize || addr-c.Place < c.CopySize }

@@ -71,7 +71,7 @@ func newCounterMap(low, textSize uint64) CounterMap {
 	// Compilers write a branch every 15 bytes or so. The rest is for small, dense programs.
 	m.counters = uint32(textSize/10 + 1<<15)
 	m.SlabSize = uint64(m.NodesAt() + nodeSize*nodesPerBucket*m.buckets)
-	m.edges = make([]edge, 0, m.counters/4)
+	m.edges = make([]edge, 0, min(m.counters/4, mostAhead))
 	m.sites = make([]site, 1, m.counters/64)
 	return m
 }

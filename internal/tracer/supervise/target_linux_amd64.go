@@ -2,13 +2,10 @@ package supervise
 
 import (
 	"errors"
-	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/pgogate/pgogate/internal/format/stamp"
 	"github.com/pgogate/pgogate/internal/parallel"
@@ -26,39 +23,6 @@ type target struct {
 	copies   map[uint64]*sharedCache // by place; most runs need one
 	counters counters
 }
-
-// A sharedCache is a file that holds the rewritten text and then the copy.
-type sharedCache struct {
-	*rewrite.Cache
-	file   *os.File
-	memory []byte
-	// How far the pages of the copy, and of its address map, have been allocated.
-	populated, mapPopulated uint64
-}
-
-// populate allocates pages in bulk, which takes half the time of a fault for each.
-func populate(memory []byte) {
-	_ = unix.Madvise(memory, unix.MADV_POPULATE_WRITE) // before Linux 5.14, the faults remain
-}
-
-// populateAhead allocates some of the pages that copying will need: those that the copy grows into, or else
-// more of the address map. A thread's fault then maps several at once.
-func (c *sharedCache) populateAhead() {
-	const step, lead = 64 << 10, 256 << 10
-	c.populated = max(c.populated, rewrite.PageUp(c.Used()))
-	switch {
-	case c.populated < c.Used()+lead && c.populated+step < c.CopySize:
-		populate(c.memory[c.TextSize+c.populated:][:step])
-		c.populated += step
-	// The address map is as large as the text. Its share follows the code that is copied, since few programs need all of it.
-	case c.mapPopulated < min(c.TextSize, mapShare*c.Copied()):
-		populate(c.memory[c.TextSize+c.mapPopulated:][:step])
-		c.mapPopulated += step
-	}
-}
-
-// mapShare is how many bytes of the address map are allocated ahead for each byte of the copy's code.
-const mapShare = 32
 
 func openTarget(path string) (*target, error) {
 	t := &target{copies: map[uint64]*sharedCache{}}
@@ -109,8 +73,7 @@ func (t *target) read(path string) error {
 
 func (t *target) closeCopies() {
 	for _, code := range t.copies {
-		_ = unix.Munmap(code.memory)
-		_ = code.file.Close()
+		code.close()
 	}
 	clear(t.copies)
 }
@@ -152,24 +115,10 @@ func (t *target) codeAt(place uint64) (*sharedCache, error) {
 	if code := t.copies[place]; code != nil {
 		return code, nil
 	}
-	const longestName = 240
-	size := t.plan.TextSize + t.plan.CopySize
-	file, err := memoryFile(t.path[max(0, len(t.path)-longestName):], size)
+	code, err := newSharedCache(t.path, t.plan)
 	if err != nil {
 		return nil, err
 	}
-	code := &sharedCache{file: file}
-	code.memory, err = unix.Mmap(int(file.Fd()), 0, int(size), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
-	if err != nil {
-		_ = file.Close()
-		if _, limited := addressSpaceLimit.of(0); limited {
-			return nil, addressSpaceLimit.exceeded(mebibytes(size) + " more for the copy of its code")
-		}
-		return nil, fmt.Errorf("mapping the copy of its code: %w", err)
-	}
-	const chunk = 1 << 20
-	text := slices.Collect(slices.Chunk(code.memory[:t.plan.TextSize], chunk))
-	parallel.For(len(text), func(i int) { populate(text[i]) })
 	code.Cache, err = t.plan.NewCache(code.memory[:t.plan.TextSize], code.memory[t.plan.TextSize:], place)
 	t.copies[place] = code
 	if err != nil {
@@ -187,25 +136,4 @@ func (t *target) warnings() (warnings []string) {
 		}
 	}
 	return warnings
-}
-
-func memoryFile(name string, size uint64) (*os.File, error) {
-	fd, err := unix.MemfdCreate(name, unix.MFD_CLOEXEC)
-	if err != nil {
-		return nil, refuse("cannot create a file in memory: %w", err)
-	}
-	file := os.NewFile(uintptr(fd), name)
-	if err := truncate(file, size); err != nil {
-		_ = file.Close()
-		return nil, err
-	}
-	return file, nil
-}
-
-func truncate(file *os.File, size uint64) error {
-	err := file.Truncate(int64(size))
-	if errors.Is(err, unix.EFBIG) {
-		return fileSizeLimit.exceeded("a file in memory of " + mebibytes(size))
-	}
-	return err
 }
