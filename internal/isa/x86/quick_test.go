@@ -26,3 +26,18 @@ func TestQuickDecoderEqualsTheFullOne(t *testing.T) {
 	}
 	require.Greater(t, withRecipe, len(recipes)*3/4, "or the full decoder has been compared with itself")
 }
+
+func TestMayCallMissesNoDirectCall(t *testing.T) {
+	calls := 0
+	for n := range 1 << 16 {
+		code := [window]byte{byte(n), byte(n >> 8)}
+		for _, mode := range []Mode{Mode32, Mode64} {
+			if in, ok := Decode(code[:], mode); ok && in.Kind == isa.Call {
+				calls++
+				require.True(t, mode.MayCall(code[:in.Len]), "% x", code[:in.Len])
+			}
+		}
+	}
+	require.Greater(t, calls, 512, "calls with a prefix must be among them")
+	require.False(t, Mode64.MayCall([]byte{0xff, 0xd0, 0xc3}), "call *%rax; ret")
+}
