@@ -8,8 +8,9 @@ import (
 
 func TestRegexpCompilesOnceAndOnlyOnUse(t *testing.T) {
 	digits := Regexp(`\d+`)
-	assert.Equal(t, "22", digits().FindString("clang 22"))
-	assert.Same(t, digits(), digits())
+	first := digits()
+	assert.Equal(t, "22", first.FindString("clang 22"))
+	assert.Same(t, first, digits())
 
 	malformed := Regexp(`(`)
 	assert.Panics(t, func() { malformed() })
