@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"regexp"
 	"unicode/utf8"
+
+	"github.com/pgogate/pgogate/internal/lazy"
 )
 
 // A Kind is a file format, recognised by content. Its value describes it in a message.
@@ -66,21 +68,21 @@ var magics = []struct {
 // openings match the first lines of a text, once comments and indentation are gone.
 var openings = []struct {
 	kind    Kind
-	pattern string
+	pattern func() *regexp.Regexp
 }{
-	{Preagg, `^([BTRFfrS][ \t]+([0-9A-Za-z]+:)?-?(0[xX])?[0-9A-Fa-f]+\b|E[ \t]+\S+([ \t]+#.*)?\n)`},
-	{Pin, `^(Executable[ \t]+Address:|(0[xX])?[0-9A-Fa-f]+[ \t]+=>)`},
-	{Golden, `^pgogate[ \t]+golden\b`},
-	{Fdata, `^(no_lbr\b|boltedcollection\b|[0-5][ \t]+\S+[ \t]+\S)`},
-	{BoltYAML, `^(---|header:[\s{])`},
-	{lfs, `^version https://git-lfs`},
-	{Callgrind, `^(version|creator|positions|events):\s`},
+	{Preagg, lazy.Regexp(`^([BTRFfrS][ \t]+([0-9A-Za-z]+:)?-?(0[xX])?[0-9A-Fa-f]+\b|E[ \t]+\S+([ \t]+#.*)?\n)`)},
+	{Pin, lazy.Regexp(`^(Executable[ \t]+Address:|(0[xX])?[0-9A-Fa-f]+[ \t]+=>)`)},
+	{Golden, lazy.Regexp(`^pgogate[ \t]+golden\b`)},
+	{Fdata, lazy.Regexp(`^(no_lbr\b|boltedcollection\b|[0-5][ \t]+\S+[ \t]+\S)`)},
+	{BoltYAML, lazy.Regexp(`^(---|header:[\s{])`)},
+	{lfs, lazy.Regexp(`^version https://git-lfs`)},
+	{Callgrind, lazy.Regexp(`^(version|creator|positions|events):\s`)},
 	{Profdata, sampleOpening},
-	{Profdata, `^(:[A-Za-z_]+\n|.+\n(0[xX][0-9A-Fa-f]+|\d+)\n\d+\n)`},
+	{Profdata, lazy.Regexp(`^(:[A-Za-z_]+\n|.+\n(0[xX][0-9A-Fa-f]+|\d+)\n\d+\n)`)},
 }
 
 // sampleOpening matches NAME:TOTAL:HEAD, which starts LLVM's sample profile.
-const sampleOpening = `^.*:\d+:\d+\n`
+var sampleOpening = lazy.Regexp(`^.*:\d+:\d+\n`)
 
 func byMagic(head []byte) Kind {
 	for _, m := range magics {
@@ -93,7 +95,7 @@ func byMagic(head []byte) Kind {
 
 func detect(head []byte) Kind {
 	if kind := byMagic(head); kind != Unknown {
-		return kind
+		return kind // a byte-order mark stood before it
 	}
 	if isPprof(head) {
 		return Pprof
@@ -105,24 +107,23 @@ func detect(head []byte) Kind {
 	case len(text) == 0:
 		return Empty
 	// In a sample profile, a line with a large discriminator looks like one of perf's times.
-	case isPerfScript(head) && !regexp.MustCompile(sampleOpening).Match(text):
+	case isPerfScript(head) && !sampleOpening().Match(text):
 		return PerfScript
 	}
 	for _, o := range openings {
-		if regexp.MustCompile(o.pattern).Match(text) {
+		if o.pattern().Match(text) {
 			return o.kind
 		}
 	}
 	return Unknown
 }
 
-// isPerfScript looks for what only perf prints: a mapping or a task, a branch by address or by
-// symbol, or a sample's time. Its lines may start with anything, and a call chain may come first.
+// perfMarks matches what only perf prints: a mapping or a task, a branch by address or by symbol, or a sample's time.
+var perfMarks = lazy.Regexp(`(^|\s)(PERF_RECORD_(MMAP2? -?\d|COMM[: ]|FORK\()|0x[0-9a-f]+(\(.*\))?/0x[0-9a-f]|\d+\.\d{6,9}:\s)|/[PM-]/[X-]/[A-]/\d`)
+
+// isPerfScript looks for perfMarks. Its lines may start with anything, and a call chain may come first.
 func isPerfScript(head []byte) bool {
-	const (
-		lines = 150 // a call chain has up to 127
-		marks = `(^|\s)(PERF_RECORD_(MMAP2? -?\d|COMM[: ]|FORK\()|0x[0-9a-f]+(\(.*\))?/0x[0-9a-f]|\d+\.\d{6,9}:\s)|/[PM-]/[X-]/[A-]/\d`
-	)
+	const lines = 150 // a call chain has up to 127
 	text := firstLines(head, lines)
 	if !bytes.ContainsAny(text, "/:") {
 		return false
@@ -135,7 +136,7 @@ func isPerfScript(head []byte) bool {
 			suspects = append(suspects, line...)
 		}
 	}
-	return len(suspects) > 0 && regexp.MustCompile(marks).Match(suspects)
+	return len(suspects) > 0 && perfMarks().Match(suspects)
 }
 
 // firstLines returns up to n lines that mean something, each ending in a newline.

@@ -2,11 +2,11 @@ package profdata
 
 import (
 	"bytes"
-	"regexp"
 	"strings"
 
 	"github.com/pgogate/pgogate/internal/counts"
 	"github.com/pgogate/pgogate/internal/input"
+	"github.com/pgogate/pgogate/internal/lazy"
 )
 
 // readText reads either text format. An instrumentation profile is
@@ -25,13 +25,16 @@ func (r *reader) readText(lines *input.Lines) error {
 	t := text{lines}
 	switch {
 	case !t.Scan():
-	case regexp.MustCompile(`^[^:].*:\d+:\d+$`).Match(t.Line()):
+	case sampleHead().Match(t.Line()):
 		r.readSampleText(lines)
 	default:
 		r.readCounterText(t)
 	}
 	return t.Err()
 }
+
+// sampleHead matches NAME:TOTAL:HEAD, which starts a sample profile.
+var sampleHead = lazy.Regexp(`^[^:].*:\d+:\d+$`)
 
 func (r *reader) readCounterText(t text) {
 	r.Level = counts.FrontEnd
