@@ -157,7 +157,8 @@ func (r *Run) Callees(fn int) (callees []int) {
 func (r *Run) eachCall(record *elfbin.MapFunc, visit func(from *elfbin.MapBlock, callee int)) {
 	for i := range record.Blocks {
 		b := &record.Blocks[i]
-		if !b.TailCall && !r.code.Arch.MayCall(r.code.Bytes(b.Addr, uint64(b.Size))) {
+		code := r.code.From(b.Addr)
+		if !b.TailCall && !r.code.Arch.MayCall(code[:min(int(b.Size), len(code))]) {
 			continue
 		}
 		for addr, in := range r.code.Branches(b) {
