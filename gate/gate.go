@@ -36,6 +36,9 @@ type Inputs struct {
 	// Base is for pre-aggregated files that do not hold link-time addresses: the
 	// hexadecimal address that Binary was loaded at, or "offsets" for file offsets.
 	Base string
+	// OKStatus lists the exit statuses beside 0 that are normal for the traced run, such as 143
+	// for a server that SIGTERM ends. A trace of a run with any other is not taken for a good one.
+	OKStatus []int
 }
 
 // Options adjust a check. The zero value checks a golden as it stands.

@@ -3,6 +3,7 @@ package gate
 import (
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 
 	"github.com/pgogate/pgogate/golden"
@@ -24,6 +25,9 @@ func (in Inputs) settings() (settings []golden.Setting) {
 	add(golden.Trace, in.Traces...)
 	add(golden.Profile, in.Profiles...)
 	add(golden.Profdata, in.Profdata...)
+	for _, status := range in.OKStatus {
+		add(golden.OKStatus, strconv.Itoa(status))
+	}
 	return settings
 }
 
@@ -41,6 +45,9 @@ func (in *Inputs) set(key golden.Key, value string) {
 		in.Profiles = append(in.Profiles, value)
 	case golden.Profdata:
 		in.Profdata = append(in.Profdata, value)
+	case golden.OKStatus:
+		status, _ := strconv.Atoi(value) // the parser has checked it
+		in.OKStatus = append(in.OKStatus, status)
 	}
 }
 
@@ -71,7 +78,7 @@ func inputsOf(path string, settings []golden.Setting, override Inputs) Inputs {
 }
 
 func isPath(s golden.Setting) bool {
-	return s.Key != golden.Base && s.Key != golden.Ignore && s.Value != input.Stdin
+	return s.Key != golden.Base && s.Key != golden.Ignore && s.Key != golden.OKStatus && s.Value != input.Stdin
 }
 
 // locate returns where a path in a golden leads. If the golden is a link, that is from

@@ -25,6 +25,11 @@ type Result struct {
 	Err     error   `json:"-"` // why the verdict is Error
 	// Metrics is in the golden's order, or else the catalogue's.
 	Metrics []Metric `json:"findings,omitempty"`
+	// Price says what the traced run costs and how that changed, as a sentence. For a cost that
+	// failed, it says where the rise arose. It is empty without an exact trace.
+	Price string `json:"price,omitempty"`
+	// Costs holds the run's cost metrics, whether or not the golden has rules for them.
+	Costs []Cost `json:"costs,omitempty"`
 	// Causes are the likely reasons for a regression. There are none without evidence.
 	Causes []Cause `json:"causes,omitempty"`
 	// PipelineFault says that the regression comes from how the binary was built or trained,
@@ -83,6 +88,14 @@ type Metric struct {
 	Moved bool `json:"moved,omitempty"`
 	// Blame holds the five functions most to blame for a failure, worst first.
 	Blame []Culprit `json:"blame,omitempty"`
+}
+
+// A Cost is one of the cost metrics.
+type Cost struct {
+	Name  string  `json:"name"`
+	Value float64 `json:"value"`
+	// Baseline is the golden's value. It is 0 if that is not known.
+	Baseline float64 `json:"baseline,omitempty"`
 }
 
 // A Status is how a metric fared.

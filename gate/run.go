@@ -46,7 +46,7 @@ func withRun(in Inputs, families []metric.Family, use func(*run) error) error {
 // measured returns the run's result without a golden.
 func (r *run) measured() *Result {
 	readings, warnings := compare.Alone(r.snapshot)
-	result := &Result{Inputs: Inputs(r.loaded.Inputs), Verdict: Measured, Warnings: warnings}
+	result := &Result{Inputs: Inputs(r.loaded.Inputs), Verdict: Measured, Warnings: warnings, Costs: r.costs()}
 	for _, def := range metric.Catalogue {
 		reading, ok := readings[def.Name]
 		if !ok || def.Differential || def.Omits(reading) {
@@ -62,9 +62,18 @@ func (r *run) measured() *Result {
 	return result
 }
 
+func (r *run) costs() (costs []Cost) {
+	for _, def := range metric.Catalogue {
+		if reading, ok := r.snapshot.Reading(def.Name); ok && metric.FamilyOf(def.Name) == metric.Cost {
+			costs = append(costs, Cost{Name: def.Name, Value: reading.Value})
+		}
+	}
+	return costs
+}
+
 // judged returns the run's result beside the golden at path.
 func (r *run) judged(path string, compared *compare.Result) *Result {
-	result := &Result{Golden: path, Inputs: Inputs(r.loaded.Inputs), Verdict: Pass, Warnings: compared.Warnings}
+	result := &Result{Golden: path, Inputs: Inputs(r.loaded.Inputs), Verdict: Pass, Warnings: compared.Warnings, Costs: r.costs()}
 	for _, o := range compared.Outcomes {
 		m := newMetric(o.Metric, o.Value, Status(o.Status))
 		m.Reason = o.Reason

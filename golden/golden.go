@@ -42,7 +42,7 @@ type File struct {
 	lines []line
 }
 
-// A Setting names an input, or a pattern of functions to ignore.
+// A Setting names an input, a pattern of functions to ignore, or an exit status that is normal for the traced run.
 type Setting struct {
 	Key   Key
 	Value string
@@ -61,6 +61,7 @@ const (
 	Profile   Key = "profile"
 	Profdata  Key = "profdata"
 	Ignore    Key = "ignore"
+	OKStatus  Key = "ok-status"
 )
 
 // A Rule says what a metric measured, and how much worse it may get.

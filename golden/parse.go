@@ -135,15 +135,18 @@ func (p *parser) setting(l *line) entry {
 	switch key {
 	case Binary, DebugFile, Base:
 		p.once(string(key))
-	case Trace, Profile, Profdata, Ignore:
+	case Trace, Profile, Profdata, Ignore, OKStatus:
 	default:
-		p.malformed(l, "a metric, or a line that starts with binary, debug-file, base, trace, profile, profdata, ignore, fact or function")
+		p.malformed(l, "a metric, or a line that starts with binary, debug-file, base, trace, profile, profdata, ignore, ok-status, fact or function")
 	}
 	if len(l.spans) < 2 {
 		p.malformed(l, "a value after "+string(key))
 		return nil
 	}
 	s := Setting{key, p.unquote(l.phrase(1)), p.number}
+	if _, err := strconv.ParseUint(s.Value, 10, 8); key == OKStatus && err != nil {
+		p.malformed(l, "one exit status from 0 to 255 after "+string(key))
+	}
 	p.Settings = append(p.Settings, s)
 	return s
 }

@@ -18,6 +18,11 @@ func inputFlags(c *cobra.Command, in *gate.Inputs) {
 	flags.Var(paths{&in.Profiles}, "profile", "a branch profile `FILE` whose soundness is judged; may be repeated")
 	flags.Var(paths{&in.Profdata}, "profdata", "a `FILE` or folder with the profile that LLVM, Go or GCC reads; may be repeated")
 	binaryFlags(c, in)
+	okStatusFlag(c, &in.OKStatus)
+}
+
+func okStatusFlag(c *cobra.Command, statuses *[]int) {
+	c.Flags().IntSliceVar(statuses, "ok-status", nil, "an exit `STATUS` beside 0 that is normal for the traced run; may be repeated")
 }
 
 // binaryFlags adds the flags that help to read a binary and its profile.

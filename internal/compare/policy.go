@@ -26,7 +26,7 @@ func NewBaseline(now *metric.Snapshot, aging bool) *Baseline {
 func defaultRule(def metric.Def, reading metric.Reading, aging bool) golden.Rule {
 	r := golden.Rule{Metric: def.Name, Baseline: metric.Round(reading.Value), Slack: golden.Slack{Watch: true}}
 	switch {
-	case def.Watch || reading.Noisy:
+	case def.Watch || reading.Noisy || metric.FamilyOf(def.Name) == metric.Cost:
 	case def.Never:
 		r.Slack = golden.Slack{}
 		r.Limit = new(float64)

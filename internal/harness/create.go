@@ -65,7 +65,7 @@ func create(path string, in gate.Inputs, temporary string) (*gate.Result, error)
 			s.Value = filepath.Join(folder, s.Value)
 		}
 		owner := folderBelow(temporary, realPath(s.Value))
-		return s.Key != golden.Base && owner != "" && owner != folderBelow(temporary, folder)
+		return s.Key != golden.Base && s.Key != golden.OKStatus && owner != "" && owner != folderBelow(temporary, folder)
 	})
 	return result, atomicfile.Write(path, atomicfile.Bytes(file.Bytes()))
 }

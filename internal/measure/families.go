@@ -10,6 +10,7 @@ import (
 	"github.com/pgogate/pgogate/internal/counts"
 	"github.com/pgogate/pgogate/internal/measure/accuracy"
 	"github.com/pgogate/pgogate/internal/measure/build"
+	"github.com/pgogate/pgogate/internal/measure/cost"
 	"github.com/pgogate/pgogate/internal/measure/flow"
 	"github.com/pgogate/pgogate/internal/measure/gcc"
 	"github.com/pgogate/pgogate/internal/measure/golang"
@@ -32,6 +33,7 @@ var families = []family{
 	// These two come first, since they can take long and have steps that use one core.
 	{metric.Build, []need{needBinary}, (*Loaded).buildFamily},
 	{metric.Bolt, []need{needProfile}, (*Loaded).boltFamily},
+	{metric.Cost, []need{needTrace}, (*Loaded).costFamily},
 	{metric.Accuracy, []need{needTrace}, (*Loaded).accuracyFamily},
 	{metric.Flow, []need{needProfile}, (*Loaded).flowFamily},
 	{metric.Summary, []need{needProfdata}, (*Loaded).summaryFamily},
@@ -90,6 +92,10 @@ func Needs(name metric.Family) []string {
 		inputs = append(inputs, string(n))
 	}
 	return inputs
+}
+
+func (a *Loaded) costFamily(*metric.Snapshot) (metric.Report, error) {
+	return cost.Report(a.Code, a.run), nil
 }
 
 func (a *Loaded) accuracyFamily(s *metric.Snapshot) (metric.Report, error) {
@@ -182,6 +188,7 @@ func (a *Loaded) buildFamily(s *metric.Snapshot) (metric.Report, error) {
 	}
 	s.Binary.Making, s.Facts.OptLevel = build.Describe(a.Code.File, run, a.Trace)
 	s.Facts.Code = a.Code.Fingerprint()
+	build.Record(a.Code.File, &s.Facts)
 	s.Use, err = a.use()
 	return build.Report(s.Binary.Making, s.Facts.OptLevel, s.Use.Fit), err
 }

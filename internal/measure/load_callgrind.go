@@ -6,9 +6,11 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/pgogate/pgogate/internal/branch"
 	"github.com/pgogate/pgogate/internal/format/callgrind"
 	"github.com/pgogate/pgogate/internal/input"
 	"github.com/pgogate/pgogate/internal/isa"
+	"github.com/pgogate/pgogate/internal/measure/cost"
 	"github.com/pgogate/pgogate/internal/profile"
 	"github.com/pgogate/pgogate/internal/text"
 )
@@ -20,30 +22,31 @@ type callgrindPart struct {
 	bias uint64 // what their addresses have added
 }
 
-// callgrind reads the conditional jumps from callgrind's output.
-func (l Loader) callgrind(f *input.File) (profile.Jumps, error) {
+// callgrind reads callgrind's output.
+func (l Loader) callgrind(f *input.File) (cost.Trace, error) {
 	objects, err := callgrind.Read(f)
 	if err != nil {
-		return nil, err
+		return cost.Trace{}, err
 	}
 	parts, err := l.callgrindParts(f.Path, objects)
 	if err != nil {
-		return nil, err
+		return cost.Trace{}, err
 	}
-	var jumps profile.Jumps
+	var trace cost.Trace
 	for _, part := range parts {
 		if fit, strays := part.check(); len(strays) > 0 {
 			e := input.Errorf(f.Path, "this is a trace of another build: %s of the jumps in %s are not in %s; for one, %#x is %s",
 				text.Percent(float64(len(strays))/float64(fit+len(strays))), part.Path, l.Code.Path, strays[0], l.describe(strays[0]))
 			e.Line = part.Insts[strays[0]+part.bias].Line
-			return nil, e.Hint(recordAgain)
+			return cost.Trace{}, e.Hint(recordAgain)
 		}
-		jumps, err = part.appendJumps(jumps, f.Path)
+		trace.Records = part.appendRecords(trace.Records)
+		trace.Jumps, err = part.appendJumps(trace.Jumps, f.Path)
 		if err != nil {
-			return nil, err
+			return cost.Trace{}, err
 		}
 	}
-	return jumps, nil
+	return trace, nil
 }
 
 // callgrindParts finds the binary among the objects. The file holds no build ID, and
@@ -153,13 +156,7 @@ func (p callgrindPart) appendJumps(jumps profile.Jumps, path string) (_ profile.
 		if in.Kind != isa.CondJump {
 			return
 		}
-		j := profile.Jump{Addr: addr, Executed: counts.Executed}
-		for _, t := range counts.Targets {
-			// Running on into the next function is written as a call too.
-			if t.Object != p.Path || t.Addr-p.bias != addr+uint64(in.Len) {
-				j.Taken += t.Count
-			}
-		}
+		j := profile.Jump{Addr: addr, Executed: counts.Executed, Taken: p.taken(addr, in, counts)}
 		jumps = append(jumps, j)
 		if j.Taken > j.Executed {
 			e := input.Errorf(path, "the jump at %#x is taken %d times, want at most the %d that it ran", addr, j.Taken, j.Executed)
@@ -168,4 +165,42 @@ func (p callgrindPart) appendJumps(jumps profile.Jumps, path string) (_ profile.
 		}
 	})
 	return jumps, err
+}
+
+// taken returns how often a conditional jump was taken.
+func (p callgrindPart) taken(addr uint64, in isa.Inst, counts *callgrind.Inst) (taken uint64) {
+	for _, t := range counts.Targets {
+		// Running on into the next function is written as a call too.
+		if t.Object != p.Path || t.Addr-p.bias != addr+uint64(in.Len) {
+			taken += t.Count
+		}
+	}
+	return taken
+}
+
+// appendRecords gives each instruction a straight run of its own, and each branch a record
+// of how often it was taken. Callgrind does not say where returns and all indirect branches went.
+func (p callgrindPart) appendRecords(records []branch.Record) []branch.Record {
+	p.each(func(addr uint64, in isa.Inst, counts *callgrind.Inst) {
+		run := branch.Record{From: branch.None, To: addr, End: addr, Count: counts.Executed}
+		if !in.Kind.IsBranch() {
+			// valgrind makes a loop of a rep prefix, and counts the instruction in each round.
+			for _, t := range counts.Targets {
+				if t.Object == p.Path && t.Addr-p.bias == addr {
+					run.Count -= min(t.Count, run.Count)
+				}
+			}
+			records = append(records, run)
+			return
+		}
+		taken := branch.Record{From: addr, End: branch.None, Count: counts.Executed, Foreign: branch.To}
+		if in.Kind.IsDirect() {
+			taken.To, taken.Foreign = in.TargetFrom(addr), 0
+		}
+		if in.Kind == isa.CondJump {
+			taken.Count = p.taken(addr, in, counts)
+		}
+		records = append(records, run, taken)
+	})
+	return records
 }

@@ -4,59 +4,82 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/pgogate/pgogate/internal/branch"
 	"github.com/pgogate/pgogate/internal/format/pin"
 	"github.com/pgogate/pgogate/internal/format/stamp"
 	"github.com/pgogate/pgogate/internal/input"
 	"github.com/pgogate/pgogate/internal/isa"
+	"github.com/pgogate/pgogate/internal/measure/cost"
+	"github.com/pgogate/pgogate/internal/measure/flow"
 	"github.com/pgogate/pgogate/internal/profile"
 	"github.com/pgogate/pgogate/internal/radix"
 	"github.com/pgogate/pgogate/internal/text"
 )
 
-// A Trace is the counts of a run's conditional jumps, and what is amiss with them.
+// A Trace is the counts of a run, and what is amiss with them.
 type Trace struct {
-	Jumps profile.Jumps
+	cost.Trace
+	Stamps []stamp.Stamp
 	// Warnings decodes the functions that ran. That costs less once a profile has decoded most of them.
 	Warnings func() []string
 }
 
-// Trace reads the counts of conditional jumps from files of any format that has
-// them, and adds them up.
+// Trace reads files of any format that has the counts of conditional jumps, and adds them up.
 func (l Loader) Trace(paths []string) (Trace, error) {
 	var sum jumpSum
+	var trace Trace
+	onlyJumps := false
 	profiles := l.newProfileSum()
 	err := each(paths, func(f *input.File) error {
-		var jumps profile.Jumps
+		var part Trace
 		var err error
 		switch f.Kind {
 		case input.Pin:
-			jumps, err = l.pin(f)
+			part, err = l.pin(f)
+			onlyJumps = true
 		case input.Callgrind:
-			jumps, err = l.callgrind(f)
+			part.Trace, err = l.callgrind(f)
 		default:
 			return profiles.add(f, "a trace (Pin, callgrind, perf.data, pre-aggregated, fdata or YAML)")
 		}
 		if err != nil {
 			return err
 		}
-		return sum.add(f.Path, jumps)
+		trace.add(part)
+		return sum.add(f.Path, part.Jumps)
 	})
 	if err != nil {
 		return Trace{}, err
 	}
 	traced := sum.jumps
-	warnings := func() []string { return l.undecodableJumps(traced) }
-	if len(profiles.paths) == 0 {
-		return Trace{traced, warnings}, nil
+	trace.Warnings = func() []string { return l.undecodableJumps(traced) }
+	if len(profiles.paths) > 0 {
+		recorded, err := profiles.trace()
+		if err != nil {
+			return Trace{}, err
+		}
+		if err := sum.add(label(profiles.paths), recorded.Jumps); err != nil {
+			return Trace{}, err
+		}
+		trace.add(recorded)
+		trace.Warnings = func() []string { return append(l.undecodableJumps(traced), recorded.Warnings()...) }
 	}
-	recorded, err := profiles.trace()
-	if err != nil {
-		return Trace{}, err
+	trace.Jumps = sum.jumps
+	if onlyJumps {
+		trace.Records = nil
 	}
-	if err := sum.add(label(profiles.paths), recorded.Jumps); err != nil {
-		return Trace{}, err
+	return trace, nil
+}
+
+// add takes over all of a part but its jumps, which need adding up.
+func (t *Trace) add(part Trace) {
+	if t.Records == nil {
+		t.Records = part.Records // which spares a copy
+	} else {
+		t.Records = append(t.Records, part.Records...)
 	}
-	return Trace{sum.jumps, func() []string { return append(warnings(), recorded.Warnings()...) }}, nil
+	t.Sampled = t.Sampled || part.Sampled
+	t.Stamps = append(t.Stamps, part.Stamps...)
 }
 
 type jumpSum struct {
@@ -87,13 +110,13 @@ func (s *jumpSum) add(path string, jumps profile.Jumps) error {
 
 // pin reads a Pin trace. Every one of its addresses must be a conditional jump,
 // since a trace of a nearly identical build gets all but a few of them right.
-func (l Loader) pin(f *input.File) (profile.Jumps, error) {
+func (l Loader) pin(f *input.File) (Trace, error) {
 	trace, err := pin.Read(f)
 	if err != nil {
-		return nil, err
+		return Trace{}, err
 	}
 	if err := stamp.Check(trace.Stamps, l.Code.File, "trace"); err != nil {
-		return nil, err
+		return Trace{}, err
 	}
 	low, _ := l.Code.Span()
 	start := low & pin.PageMask // of the image, from which the offsets count
@@ -117,9 +140,9 @@ func (l Loader) pin(f *input.File) (profile.Jumps, error) {
 		e := input.Errorf(f.Path, "this is a trace of another build: %d of its %d addresses (%s) are not conditional jumps in %s; for one, %#x is %s",
 			len(strays), len(rows), text.Percent(float64(len(strays))/float64(len(rows))), l.Code.Path, addr, l.describe(addr))
 		e.Line = strays[0].Line
-		return nil, e.Hint(recordAgain)
+		return Trace{}, e.Hint(recordAgain)
 	}
-	return jumps, nil
+	return Trace{Trace: cost.Trace{Jumps: jumps}, Stamps: trace.Stamps}, nil
 }
 
 // describe says what the binary has at addr.
@@ -152,5 +175,19 @@ func (s *profileSum) trace() (Trace, error) {
 			text.Percent(p.MatchedShare()), s.Code.Path, text.Percent(leastMatched)).Hint(recordAgain)
 	}
 	warnings := append(s.undecodableWarning(p.Undecodable, p.SetAside/p.Count()), s.Coverage.Warnings()...)
-	return Trace{p.Flow().Jumps(), func() []string { return warnings }}, nil
+	run := cost.Trace{Jumps: p.Flow().Jumps(), Records: s.Addressed.Records, Sampled: !s.isExact(p)}
+	return Trace{run, s.Stamps, func() []string { return warnings }}, nil
+}
+
+// isExact reports whether the files hold a whole run. pgogate's own say so by their stamps.
+// In any other, a straight run must follow nearly every branch, which no stack of samples gives.
+func (s *profileSum) isExact(p *profile.Profile) bool {
+	if p.Form != profile.Traces || branch.FromStacks(s.Addressed.Records) {
+		return false
+	}
+	stamped := func(path string) bool {
+		return slices.ContainsFunc(s.Stamps, func(mark stamp.Stamp) bool { return mark.Path == path })
+	}
+	allStamped := !slices.ContainsFunc(s.paths, func(path string) bool { return !stamped(path) })
+	return allStamped || p.Ran >= flow.LeastExactRunShare*p.Landed
 }

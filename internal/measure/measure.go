@@ -8,6 +8,7 @@ package measure
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
 
@@ -16,8 +17,10 @@ import (
 	"github.com/pgogate/pgogate/internal/counts"
 	"github.com/pgogate/pgogate/internal/format"
 	"github.com/pgogate/pgogate/internal/format/perf"
+	"github.com/pgogate/pgogate/internal/format/stamp"
 	"github.com/pgogate/pgogate/internal/input"
 	"github.com/pgogate/pgogate/internal/measure/accuracy"
+	"github.com/pgogate/pgogate/internal/measure/cost"
 	"github.com/pgogate/pgogate/internal/measure/flow"
 	"github.com/pgogate/pgogate/internal/measure/use"
 	"github.com/pgogate/pgogate/internal/metric"
@@ -36,6 +39,7 @@ type Inputs struct {
 	Profdata  []string
 	DebugFile string
 	Base      string
+	OKStatus  []int
 }
 
 // Files lists every file that the inputs name.
@@ -58,6 +62,8 @@ func (in Inputs) validate() error {
 	switch recordings := len(in.Traces) + len(in.Profiles); {
 	case recordings > 0 && in.Binary == "":
 		return errors.New("a trace or profile needs the binary that it was recorded from: give --binary")
+	case slices.ContainsFunc(in.OKStatus, func(status int) bool { return status < 0 || status > 255 }):
+		return fmt.Errorf("the statuses that are normal are %v, want each from 0 to 255", in.OKStatus)
 	case first >= 0 && slices.Contains(files[first+1:], input.Stdin):
 		return errors.New("standard input can stand for only one file")
 	}
@@ -83,6 +89,8 @@ type Loaded struct {
 	Accuracy func() (*accuracy.Result, error)
 	Flow     func() *flow.Result
 	coverage perf.Coverage
+	run      cost.Trace
+	stamps   []stamp.Stamp
 	traced   func() *accuracy.Trace
 	records  *format.Branches
 	bolt     func() (*bolt.Profile, error) // set only while a snapshot is taken, since it is large
@@ -117,6 +125,11 @@ func Load(in Inputs, binaries *Binaries) (*Loaded, error) {
 		return nil, err
 	}
 	a.Trace = trace.Jumps
+	a.run = trace.Trace
+	a.stamps = trace.Stamps
+	if recording.Data != nil {
+		a.stamps = append(a.stamps, recording.Data.Stamps...)
+	}
 	if trace.Warnings != nil {
 		a.TraceWarnings = trace.Warnings()
 	}
@@ -129,6 +142,10 @@ func Load(in Inputs, binaries *Binaries) (*Loaded, error) {
 	a.Flow = sync.OnceValue(func() *flow.Result { return flow.Measure(a.Profile, recording.Data.Addressed.Records) })
 	return a, nil
 }
+
+// RequireGoodRuns returns an error if a trace or profile remembers that its run crashed or
+// failed, unless the inputs say that its status is normal.
+func (a *Loaded) RequireGoodRuns() error { return stamp.CheckStatus(a.stamps, a.Inputs.OKStatus) }
 
 // loading returns the task that reads paths into *result, if there are any.
 func loading[T any](paths []string, result *T, read func([]string) (T, error)) func() error {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/pgogate/pgogate/internal/metric"
 	"github.com/pgogate/pgogate/internal/parallel"
+	"github.com/pgogate/pgogate/internal/program/calls"
 )
 
 // Audited lists the families whose evidence an audit reads. Every check warns by it, whatever its golden gates.
@@ -77,6 +78,7 @@ func (a *Loaded) describeBinary(s *metric.Snapshot) {
 	}
 	s.Facts.Architecture = a.Code.Arch.Family()
 	s.Binary.Given = true
+	s.Binary.Graph = calls.Of(a.Code)
 	s.Facts.Compiler = a.Code.Compilers()
 	s.Binary.Symbols = make([]string, len(a.Code.Funcs))
 	for i := range a.Code.Funcs {

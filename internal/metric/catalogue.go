@@ -13,6 +13,7 @@ import (
 
 // Catalogue lists the metrics in the order in which they are shown.
 var Catalogue = slices.Concat(
+	costMetrics,
 	accuracyMetrics,
 	flowMetrics,
 	boltMetrics,
@@ -51,6 +52,10 @@ type Def struct {
 	Differential bool
 	// PerFunction marks a metric that leaves out the functions which a golden ignores.
 	PerFunction bool
+	// AddedByUpdate marks a default that a full update adds to a golden which lacks it.
+	AddedByUpdate bool
+	// StandsInFor names a better metric. Where that one has a value, a new golden only watches this one.
+	StandsInFor string
 	Meaning     string // one line, in lower case
 }
 
@@ -72,6 +77,7 @@ type Family string
 
 // The families.
 const (
+	Cost     Family = "cost"
 	Accuracy Family = "accuracy"
 	Flow     Family = "flow"
 	Bolt     Family = "bolt"

@@ -19,7 +19,12 @@ type Facts struct {
 	GoProfile     string // a digest of its calls
 	ProfdataKind  string
 	OptLevel      string // as in "-O2" where the compiler recorded its flags, and else ForSpeed or ForSize
+	Flags         string // the compiler's recorded flags that shape the code, sorted
+	LTO           string // WithLTO or NoSignOfLTO
+	BoltOptions   string // sorted
 	Code          string // a fingerprint of the binary's code
+	Source        string // a checksum of the source files, where DWARF has theirs
+	ControlFlow   ControlFlow
 	// These belong to a golden, and measuring does not set them.
 	GoMissed  float64 // the share of the hot calls' weight that did not match, ignored functions included
 	Findings  string  // the IDs of the findings that it was accepted with
@@ -57,6 +62,7 @@ type FactDef struct {
 	isShare bool // the number is a fraction of 1, and not a count
 	text    func(*Facts) *string
 	choices []string // what the text may be; nil for anything
+	digits  int      // if set, the text is so many hexadecimal digits
 	// implied gives the value of a golden that lacks the line. It may be nil.
 	implied func(*Facts) string
 }
@@ -96,7 +102,7 @@ var FactDefs = []FactDef{
 		number: func(f *Facts) *float64 { return &f.GoMissed },
 	},
 	{
-		Name: "compiler",
+		Name: CompilerFact,
 		text: func(f *Facts) *string { return &f.Compiler },
 	},
 	{
@@ -108,12 +114,32 @@ var FactDefs = []FactDef{
 		text: func(f *Facts) *string { return &f.ProfdataKind },
 	},
 	{
-		Name: "opt-level",
+		Name: OptLevelFact,
 		text: func(f *Facts) *string { return &f.OptLevel },
+	},
+	{
+		Name: FlagsFact,
+		text: func(f *Facts) *string { return &f.Flags },
+	},
+	{
+		Name: LTOFact, choices: []string{WithLTO, NoSignOfLTO},
+		text: func(f *Facts) *string { return &f.LTO },
+	},
+	{
+		Name: BoltOptionsFact,
+		text: func(f *Facts) *string { return &f.BoltOptions },
 	},
 	{
 		Name: "code",
 		text: func(f *Facts) *string { return &f.Code },
+	},
+	{
+		Name: "source",
+		text: func(f *Facts) *string { return &f.Source },
+	},
+	{
+		Name: "control-flow", Family: Match, digits: controlFlowDigits,
+		text: func(f *Facts) *string { return (*string)(&f.ControlFlow) },
 	},
 	{
 		Name: "findings",
@@ -167,6 +193,9 @@ func (d FactDef) Set(f *Facts, value string) error {
 	if d.number == nil {
 		if d.choices != nil && !slices.Contains(d.choices, value) {
 			return fmt.Errorf("want one of %s", strings.Join(d.choices, ", "))
+		}
+		if d.digits > 0 && (len(value) != d.digits || strings.Trim(value, "0123456789abcdef") != "") {
+			return fmt.Errorf("want %d hexadecimal digits", d.digits)
 		}
 		*d.text(f) = value
 		return nil

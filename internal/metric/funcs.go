@@ -25,6 +25,10 @@ type Func struct {
 	Size float64
 	// Faint marks a function with so few samples that another run could miss it by chance.
 	Faint bool
+	// Unnamed marks one that has no symbol. Its key is its address, which any rebuild changes.
+	Unnamed bool
+
+	Costs
 
 	// The accuracy family.
 
@@ -48,7 +52,7 @@ type Func struct {
 }
 
 // IsHot reports whether the function deserves a row in a golden.
-func (f Func) IsHot() bool { return f.Share >= HotShare && !f.Faint }
+func (f Func) IsHot() bool { return f.Share >= HotShare && !f.Faint && !f.Unnamed }
 
 // Spots holds the address of the jump that adds most to each of a function's figures.
 type Spots struct {
@@ -78,6 +82,7 @@ var (
 // Columns lists the families that keep hot functions in a golden, with their columns.
 // Any of them may also have a hash.
 var Columns = map[Family][]Column{
+	Cost:     costColumns(),
 	Accuracy: {ShareColumn, ErrorColumn, MismatchedColumn, TakenColumn, SizeColumn, UnprofiledColumn},
 	Flow:     {ShareColumn, SizeColumn},
 	Go:       goColumns,

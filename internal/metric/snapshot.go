@@ -33,6 +33,17 @@ type Binary struct {
 	// Symbols names the functions that have code of their own.
 	Symbols []string
 	Making
+	// Graph is the one part of a snapshot that is read on demand, since that takes all of the
+	// binary's code and DWARF. It answers only while the binary is open.
+	Graph CallGraph
+}
+
+// A CallGraph says how a binary's functions reach each other. It takes keys, and gives symbols.
+type CallGraph interface {
+	// Callers returns the functions that call one directly.
+	Callers(key string) []string
+	// Hosts returns the functions that one was inlined into.
+	Hosts(key string) []string
 }
 
 // Profile is the evidence in the branch profile. It is zero without one.

@@ -24,7 +24,10 @@ const (
 	Go
 )
 
-const goAssemblySuffix = ".abi0"
+const (
+	goAssemblySuffix = ".abi0"
+	rustHashLength   = len("17h0123456789abcdefE")
+)
 
 // LanguageOf tells the language from a name that has no source-path prefix.
 //
@@ -52,7 +55,7 @@ func isRust(name string) bool {
 		return false
 	}
 	name = trimSuffixes(name)
-	hashAt := len(name) - len("17h0123456789abcdefE")
+	hashAt := len(name) - rustHashLength
 	return hashAt > 0 && strings.HasPrefix(name[hashAt:], "17h") && strings.HasSuffix(name, "E")
 }
 
@@ -86,6 +89,17 @@ func (l Language) Key(name string) string {
 		name = strings.TrimSuffix(name, goAssemblySuffix)
 	}
 	return shorten(name)
+}
+
+// Stable survives a rebuild as [Key] does, but is not meant to be read. It spares demangling
+// the usual Rust name, and so is fast enough for every function of a large program.
+func Stable(name string) string {
+	_, name = SplitPath(name)
+	if strings.HasPrefix(name, "_ZN") && isRust(name) {
+		name = trimSuffixes(name)
+		return name[:len(name)-rustHashLength]
+	}
+	return Key(name)
 }
 
 // shorten puts a hash in place of the end of a key that would not fit a golden's line.

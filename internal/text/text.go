@@ -4,6 +4,7 @@ package text
 
 import (
 	"fmt"
+	"math"
 	"strconv"
 	"strings"
 	"unicode"
@@ -67,6 +68,28 @@ func Percent(share float64) string {
 		return fmt.Sprintf("%.2f%%", 100*share)
 	}
 	return strings.TrimSuffix(fmt.Sprintf("%.1f", 100*share), ".0") + "%"
+}
+
+// Count words a large count to three digits, as in "39.1 M".
+func Count(n float64) string {
+	units := []string{"", " k", " M", " G", " T", " P", " E"}
+	unit := 0
+	for math.Abs(n) >= 999.5 && unit < len(units)-1 {
+		n /= 1000
+		unit++
+	}
+	return strconv.FormatFloat(n, 'g', 3, 64) + units[unit]
+}
+
+// Signed puts a plus or a minus before the words for a change's size, as in "+39.1 M".
+func Signed(change float64, words func(float64) string) string {
+	switch {
+	case change < 0:
+		return "−" + words(-change)
+	case change > 0:
+		return "+" + words(change)
+	}
+	return "±" + words(0)
 }
 
 // Plural words a count of things, as in "1 function" and "3 functions".

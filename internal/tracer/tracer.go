@@ -24,6 +24,7 @@ import (
 	"github.com/pgogate/pgogate/internal/format/callgrind"
 	"github.com/pgogate/pgogate/internal/format/pin"
 	"github.com/pgogate/pgogate/internal/format/preagg"
+	"github.com/pgogate/pgogate/internal/format/stamp"
 	"github.com/pgogate/pgogate/internal/input"
 	"github.com/pgogate/pgogate/internal/tracer/supervise"
 )
@@ -126,11 +127,12 @@ func write(r *Result, run *supervise.Run) error {
 	if run.PIC {
 		bias = 0x555555554000 // where Linux puts a program when it does not randomise
 	}
+	stamped := stamp.Run{Code: run.Code, Status: r.Status}
 	trace := func(w io.Writer) error {
-		return pin.WriteStamped(w, bias+run.Low, bias+run.High, run.Counts.Jumps(run.Low&pin.PageMask), run.Code)
+		return pin.WriteStamped(w, bias+run.Low, bias+run.High, run.Counts.Jumps(run.Low&pin.PageMask), stamped)
 	}
 	profile := func(w io.Writer) error {
-		return preagg.WriteStamped(w, &branch.Set{Records: run.Counts.Traces()}, run.Code)
+		return preagg.WriteStamped(w, &branch.Set{Records: run.Counts.Traces()}, stamped)
 	}
 	return atomicfile.WriteAll(atomicfile.File{Path: r.Trace, Content: trace}, atomicfile.File{Path: r.Profile, Content: profile})
 }

@@ -179,8 +179,11 @@ func Write(w io.Writer, low, high uint64, jumps []Jump) error {
 }
 
 // WriteStamped is like [Write], and ties the trace to the code that ran.
-func WriteStamped(w io.Writer, low, high uint64, jumps []Jump, code stamp.Checksum) error {
-	start := Jump{Offset: code.Start() - low&PageMask}
-	end := Jump{Offset: code.End() - low&PageMask}
-	return Write(w, low, high, slices.Concat([]Jump{start}, jumps, []Jump{end}))
+func WriteStamped(w io.Writer, low, high uint64, jumps []Jump, run stamp.Run) error {
+	var rows []Jump
+	for _, addr := range run.Opening() {
+		rows = append(rows, Jump{Offset: addr - low&PageMask})
+	}
+	closing := Jump{Offset: run.Closing() - low&PageMask}
+	return Write(w, low, high, slices.Concat(rows, jumps, []Jump{closing}))
 }

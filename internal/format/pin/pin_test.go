@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/pgogate/pgogate/internal/fixturetest"
+	"github.com/pgogate/pgogate/internal/format/stamp"
 	"github.com/pgogate/pgogate/internal/input"
 )
 
@@ -37,7 +38,7 @@ func TestJoinedTracesKeepTheirLoadAddress(t *testing.T) {
 // LLVM's script fails on a line of any other shape, and passes over rows outside the range.
 func TestStampsAreOrdinaryRows(t *testing.T) {
 	var out bytes.Buffer
-	require.NoError(t, WriteStamped(&out, 0x555555554000, 0x555555558fff, []Jump{{0x1010, 10, 1, 0}}, 0xc0de))
+	require.NoError(t, WriteStamped(&out, 0x555555554000, 0x555555558fff, []Jump{{0x1010, 10, 1, 0}}, stamp.Run{Code: 0xc0de}))
 	assert.Equal(t, header+
 		"0xfff00000c0de => branch count: 0 => taken count: 0\n"+
 		"0x555555555010 => branch count: 10 => taken count: 1\n"+

@@ -33,7 +33,7 @@ func TestChecksumCoversCodeAndNothingElse(t *testing.T) {
 
 func TestCollector(t *testing.T) {
 	const code = Checksum(0x1234)
-	start, end := code.Start(), code.End()
+	start, end := Run{Code: code}.Opening()[0], Run{Code: code}.Closing()
 	for name, test := range map[string]struct {
 		records []uint64
 		want    string

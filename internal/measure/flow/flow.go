@@ -72,19 +72,18 @@ func Measure(p *profile.Profile, records []branch.Record) *Result {
 	return r
 }
 
+// LeastExactRunShare lies between 0.984, the run share of the deepest stacks in hardware, and
+// that of an exact profile, which lacks one run for each thread.
+const LeastExactRunShare = 0.99
+
 // Sampled reports whether the branches may come from short stacks, and not from counting them all.
 func (r *Result) Sampled() bool {
-	const (
-		// exactRunShare lies between 0.984, for the deepest stacks in hardware, and an exact
-		// profile, which lacks one run for each thread.
-		exactRunShare = 0.99
-		// exactImbalance is for edges, which have no runs. Every stack leaves an imbalance at both of its ends.
-		exactImbalance = 0.005
-	)
+	// Edges have no runs to tell by. But every stack leaves an imbalance at both of its ends.
+	const exactImbalance = 0.005
 	if r.Profile.Form == profile.Edges {
 		return r.imbalance > exactImbalance*r.Body.Weight
 	}
-	return r.Seams.FromStacks || r.Seams.RunShare() < exactRunShare
+	return r.Seams.FromStacks || r.Seams.RunShare() < LeastExactRunShare
 }
 
 func (r *Result) findGaps() {

@@ -16,7 +16,7 @@ type debugInfo struct {
 	units []*unit
 	spans []span
 
-	entries, abbreviations []byte // the sections .debug_info and .debug_abbrev
+	entries, abbreviations, lines []byte // the sections .debug_info, .debug_abbrev and .debug_line
 
 	mutex   sync.Mutex
 	problem string // why some of it could not be read
@@ -101,6 +101,7 @@ func (info *debugInfo) readUnits() error {
 	}
 	info.entries = sections["info"]
 	info.abbreviations = sections["abbrev"]
+	info.lines = sections["line"]
 	headers := readUnitHeaders(info.entries)
 
 	// To learn where a unit's string offsets start, debug/dwarf reads the unit's first entry

@@ -1,0 +1,124 @@
+// Package cost counts what a run cost in one binary: in all, and in each function.
+//
+// An exact trace says how often each straight run of instructions was executed, and how often
+// each branch was taken. Decoding the runs gives the instructions. That needs no symbol, no
+// debug information and no build flag, and it works in a function that has data among its code.
+// A Pin trace holds only conditional jumps, so it gives only their counts.
+//
+// The PLT is left out, since what it executes depends on how the loader binds symbols.
+package cost
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/pgogate/pgogate/internal/branch"
+	"github.com/pgogate/pgogate/internal/metric"
+	"github.com/pgogate/pgogate/internal/profile"
+	"github.com/pgogate/pgogate/internal/program/cfg"
+	"github.com/pgogate/pgogate/internal/text"
+)
+
+// A Trace is what is known of a run.
+type Trace struct {
+	Jumps profile.Jumps
+	// Records holds every straight run and taken branch. It is nil if any part of the trace has only jumps.
+	Records []branch.Record
+	// Sampled says that the counts are a sample of the run, and so say nothing of its size.
+	Sampled bool
+}
+
+// mostUncounted is the share of the straight runs that may fail to decode before the count
+// of instructions is refused. A signal or a longjmp leaves a stray record, which is far less.
+const mostUncounted = 0.001
+
+var fromRecords = []string{metric.Instructions, metric.TakenBranches, metric.HotLines}
+
+// Report returns the cost family's readings, and a row for each function that ran, the costliest first.
+func Report(code *cfg.Program, trace Trace) (report metric.Report) {
+	if trace.Sampled {
+		const reason = "a sampled recording has no cost; record an exact trace with `pgogate trace`"
+		report.Lack(reason, fromRecords...)
+		report.Lack(reason, metric.Jumps, metric.TakenJumps)
+		return report
+	}
+	t := newTally(code)
+	for i := range trace.Records {
+		t.addRecord(&trace.Records[i])
+	}
+	t.addJumps(trace.Jumps)
+
+	var total metric.Costs
+	for _, fn := range t.ran {
+		addCosts(&total, fn.Costs)
+	}
+	report.Add(metric.Jumps, total.Jumps)
+	report.Add(metric.TakenJumps, total.TakenJumps)
+	switch uncounted := metric.Ratio(t.uncountedRuns, t.runs); {
+	case trace.Records == nil:
+		report.Lack("a Pin trace holds only conditional jumps; pass the .preagg file that `pgogate trace` writes as the trace", fromRecords...)
+	case uncounted > mostUncounted:
+		report.Lack(fmt.Sprintf("%s of the trace's straight runs do not decode in this binary; record it again from this very build",
+			text.Percent(uncounted)), fromRecords...)
+	default:
+		report.Add(metric.Instructions, total.Instructions)
+		report.Add(metric.TakenBranches, total.TakenBranches)
+		report.Add(metric.HotLines, t.hotLines(total.Instructions))
+	}
+	report.Funcs = t.rows(total)
+	return report
+}
+
+func addCosts(sum *metric.Costs, more metric.Costs) {
+	sum.Instructions += more.Instructions
+	sum.TakenBranches += more.TakenBranches
+	sum.Jumps += more.Jumps
+	sum.TakenJumps += more.TakenJumps
+	sum.Calls += more.Calls
+}
+
+// rows adds up the pieces of code that share a key, such as a function and its cold part.
+func (t *tally) rows(total metric.Costs) []metric.Func {
+	rows := make([]metric.Func, 0, len(t.ran))
+	rowOf := make(map[string]int, len(t.ran))
+	heaviest := make([]float64, 0, len(t.ran))
+	for _, fn := range t.ran {
+		key := t.code.Key(fn.index)
+		i, seen := rowOf[key]
+		if !seen {
+			i = len(rows)
+			rowOf[key] = i
+			root := &t.code.Funcs[t.code.Funcs[fn.index].Root]
+			rows = append(rows, metric.Func{Key: key, Symbol: root.Name, Unnamed: root.Unnamed()})
+			heaviest = append(heaviest, 0)
+		}
+		row := &rows[i]
+		addCosts(&row.Costs, fn.Costs)
+		row.Share = metric.Ratio(cmp.Or(row.Instructions, row.Jumps), cmp.Or(total.Instructions, total.Jumps))
+		if fn.heaviest > heaviest[i] {
+			heaviest[i] = fn.heaviest
+			row.Spots.Executed = fn.heaviestAt
+		}
+	}
+	return costliestFirst(rows)
+}
+
+// costliestFirst sorts pointers, since sorting the rows would copy hundreds of bytes at each step.
+func costliestFirst(rows []metric.Func) []metric.Func {
+	order := make([]*metric.Func, len(rows))
+	for i := range rows {
+		order[i] = &rows[i]
+	}
+	slices.SortFunc(order, func(a, b *metric.Func) int {
+		if a.Share != b.Share {
+			return cmp.Compare(b.Share, a.Share)
+		}
+		return cmp.Compare(a.Key, b.Key)
+	})
+	sorted := make([]metric.Func, len(rows))
+	for i, row := range order {
+		sorted[i] = *row
+	}
+	return sorted
+}

@@ -1,0 +1,175 @@
+package cost
+
+import (
+	"slices"
+
+	"github.com/pgogate/pgogate/internal/branch"
+	"github.com/pgogate/pgogate/internal/isa"
+	"github.com/pgogate/pgogate/internal/metric"
+	"github.com/pgogate/pgogate/internal/profile"
+	"github.com/pgogate/pgogate/internal/program/cfg"
+)
+
+// lineSize is the size of a line of the instruction cache, on x86 and on most AArch64 processors.
+const lineSize = 64
+
+// A tally adds a trace up by function and by cache line.
+type tally struct {
+	code  *cfg.Program
+	funcs []*funcTally // by index in the program; nil for one that did not run
+	ran   []*funcTally
+	// runs sums the executions of all straight runs, and uncountedRuns of those that do not decode.
+	runs, uncountedRuns float64
+	starts              []uint64 // scratch space for the instructions of one run
+}
+
+// A funcTally is what one piece of code cost.
+type funcTally struct {
+	metric.Costs
+	index int
+	// lines holds the instructions executed in each cache line, from the one that the function starts in.
+	lines []float64
+	// heaviestAt is the end of the straight run, or else the jump, that cost most.
+	heaviest   float64
+	heaviestAt uint64
+}
+
+func newTally(code *cfg.Program) *tally {
+	return &tally{code: code, funcs: make([]*funcTally, len(code.Funcs))}
+}
+
+// at returns the tally of the function that holds an address. It is nil for the PLT, and for no function.
+func (t *tally) at(addr uint64) *funcTally {
+	i := t.code.FuncAt(addr)
+	if i < 0 || t.code.Funcs[i].PLT {
+		return nil
+	}
+	if t.funcs[i] == nil {
+		t.funcs[i] = &funcTally{index: i}
+		t.ran = append(t.ran, t.funcs[i])
+	}
+	return t.funcs[i]
+}
+
+func (t *tally) addRecord(r *branch.Record) {
+	if r.Count == 0 {
+		return
+	}
+	count := float64(r.Count)
+	var from, to *funcTally
+	if r.HasBranch() && r.Foreign&branch.From == 0 {
+		from = t.at(r.From)
+	}
+	if r.Foreign&branch.To == 0 {
+		to = t.at(r.To)
+	}
+	if from != nil {
+		from.TakenBranches += count
+	}
+	if to == nil {
+		return
+	}
+	if r.HasBranch() && from != to && r.To == t.code.Funcs[to.index].Addr {
+		to.Calls += count
+	}
+	if r.HasRun() && r.Foreign&branch.End == 0 {
+		t.addRun(to, r.To, r.End, count)
+	}
+}
+
+// addRun counts the instructions from start to last, which start in fn.
+func (t *tally) addRun(fn *funcTally, start, last uint64, count float64) {
+	t.runs += count
+	if !t.decodeRun(start, last) {
+		t.uncountedRuns += count
+		return
+	}
+	if weight := count * float64(len(t.starts)); weight > fn.heaviest {
+		fn.heaviest, fn.heaviestAt = weight, last
+	}
+	extent := &t.code.Funcs[fn.index]
+	for _, addr := range t.starts {
+		// Hand-written code may run off the end of one function into the next. The padding between is the first's.
+		if addr >= extent.End() {
+			if next := t.at(addr); next != nil {
+				fn, extent = next, &t.code.Funcs[next.index]
+			}
+		}
+		line := int(addr/lineSize - extent.Addr/lineSize)
+		for len(fn.lines) <= line {
+			fn.lines = append(fn.lines, 0)
+		}
+		fn.lines[line] += count
+		fn.Instructions += count
+	}
+}
+
+// decodeRun sets t.starts to the instructions from start to last, and reports whether control can run through them.
+func (t *tally) decodeRun(start, last uint64) bool {
+	t.starts = t.starts[:0]
+	code := t.code.From(start)
+	var in isa.Inst
+	for addr := start; addr < last; addr += uint64(in.Len) {
+		decoded := t.code.Arch.DecodeInto(&in, code[addr-start:]) > 0
+		// 32-bit code calls the next instruction to learn its address, which is recorded as no branch.
+		if !decoded || !in.Kind.FallsThrough() && !in.Kind.IsCall() {
+			return false
+		}
+		t.starts = append(t.starts, addr)
+		if addr+uint64(in.Len) > last {
+			return false
+		}
+	}
+	t.starts = append(t.starts, last)
+	return start <= last
+}
+
+func (t *tally) addJumps(jumps profile.Jumps) {
+	for _, inFunc := range jumps.ByFunc(t.code) {
+		fn := t.at(inFunc[0].Addr)
+		if fn == nil {
+			continue
+		}
+		for _, j := range inFunc {
+			fn.Jumps += float64(j.Executed)
+			fn.TakenJumps += float64(j.Taken)
+			if float64(j.Executed) > fn.heaviest {
+				fn.heaviest, fn.heaviestAt = float64(j.Executed), j.Addr
+			}
+		}
+	}
+}
+
+// hotLines returns the fewest cache lines that hold 99% of the instructions.
+func (t *tally) hotLines(instructions float64) (lines float64) {
+	const hotShare = 0.99
+	var counts []float64
+	var lastLine uint64
+	for i, fn := range t.funcs { // in address order, so that two functions can share a line
+		if fn == nil {
+			continue
+		}
+		for n, count := range fn.lines {
+			line := t.code.Funcs[i].Addr/lineSize + uint64(n)
+			switch {
+			case count == 0:
+				continue
+			case counts != nil && line == lastLine:
+				counts[len(counts)-1] += count
+			default:
+				counts = append(counts, count)
+			}
+			lastLine = line
+		}
+	}
+	slices.Sort(counts)
+	var held float64
+	for _, count := range slices.Backward(counts) {
+		if held >= hotShare*instructions {
+			break
+		}
+		held += count
+		lines++
+	}
+	return lines
+}
