@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/pgogate/pgogate/golden"
-	"github.com/pgogate/pgogate/internal/compare"
+	"github.com/pgogate/pgogate/internal/baseline"
 	"github.com/pgogate/pgogate/internal/input"
 	"github.com/pgogate/pgogate/internal/metric"
 )
@@ -20,7 +20,7 @@ type goldenFile struct {
 	*golden.File
 	path     string
 	inputs   Inputs
-	baseline *compare.Baseline
+	baseline *baseline.Baseline
 }
 
 // openGolden reads a golden. If it parses but makes no sense, it comes with the error.
@@ -30,14 +30,16 @@ func openGolden(path string, override Inputs) (*goldenFile, error) {
 		return nil, err
 	}
 	g := &goldenFile{File: file, path: path, inputs: inputsOf(path, file.Settings, override)}
-	g.baseline = &compare.Baseline{
+	g.baseline = &baseline.Baseline{
 		Path:      path,
 		Rules:     file.Rules,
 		FactLines: map[string]int{},
 		Funcs:     map[metric.Family][]metric.Func{},
-		Ignore:    compare.NewIgnore(ignorePatterns(file.Settings)...),
+		Ignore:    baseline.NewIgnore(ignorePatterns(file.Settings)...),
 	}
-	return g, cmp.Or(g.baseline.Validate(), g.readFacts(), g.readFunctions())
+	err = cmp.Or(g.baseline.Validate(), g.readFacts(), g.readFunctions())
+	g.baseline.Migrate()
+	return g, err
 }
 
 func ignorePatterns(settings []golden.Setting) (patterns []string) {
@@ -68,8 +70,11 @@ func (g *goldenFile) readFacts() error {
 	return nil
 }
 
-// hashField is the one field of a function that is no number.
-const hashField = "hash"
+// These fields of a function are no numbers.
+const (
+	hashField = "hash"
+	fileField = "file"
+)
 
 func (g *goldenFile) readFunctions() error {
 	for _, fn := range g.Functions {
@@ -109,8 +114,12 @@ func rowOf(fn golden.Function) (metric.Func, error) {
 }
 
 func setField(row *metric.Func, columns []metric.Column, field golden.Field) error {
-	if field.Name == hashField {
+	switch field.Name {
+	case hashField:
 		row.Hash = field.Value
+		return nil
+	case fileField:
+		row.File = field.Value
 		return nil
 	}
 	i := slices.IndexFunc(columns, func(c metric.Column) bool { return c.Name == field.Name })

@@ -8,11 +8,11 @@ import (
 
 	"github.com/pgogate/pgogate/golden"
 	"github.com/pgogate/pgogate/internal/atomicfile"
-	"github.com/pgogate/pgogate/internal/compare"
 	"github.com/pgogate/pgogate/internal/input"
 	"github.com/pgogate/pgogate/internal/measure"
 	"github.com/pgogate/pgogate/internal/metric"
 	"github.com/pgogate/pgogate/internal/text"
+	"github.com/pgogate/pgogate/internal/verdict"
 )
 
 // check loads the golden's inputs and judges them by it.
@@ -55,6 +55,9 @@ func load(in Inputs, binaries *measure.Binaries) (*measure.Loaded, error) {
 var errEdited = errors.New("the golden has changed since it was read")
 
 func (g *goldenFile) checkLoaded(loaded *measure.Loaded, options Options) (*Result, error) {
+	if err := loaded.RequireGoodRuns(); err != nil {
+		return nil, err
+	}
 	if !g.baseline.Gates(metric.TotalCount) {
 		if err := loaded.RequireTraining(); err != nil {
 			return nil, err
@@ -64,55 +67,62 @@ func (g *goldenFile) checkLoaded(loaded *measure.Loaded, options Options) (*Resu
 	if err != nil {
 		return nil, err
 	}
-	compared, err := compare.Compare(g.baseline, snapshot)
+	judged, err := verdict.Judge(g.baseline, snapshot)
 	if err != nil {
 		return nil, err
 	}
-	if err := g.refusal(compared, options); err != nil {
+	if err := g.refusal(judged, options); err != nil {
 		return nil, err
 	}
 
 	r := &run{loaded, snapshot}
 	if options.Accept == AcceptNoise {
-		return g.declareNoise(r, compared, options)
+		return g.declareNoise(r, judged, options)
 	}
-	result := r.judged(g.path, compared)
-	if err := g.update(result, compared, options); err != nil {
+	result := r.resultOf(g.path, judged)
+	if err := g.update(result, judged, options); err != nil {
 		return nil, err
 	}
-	r.explain(result, compared)
+	r.explain(result, judged)
 	r.addExtras(result, options.Extras, g.baseline.Funcs[metric.Accuracy])
 	return result, nil
 }
 
 // refusal returns an error for a run that the golden cannot judge, unless the options accept it whole.
-func (g *goldenFile) refusal(compared *compare.Result, options Options) error {
-	switch {
-	case options.Accept == AcceptAll:
+func (g *goldenFile) refusal(judged *verdict.Result, options Options) error {
+	ifIntended := "If the change is intended, run: " + g.acceptCommand(judged, options)
+	switch finding := judged.Unaccepted(); {
+	case options.Accept == AcceptAll && finding != nil && (!judged.Failed() || judged.Mismatch != nil):
+		// A check that fails says this in its report.
+		return input.Errorf(g.path, "was not updated, since this build has a new fault. %s %s %s", finding.Summary, finding.NextStep, ifIntended)
+	case options.Accept.isFull():
 		return nil
-	case compared.Mismatch != nil:
-		return compared.Mismatch
-	case compared.Doubt == nil:
+	case judged.Mismatch != nil:
+		return judged.Mismatch
+	case judged.Doubt == nil:
 		return nil
-	case options.Accept == AcceptNothing && compared.Failed():
+	case options.Accept == AcceptNothing && judged.Failed():
 		return nil // the failure stands, and the doubt is its cause
 	}
-	doubt := compared.Doubt
-	return input.Errorf(g.path, "cannot be judged. %s %s If the change is intended, run: %s", doubt.Summary, doubt.NextStep, g.acceptCommand(options))
+	return input.Errorf(g.path, "cannot be judged. %s %s %s", judged.Doubt.Summary, judged.Doubt.NextStep, ifIntended)
 }
 
 // update works out what the golden would say, and writes that if the options ask for it.
-func (g *goldenFile) update(result *Result, compared *compare.Result, options Options) error {
+func (g *goldenFile) update(result *Result, judged *verdict.Result, options Options) error {
 	current := g.Bytes()
-	if compared.Has(compare.OverLimit) {
-		result.Proposed = current
+	result.Proposed = current
+	switch {
+	case judged.Has(verdict.OverLimit):
 		return nil
+	case judged.Unaccepted() != nil && options.Accept != AcceptFindings:
+		if options.Accept != AcceptNothing {
+			result.Warnings = append(result.Warnings, "the golden was not updated, since this build has a new fault")
+		}
+	case options.Accept == AcceptImprovements:
+		result.Proposed = rewrite(*g.File, judged.AcceptImprovements())
+	default:
+		result.Proposed = rewrite(*g.File, judged.AcceptAll())
 	}
-	accept := compared.AcceptAll
-	if options.Accept == AcceptImprovements {
-		accept = compared.AcceptImprovements
-	}
-	result.Proposed = rewrite(*g.File, accept())
 
 	if options.Accept != AcceptNothing && !bytes.Equal(current, result.Proposed) {
 		if err := g.replace(current, result.Proposed); err != nil {
@@ -123,11 +133,11 @@ func (g *goldenFile) update(result *Result, compared *compare.Result, options Op
 	for i, m := range result.Metrics {
 		switch {
 		case m.Status != Improved && m.Status != Regressed && m.Status != Excused:
-		case result.Written && (m.Status == Improved || options.Accept == AcceptAll):
+		case result.Written && (m.Status == Improved || options.Accept.isFull()):
 			result.Metrics[i].Status = Updated
 			result.Metrics[i].Reason = "" // it no longer needs its excuse
 		default:
-			result.Accept = g.acceptCommand(options)
+			result.Accept = g.acceptCommand(judged, options)
 		}
 	}
 	return nil
@@ -144,6 +154,10 @@ func (g *goldenFile) replace(read, content []byte) error {
 	return atomicfile.Write(g.path, atomicfile.Bytes(content))
 }
 
-func (g *goldenFile) acceptCommand(options Options) string {
-	return text.Shell(slices.Concat([]string{"pgogate", "check", g.path, "--update"}, options.Override.flags())...)
+func (g *goldenFile) acceptCommand(judged *verdict.Result, options Options) string {
+	update := "--update"
+	if judged.Unaccepted() != nil {
+		update = "--update=findings"
+	}
+	return text.Shell(slices.Concat([]string{"pgogate", "check", g.path, update}, options.Override.flags())...)
 }

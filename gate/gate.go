@@ -62,12 +62,19 @@ type Acceptance int
 const (
 	AcceptNothing      Acceptance = iota
 	AcceptImprovements            // regressions still fail
+	// AcceptAll accepts regressions too, but no build that has a new serious finding.
 	AcceptAll
 	// AcceptNoise declares that this run differs from the golden only by chance. It widens
 	// slacks to cover such runs, and moves no baseline. It is an error if the run shows a
-	// broken pipeline, an edit to hot code, or a metric beyond its limit.
+	// broken pipeline, an edit, or a metric beyond its limit.
 	AcceptNoise
+	// AcceptFindings is AcceptAll for a build that is known to be faulty, such as one that lost
+	// its profile. Every later check still warns of its findings.
+	AcceptFindings
 )
+
+// isFull reports whether regressions are accepted too.
+func (a Acceptance) isFull() bool { return a == AcceptAll || a == AcceptFindings }
 
 // Measure computes every metric that the inputs allow, and gives no verdict.
 // Options that concern a golden have no effect.
@@ -92,7 +99,7 @@ func Check(path string, options Options) (*Result, error) {
 	return result, nil
 }
 
-// Update is Check that accepts all changes, unless the options accept only improvements or noise.
+// Update is Check that accepts all changes, unless the options give another acceptance.
 //
 // It rewrites generated values and nothing else, and leaves a value alone while it is
 // within its slack, so that small steps add up to a failure. The file is replaced

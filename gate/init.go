@@ -7,8 +7,8 @@ import (
 
 	"github.com/pgogate/pgogate/golden"
 	"github.com/pgogate/pgogate/internal/atomicfile"
-	"github.com/pgogate/pgogate/internal/compare"
 	"github.com/pgogate/pgogate/internal/input"
+	"github.com/pgogate/pgogate/internal/verdict"
 )
 
 // A Policy is a choice of slacks and limits for a new golden.
@@ -33,6 +33,9 @@ func Init(path string, in Inputs, policy Policy) (result *Result, err error) {
 		return nil, fmt.Errorf("%s: %w; to accept new values, run `pgogate check --update` on it", path, fs.ErrExist)
 	}
 	err = measuring(in, func(r *run) error {
+		if err := r.loaded.RequireGoodRuns(); err != nil {
+			return err
+		}
 		result = r.measured()
 		result.Golden = path
 		result.Written = true
@@ -48,5 +51,5 @@ func Init(path string, in Inputs, policy Policy) (result *Result, err error) {
 // newGolden returns the content of a golden at path that holds the run's values.
 func (r *run) newGolden(path string, policy Policy) []byte {
 	file := golden.File{Settings: Inputs(r.loaded.Inputs).relativeTo(path)}
-	return rewrite(file, compare.NewBaseline(r.snapshot, policy == Aging))
+	return rewrite(file, verdict.NewBaseline(r.snapshot, policy == Aging))
 }

@@ -5,13 +5,13 @@ import (
 	"slices"
 
 	"github.com/pgogate/pgogate/golden"
-	"github.com/pgogate/pgogate/internal/compare"
+	"github.com/pgogate/pgogate/internal/baseline"
 	"github.com/pgogate/pgogate/internal/metric"
 )
 
 // rewrite returns the content of a golden once it says what a baseline does. Lines whose
 // meaning stays are not touched.
-func rewrite(file golden.File, b *compare.Baseline) []byte {
+func rewrite(file golden.File, b *baseline.Baseline) []byte {
 	file.Rules = b.Rules
 	file.Facts = rewriteFacts(file.Facts, &b.Facts)
 	file.Functions = rewriteFunctions(file.Functions, b.Funcs)
@@ -68,6 +68,9 @@ func fieldsOf(family metric.Family, row metric.Func) (fields []golden.Field) {
 	}
 	if row.Hash != "" {
 		fields = append(fields, golden.Field{Name: hashField, Value: row.Hash})
+	}
+	if row.File != "" {
+		fields = append(fields, golden.Field{Name: fileField, Value: row.File})
 	}
 	return fields
 }

@@ -1,11 +1,14 @@
 package gate
 
 import (
-	"github.com/pgogate/pgogate/internal/compare"
+	"github.com/pgogate/pgogate/internal/baseline"
+	"github.com/pgogate/pgogate/internal/changes"
+	"github.com/pgogate/pgogate/internal/diagnose"
 	"github.com/pgogate/pgogate/internal/input"
 	"github.com/pgogate/pgogate/internal/measure"
 	"github.com/pgogate/pgogate/internal/metric"
 	"github.com/pgogate/pgogate/internal/symbol"
+	"github.com/pgogate/pgogate/internal/verdict"
 )
 
 // A run is a snapshot and the inputs that it was taken from, which are still open so that
@@ -45,11 +48,15 @@ func withRun(in Inputs, families []metric.Family, use func(*run) error) error {
 
 // measured returns the run's result without a golden.
 func (r *run) measured() *Result {
-	readings, warnings := compare.Alone(r.snapshot)
-	result := &Result{Inputs: Inputs(r.loaded.Inputs), Verdict: Measured, Warnings: warnings, Costs: r.costs()}
+	alone := changes.Of(&baseline.Baseline{}, r.snapshot)
+	result := &Result{Inputs: Inputs(r.loaded.Inputs), Verdict: Measured, Price: diagnose.Price(alone), Costs: costsOf(alone)}
+	if err := r.loaded.RequireGoodRuns(); err != nil {
+		result.Warnings = append(result.Warnings, err.Error())
+	}
+	result.Warnings = append(result.Warnings, diagnose.Warnings(alone, nil)...)
 	for _, def := range metric.Catalogue {
-		reading, ok := readings[def.Name]
-		if !ok || def.Differential || def.Omits(reading) {
+		reading, _ := alone.Reading(def.Name)
+		if _, reported := r.snapshot.Readings[def.Name]; !reported || def.Differential || def.Omits(reading) {
 			continue
 		}
 		m := newMetric(def.Name, reading.Value, Watched)
@@ -62,51 +69,62 @@ func (r *run) measured() *Result {
 	return result
 }
 
-func (r *run) costs() (costs []Cost) {
+func costsOf(s *changes.Set) (costs []Cost) {
 	for _, def := range metric.Catalogue {
-		if reading, ok := r.snapshot.Reading(def.Name); ok && metric.FamilyOf(def.Name) == metric.Cost {
-			costs = append(costs, Cost{Name: def.Name, Value: reading.Value})
+		if reading, ok := s.Reading(def.Name); ok && metric.FamilyOf(def.Name) == metric.Cost {
+			rule, _ := s.Base.CostRule(def.Name)
+			costs = append(costs, Cost{def.Name, reading.Value, rule.Baseline})
 		}
 	}
 	return costs
 }
 
-// judged returns the run's result beside the golden at path.
-func (r *run) judged(path string, compared *compare.Result) *Result {
-	result := &Result{Golden: path, Inputs: Inputs(r.loaded.Inputs), Verdict: Pass, Warnings: compared.Warnings, Costs: r.costs()}
-	for _, o := range compared.Outcomes {
+// resultOf returns the run's result beside the golden at path.
+func (r *run) resultOf(path string, judged *verdict.Result) *Result {
+	result := &Result{Golden: path, Inputs: Inputs(r.loaded.Inputs), Verdict: Pass, Costs: costsOf(judged.Set)}
+	for _, o := range judged.Outcomes {
 		m := newMetric(o.Metric, o.Value, Status(o.Status))
 		m.Reason = o.Reason
 		m.Line = o.Line
 		m.Baseline = o.Baseline
 		m.Slack = o.Slack.String()
-		m.Allowed = o.Allowed
-		m.Moved = o.Moved
+		m.Moved = o.Moved()
+		if o.Status == verdict.OverLimit {
+			m.Allowed = o.Limit
+		} else if o.CanFail() {
+			allowed := o.Allowed()
+			m.Allowed = &allowed
+		}
 		result.Metrics = append(result.Metrics, m)
 	}
 	return result
 }
 
-// explain gives a result whose failures were not accepted its verdict, blame and causes.
-func (r *run) explain(result *Result, compared *compare.Result) {
-	for i, m := range result.Metrics {
-		if m.Status.Failed() {
-			result.Verdict = Regression
-			result.Metrics[i].Blame = r.locate(compared.Outcomes[i].Blame)
-		}
-	}
-	if result.Verdict != Regression {
-		result.Warnings = append(compared.Accepted(), result.Warnings...)
+// explain gives a result its price and warnings and, if it has failures that no update accepted, its blame and causes.
+func (r *run) explain(result *Result, judged *verdict.Result) {
+	if len(result.Failures()) == 0 {
+		result.Price = diagnose.Price(judged.Set)
+		result.Warnings = append(diagnose.Warnings(judged.Set, nil), result.Warnings...)
 		return
 	}
+	diagnosis := diagnose.Of(judged, r.line)
+	result.Verdict = Regression
+	result.Price = diagnosis.Price
+	result.PipelineFault = diagnosis.PipelineFault
+	for _, c := range diagnosis.Causes {
+		result.Causes = append(result.Causes, Cause{c.ID, c.Summary, c.NextStep})
+	}
+	for i, m := range result.Metrics {
+		result.Metrics[i].Blame = r.locate(diagnosis.Blame[m.Name])
+	}
+	result.Warnings = append(diagnose.Warnings(judged.Set, diagnosis.Causes), result.Warnings...)
 	if r.loaded.Code != nil {
 		result.Warnings = append(result.Warnings, r.loaded.Code.SourceWarnings()...)
 	}
-	result.PipelineFault = compared.PipelineFault
-	for _, c := range compared.Causes {
-		result.Causes = append(result.Causes, Cause{c.ID, c.Summary, c.NextStep})
-	}
 }
+
+// line returns the source line of an address in the binary. Only a result that has a binary holds addresses.
+func (r *run) line(addr uint64) (file string, line int) { return r.loaded.Code.Line(addr) }
 
 func newMetric(name string, value float64, status Status) Metric {
 	def, _ := metric.Lookup(name)
@@ -119,7 +137,7 @@ func (r *run) locate(culprits []metric.Culprit) (located []Culprit) {
 	for _, c := range culprits {
 		culprit := Culprit{Function: symbol.Display(c.Symbol), Symbol: c.Symbol, File: c.File, Line: c.Line, Detail: c.Detail}
 		if c.Addr != 0 {
-			culprit.File, culprit.Line = r.loaded.Code.Line(c.Addr)
+			culprit.File, culprit.Line = r.line(c.Addr)
 		}
 		located = append(located, culprit)
 	}

@@ -18,6 +18,7 @@
 //
 // PGOGATE_UPDATE=1 accepts all changes, and PGOGATE_UPDATE=improved only improvements.
 // PGOGATE_UPDATE=noise widens slacks to cover a run that differs by chance.
+// PGOGATE_UPDATE=findings also accepts a build with a new serious finding.
 // All work across ./... . So does -update, in a package whose tests declare it:
 //
 //	var _ = flag.Bool("update", false, "rewrite goldens")

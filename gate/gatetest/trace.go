@@ -21,7 +21,7 @@ import (
 //	run := gatetest.Trace(t, "build/server", exec.Command("build/server", "--benchmark"))
 //	gatetest.Check(t, "testdata/server.golden", gatetest.WithInputs(run))
 //
-// The exact profile lies beside the trace, with .preagg for .pin, until the test ends.
+// The trace is the exact .preagg file, and the .pin file lies beside it until the test ends.
 // A command that fails ends the test. Where the tracer does not work, as on macOS, the
 // test is skipped, except in CI.
 func Trace(t *testing.T, binary string, cmd *exec.Cmd) gate.Inputs {
@@ -39,7 +39,7 @@ func Trace(t *testing.T, binary string, cmd *exec.Cmd) gate.Inputs {
 	if result.Status != 0 {
 		t.Fatalf("%s exited with %d, want 0", text.Printable(text.Shell(cmd.Args...)), result.Status)
 	}
-	return gate.Inputs{Binary: binary, Traces: []string{result.Trace}}
+	return gate.Inputs{Binary: binary, Traces: []string{result.Profile}}
 }
 
 var canTrace = sync.OnceValue(tracer.Available)

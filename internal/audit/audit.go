@@ -141,7 +141,7 @@ func listed(symbols []string) string {
 
 // codeGeneration lists what a profile that the compiler did not apply can make worse.
 var codeGeneration = []string{
-	string(metric.Accuracy), string(metric.Layout), metric.UnappliedShare, metric.ResizedShare,
+	string(metric.Cost), string(metric.Accuracy), string(metric.Layout), metric.UnappliedShare, metric.ResizedShare,
 	metric.GoInlinedShare, metric.GCCHotPlacedShare,
 }
 

@@ -24,7 +24,7 @@ func (a *auditor) checkInstrumentation() {
 }
 
 // throughBolt lists what the lack of BOLT's work can make worse.
-var throughBolt = []string{metric.WithBolt, metric.TakenShare, string(metric.Layout)}
+var throughBolt = []string{metric.WithBolt, string(metric.Cost), metric.TakenShare, string(metric.Layout)}
 
 func (a *auditor) checkBolt() {
 	switch {

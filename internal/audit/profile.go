@@ -43,29 +43,11 @@ func (a *auditor) checkRounds() {
 }
 
 const (
-	// excessFactor is how far an entry count must be above its function's counters to show
-	// other training, and not just the same training on other data.
-	excessFactor = 1.5
-	// leastExcess is the part of the entry counts that must be too large. With the binary's own
-	// profile none is, but a large program has room for an oddity.
-	leastExcess = 0.02
 	// leastCompared is the number of entry counts below which all may be unexplained by chance.
 	leastCompared = 5
 	// leastExplained is the part of them that the binary's own profile always explains.
 	leastExplained = 0.25
 )
-
-// OfOtherTraining reports whether the entry counts show that the binary was built with a
-// profile of other training. One of the same training on other data does no harm.
-func OfOtherTraining(fit metric.Fit) bool {
-	var far float64
-	for _, e := range fit.Excess {
-		if e.EntryCount > excessFactor*e.Sum {
-			far++
-		}
-	}
-	return far > leastExcess*float64(fit.Compared)
-}
 
 func (a *auditor) checkOwnProfile() {
 	fit := a.Use.Fit
@@ -73,7 +55,7 @@ func (a *auditor) checkOwnProfile() {
 	switch compared := float64(fit.Compared); {
 	case a.settled:
 		return
-	case float64(len(fit.Excess)) > leastExcess*compared:
+	case float64(len(fit.Excess)) > metric.LeastExcess*compared:
 		worst := fit.Excess[0]
 		evidence = fmt.Sprintf("It was compiled with an entry count of %.0f for %s, whose counters in this profile add up to %.0f.",
 			worst.EntryCount, symbol.Display(worst.Symbol), worst.Sum)
@@ -94,24 +76,10 @@ func (a *auditor) checkOwnProfile() {
 	a.settled = true
 }
 
-const (
-	// leastCounters is the number of counters below which optimisation may have changed most by chance.
-	leastCounters = 20
-	// leastFound is the part of them that is always found when the round was applied. Later
-	// passes, such as unrolling, change the others: in Lua a third. Without it, Lua has a quarter.
-	leastFound = 0.45
-)
-
-// LacksSecondRound reports whether the binary was built without the profile's context-sensitive
-// counts. Where they say nothing that the first round does not, that cannot be seen, and does no harm.
-func LacksSecondRound(fit metric.SecondRoundFit) bool {
-	return fit.Counters >= leastCounters && float64(fit.Found) < leastFound*float64(fit.Counters)
-}
-
 func (a *auditor) checkSecondRound() {
 	fit := a.Use.SecondRound
 	// A function that lost its first round's counts has lost its second's too.
-	if a.settled || !LacksSecondRound(fit) || a.bodies(metric.Discarded).share() > most {
+	if a.settled || !fit.Lacking() || a.bodies(metric.Discarded).share() > most {
 		return
 	}
 	a.add(Finding{

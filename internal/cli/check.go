@@ -15,6 +15,7 @@ var acceptances = map[string]gate.Acceptance{
 	"all": gate.AcceptAll, "true": gate.AcceptAll,
 	"improved": gate.AcceptImprovements,
 	"noise":    gate.AcceptNoise,
+	"findings": gate.AcceptFindings,
 }
 
 func (a *app) checkCommand() *cobra.Command {
@@ -26,7 +27,8 @@ baselines. A folder stands for every *.golden below it. An input flag replaces
 that input of the golden for this run.
 
 An update rewrites only the values that have left their slack, and nothing at all
-when a metric is beyond its limit.
+when a metric is beyond its limit. It refuses a build with a new serious finding,
+such as one that lost its profile: only --update=findings accepts that.
 
 --update=noise declares that this run differs from the golden only by chance. It
 widens slacks to cover such runs and moves no baseline. Declare five runs or more.`,
@@ -35,9 +37,9 @@ widens slacks to cover such runs and moves no baseline. Declare five runs or mor
   pgogate check server.golden --binary new/server --trace new/server.pin`,
 	}
 	var options gate.Options
-	update := c.Flags().String("update", "", "accept changes into the golden: `all` of them, only those that are improved, or this run's noise")
+	update := c.Flags().String("update", "", "accept changes into the golden: `all` of them, only those that are improved, this run's noise, or all with new findings")
 	c.Flags().Lookup("update").NoOptDefVal = "all"
-	completeWith(c, "update", "all", "improved", "noise")
+	completeWith(c, "update", "all", "improved", "noise", "findings")
 	inputFlags(c, &options.Override)
 	reporter := a.reporter(c)
 	c.Flags().BoolVar(&reporter.all, "all", false, "also show the watched metrics that did not move")
@@ -45,13 +47,13 @@ widens slacks to cover such runs and moves no baseline. Declare five runs or mor
 	c.RunE = func(c *cobra.Command, paths []string) error {
 		accept, ok := acceptances[*update]
 		if !ok {
-			return usageError(c, "found --update=%s, want --update, --update=improved or --update=noise", *update)
+			return usageError(c, "found --update=%s, want --update, --update=improved, --update=noise or --update=findings", *update)
 		}
 		if len(paths) == 0 {
 			return usageError(c, "found no argument, want a golden file or a folder of them")
 		}
 		// "--update improved" would accept everything, and then miss a golden of that name.
-		for _, kind := range []string{"improved", "noise"} {
+		for _, kind := range []string{"improved", "noise", "findings"} {
 			if *update == "all" && slices.Contains(paths, kind) {
 				return usageError(c, "found --update %[1]s, want --update=%[1]s", kind)
 			}

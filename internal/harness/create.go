@@ -25,9 +25,9 @@ func (s Settings) createIfMissing(t *testing.T, path string) bool {
 	if !errors.Is(err, fs.ErrNotExist) || measure.Inputs(s.Override).RequireCounts() != nil {
 		return false
 	}
-	if s.Accept != gate.AcceptAll {
+	if s.Accept != gate.AcceptAll && s.Accept != gate.AcceptFindings {
 		// For several packages, go test shows nothing of a test that passes unless it has -v.
-		t.Errorf("%s: no such golden; to create it, run:\n  %s -v", text.Printable(path), text.Printable(updateCommand(t)))
+		t.Errorf("%s: no such golden; to create it, run:\n  %s -v", text.Printable(path), text.Printable(updateCommand(t, false)))
 		return true
 	}
 	result, err := create(path, s.Override, tempRoot(t))

@@ -79,15 +79,19 @@ func (s Settings) check(t *testing.T, path string) []*gate.Result {
 	results := gate.CheckAll([]string{path}, s.Options)
 	for _, r := range results {
 		if r.Accept != "" {
-			r.Accept = updateCommand(t)
+			r.Accept = updateCommand(t, strings.Contains(r.Accept, " --update=findings"))
 		}
 	}
 	return results
 }
 
-func updateCommand(t *testing.T) string {
+func updateCommand(t *testing.T, withFindings bool) string {
+	variable := "PGOGATE_UPDATE=1 "
+	if withFindings {
+		variable = "PGOGATE_UPDATE=findings "
+	}
 	test, _, _ := strings.Cut(t.Name(), "/")
-	return "PGOGATE_UPDATE=1 " + text.Shell("go", "test", "./...", "-run", "^"+regexp.QuoteMeta(test)+"$")
+	return variable + text.Shell("go", "test", "./...", "-run", "^"+regexp.QuoteMeta(test)+"$")
 }
 
 func (s Settings) report(t *testing.T, r *gate.Result) {
@@ -173,6 +177,8 @@ func Acceptance() gate.Acceptance {
 		return gate.AcceptImprovements
 	case variable == "noise":
 		return gate.AcceptNoise
+	case variable == "findings":
+		return gate.AcceptFindings
 	case variable == "1" || variable == "true" || f != nil && f.Value.String() == "true":
 		return gate.AcceptAll
 	}

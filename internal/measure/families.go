@@ -110,7 +110,6 @@ func (a *Loaded) accuracyFamily(s *metric.Snapshot) (metric.Report, error) {
 func (a *Loaded) flowFamily(s *metric.Snapshot) (metric.Report, error) {
 	result := a.Flow()
 	s.Profile.Sampled = result.Sampled()
-	s.Profile.FromStacks = result.Seams.FromStacks
 	s.Profile.Samples = result.Samples()
 	report := result.Report()
 	flow.AddCoverage(&report, a.coverage)
@@ -147,6 +146,7 @@ func (a *Loaded) summaryFamily(s *metric.Snapshot) (metric.Report, error) {
 }
 
 func (a *Loaded) matchFamily(s *metric.Snapshot) (report metric.Report, _ error) {
+	s.Facts.ControlFlow = match.ControlFlow(a.Profdata)
 	if !a.Profdata.Level.IsLLVM() {
 		return a.matchOthers(s), nil
 	}
@@ -190,7 +190,7 @@ func (a *Loaded) buildFamily(s *metric.Snapshot) (metric.Report, error) {
 	s.Facts.Code = a.Code.Fingerprint()
 	build.Record(a.Code.File, &s.Facts)
 	s.Use, err = a.use()
-	return build.Report(s.Binary.Making, s.Facts.OptLevel, s.Use.Fit), err
+	return build.Report(s.Binary.Making, s.Facts.OptLevel, s.Use), err
 }
 
 func (a *Loaded) sampleFamily(*metric.Snapshot) (metric.Report, error) {

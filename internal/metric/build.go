@@ -7,6 +7,7 @@ const (
 	Instrumented    = "build.instrumented"
 	OtherProfile    = "build.other_profile"
 	OptLevelChanged = "build.opt_level_changed"
+	NewFindings     = "build.new_findings"
 )
 
 var buildMetrics = []Def{
@@ -29,6 +30,11 @@ var buildMetrics = []Def{
 	{
 		Name: OptLevelChanged, Unit: Flag, Worse: Higher, Signal: true, Optional: true, Differential: true,
 		Meaning: "1 if the recorded flags, or the alignment of hot functions, show another -O level than the golden's",
+	},
+	{
+		// Ordinary edits bring findings to an aging profile, whose limits say how much of that is allowed.
+		Name: NewFindings, Unit: Count, Worse: Higher, Aging: Unlimited, Signal: true, Optional: true, Differential: true, AddedByUpdate: true,
+		Meaning: "serious findings of a kind that the golden's build did not have",
 	},
 }
 

@@ -1,7 +1,7 @@
 // Package metric declares every metric once, and the snapshot that holds their values.
 //
 // The [Catalogue] is what init, check, the reports and the reference page all read.
-// Package measure makes a [Snapshot], and package compare judges it by a golden.
+// Package measure makes a [Snapshot], and package verdict judges it by a golden.
 package metric
 
 import (
@@ -64,6 +64,9 @@ func (d Def) Omits(r Reading) bool {
 	return d.Optional && (r.Unavailable != "" || r.Moot || d.Worse == Lower && r.Value == 0)
 }
 
+// IsTraceRatio reports whether the metric is a ratio of the trace, which an edit can excuse.
+func (d Def) IsTraceRatio() bool { return FamilyOf(d.Name) == Accuracy && !d.Signal }
+
 // DefaultSlack returns the slack that a new golden gets, as it spells it.
 func (d Def) DefaultSlack() string {
 	if d.Watch {
@@ -90,6 +93,9 @@ const (
 	Build    Family = "build"
 )
 
+// OfTheProfile lists the families that read the branch profile.
+var OfTheProfile = []Family{Flow, Bolt, Layout, Sample}
+
 // FamilyOf returns the family of a metric.
 func FamilyOf(name string) Family {
 	family, _, _ := strings.Cut(name, ".")
@@ -110,12 +116,13 @@ type Unit string
 
 // The units.
 const (
-	Share Unit = "share" // a fraction of 1
-	Error Unit = "error" // a difference of probabilities, or its square
-	Flag  Unit = "flag"  // 1 for yes and 0 for no
-	Count Unit = "count"
-	Bytes Unit = "bytes"
-	Pages Unit = "pages"
+	Share  Unit = "share" // a fraction of 1
+	Error  Unit = "error" // a difference of probabilities, or its square
+	Flag   Unit = "flag"  // 1 for yes and 0 for no
+	Factor Unit = "factor"
+	Count  Unit = "count"
+	Bytes  Unit = "bytes"
+	Pages  Unit = "pages"
 )
 
 // Most returns the largest value that the unit has. The least is always 0.

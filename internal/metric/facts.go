@@ -106,7 +106,7 @@ var FactDefs = []FactDef{
 		text: func(f *Facts) *string { return &f.Compiler },
 	},
 	{
-		Name: "executed-jumps", Family: Accuracy, Noise: percent(2),
+		Name: "executed-jumps", Family: Accuracy, Noise: percent(4),
 		number: func(f *Facts) *float64 { return &f.ExecutedJumps },
 	},
 	{

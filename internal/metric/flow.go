@@ -33,7 +33,7 @@ var flowMetrics = []Def{
 	},
 	{
 		Name: RunShare, Unit: Share, Worse: Lower, Slack: absolute(0.05),
-		Meaning: "share of the branches into the binary that a straight run follows: 1 if exact, and 1 − 1/depth if sampled",
+		Meaning: "share of the branches into the binary that a straight run follows: 1 if exact or from perf's own stacks, and else 1 − 1/depth",
 	},
 	{
 		Name: FlowLostShare, Unit: Share, Worse: Higher, Slack: absolute(0.01), Signal: true, Differential: true, PerFunction: true,

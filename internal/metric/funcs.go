@@ -1,8 +1,20 @@
 package metric
 
+import "strings"
+
 // HotShare is the share from which a function is hot, and has a row in a golden. Below
 // it, a function's own figures are too noisy to judge.
 const HotShare = 0.001
+
+// ClearlyHot is the share from which a function cannot have been left out of a golden by chance.
+const ClearlyHot = 2 * HotShare
+
+// NearShare is the factor within which two shares are taken for the same function's.
+const NearShare = 2
+
+// Mostly is the part of a function's jumps from which it counts as having no entry count.
+// A function's clones may differ.
+const Mostly = 0.5
 
 // ColdFactor is how many times a function's share must fall for it to have gone cold.
 // Another seed or size of input seldom moves one by a factor of 10.
@@ -21,6 +33,8 @@ type Func struct {
 	Share float64
 	// Hash stands for its control flow in the profdata. It is empty if the profdata has none.
 	Hash string
+	// File stands for its source file's path. It is set only where static functions share a name.
+	File string
 	// Size is that of its code, in bytes. It is 0 if it has none of its own, or there is no binary.
 	Size float64
 	// Faint marks a function with so few samples that another run could miss it by chance.
@@ -54,6 +68,18 @@ type Func struct {
 // IsHot reports whether the function deserves a row in a golden.
 func (f Func) IsHot() bool { return f.Share >= HotShare && !f.Faint && !f.Unnamed }
 
+// Distance returns the factor between two functions' shares.
+func Distance(a, b *Func) float64 { return max(a.Share, b.Share) / min(a.Share, b.Share) }
+
+// Unnumbered returns the key of a golden's row without its number. Functions that share a key,
+// such as the instances of a generic function in Rust, are listed as "key", "key@2" and so on.
+func Unnumbered(key string) string {
+	if rest, ok := strings.CutSuffix(strings.TrimRight(key, "0123456789"), "@"); ok {
+		return rest
+	}
+	return key
+}
+
 // Spots holds the address of the jump that adds most to each of a function's figures.
 type Spots struct {
 	Error, Mismatched, Taken, Executed uint64
@@ -80,7 +106,7 @@ var (
 )
 
 // Columns lists the families that keep hot functions in a golden, with their columns.
-// Any of them may also have a hash.
+// Any of them may also have a hash and a file.
 var Columns = map[Family][]Column{
 	Cost:     costColumns(),
 	Accuracy: {ShareColumn, ErrorColumn, MismatchedColumn, TakenColumn, SizeColumn, UnprofiledColumn},

@@ -11,6 +11,7 @@ const (
 	TotalCount       = "summary.total_count"
 	Rounds           = "summary.rounds"
 	SecondRoundCount = "summary.second_round_count"
+	SecondRoundShare = "summary.second_round_share"
 	FunctionsRun     = "summary.functions_run"
 	MaxFunctionCount = "summary.max_function_count"
 	MaxBlockCount    = "summary.max_block_count"
@@ -32,26 +33,27 @@ func CutoffNames(millionths uint64) (blocks, minCount string) {
 	return "summary.blocks_" + n, "summary.min_count_" + n
 }
 
-// SampledTotalSlack is the slack of the total count of a sample profile, which follows the
-// length of a recording and the load on the machines.
-var SampledTotalSlack = percent(95)
-
 var summaryMetrics = slices.Concat([]Def{
 	{
 		Name: CorruptCounters, Unit: Count, Worse: Higher, Never: true, Signal: true,
 		Meaning: "functions with a count above 2^56, which no run can reach",
 	},
 	{
-		// Real commits lower it by at most 7%, and one lost workload in four by about 25%.
-		Name: TotalCount, Unit: Count, Worse: Lower, Slack: percent(20), Signal: true,
-		Meaning: "the sum of all counters; in a sample, Go or GCC profile only a collapse fails",
+		// It follows the length of a recording, and falls with every speed-up. TrainingFall is the finer test.
+		Name: TotalCount, Unit: Count, Worse: Lower, Slack: percent(95), Signal: true,
+		Meaning: "the sum of all counters; only a collapse fails",
 	},
 	{
 		Name: Rounds, Unit: Count, Worse: Lower, Signal: true, Optional: true,
 		Meaning: "2 if both rounds of context-sensitive training have counts, 1 if only the second has, and else 0",
 	},
 	{
-		Name: SecondRoundCount, Unit: Count, Worse: Lower, Slack: percent(20), Signal: true, Optional: true,
+		// A speed-up lowers both rounds alike. The slack is that of TrainingFall.
+		Name: SecondRoundShare, Unit: Factor, Worse: Lower, Slack: percent(20), Signal: true, Optional: true,
+		Meaning: "the counts of the second, context-sensitive round, as a multiple of the first round's",
+	},
+	{
+		Name: SecondRoundCount, Unit: Count, Worse: Lower, Slack: percent(20), Signal: true, Optional: true, Watch: true,
 		Meaning: "the sum of the counters of the second, context-sensitive round",
 	},
 	{
@@ -97,9 +99,9 @@ var matchMetrics = []Def{
 		Meaning: "share of the profile's counts in functions that were compiled without them",
 	},
 	{
-		// The slack of the total count, which an edit that adds counts could make up for.
+		// Real commits lower the counts by at most 7%, and one lost workload in four by about 25%.
 		Name: TrainingFall, Unit: Share, Worse: Higher, Slack: absolute(0.2), Signal: true, Optional: true, Differential: true, PerFunction: true,
-		Meaning: "fall in the counts of the hot functions that have not been edited since the golden",
+		Meaning: "fall in the counts of the hot functions that have not been edited, beyond what a speed-up accounts for",
 	},
 	{
 		// Real commits reach 0.41. An aging profile keeps its hashes, so there every edit would count.

@@ -52,8 +52,8 @@ type Profile struct {
 	// branches that a straight run follows.
 	LacksRuns bool
 	RunShare  float64
-	// Sampled says that the branches come in short stacks, and FromStacks that pgogate added those up itself.
-	Sampled, FromStacks bool
+	// Sampled says that the branches come in short stacks.
+	Sampled bool
 	// Samples estimates how many independent samples the counts amount to.
 	Samples float64
 	// Misfits names the functions whose counts do not fit the code, most counts first.
@@ -86,8 +86,9 @@ const (
 // A ColdFunc is a function of the profdata with few counts or none.
 type ColdFunc struct {
 	Symbol string
-	Share  float64
-	Hash   string
+	// These are as in a Func.
+	Share, Count float64
+	Hash, File   string
 	// Inlined is set if the binary has it inlined somewhere.
 	Inlined bool
 }

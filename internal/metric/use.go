@@ -84,11 +84,42 @@ type Fit struct {
 	Share float64
 }
 
+// LeastExcess is the part of the entry counts that must be too large to show another profile.
+// With the binary's own none is, but a large program has room for an oddity.
+const LeastExcess = 0.02
+
+// OfOtherTraining reports whether the entry counts show that the binary was built with a
+// profile of other training. One of the same training on other data does no harm.
+func (fit Fit) OfOtherTraining() bool {
+	// Other data alone does not put an entry count this far above its function's counters.
+	const excessFactor = 1.5
+	var far float64
+	for _, e := range fit.Excess {
+		if e.EntryCount > excessFactor*e.Sum {
+			far++
+		}
+	}
+	return far > LeastExcess*float64(fit.Compared)
+}
+
 // SecondRoundFit is the evidence of whether context-sensitive training was applied.
 type SecondRoundFit struct {
 	// Counters is how many of that round's were large enough to tell by, and Found how many
 	// of them are the count of a block or an edge in the binary.
 	Counters, Found int
+}
+
+// Lacking reports whether the binary was built without the profile's context-sensitive counts.
+// Where they say nothing that the first round does not, that cannot be seen, and does no harm.
+func (fit SecondRoundFit) Lacking() bool {
+	const (
+		// leastCounters is the number of counters below which optimisation may have changed most by chance.
+		leastCounters = 20
+		// leastFound is the part of them that is always found when the round was applied. Later
+		// passes, such as unrolling, change the others: in Lua a third. Without it, Lua has a quarter.
+		leastFound = 0.45
+	)
+	return fit.Counters >= leastCounters && float64(fit.Found) < leastFound*float64(fit.Counters)
 }
 
 // An ExcessCount is an entry count that a function's counters cannot have given.

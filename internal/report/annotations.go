@@ -28,8 +28,8 @@ type annotation struct {
 }
 
 // Annotations writes GitHub's workflow commands: an error on the golden's line of each
-// failed metric, a warning on each source line that is to blame, and a notice for what
-// an update would accept. The worst come first, and a notice counts any beyond the limits.
+// failed metric, a warning on each source line that is to blame, and a notice for what a run
+// that passed cost, and what an update would accept. The worst come first, and a notice counts any beyond the limits.
 func Annotations(w io.Writer, results []*gate.Result) error {
 	repo := FindRepository()
 	var errs, warnings, notices [][]annotation // by result
@@ -37,7 +37,7 @@ func Annotations(w io.Writer, results []*gate.Result) error {
 		a := repo.annotator(r)
 		errs = append(errs, a.errors())
 		warnings = append(warnings, append(a.blamed(), a.warnings()...))
-		if r.Verdict == gate.Pass && r.Accept != "" {
+		if r.Verdict == gate.Pass && (r.Accept != "" || r.Price != "") {
 			notices = append(notices, []annotation{a.onGolden(0, headline(r), a.advice)})
 		}
 	}

@@ -26,6 +26,7 @@ func HTML(w io.Writer, results []*gate.Result) error {
 func (repo Repository) program(r *gate.Result) page.Program {
 	p := page.Program{
 		Name: name(subject(r)), Verdict: string(r.Verdict), Label: verdictLabels[r.Verdict], Headline: headline(r), Worst: worst(r),
+		Price:  message(r.Price),
 		Judged: r.Verdict != gate.Measured, Charts: r.Charts, Source: repo.pageSource,
 	}
 	if r.Err != nil {

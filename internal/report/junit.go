@@ -105,6 +105,9 @@ func (j *junitReport) casesOf(r *gate.Result) []junitCase {
 		return []junitCase{{Name: "inputs", Error: &junitOutcome{j.afford(why, headline(r)), j.afford(why, headline(r))}}}
 	}
 	var said strings.Builder
+	if r.Price != "" {
+		fmt.Fprintln(&said, message(r.Price))
+	}
 	warnings, _ := Notes(r)
 	for _, warning := range warnings {
 		fmt.Fprintf(&said, "warning: %s\n", message(warning))

@@ -96,6 +96,9 @@ func (d *document) parts(r *gate.Result) []string {
 	if r.Err != nil {
 		return []string{parts[0] + fenced(message(r.Err.Error()))}
 	}
+	if r.Price != "" {
+		parts = append(parts, prose(r.Price)+"\n\n")
+	}
 	parts = append(parts, traitsTable(r))
 	for _, c := range callouts(r) {
 		parts = append(parts, fmt.Sprintf("> **%s:** %s\n>\n> **Next step:** %s\n\n", c.label, prose(c.Summary), prose(c.NextStep)))

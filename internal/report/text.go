@@ -60,8 +60,11 @@ func (p TextStyle) Write(w io.Writer, results []*gate.Result) error {
 	return nil
 }
 
-// check writes the body of a check: the causes, then the figures, and last the way to accept them.
+// check writes the body of a check: the price, the causes, then the figures, and last the way to accept them.
 func (p TextStyle) check(w io.Writer, r *gate.Result) {
+	if r.Price != "" {
+		fmt.Fprintf(w, "      %s\n", message(r.Price))
+	}
 	for _, c := range callouts(r) {
 		fmt.Fprintf(w, "\n%s", c)
 	}
@@ -137,9 +140,12 @@ func Failure(r *gate.Result, m gate.Metric) string {
 	return b.String()
 }
 
-// Advice gives a result's likely causes, and the way to accept it, as plain text.
+// Advice gives a result's price, its likely causes, and the way to accept it, as plain text.
 func Advice(r *gate.Result) string {
 	var b strings.Builder
+	if r.Price != "" {
+		fmt.Fprintf(&b, "%s\n\n", message(r.Price))
+	}
 	for _, c := range callouts(r) {
 		fmt.Fprintf(&b, "%s\n", c)
 	}

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/pgogate/pgogate/gate"
-	"github.com/pgogate/pgogate/internal/compare"
+	"github.com/pgogate/pgogate/internal/diagnose"
 	"github.com/pgogate/pgogate/internal/measure"
 	"github.com/pgogate/pgogate/internal/metric"
 	"github.com/pgogate/pgogate/internal/text"
@@ -141,11 +141,11 @@ func failures(r *gate.Result) []gate.Metric {
 	return failed
 }
 
-// worst words a result's worst failure for the table of programs. It is empty if there is none.
+// worst words a result's worst failure for the table of programs. Without one, it words the price.
 func worst(r *gate.Result) string {
 	failed := failures(r)
 	if len(failed) == 0 {
-		return ""
+		return message(r.Price)
 	}
 	return fmt.Sprintf("%s %s → %s", failed[0].Name, metric.Format(failed[0].Baseline), now(failed[0]))
 }
@@ -208,7 +208,7 @@ func nextStep(r *gate.Result) (advice, command string) {
 // hasAged reports whether a limit of the aging policy was passed, with no cause but a profile that is out of date.
 func hasAged(r *gate.Result) bool {
 	passedAgingLimit := func(m gate.Metric) bool { return m.Status == gate.OverLimit && m.Slack == "watch" }
-	isOtherFault := func(c gate.Cause) bool { return !compare.ComesWithAge(c.ID) }
+	isOtherFault := func(c gate.Cause) bool { return !diagnose.ComesWithAge(c.ID) }
 	return slices.ContainsFunc(r.Metrics, passedAgingLimit) && len(r.Causes) > 0 && !slices.ContainsFunc(r.Causes, isOtherFault)
 }
 

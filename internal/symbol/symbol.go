@@ -80,6 +80,9 @@ func lastOutsideBrackets(s string, separator byte) int {
 	return -1
 }
 
+// Names words the display names of the first few symbols or keys.
+func Names(symbols []string) string { return List(symbols, func(name string) string { return name }) }
+
 // List words the display names of the first few items, as in "a, b, c and 4 more".
 func List[T any](items []T, symbol func(T) string) string {
 	names := make([]string, len(items))

@@ -37,8 +37,8 @@ func Describe(binary *elfbin.File, run *training.Run, trace profile.Jumps) (metr
 	return making, cmp.Or(optLevel(units), goalByAlignment(binary, run))
 }
 
-// Report returns the readings of the build family. Those that need a golden or an audit are 0.
-func Report(making metric.Making, optLevel string, fit metric.Fit) (report metric.Report) {
+// Report returns the readings of the build family. Those that need a golden are 0.
+func Report(making metric.Making, optLevel string, use metric.Use) (report metric.Report) {
 	report.Add(metric.Instrumented, metric.FlagOf(making.Instrumentation != nil))
 	report.Add(metric.WithBolt, metric.FlagOf(making.Bolted && making.BoltIdle == ""))
 	unrecorded := "the binary does not say; build it with the debug information and the address map that it had for the golden"
@@ -56,7 +56,9 @@ func Report(making metric.Making, optLevel string, fit metric.Fit) (report metri
 	// Other metrics watch over a build that does not show its level, so a golden need not refuse it.
 	report.Add(metric.OptLevelChanged, 0)
 	report.Reading(metric.OptLevelChanged).Moot = optLevel == ""
-	add(metric.OtherProfile, fit.Possible, 0, "it takes an instrumentation profile, and a binary with entry counts")
+	report.Add(metric.NewFindings, 0)
+	otherProfile := metric.FlagOf(use.Fit.OfOtherTraining() || use.SecondRound.Lacking())
+	add(metric.OtherProfile, use.Fit.Possible, otherProfile, "it takes an instrumentation profile, and a binary with entry counts")
 	return report
 }
 

@@ -31,9 +31,10 @@ type Excess struct {
 	Runs float64
 }
 
-// RunShare returns the share of the branches into the binary that a run follows.
+// RunShare returns the share of the branches into the binary that a run follows. Where pgogate
+// added up the stacks itself, every branch that can have a run has one, however deep they are.
 func (s *Seams) RunShare() float64 {
-	if s.Runs >= s.Landings {
+	if s.FromStacks || s.Runs >= s.Landings {
 		return 1
 	}
 	return s.Runs / s.Landings

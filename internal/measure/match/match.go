@@ -4,6 +4,8 @@ package match
 
 import (
 	"cmp"
+	"fmt"
+	"hash/crc32"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,6 +24,7 @@ type function struct {
 	key     string // set only where it does not follow from the name
 	name    string // in the binary's spelling, where the profile has only a hash of it
 	hash    string // empty in a sample profile
+	file    string // set only where static functions share a name
 	count   float64
 	share   float64
 	corrupt bool // then it has no count
@@ -52,7 +55,7 @@ func Report(p *counts.Profile, binary *elfbin.File, use metric.Use) (metric.Repo
 	for _, fn := range funcs {
 		_, name := symbol.SplitPath(fn.name)
 		if fn.share < metric.WarmShare && !fn.corrupt {
-			cold := metric.ColdFunc{Symbol: cmp.Or(fn.key, fn.name), Share: fn.share, Hash: fn.hash, Inlined: inv.hostsOf(name) != nil}
+			cold := metric.ColdFunc{Symbol: cmp.Or(fn.key, fn.name), Share: fn.share, Count: fn.count, Hash: fn.hash, File: fn.file, Inlined: inv.hostsOf(name) != nil}
 			evidence.Cold = append(evidence.Cold, cold)
 			continue
 		}
@@ -61,6 +64,7 @@ func Report(p *counts.Profile, binary *elfbin.File, use metric.Use) (metric.Repo
 			Symbol:    fn.name,
 			Share:     fn.share,
 			Hash:      fn.hash,
+			File:      fn.file,
 			Corrupt:   fn.corrupt,
 			Faint:     p.Level == counts.Samples && fn.count <= fewSamples,
 			Missing:   metric.FlagOf(fn.missing),
@@ -152,6 +156,7 @@ func functions(p *counts.Profile) []*function {
 	for _, fn := range funcs {
 		fn.share = metric.Ratio(fn.count, total)
 	}
+	tellTwinsApart(funcs)
 	slices.SortFunc(funcs, func(a, b *function) int {
 		if a.count != b.count {
 			return cmp.Compare(b.count, a.count)
@@ -159,4 +164,33 @@ func functions(p *counts.Profile) []*function {
 		return cmp.Or(strings.Compare(a.name, b.name), strings.Compare(a.hash, b.hash))
 	})
 	return funcs
+}
+
+// tellTwinsApart sets the file of static functions that share a name. It is a checksum of the
+// path, which may be long and belong to one machine. Rust's names differ by their hashes.
+func tellTwinsApart(funcs []*function) {
+	firstPath := map[string]string{}
+	shared := map[string]bool{}
+	for _, fn := range funcs {
+		if path, name := symbol.SplitPath(fn.name); path != "" {
+			firstPath[name] = cmp.Or(firstPath[name], path)
+			shared[name] = shared[name] || firstPath[name] != path
+		}
+	}
+	for _, fn := range funcs {
+		if path, name := symbol.SplitPath(fn.name); path != "" && shared[name] && symbol.LanguageOf(name) != symbol.Rust {
+			fn.file = fmt.Sprintf("%08x", crc32.ChecksumIEEE([]byte(path)))
+		}
+	}
+}
+
+// ControlFlow returns what stands for the control flow of all of a profile's functions.
+func ControlFlow(p *counts.Profile) metric.ControlFlow {
+	var sum metric.ControlFlowSum
+	for i := range p.Records {
+		if r := &p.Records[i]; !r.Sampled && p.Level != counts.GoCPU {
+			sum.Add(string(r.Name), strconv.FormatUint(r.Hash, 16))
+		}
+	}
+	return sum.ControlFlow()
 }

@@ -38,10 +38,7 @@ func Report(p *counts.Profile) metric.Report {
 	var report metric.Report
 	reportCorrupt(&report, corrupt)
 	report.Add(metric.TotalCount, total)
-	if p.Level == counts.Samples || !p.Level.IsLLVM() {
-		report.Reading(metric.TotalCount).Slack = &metric.SampledTotalSlack
-	}
-	reportRounds(&report, p)
+	reportRounds(&report, p, total)
 	report.Add(metric.FunctionsRun, float64(len(ran)))
 	report.Reading(metric.FunctionsRun).Noisy = len(ran) < fewFunctions || p.Level == counts.GoCPU // there it follows the length of the recording
 	report.Add(metric.MaxFunctionCount, float64(s.MaxFunction))
@@ -71,7 +68,7 @@ func Rounds(p *counts.Profile) (first, second metric.RoundState) {
 	return stateOf(p.Records), stateOf(p.SecondRound)
 }
 
-func reportRounds(report *metric.Report, p *counts.Profile) {
+func reportRounds(report *metric.Report, p *counts.Profile, firstTotal float64) {
 	first, second := Rounds(p)
 	var rounds, total float64
 	if second == metric.RoundTrained {
@@ -82,6 +79,7 @@ func reportRounds(report *metric.Report, p *counts.Profile) {
 	}
 	report.Add(metric.Rounds, rounds)
 	report.Add(metric.SecondRoundCount, total)
+	report.Add(metric.SecondRoundShare, metric.Ratio(total, firstTotal))
 }
 
 func reportCorrupt(report *metric.Report, corrupt []Corrupt) {

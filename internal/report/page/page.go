@@ -29,6 +29,7 @@ type Page struct {
 // A Program is one result.
 type Program struct {
 	Name, Verdict, Label, Headline, Worst string
+	Price                                 string
 	Error                                 string
 	Judged                                bool // there are baselines
 	Inputs                                []Input

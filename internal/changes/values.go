@@ -1,0 +1,171 @@
+package changes
+
+import (
+	"slices"
+
+	"github.com/pgogate/pgogate/internal/metric"
+	"github.com/pgogate/pgogate/internal/symbol"
+)
+
+// comparedValues returns the values of the metrics that depend on the golden: on its rows and
+// facts, or on the functions that it ignores.
+func (s *Set) comparedValues() map[string]float64 {
+	optLevelChanged := slices.ContainsFunc(s.Recipe, func(c metric.RecipeChange) bool { return c.Fact == metric.OptLevelFact })
+	values := map[string]float64{
+		metric.LostShare:       s.Losses[metric.Match].Share(),
+		metric.FlowLostShare:   s.Losses[metric.Flow].Share(),
+		metric.GoLostShare:     s.Losses[metric.Go].Share(),
+		metric.TrainingFall:    s.trainingFall(),
+		metric.ResizedShare:    s.resizedShare(),
+		metric.MissingShare:    metric.ShareMissing(s.Missing()),
+		metric.GoMatchedShare:  s.goMatchedShare(),
+		metric.OptLevelChanged: metric.FlagOf(optLevelChanged),
+		metric.NewFindings:     float64(len(s.NewKinds())),
+	}
+	values[metric.UnappliedShare] = 0
+	for _, fn := range s.Unapplied() {
+		values[metric.UnappliedShare] += fn.Share
+	}
+	values[metric.WorstFunctionRise] = 0
+	for _, f := range s.Risen() {
+		values[metric.WorstFunctionRise] = max(values[metric.WorstFunctionRise], f.Rise())
+	}
+	return values
+}
+
+// Rise returns by how much a function's own error has grown.
+func (f TracedFunc) Rise() float64 { return metric.Round(metric.Round(f.Now.Error) - f.Was.Error) }
+
+// Risen returns the functions, hot then and now, whose own error rose on the same jumps. One that
+// does other work is left to the total, since inlining moves error from one function to another.
+func (s *Set) Risen() TracedFuncs {
+	// Below this share chance can move a function's error beyond the slack: a hash seed has moved
+	// that of one with 0.6% by 0.1. So a smaller one counts only if its code may have changed, and the workload repeats.
+	const smallShare = 0.02
+	mayBeChance := s.SameCode() || s.Base.Facts.NoiseRuns > 0
+	return s.Traced.Where(func(f TracedFunc) bool {
+		comparable := f.Was.IsHot() && f.Now.IsHot() && !f.Ignored && s.DidItsPart(f, sameWork)
+		return comparable && f.Rise() > 0 && (f.Now.Share >= smallShare || !mayBeChance)
+	})
+}
+
+// trainingFall returns how much less the same code is trained than it was for the golden.
+//
+// An edit that makes the program faster also lowers the counts of functions that it did not touch,
+// by calling them less. But it lowers the traced run's jumps alike. So once the source has changed,
+// only the fall beyond the trace's counts. Without a trace, only that of the typical function does.
+func (s *Set) trainingFall() float64 {
+	var was, is float64
+	var ratios []float64
+	for _, f := range s.Source.Unedited {
+		was += f.Was.Count
+		is += f.Now.Count
+		ratios = append(ratios, metric.Ratio(f.Now.Count, f.Was.Count))
+	}
+	if was == 0 {
+		return 0
+	}
+	left := is / was
+	work, traced := s.Work()
+	switch total := s.Base.Value(metric.TotalCount); {
+	case !s.Source.Changed:
+	case traced && total > 0 && work < 1:
+		left = max(left, s.Now.Readings[metric.TotalCount].Value/total/work)
+	case !traced:
+		left = max(left, upperMedian(ratios))
+	}
+	return max(0, 1-left)
+}
+
+// Resized returns the hot functions whose code has another size though nothing in them was edited,
+// and how many there are to compare. An edit changes the size of a few, and another -O level that of most.
+func (s *Set) Resized() (funcs []*Pair, compared int) {
+	// Below this size in bytes a function may be the same at every -O level, so keeping it shows nothing.
+	const leastSize = 64
+	hosts := s.hostsOfEdits()
+	for _, f := range s.Source.Unedited {
+		switch {
+		case f.Was.Size == 0 || f.Now.Missing > 0 || f.Now.Unapplied > 0 || hosts[f.Was.Key]:
+		case f.Now.Size != f.Was.Size:
+			funcs = append(funcs, f)
+			compared++
+		case f.Was.Size >= leastSize:
+			compared++
+		}
+	}
+	return funcs, compared
+}
+
+// hostsOfEdits returns the keys of the functions that edited or new hot code is inlined into.
+func (s *Set) hostsOfEdits() map[string]bool {
+	if len(s.Source.Edited) == 0 {
+		return nil
+	}
+	listed := map[string]bool{}
+	for _, f := range s.Source.Unedited {
+		listed[f.Now.Key] = true
+	}
+	hosts := map[string]bool{}
+	for _, fn := range s.Now.Funcs[metric.Match] {
+		if slices.Contains(s.Source.Edited, fn.Key) || !listed[fn.Key] && fn.Share >= metric.ClearlyHot {
+			for _, host := range s.Now.Profdata.Hosts[fn.Key] {
+				hosts[symbol.Key(host)] = true
+			}
+		}
+	}
+	return hosts
+}
+
+func (s *Set) resizedShare() float64 {
+	// With fewer functions than this, all new sizes may come from edits that left the control flow alone.
+	const leastResized = 3
+	funcs, compared := s.Resized()
+	if len(funcs) < leastResized {
+		return 0
+	}
+	return float64(len(funcs)) / float64(compared)
+}
+
+// ownMissing returns the functions with counts that the binary lacks. In a profile that
+// several binaries share, one that the golden's binary had is not another's.
+func (s *Set) ownMissing() []metric.MissingFunc {
+	funcs := slices.Clone(s.Now.Profdata.Missing)
+	rows := ByKey(s.Base.Funcs[metric.Match])
+	for i, fn := range funcs {
+		if !fn.Foreign || fn.Share < metric.WarmShare {
+			continue
+		}
+		if row, listed := rows[symbol.Key(fn.Symbol)]; listed && row.Missing == 0 {
+			funcs[i].Foreign = false
+		}
+	}
+	return funcs
+}
+
+// Missing returns those of the missing functions that the golden does not ignore.
+func (s *Set) Missing() []metric.MissingFunc {
+	return slices.DeleteFunc(s.ownMissing(), func(fn metric.MissingFunc) bool {
+		return !fn.Foreign && s.Base.Ignore.Matches(fn.Symbol)
+	})
+}
+
+// Unapplied returns the functions that were compiled without their counts, less those that are ignored.
+func (s *Set) Unapplied() (funcs []metric.Func) {
+	for _, fn := range s.Now.Funcs[metric.Match] {
+		if fn.Unapplied > 0 && !s.Base.Ignore.Matches(fn.Symbol) {
+			funcs = append(funcs, fn)
+		}
+	}
+	return funcs
+}
+
+// goMatchedShare leaves out the misses of the functions that the golden ignores.
+func (s *Set) goMatchedShare() float64 {
+	share := s.Now.Readings[metric.GoMatchedShare].Value
+	for _, miss := range s.Now.Go.Misses {
+		if s.Base.Ignore.Matches(miss.Symbol) {
+			share += miss.Weight
+		}
+	}
+	return min(1, share)
+}

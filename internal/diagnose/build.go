@@ -1,0 +1,69 @@
+package diagnose
+
+import (
+	"fmt"
+
+	"github.com/pgogate/pgogate/internal/metric"
+)
+
+const (
+	optLevelChanged = "opt-level-changed"
+	checkTheLevel   = "Look for a change in the -O level or in other flags that shape the code. Of several -O flags, the last one counts."
+	restoreOrAccept = "If that was not meant, restore it."
+)
+
+// recipeCauses returns a cause for each change in what the binary records of its making.
+func (q *inquiry) recipeCauses() (causes []*Cause) {
+	for _, change := range q.Recipe {
+		cause := &Cause{Summary: change.Summary, NextStep: restoreOrAccept, explains: worseCode(string(metric.Layout))}
+		switch change.Fact {
+		case metric.CompilerFact:
+			cause.ID = "compiler-changed"
+			cause.explains = worseCode(families(metric.Layout, metric.Match, metric.Go, metric.GCC)...)
+			cause.NextStep = "Train again with the new compiler, since profiles do not carry over well. If the figures stay as they are, accept them."
+		case metric.OptLevelFact:
+			cause.ID, cause.fault = optLevelChanged, true
+			cause.explains = append(cause.explains, metric.OptLevelChanged)
+			cause.NextStep = checkTheLevel
+		case metric.FlagsFact:
+			cause.ID = "flags-changed"
+			cause.explains = append(cause.explains, metric.GoInlinedShare)
+		case metric.LTOFact:
+			cause.ID = "lto-changed"
+			cause.NextStep = "Check that -flto reaches every compile command, and the link."
+		case metric.BoltOptionsFact:
+			cause.ID = "bolt-options-changed"
+		}
+		causes = append(causes, cause)
+	}
+	return causes
+}
+
+// resizedCause applies to a build that does not record its flags. In a small program, too few
+// functions have another size for the signal to fail, so half of them are enough here, if nothing else resized them.
+func (q *inquiry) resizedCause() *Cause {
+	resized, compared := q.Resized()
+	half := len(resized) >= 2 && 2*len(resized) >= compared
+	if !q.Worse(metric.ResizedShare) && (!half || q.Source.Changed || q.lostInliningCause() != nil) {
+		return nil
+	}
+	return &Cause{
+		ID: optLevelChanged, fault: true, explains: worseCode(string(metric.Layout)),
+		Summary: fmt.Sprintf("The same source was compiled otherwise, as under another optimisation level (-O): "+
+			"%d of the %d hot functions that were not edited have code of another size.", len(resized), compared),
+		NextStep: checkTheLevel,
+	}
+}
+
+// goInliningCause applies when a Go profile and its calls are as they were, and less was made of them.
+func (q *inquiry) goInliningCause() *Cause {
+	if q.NewGoProfile() || !q.Held(metric.GoMatchedShare) {
+		return nil
+	}
+	return &Cause{
+		ID: "not-inlined", explains: []string{metric.GoInlinedShare},
+		Summary: "The profile is the golden's and its calls still match, yet fewer of them were inlined.",
+		NextStep: "Check that the build read this very file, and has no -gcflags=-l. If so, a hot callee has grown too large, " +
+			"or gained a defer, a recover or a go:noinline: `go build -gcflags=-m=2` says which.",
+	}
+}

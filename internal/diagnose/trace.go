@@ -1,0 +1,139 @@
+package diagnose
+
+import (
+	"fmt"
+
+	"github.com/pgogate/pgogate/internal/changes"
+	"github.com/pgogate/pgogate/internal/metric"
+	"github.com/pgogate/pgogate/internal/symbol"
+	"github.com/pgogate/pgogate/internal/text"
+	"github.com/pgogate/pgogate/internal/verdict"
+)
+
+// trainingMissed is the ID of the cause that the trace runs code or paths which training did not.
+const trainingMissed = "training-missed"
+
+const (
+	// leastSurprise is the rise in a function's error, from paths that training never took,
+	// from which it is named. It is twice the slack of the total error.
+	leastSurprise = 0.001
+	// leastExplained is the part of the rise in error that those paths must account for.
+	leastExplained = 0.1
+	// severalMisled is how many functions must behave otherwise than in training before
+	// the workload is blamed. One may just have been edited.
+	severalMisled = 2
+	// mostMisplaced is a misplaced share that no build with block placement has come near: those
+	// have under 0.05, and those without it over 0.12. It serves a golden with no rule for the metric.
+	mostMisplaced = 0.08
+	// aboutTheSameWork is how far a function's jumps may move before it is taken to hold other code,
+	// such as a function that is newly inlined. Unrolling alone moves them by less.
+	aboutTheSameWork = 0.25
+)
+
+// workloadCause applies when the code is the golden's, so that only the run can differ.
+func (q *inquiry) workloadCause() *Cause {
+	if !q.SameCode() {
+		return nil
+	}
+	return &Cause{
+		ID: "workload-changed", explains: families(metric.Cost, metric.Accuracy),
+		Summary: "The workload ran differently: the code is byte for byte the golden's.",
+		NextStep: "Make the workload repeatable: fix its inputs, its random and hash seeds, and its number of threads. " +
+			"If it must vary, declare its noise: run `pgogate check --update=noise` on five or more runs.",
+	}
+}
+
+// placementCause applies when far more likely paths are jumped to than in the golden.
+func (q *inquiry) placementCause() *Cause {
+	misplaced := q.Worse(metric.MisplacedShare)
+	if _, named := q.Base.Rule(metric.MisplacedShare); !named {
+		misplaced = q.Worse(metric.TakenShare) && q.Value(metric.MisplacedShare) > mostMisplaced
+	}
+	if !misplaced {
+		return nil
+	}
+	return &Cause{
+		ID: "placement-off", fault: true, explains: []string{string(metric.Cost), metric.TakenShare, metric.MisplacedShare, metric.ResizedShare},
+		Summary: fmt.Sprintf("Block placement is off: the code was not laid out by the compiler's own probabilities, which costs %s of the executed jumps a needless branch.",
+			text.Percent(q.Value(metric.MisplacedShare))),
+		NextStep: "Look for a change in the optimisation level or in flags such as -disable-block-placement and -fno-reorder-blocks.",
+	}
+}
+
+// untrainedCause names the functions in which jumps now go a way that training never did.
+//
+// Only what the golden's error does not already account for is news. That is known only of a
+// function that the golden lists and that still does the same work: one that has just been
+// inlined into another, or no longer is, brings its old surprises along.
+func (q *inquiry) untrainedCause() *Cause {
+	_, named := q.Base.Rule(metric.ProbDiffError)
+	// Samples miss rare paths by chance, and land on other paths once lines move.
+	if !named || q.Now.Facts.ProfdataKind == metric.SampleKind {
+		return nil
+	}
+	news := func(f changes.TracedFunc) float64 { return f.Now.Surprise - f.Was.Error }
+	funcs := q.Traced.Where(func(f changes.TracedFunc) bool {
+		return f.Now.IsHot() && f.Listed() && q.DidItsPart(f, aboutTheSameWork) && news(f) > leastSurprise
+	})
+	explained := funcs.Sum(func(f changes.TracedFunc) float64 { return f.Now.Share * f.Now.Scored * news(f) })
+	rise := (q.Value(metric.ProbDiffError) - q.Base.Value(metric.ProbDiffError)) * q.Value(metric.ScoredShare)
+	if len(funcs) == 0 || explained < leastExplained*rise {
+		return nil
+	}
+	return missedCause(funcs, families(metric.Accuracy), "It has a profile, by which some of the paths that now run were never taken.")
+}
+
+// unprofiledCause names hot code that has no entry count because training never ran it.
+// Counts that were lost on the way to the compiler are an audit's findings.
+func (q *inquiry) unprofiledCause() *Cause {
+	if !q.Worse(metric.UnprofiledShare) {
+		return nil
+	}
+	untrained := map[string]bool{}
+	for _, b := range q.Now.Use.Bodies {
+		if b.State == metric.Untrained {
+			untrained[symbol.Key(b.Symbol)] = true
+		}
+	}
+	unprofiled := q.Traced.Where(newlyUnprofiled)
+	missed := unprofiled.Where(func(f changes.TracedFunc) bool { return untrained[f.Now.Key] })
+	limit, _ := q.Base.Rule(metric.WorstFunctionRise)
+	misled := q.Traced.Where(func(f changes.TracedFunc) bool {
+		return f.Was.IsHot() && f.Now.IsHot() && f.Rise() > limit.Room() && f.Now.Unprofiled < metric.Mostly
+	})
+	hasProfile := q.Now.Use.Basis == metric.ProfileCounts
+	switch {
+	case len(missed) > 0 && hasProfile:
+		return missedCause(missed, worseCode(), "The profile has a record of it, with no count.")
+	case len(missed) > 0:
+		return missedCause(missed, worseCode(), "The profile applies to its callers, and says that training never called it.")
+	case len(unprofiled) > 0 && len(misled) >= severalMisled && !hasProfile:
+		return missedCause(unprofiled, worseCode(), "It has no count, and the functions that do have one behave otherwise than they did in training.")
+	}
+	return nil
+}
+
+func missedCause(funcs changes.TracedFuncs, explains []string, evidence string) *Cause {
+	return &Cause{
+		ID: trainingMissed, fault: true, explains: explains,
+		Summary:  fmt.Sprintf("Training missed this code: %s. %s", funcs.Names(), evidence),
+		NextStep: "Check that every training test still runs, and that the training workload does what the traced one does.",
+	}
+}
+
+// unscoredCause applies when the hot functions without probabilities account for most of the fall in the scored share.
+func (q *inquiry) unscoredCause() *Cause {
+	fall := q.Base.Value(metric.ScoredShare) - q.Value(metric.ScoredShare)
+	unscored := q.Traced.Where(changes.TracedFunc.Unscored).Sum(func(f changes.TracedFunc) float64 { return f.Now.Share })
+	if !q.Worse(metric.ScoredShare) || unscored < fall/2 {
+		return nil
+	}
+	return causeOf(verdict.NoProbabilities(q.Set))
+}
+
+// newlyUnprofiled reports whether the function runs without an entry count, and did not in the golden.
+func newlyUnprofiled(f changes.TracedFunc) bool {
+	return f.Now.Unprofiled-f.Was.Unprofiled > metric.Mostly
+}
+
+func lostEntryCount(f changes.TracedFunc) bool { return f.Listed() && newlyUnprofiled(f) }

@@ -1,0 +1,156 @@
+// Package verdict decides whether a build passes its golden, and what an update leaves.
+//
+// Every gated metric is a cost, a signal or a ratio, and a check fails when one leaves its slack:
+//
+//	a cost     what the run executed, such as 6% more instructions      never excused
+//	a signal   a sign of a broken pipeline, such as a new finding       never excused
+//	a ratio    how well the profile fits, such as branch accuracy       one excuse
+//
+// The one excuse is in [Result.excuseRatios]. A run whose figures prove nothing, such as one that
+// did far less work, gets no verdict at all: see [Doubt].
+//
+// Nothing here asks why a metric moved. Package diagnose does, afterwards, and cannot change the verdict.
+package verdict
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/pgogate/pgogate/internal/baseline"
+	"github.com/pgogate/pgogate/internal/changes"
+	"github.com/pgogate/pgogate/internal/metric"
+)
+
+// A Status is how a metric fared. The values are those of gate.Status, which explains them.
+type Status string
+
+// The statuses.
+const (
+	Watched     Status = "watched"
+	Unavailable Status = "unavailable"
+	Held        Status = "ok"
+	Improved    Status = "improved"
+	Excused     Status = "excused"
+	Regressed   Status = "regressed"
+	OverLimit   Status = "over-limit"
+)
+
+// An Outcome is how a run fared on one rule.
+type Outcome struct {
+	baseline.Rule
+	Value  float64
+	Status Status
+	Reason string // why it is Unavailable or Excused
+}
+
+// Failed reports whether the outcome fails the gate.
+func (o Outcome) Failed() bool { return o.Status == Regressed || o.Status == OverLimit }
+
+// Moved reports whether the value has left its slack or, if it is only watched, its usual noise.
+func (o Outcome) Moved() bool {
+	return o.Status != Unavailable && o.Movement(o.Value) != baseline.Within
+}
+
+// A Result is a build held against a golden.
+type Result struct {
+	*changes.Set
+	Outcomes []Outcome // one for each rule, in their order
+	// Doubt, if set, says why good values would not vouch for the run. Unless a metric fails, the run cannot be judged.
+	Doubt *Doubt
+	// Mismatch, if set, says why the golden does not apply to the run at all. Only a full update mends that.
+	Mismatch error
+}
+
+// Judge holds a snapshot against a baseline that is valid. It is an error if a gated
+// metric has no value, or no function to judge.
+func Judge(base *baseline.Baseline, now *metric.Snapshot) (*Result, error) {
+	s := changes.Of(base, now)
+	r := &Result{Set: s, Mismatch: mismatch(s), Doubt: doubt(s)}
+	if err := checkMeasured(s); err != nil {
+		if r.Doubt != nil {
+			err.Hint("the likely cause: %s %s", r.Doubt.Summary, r.Doubt.NextStep)
+		}
+		return nil, cmp.Or(r.Mismatch, error(err))
+	}
+	for _, rule := range base.AllRules() {
+		r.Outcomes = append(r.Outcomes, r.judge(rule))
+	}
+	r.excuseRatios()
+	r.setAsideGoInlining()
+	return r, nil
+}
+
+func (r *Result) judge(rule baseline.Rule) Outcome {
+	reading, measured := r.Reading(rule.Metric)
+	o := Outcome{Rule: rule, Value: reading.Value, Status: Held}
+	switch moved := rule.Movement(reading.Value); {
+	case !measured:
+		o.Status = Unavailable
+		o.Reason = reading.Unavailable
+	case rule.OverLimit(reading.Value):
+		o.Status = OverLimit
+	case moved == baseline.Better && !rule.Slack.Watch && r.canImprove(rule.Def):
+		o.Status = Improved
+	case !rule.CanFail():
+		o.Status = Watched
+	case moved == baseline.Worse && !rule.Slack.Watch:
+		o.Status = Regressed
+	}
+	return o
+}
+
+// canImprove reports whether a better value of a metric means a better build. More training is
+// only more training. And an edit that adds well-predicted jumps improves every ratio of the
+// trace, while it slows the program down.
+func (r *Result) canImprove(def metric.Def) bool {
+	switch {
+	case metric.FamilyOf(def.Name) == metric.Summary && def.Worse == metric.Lower:
+		return false
+	case def.Name == metric.GoInlinedShare:
+		return !r.NewGoProfile()
+	}
+	return !def.IsTraceRatio() || !slices.ContainsFunc(r.Costs(), rose)
+}
+
+func rose(c changes.Cost) bool { return c.Rule.Movement(c.Value) == baseline.Worse }
+
+// excuseRatios applies the one excuse. Ordinary edits move the ratios of the trace: removing a
+// well-predicted jump makes them all worse, and the program faster. So once the source has
+// changed, those ratios only warn, and the run's cost decides.
+//
+// That needs a cost to go by. One that is gated fails the check by itself if it rises, and one that
+// is only watched must have held. While a signal fails the pipeline is broken, and nothing is excused.
+func (r *Result) excuseRatios() {
+	costs := r.Costs()
+	unbounded := func(c changes.Cost) bool { return rose(c) && !r.fails(c.Metric) }
+	if !r.Source.Changed || len(costs) == 0 || slices.ContainsFunc(costs, unbounded) || r.SignalFailed() {
+		return
+	}
+	reason := "the source changed, and the run's cost held"
+	if slices.ContainsFunc(costs, rose) {
+		reason = "the source changed, so the run's cost decides"
+	}
+	for i, o := range r.Outcomes {
+		if o.Status == Regressed && o.Def.IsTraceRatio() {
+			r.Outcomes[i].Status = Excused
+			r.Outcomes[i].Reason = reason
+		}
+	}
+}
+
+// Has reports whether any metric has the status.
+func (r *Result) Has(status Status) bool {
+	return slices.ContainsFunc(r.Outcomes, func(o Outcome) bool { return o.Status == status })
+}
+
+// Failed reports whether any metric fails the gate.
+func (r *Result) Failed() bool { return slices.ContainsFunc(r.Outcomes, Outcome.Failed) }
+
+// SignalFailed reports whether a signal does.
+func (r *Result) SignalFailed() bool {
+	return slices.ContainsFunc(r.Outcomes, func(o Outcome) bool { return o.Failed() && o.Def.Signal })
+}
+
+func (r *Result) fails(name string) bool {
+	return slices.ContainsFunc(r.Outcomes, func(o Outcome) bool { return o.Failed() && o.Metric == name })
+}
