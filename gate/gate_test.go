@@ -86,12 +86,12 @@ func TestUpdateThenCheckPasses(t *testing.T) {
 		file, err := golden.Read(path)
 		require.NoError(rt, err)
 		for i := range file.Rules {
-			file.Rules[i].Slack.Amount *= rapid.SampledFrom([]float64{0, 1, 10}).Draw(rt, "slack")
+			file.Rules[i].Slack.Amount *= rapid.SampledFrom([]float64{0, 1, 5}).Draw(rt, "slack")
 		}
 		require.NoError(rt, os.WriteFile(path, file.Bytes(), 0o600))
 
 		options := gate.Options{Override: traced(t, build.Draw(rt, "second"))}
-		_, err = gate.Update(path, options)
+		_, err = gate.Update(path, gate.Options{Override: options.Override, Accept: gate.AcceptFindings})
 		require.NoError(rt, err)
 		result, err := gate.Check(path, options)
 		require.NoError(rt, err)
@@ -212,7 +212,7 @@ func TestUpdateKeepsAnEditMadeMeanwhile(t *testing.T) {
 		content, _ := os.ReadFile(path)
 		require.NoError(t, os.WriteFile(path, append(content, "# mine\n"...), 0o600))
 	}
-	_, err := gate.Update(path, gate.Options{Override: traced(t, "pack-stale"), Progress: edit})
+	_, err := gate.Update(path, gate.Options{Override: traced(t, "pack-stale"), Accept: gate.AcceptFindings, Progress: edit})
 	require.NoError(t, err)
 	content, _ := os.ReadFile(path)
 	assert.Regexp(t, `(?s)match_percent +0.942228 .*# mine`, string(content))
@@ -223,7 +223,7 @@ func TestUpdateMeasuresTheInputsOfAnEditMadeMeanwhile(t *testing.T) {
 	content, err := os.ReadFile(path)
 	require.NoError(t, err)
 	naming := func(build string) []byte { return bytes.ReplaceAll(content, []byte("pack-better"), []byte(build)) }
-	require.NoError(t, os.WriteFile(path, naming("pack-stale"), 0o600))
+	require.NoError(t, os.WriteFile(path, naming("pack-unplaced"), 0o600))
 
 	edit := func(string, int, int) { require.NoError(t, os.WriteFile(path, naming("pack"), 0o600)) }
 	_, err = gate.Update(path, gate.Options{Progress: edit})

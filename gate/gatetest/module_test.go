@@ -162,15 +162,21 @@ func checks(m module) {
 	assert.Contains(m, out, "--- FAIL: TestProfile/accuracy.match_percent")
 	assert.Contains(m, out, "fell from 0.984444 to 0.942228")
 	assert.Contains(m, out, "1. find_match")
-	assert.Contains(m, out, `PGOGATE_UPDATE=1 go test ./... -run '^TestProfile$'`)
+	assert.Contains(m, out, `PGOGATE_UPDATE=findings go test ./... -run '^TestProfile$'`)
 	m.expect(false, "TestProfile/another_metric")
 	m.expect(false, "TestProfile", "PGOGATE_UPDATE=improved")
 	assert.Equal(m, outsideGolden, m.read("testdata/pack.golden"))
 
+	assert.Contains(m, m.expect(false, "TestProfile", "PGOGATE_UPDATE=1"), "not updated, since this build has a new fault")
+	assert.Equal(m, outsideGolden, m.read("testdata/pack.golden"))
+	m.expect(true, "TestProfile", "PGOGATE_UPDATE=findings")
+	assert.Contains(m, m.read("testdata/pack.golden"), "accuracy.match_percent 0.942228 0.002")
+
+	m.build("pack")
 	for _, how := range []string{"-update", "PGOGATE_UPDATE=1"} {
-		m.write("testdata/pack.golden", outsideGolden)
+		m.write("testdata/pack.golden", strings.Replace(outsideGolden, "0.984444", "0.999", 1))
 		m.expect(true, "TestProfile", how)
-		assert.Contains(m, m.read("testdata/pack.golden"), "accuracy.match_percent 0.942228 0.002")
+		assert.Contains(m, m.read("testdata/pack.golden"), "accuracy.match_percent 0.984444 0.002")
 		m.expect(true, "TestProfile")
 	}
 }
@@ -294,5 +300,5 @@ pgogate check outdated.golden
 	archive := m.read("testdata/s.txtar")
 	assert.Contains(m, archive, "trace pack.pin\naccuracy.match_percent 0.984444 0.002\n", "the first pass updates, and the later one does not")
 	assert.True(m, strings.HasSuffix(archive, member("expected.golden", "pack-stale")), "an expected regression is not accepted")
-	assert.Equal(m, string(fixturetest.Bytes(m, "pack.golden")), m.read("testdata/real/pack.golden"))
+	assert.Regexp(m, `accuracy.match_percent +0.984444 `, m.read("testdata/real/pack.golden"))
 }

@@ -50,7 +50,7 @@ func TestCheckPublishesOnce(t *testing.T) {
 		}, verbose)
 		assert.Equal(t, 3, strings.Count(log, "\n::error file=pack.golden,line="), "%q", log)
 		assert.Equal(t, 1, strings.Count(summary, "Profile-guided optimisation got worse"))
-		assert.Contains(t, summary, "PGOGATE_UPDATE=1 go test")
+		assert.Contains(t, summary, "PGOGATE_UPDATE=findings go test")
 	}
 }
 

@@ -91,7 +91,7 @@ func TestATeamsFirstGate(t *testing.T) {
 	m.write("index/index.go", strings.Replace(m.read("index/index.go"), "var best", "\n\n\nvar best", 1))
 	assert.Contains(t, m.test(false), "moved down by 3 lines")
 	assert.Equal(t, golden, m.read("pgo.golden"))
-	assert.Regexp(t, `(?m)^updated .*pgo.golden\nwarning: `, m.goTest(nil, true, "PGOGATE_UPDATE=1"))
+	assert.Regexp(t, `(?m)^updated .*pgo.golden\nwarning: `, m.goTest(nil, true, "PGOGATE_UPDATE=findings"))
 	m.test(true)
 
 	// A golden that is made from a stale profile says so, once.

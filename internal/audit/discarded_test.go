@@ -107,6 +107,6 @@ func TestEntryCountsThatTheProfileDoesNotExplain(t *testing.T) {
 		s := withBodies()
 		s.Use.Fit = tt.fit
 		assert.Equal(t, tt.found, len(audit.Findings(s, audit.Options{})) == 1, name)
-		assert.Equal(t, tt.harmful, audit.OfOtherTraining(tt.fit), name)
+		assert.Equal(t, tt.harmful, metric.Fit.OfOtherTraining(tt.fit), name)
 	}
 }

@@ -135,12 +135,16 @@ func (p *profile) withoutRetired(cold Losses) Losses {
 	for _, f := range p.Traced {
 		traced[cmp.Or(f.Was.Key, f.Now.Key)] = f
 	}
+	leftTheRun := func(key string) bool {
+		return traced[key].Now.Share < traced[key].Was.Share/metric.ColdFactor
+	}
+	droppedCall := func(caller string) bool {
+		key := symbol.Key(caller)
+		return p.retired[key] || leftTheRun(key) || p.editedAndTrained(caller, key)
+	}
 	isRetired := func(l Loss) bool {
-		f := traced[l.Key]
-		if l.Drowned() || f.Now.Share >= cmp.Or(f.Was.Share, l.Share)/metric.ColdFactor {
-			return false
-		}
-		if f.Listed() || p.Now.Binary.Graph != nil && slices.ContainsFunc(p.Now.Binary.Graph.Callers(l.Key), p.mayHaveDroppedCall) {
+		unused := !traced[l.Key].Listed() && traced[l.Key].Now.Share < l.Share/metric.ColdFactor
+		if !l.Drowned() && (leftTheRun(l.Key) || unused && slices.ContainsFunc(p.callersOf(l.Key), droppedCall)) {
 			p.retired[l.Key] = true
 		}
 		return p.retired[l.Key]
@@ -152,16 +156,21 @@ func (p *profile) withoutRetired(cold Losses) Losses {
 	return cold
 }
 
-// mayHaveDroppedCall reports whether a caller is out of use, or was edited and is still trained.
-func (p *profile) mayHaveDroppedCall(caller string) bool {
-	key := symbol.Key(caller)
-	if p.retired[key] {
-		return true
+// callersOf returns the symbols of the functions that call one, or have it inlined.
+func (p *profile) callersOf(key string) []string {
+	graph := p.Now.Binary.Graph
+	if graph == nil {
+		return nil
 	}
+	return slices.Concat(graph.Callers(key), graph.Hosts(key))
+}
+
+// editedAndTrained reports whether a function has other control flow than for the golden, and training still runs it.
+func (p *profile) editedAndTrained(name, key string) bool {
 	if i := slices.IndexFunc(p.pairs, func(f *Pair) bool { return f.Was.Key == key }); i >= 0 {
 		return p.pairs[i].rehashed()
 	}
-	if !p.Base.Facts.ControlFlow.MayDifferIn(p.Now.Facts.ControlFlow, caller) {
+	if !p.Base.Facts.ControlFlow.MayDifferIn(p.Now.Facts.ControlFlow, name) {
 		return false
 	}
 	for keyOf, record := range p.unpaired {

@@ -66,12 +66,13 @@ func (s *Set) controlFlowDiffers() bool {
 // workWasRemoved is the evidence that a trace alone can give: on a workload of the same size,
 // some code has changed and the run executes clearly fewer jumps. Other training does not do that.
 func (s *Set) workWasRemoved() bool {
+	// Less than this cannot move a ratio beyond its slack, which is 2% for the taken share.
+	const leastRemoved = 0.05
 	work, _ := s.Work()
 	workload, known := s.Workload()
-	jumps, _ := metric.Lookup(metric.Jumps)
 	keptItsCode := func(f TracedFunc) bool { return f.Was.Size > 0 && !f.resized() }
 	codeChanged := !s.SameCode() && slices.ContainsFunc(s.Traced, func(f TracedFunc) bool { return f.Listed() && !keptItsCode(f) })
-	return known && codeChanged && workload >= 1-sameWork && work < 1-jumps.Slack.Of(1)
+	return known && codeChanged && workload >= 1-sameWork && work < 1-leastRemoved
 }
 
 // sameWork is how far a function's executed jumps may move while it does the same work.

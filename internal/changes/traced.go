@@ -2,7 +2,6 @@ package changes
 
 import (
 	"cmp"
-	"math"
 	"slices"
 
 	"github.com/pgogate/pgogate/internal/metric"
@@ -112,15 +111,6 @@ func (s *Set) Workload() (float64, bool) {
 		}
 	}
 	return upperMedian(ratios), known && len(ratios) > 0
-}
-
-// DidItsPart reports whether a listed function executed as many jumps as in the golden, within a
-// tolerance: in number, or as a share of a workload of another size. If not, it may have taken in
-// or lost inlined code, and its ratios are no longer of the same jumps.
-func (s *Set) DidItsPart(f TracedFunc, tolerance float64) bool {
-	work, _ := s.Work()
-	growth := metric.Ratio(f.Now.Share, f.Was.Share)
-	return math.Abs(growth-1) <= tolerance || math.Abs(growth*work-1) <= tolerance
 }
 
 // Skipped returns the golden's hot functions that the binary still has and that never ran, though

@@ -1,6 +1,7 @@
 package changes
 
 import (
+	"math"
 	"slices"
 
 	"github.com/pgogate/pgogate/internal/metric"
@@ -27,33 +28,65 @@ func (s *Set) comparedValues() map[string]float64 {
 		values[metric.UnappliedShare] += fn.Share
 	}
 	values[metric.WorstFunctionRise] = 0
-	for _, f := range s.Risen() {
-		values[metric.WorstFunctionRise] = max(values[metric.WorstFunctionRise], f.Rise())
+	for _, rise := range s.Rises() {
+		values[metric.WorstFunctionRise] = max(values[metric.WorstFunctionRise], rise.Amount)
 	}
 	return values
 }
 
-// Rise returns by how much a function's own error has grown.
-func (f TracedFunc) Rise() float64 { return metric.Round(metric.Round(f.Now.Error) - f.Was.Error) }
-
-// Risen returns the functions, hot then and now, whose own error rose on the same jumps. One that
-// does other work is left to the total, since inlining moves error from one function to another.
-func (s *Set) Risen() TracedFuncs {
-	// Below this share chance can move a function's error beyond the slack: a hash seed has moved
-	// that of one with 0.6% by 0.1. So a smaller one counts only if its code may have changed, and the workload repeats.
-	const smallShare = 0.02
-	mayBeChance := s.SameCode() || s.Base.Facts.NoiseRuns > 0
-	return s.Traced.Where(func(f TracedFunc) bool {
-		comparable := f.Was.IsHot() && f.Now.IsHot() && !f.Ignored && s.DidItsPart(f, sameWork)
-		return comparable && f.Rise() > 0 && (f.Now.Share >= smallShare || !mayBeChance)
-	})
+// A Rise is how much a hot function's own error has grown since the golden.
+type Rise struct {
+	TracedFunc
+	Amount float64
 }
 
-// trainingFall returns how much less the same code is trained than it was for the golden.
+// Rises returns the functions, hot then and now, whose own error rose.
 //
-// An edit that makes the program faster also lowers the counts of functions that it did not touch,
-// by calling them less. But it lowers the traced run's jumps alike. So once the source has changed,
-// only the fall beyond the trace's counts. Without a trace, only that of the typical function does.
+// When f is inlined into g, f's error moves to g. That alone is not a regression. So a
+// function that grew may have taken on the error of those that vanished, and one that
+// shrank may have kept its error while its other jumps went to a new function.
+func (s *Set) Rises() (rises []Rise) {
+	var vanishedError, appearedShare float64
+	for _, f := range s.Traced {
+		if f.Now.Share < f.Was.Share/2 {
+			vanishedError += (f.Was.Share - f.Now.Share) * f.Was.Error
+		}
+		if !f.Listed() && f.Now.Share >= metric.ClearlyHot && !f.Ignored {
+			appearedShare += f.Now.Share
+		}
+	}
+	for _, f := range s.Traced {
+		if !f.Was.IsHot() || !f.Now.IsHot() || f.Ignored || s.mayBeChance(f) {
+			continue
+		}
+		explained := (f.Was.Error*f.Was.Share + min(vanishedError, f.Now.Share-f.Was.Share)) / f.Now.Share
+		if f.Now.Share < f.Was.Share {
+			explained = f.Was.Error * min(f.Was.Share, f.Now.Share+appearedShare) / f.Now.Share
+		}
+		if amount := metric.Round(metric.Round(f.Now.Error) - max(f.Was.Error, explained)); amount > 0 {
+			rises = append(rises, Rise{f, amount})
+		}
+	}
+	return rises
+}
+
+// mayBeChance reports whether a function is so small that chance can move its error beyond the slack:
+// a hash seed has moved that of one with 0.6% of the jumps by 0.1. It is no chance if the workload
+// repeats, the code has changed, and the function executed as many jumps as before, in number or as a share.
+func (s *Set) mayBeChance(f TracedFunc) bool {
+	const smallShare = 0.02
+	work, _ := s.Work()
+	growth := f.Now.Share / f.Was.Share
+	didSameWork := math.Abs(growth-1) <= sameWork || math.Abs(growth*work-1) <= sameWork
+	return f.Now.Share < smallShare && (s.SameCode() || s.Base.Facts.NoiseRuns > 0 || !didSameWork)
+}
+
+// trainingFall returns how much less the program is trained than it was for the golden.
+//
+// An edit changes the counts of the functions that it touches, so the others are the measure. If
+// those fell too, the fall of all counts is taken. But an edit that makes the program faster also
+// calls other functions less, and then lowers the traced run's jumps alike. So after an edit only
+// the fall beyond the trace's counts or, without a trace, that of the typical function.
 func (s *Set) trainingFall() float64 {
 	var was, is float64
 	var ratios []float64
@@ -66,13 +99,20 @@ func (s *Set) trainingFall() float64 {
 		return 0
 	}
 	left := is / was
-	work, traced := s.Work()
-	switch total := s.Base.Value(metric.TotalCount); {
+	allLeft := left
+	shared := slices.ContainsFunc(s.Counted, func(f *Pair) bool { return f.Was.Missing > 0 })
+	if total := s.Base.Value(metric.TotalCount); total > 0 && !shared {
+		allLeft = s.Now.Readings[metric.TotalCount].Value / total
+	}
+	if left < 1-SameCount {
+		left = min(left, allLeft)
+	}
+	switch work, traced := s.Work(); {
 	case !s.Source.Changed:
-	case traced && total > 0 && work < 1:
-		left = max(left, s.Now.Readings[metric.TotalCount].Value/total/work)
 	case !traced:
 		left = max(left, upperMedian(ratios))
+	case work < 1-sameWork:
+		left = max(left, allLeft/work)
 	}
 	return max(0, 1-left)
 }

@@ -72,12 +72,16 @@ func TestHostileSymbolStaysTextInEveryOutput(t *testing.T) {
 	outputs := map[string]string{}
 	inputs := []string{"--binary", "stale", "--trace", "pack-stale.pin"}
 	for _, format := range report.Names() {
+		if format == "golden" {
+			continue // it is the golden as it stands, since no plain update accepts this build
+		}
 		run(exitRegression, append([]string{"check", "pack.golden", "--output", format + "=report"}, inputs...)...)
 		report, err := os.ReadFile("report")
 		require.NoError(t, err)
 		outputs[format] = string(report)
 	}
 	outputs["log"] = run(exitRegression, append([]string{"check", "pack.golden"}, inputs...)...)
+	outputs["golden"] = run(exitDone, append([]string{"measure", "--format", "golden"}, inputs...)...)
 	outputs["explain"] = run(exitDone, append([]string{"explain", start + "…"}, inputs...)...)
 	outputs["dot"] = run(exitDone, append([]string{"explain", start + "…", "--format=dot"}, inputs...)...)
 	run(exitDone, "accuracy", "stale", "pack-stale.pin", "--csv-name", "report")

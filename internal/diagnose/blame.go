@@ -102,9 +102,9 @@ func (q *inquiry) blameRatio(r ratio) []metric.Culprit {
 }
 
 func (q *inquiry) blameRises() []metric.Culprit {
-	risen := q.Risen()
-	return metric.Worst(len(risen), func(i int) float64 { return risen[i].Rise() }, func(i int) metric.Culprit {
-		return q.tracedCulprit(risen[i], errorRatio)
+	rises := q.Rises()
+	return metric.Worst(len(rises), func(i int) float64 { return rises[i].Amount }, func(i int) metric.Culprit {
+		return q.tracedCulprit(rises[i].TracedFunc, errorRatio)
 	})
 }
 

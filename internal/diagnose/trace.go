@@ -2,6 +2,7 @@ package diagnose
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/pgogate/pgogate/internal/changes"
 	"github.com/pgogate/pgogate/internal/metric"
@@ -14,20 +15,12 @@ import (
 const trainingMissed = "training-missed"
 
 const (
-	// leastSurprise is the rise in a function's error, from paths that training never took,
-	// from which it is named. It is twice the slack of the total error.
-	leastSurprise = 0.001
-	// leastExplained is the part of the rise in error that those paths must account for.
-	leastExplained = 0.1
 	// severalMisled is how many functions must behave otherwise than in training before
 	// the workload is blamed. One may just have been edited.
 	severalMisled = 2
 	// mostMisplaced is a misplaced share that no build with block placement has come near: those
 	// have under 0.05, and those without it over 0.12. It serves a golden with no rule for the metric.
 	mostMisplaced = 0.08
-	// aboutTheSameWork is how far a function's jumps may move before it is taken to hold other code,
-	// such as a function that is newly inlined. Unrolling alone moves them by less.
-	aboutTheSameWork = 0.25
 )
 
 // workloadCause applies when the code is the golden's, so that only the run can differ.
@@ -60,27 +53,22 @@ func (q *inquiry) placementCause() *Cause {
 	}
 }
 
-// untrainedCause names the functions in which jumps now go a way that training never did.
-//
-// Only what the golden's error does not already account for is news. That is known only of a
-// function that the golden lists and that still does the same work: one that has just been
-// inlined into another, or no longer is, brings its old surprises along.
+// untrainedCause applies when more of the run's jumps go a way that training never did. It goes by
+// the total, since a function that is newly inlined, or no longer is, brings its old such jumps along.
 func (q *inquiry) untrainedCause() *Cause {
-	_, named := q.Base.Rule(metric.ProbDiffError)
 	// Samples miss rare paths by chance, and land on other paths once lines move.
-	if !named || q.Now.Facts.ProfdataKind == metric.SampleKind {
+	if !q.Worse(metric.UntrainedShare) || q.Now.Facts.ProfdataKind == metric.SampleKind {
 		return nil
 	}
-	news := func(f changes.TracedFunc) float64 { return f.Now.Surprise - f.Was.Error }
+	// A function is named if it accounts for a tenth of the rise.
+	least := (q.Value(metric.UntrainedShare) - q.Base.Value(metric.UntrainedShare)) / 10
 	funcs := q.Traced.Where(func(f changes.TracedFunc) bool {
-		return f.Now.IsHot() && f.Listed() && q.DidItsPart(f, aboutTheSameWork) && news(f) > leastSurprise
+		return f.Now.Share*f.Now.Untrained-f.Was.Share*f.Was.Untrained >= least && !f.Ignored
 	})
-	explained := funcs.Sum(func(f changes.TracedFunc) float64 { return f.Now.Share * f.Now.Scored * news(f) })
-	rise := (q.Value(metric.ProbDiffError) - q.Base.Value(metric.ProbDiffError)) * q.Value(metric.ScoredShare)
-	if len(funcs) == 0 || explained < leastExplained*rise {
+	if len(funcs) == 0 {
 		return nil
 	}
-	return missedCause(funcs, families(metric.Accuracy), "It has a profile, by which some of the paths that now run were never taken.")
+	return missedCause(funcs, worseCode(), "It has a profile, by which some of the paths that now run were never taken.")
 }
 
 // unprofiledCause names hot code that has no entry count because training never ran it.
@@ -98,9 +86,7 @@ func (q *inquiry) unprofiledCause() *Cause {
 	unprofiled := q.Traced.Where(newlyUnprofiled)
 	missed := unprofiled.Where(func(f changes.TracedFunc) bool { return untrained[f.Now.Key] })
 	limit, _ := q.Base.Rule(metric.WorstFunctionRise)
-	misled := q.Traced.Where(func(f changes.TracedFunc) bool {
-		return f.Was.IsHot() && f.Now.IsHot() && f.Rise() > limit.Room() && f.Now.Unprofiled < metric.Mostly
-	})
+	misled := slices.DeleteFunc(q.Rises(), func(r changes.Rise) bool { return r.Amount <= limit.Room() || r.Now.Unprofiled >= metric.Mostly })
 	hasProfile := q.Now.Use.Basis == metric.ProfileCounts
 	switch {
 	case len(missed) > 0 && hasProfile:

@@ -13,6 +13,7 @@ const (
 	MatchPercentUnique     = "accuracy.match_percent_unique"
 	TakenShare             = "accuracy.taken_share"
 	UnprofiledShare        = "accuracy.unprofiled_share"
+	UntrainedShare         = "accuracy.untrained_share"
 	WorstFunctionRise      = "accuracy.worst_function_rise"
 	MisplacedShare         = "accuracy.misplaced_share"
 	ScoredShare            = "accuracy.scored_share"
@@ -34,6 +35,11 @@ var accuracyMetrics = []Def{
 	{
 		Name: UnprofiledShare, Unit: Share, Worse: Higher, Slack: absolute(0.0025), Aging: absolute(0.05), Signal: true,
 		Meaning: "share of executed jumps in functions that were compiled with an entry count of 0",
+	},
+	{
+		// Healthy commits raise it by up to 0.00035, and one lost training run in four by 0.0008 or more.
+		Name: UntrainedShare, Unit: Share, Worse: Higher, Slack: absolute(0.0005), Watch: true, AddedByUpdate: true,
+		Meaning: "share of executed jumps that went into code which training never ran; no edit excuses a ratio while it is up",
 	},
 	{
 		Name: WorstFunctionRise, Unit: Error, Worse: Higher, Slack: absolute(0.01), Aging: Unlimited, Differential: true, PerFunction: true,

@@ -51,9 +51,8 @@ type Func struct {
 	Taken      float64 // the share of its executed jumps that were taken
 	Unprofiled float64 // the share of them in code that was compiled with an entry count of 0
 	Scored     float64 // the share of its executed jumps that have a probability
-	// Surprise is the part of Error that comes from paths which training never took.
-	Surprise float64
-	Spots    Spots
+	Untrained  float64 // the share of them that went into code which training never ran
+	Spots      Spots
 
 	// The match family.
 
@@ -99,6 +98,7 @@ var (
 	MismatchedColumn = Column{"mismatched", Share, func(f *Func) *float64 { return &f.Mismatched }}
 	TakenColumn      = Column{"taken", Share, func(f *Func) *float64 { return &f.Taken }}
 	UnprofiledColumn = Column{"unprofiled", Share, func(f *Func) *float64 { return &f.Unprofiled }}
+	UntrainedColumn  = Column{"untrained", Share, func(f *Func) *float64 { return &f.Untrained }}
 	SizeColumn       = Column{"size", Bytes, func(f *Func) *float64 { return &f.Size }}
 	CountColumn      = Column{"count", Count, func(f *Func) *float64 { return &f.Count }}
 	MissingColumn    = Column{"missing", Flag, func(f *Func) *float64 { return &f.Missing }}
@@ -109,7 +109,7 @@ var (
 // Any of them may also have a hash and a file.
 var Columns = map[Family][]Column{
 	Cost:     costColumns(),
-	Accuracy: {ShareColumn, ErrorColumn, MismatchedColumn, TakenColumn, SizeColumn, UnprofiledColumn},
+	Accuracy: {ShareColumn, ErrorColumn, MismatchedColumn, TakenColumn, SizeColumn, UnprofiledColumn, UntrainedColumn},
 	Flow:     {ShareColumn, SizeColumn},
 	Go:       goColumns,
 	Match:    {ShareColumn, CountColumn, SizeColumn, MissingColumn, UnappliedColumn},

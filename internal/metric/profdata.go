@@ -104,8 +104,9 @@ var matchMetrics = []Def{
 		Meaning: "fall in the counts of the hot functions that have not been edited, beyond what a speed-up accounts for",
 	},
 	{
-		// Real commits reach 0.41. An aging profile keeps its hashes, so there every edit would count.
-		Name: ResizedShare, Unit: Share, Worse: Higher, Slack: absolute(0.5), Aging: Unlimited, Signal: true, Optional: true, Differential: true, PerFunction: true,
+		// Real commits reach 0.41, and -O1 gives 0.49 or more, even where it costs under the slack of the
+		// instructions. An aging profile keeps its hashes, so there every edit would count.
+		Name: ResizedShare, Unit: Share, Worse: Higher, Slack: absolute(0.45), Aging: Unlimited, Signal: true, Optional: true, Differential: true, PerFunction: true,
 		Meaning: "share of the hot functions that have not been edited whose code has another size, as under another -O level",
 	},
 }

@@ -29,15 +29,25 @@ type annotation struct {
 
 // Annotations writes GitHub's workflow commands: an error on the golden's line of each
 // failed metric, a warning on each source line that is to blame, and a notice for what a run
-// that passed cost, and what an update would accept. The worst come first, and a notice counts any beyond the limits.
+// that passed cost. The worst come first, and a notice counts any beyond the limits.
 func Annotations(w io.Writer, results []*gate.Result) error {
+	return annotations(w, results, func(r *gate.Result) bool { return r.Accept != "" || r.Price != "" })
+}
+
+// QuietAnnotations is Annotations for a job that has a summary too. A pass gets a notice only if
+// an update would accept something, so that most pull requests show no annotation at all.
+func QuietAnnotations(w io.Writer, results []*gate.Result) error {
+	return annotations(w, results, func(r *gate.Result) bool { return r.Accept != "" })
+}
+
+func annotations(w io.Writer, results []*gate.Result, deservesNotice func(*gate.Result) bool) error {
 	repo := FindRepository()
 	var errs, warnings, notices [][]annotation // by result
 	for _, r := range ranked(results) {
 		a := repo.annotator(r)
 		errs = append(errs, a.errors())
 		warnings = append(warnings, append(a.blamed(), a.warnings()...))
-		if r.Verdict == gate.Pass && (r.Accept != "" || r.Price != "") {
+		if r.Verdict == gate.Pass && deservesNotice(r) {
 			notices = append(notices, []annotation{a.onGolden(0, headline(r), a.advice)})
 		}
 	}

@@ -147,7 +147,7 @@ func (u *update) outdated() bool {
 // AcceptImprovements is AcceptAll for the values that got better, and no others.
 func (r *Result) AcceptImprovements() *baseline.Baseline {
 	u := r.newUpdate()
-	if !r.Has(Improved) && slices.ContainsFunc(r.Costs(), rose) {
+	if !r.Has(Improved) && r.costsMore() {
 		return u.next
 	}
 	for _, family := range familiesWithRows(r.Base, r.Now) {

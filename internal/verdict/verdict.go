@@ -109,7 +109,13 @@ func (r *Result) canImprove(def metric.Def) bool {
 	case def.Name == metric.GoInlinedShare:
 		return !r.NewGoProfile()
 	}
-	return !def.IsTraceRatio() || !slices.ContainsFunc(r.Costs(), rose)
+	return !def.IsTraceRatio() || !r.costsMore()
+}
+
+// costsMore reports whether a cost has risen by more than a rebuild does, be it within its slack.
+func (r *Result) costsMore() bool {
+	const rebuild = 0.01 // three times what another training seed gives
+	return slices.ContainsFunc(r.Costs(), func(c changes.Cost) bool { return c.Change() > rebuild })
 }
 
 func rose(c changes.Cost) bool { return c.Rule.Movement(c.Value) == baseline.Worse }
@@ -119,11 +125,12 @@ func rose(c changes.Cost) bool { return c.Rule.Movement(c.Value) == baseline.Wor
 // changed, those ratios only warn, and the run's cost decides.
 //
 // That needs a cost to go by. One that is gated fails the check by itself if it rises, and one that
-// is only watched must have held. While a signal fails the pipeline is broken, and nothing is excused.
+// is only watched must have held. And nothing is excused while the pipeline is broken: when a signal
+// fails, or the run takes paths that training no longer covers.
 func (r *Result) excuseRatios() {
 	costs := r.Costs()
 	unbounded := func(c changes.Cost) bool { return rose(c) && !r.fails(c.Metric) }
-	if !r.Source.Changed || len(costs) == 0 || slices.ContainsFunc(costs, unbounded) || r.SignalFailed() {
+	if !r.Source.Changed || len(costs) == 0 || slices.ContainsFunc(costs, unbounded) || r.SignalFailed() || r.Worse(metric.UntrainedShare) {
 		return
 	}
 	reason := "the source changed, and the run's cost held"

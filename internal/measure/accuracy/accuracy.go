@@ -134,8 +134,9 @@ type Func struct {
 	Score
 	Jumps []Jump // the scored ones that ran
 
-	size   uint32
-	traced []profile.Jump
+	size      uint32
+	untrained uint64 // the executions that went into code which training never ran
+	traced    []profile.Jump
 }
 
 // Measure holds predictions against a trace of the same program.
@@ -183,6 +184,9 @@ func (t *Trace) Measure(predictions Predictions) *Result {
 		if j.Executed > 0 {
 			fn := r.Funcs[t.position[code.FuncAt(j.Addr)]]
 			fn.addScored(j)
+			if p.untrained {
+				fn.untrained += j.Executed - j.Predicted()
+			}
 			if fn.Jumps == nil {
 				fn.Jumps = make([]Jump, 0, len(fn.traced))
 			}

@@ -33,6 +33,8 @@ type Prediction struct {
 	Addr        uint64 // of the decision's first conditional jump
 	Probability Probability
 	forward     bool // the taken way lies ahead, so it closes no loop
+	// untrained says that the unlikely way leads to a block which training never ran.
+	untrained bool
 	// taking lists the jumps that go the taken way, if that is not just the first.
 	// A floating-point comparison needs two, as in "jne X; jp X".
 	taking []uint64
@@ -120,6 +122,7 @@ func fromMap(code *cfg.Program, fn *elfbin.MapFunc) []Prediction {
 			continue
 		}
 		p := Prediction{Addr: jumps[0].addr, Probability: probability, forward: target > jumps[0].addr}
+		p.untrained = leadsToUntrainedCode(fn, b, probability)
 		for _, j := range jumps {
 			if len(jumps) > 1 && j.target == target {
 				p.taking = append(p.taking, j.addr)
@@ -128,6 +131,19 @@ func fromMap(code *cfg.Program, fn *elfbin.MapFunc) []Prediction {
 		predictions = append(predictions, p)
 	}
 	return predictions
+}
+
+// leadsToUntrainedCode reports whether a decision has a way that training never took. A probability
+// of 0 alone does not show that, since peeling a loop leaves one on a way that training often took.
+// So the block that it leads to must have no count either.
+func leadsToUntrainedCode(fn *elfbin.MapFunc, b *elfbin.MapBlock, probability Probability) bool {
+	if probability != 0 && probability != always || fn.EntryCount == 0 || !fn.HasFrequencies {
+		return false
+	}
+	return slices.ContainsFunc(fn.Successors(b), func(e elfbin.MapEdge) bool {
+		to := &fn.Blocks[e.Block]
+		return !to.LandingPad && !training.Ran(fn, to)
+	})
 }
 
 type branch struct{ addr, target uint64 }

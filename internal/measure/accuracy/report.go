@@ -28,11 +28,16 @@ func (r *Result) Report() metric.Report {
 	}
 	switch {
 	case r.training.Known():
+		var untrained float64
+		for _, row := range report.Funcs {
+			untrained += row.Share * row.Untrained
+		}
+		report.Add(metric.UntrainedShare, untrained)
 		report.Add(metric.UnprofiledShare, metric.Ratio(r.Unprofiled, r.Executed))
 	case r.Missing != nil:
-		report.Lack(r.Missing.Error(), metric.UnprofiledShare)
+		report.Lack(r.Missing.Error(), metric.UnprofiledShare, metric.UntrainedShare)
 	default:
-		report.Lack("the binary holds no entry counts; add func-entry-count to -pgo-analysis-map", metric.UnprofiledShare)
+		report.Lack("the binary holds no entry counts; add func-entry-count to -pgo-analysis-map", metric.UnprofiledShare, metric.UntrainedShare)
 	}
 	return report
 }

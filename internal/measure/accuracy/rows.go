@@ -19,25 +19,11 @@ func (r *Result) rows() []metric.Func {
 			Unprofiled: metric.Ratio(fn.Unprofiled, fn.Executed),
 			Size:       float64(fn.size),
 			Scored:     metric.Ratio(fn.Scored, fn.Executed),
-			Surprise:   r.surprise(fn),
+			Untrained:  metric.Ratio(fn.untrained, fn.Executed),
 			Spots:      fn.spots(),
 		}
 	}
 	return rows
-}
-
-// surprise returns the part of a function's error that comes from jumps which went a way
-// that training never did. The compiler's own guesses are never that certain, so a lost
-// profile cannot cause it.
-func (r *Result) surprise(fn *Func) float64 {
-	var sum float64
-	for _, j := range fn.Jumps {
-		certain := j.Probability == 0 || j.Probability == always
-		if certain && r.training.Known() && !r.training.Uncounted(r.code.FuncAt(j.Addr)) {
-			sum += j.WeightedDiff()
-		}
-	}
-	return metric.Ratio(sum, float64(fn.Scored))
 }
 
 func (fn *Func) spots() metric.Spots {

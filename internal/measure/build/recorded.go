@@ -30,6 +30,10 @@ func compilerFlags(binary *elfbin.File) string {
 	for _, unit := range recordedUnits(binary) {
 		words = append(words, unit.Flags...)
 	}
+	return shapingFlags(words)
+}
+
+func shapingFlags(words []string) string {
 	if len(words) == 0 {
 		return ""
 	}

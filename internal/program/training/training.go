@@ -117,9 +117,9 @@ func (r *Run) Hot(fraction float64) (addrs []uint64) {
 	return addrs
 }
 
-// ran reports whether a block's count is more than rounding. Front-end instrumentation adds 1
+// Ran reports whether a block's count is more than rounding. Front-end instrumentation adds 1
 // to every count, so a block that never ran can have nearly 1, unless it is on the usual path.
-func ran(record *elfbin.MapFunc, b *elfbin.MapBlock) bool {
+func Ran(record *elfbin.MapFunc, b *elfbin.MapBlock) bool {
 	const surelyOnce, aboutOnce = 1.5, 0.9
 	count := blockCount(record, b)
 	usual := 2*b.Frequency >= record.Blocks[0].Frequency
@@ -138,7 +138,7 @@ func (r *Run) Calls() (made map[int]float64, total float64) {
 		}
 		r.eachCall(record, func(b *elfbin.MapBlock, callee int) {
 			var count float64
-			if ran(record, b) {
+			if Ran(record, b) {
 				count = blockCount(record, b)
 			}
 			total += count

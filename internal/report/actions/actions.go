@@ -24,7 +24,7 @@ func Publish(log io.Writer, results []*gate.Result) error {
 	if off := os.Getenv(Switch); os.Getenv("GITHUB_ACTIONS") != "true" || off == "0" || off == "false" {
 		return nil
 	}
-	err := report.Annotations(log, results)
+	err := report.QuietAnnotations(log, results)
 	if path := os.Getenv("GITHUB_STEP_SUMMARY"); path != "" && err == nil {
 		err = summarise(path, results)
 	}
