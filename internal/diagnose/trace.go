@@ -53,17 +53,15 @@ func (q *inquiry) placementCause() *Cause {
 	}
 }
 
-// untrainedCause applies when more of the run's jumps go a way that training never did. It goes by
-// the total, since a function that is newly inlined, or no longer is, brings its old such jumps along.
+// untrainedCause applies when the run takes more paths that training never did. It goes by
+// the total, since a function that is newly inlined, or no longer is, brings its old such paths along.
 func (q *inquiry) untrainedCause() *Cause {
 	// Samples miss rare paths by chance, and land on other paths once lines move.
-	if !q.Worse(metric.UntrainedShare) || q.Now.Facts.ProfdataKind == metric.SampleKind {
+	if !q.Worse(metric.UntrainedPaths) || q.Now.Facts.ProfdataKind == metric.SampleKind {
 		return nil
 	}
-	// A function is named if it accounts for a tenth of the rise.
-	least := (q.Value(metric.UntrainedShare) - q.Base.Value(metric.UntrainedShare)) / 10
 	funcs := q.Traced.Where(func(f changes.TracedFunc) bool {
-		return f.Now.Share*f.Now.Untrained-f.Was.Share*f.Was.Untrained >= least && !f.Ignored
+		return f.Now.Untrained > f.Was.Untrained && f.Now.IsHot() && !f.Ignored
 	})
 	if len(funcs) == 0 {
 		return nil

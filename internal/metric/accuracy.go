@@ -13,7 +13,7 @@ const (
 	MatchPercentUnique     = "accuracy.match_percent_unique"
 	TakenShare             = "accuracy.taken_share"
 	UnprofiledShare        = "accuracy.unprofiled_share"
-	UntrainedShare         = "accuracy.untrained_share"
+	UntrainedPaths         = "accuracy.untrained_paths"
 	WorstFunctionRise      = "accuracy.worst_function_rise"
 	MisplacedShare         = "accuracy.misplaced_share"
 	ScoredShare            = "accuracy.scored_share"
@@ -37,9 +37,10 @@ var accuracyMetrics = []Def{
 		Meaning: "share of executed jumps in functions that were compiled with an entry count of 0",
 	},
 	{
-		// Healthy commits raise it by up to 0.00035, and one lost training run in four by 0.0008 or more.
-		Name: UntrainedShare, Unit: Share, Worse: Higher, Slack: absolute(0.0005), Watch: true, AddedByUpdate: true,
-		Meaning: "share of executed jumps that went into code which training never ran; no edit excuses a ratio while it is up",
+		// Healthy commits add up to 1, and one lost training run in four adds 4 or more. The paths are
+		// counted and not weighed, since the compiler leaves a few hot ones without a count by itself.
+		Name: UntrainedPaths, Unit: Count, Worse: Higher, Slack: absolute(2), Watch: true, AddedByUpdate: true,
+		Meaning: "jumps that lead the run into code which training never ran; no edit excuses a ratio while there are more",
 	},
 	{
 		Name: WorstFunctionRise, Unit: Error, Worse: Higher, Slack: absolute(0.01), Aging: Unlimited, Differential: true, PerFunction: true,

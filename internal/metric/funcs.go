@@ -51,7 +51,7 @@ type Func struct {
 	Taken      float64 // the share of its executed jumps that were taken
 	Unprofiled float64 // the share of them in code that was compiled with an entry count of 0
 	Scored     float64 // the share of its executed jumps that have a probability
-	Untrained  float64 // the share of them that went into code which training never ran
+	Untrained  float64 // how many of its jumps lead the run into code that training never ran
 	Spots      Spots
 
 	// The match family.
@@ -98,7 +98,7 @@ var (
 	MismatchedColumn = Column{"mismatched", Share, func(f *Func) *float64 { return &f.Mismatched }}
 	TakenColumn      = Column{"taken", Share, func(f *Func) *float64 { return &f.Taken }}
 	UnprofiledColumn = Column{"unprofiled", Share, func(f *Func) *float64 { return &f.Unprofiled }}
-	UntrainedColumn  = Column{"untrained", Share, func(f *Func) *float64 { return &f.Untrained }}
+	UntrainedColumn  = Column{"untrained", Count, func(f *Func) *float64 { return &f.Untrained }}
 	SizeColumn       = Column{"size", Bytes, func(f *Func) *float64 { return &f.Size }}
 	CountColumn      = Column{"count", Count, func(f *Func) *float64 { return &f.Count }}
 	MissingColumn    = Column{"missing", Flag, func(f *Func) *float64 { return &f.Missing }}

@@ -69,14 +69,14 @@ func (t trace) addTo(s *metric.Snapshot) *metric.Snapshot {
 		total.Mismatched += fn.Share * fn.Mismatched
 		total.Taken += fn.Share * fn.Taken
 		total.Unprofiled += fn.Share * fn.Unprofiled
-		total.Untrained += fn.Share * fn.Untrained
+		total.Untrained += fn.Untrained
 		costs := metric.Costs{Jumps: t[name].jumps, TakenJumps: math.Round(t[name].jumps * fn.Taken)}
 		s.Funcs[metric.Cost] = append(s.Funcs[metric.Cost], metric.Func{Key: fn.Key, Symbol: name, Share: fn.Share, Costs: costs})
 		total.TakenJumps += costs.TakenJumps
 	}
 	set(s, metric.Jumps, s.Facts.ExecutedJumps)
 	set(s, metric.TakenJumps, total.TakenJumps)
-	set(s, metric.UntrainedShare, total.Untrained)
+	set(s, metric.UntrainedPaths, total.Untrained)
 	set(s, metric.ProbDiffError, total.Error)
 	set(s, metric.MatchPercent, 1-total.Mismatched)
 	set(s, metric.TakenShare, total.Taken)

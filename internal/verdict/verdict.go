@@ -130,7 +130,7 @@ func rose(c changes.Cost) bool { return c.Rule.Movement(c.Value) == baseline.Wor
 func (r *Result) excuseRatios() {
 	costs := r.Costs()
 	unbounded := func(c changes.Cost) bool { return rose(c) && !r.fails(c.Metric) }
-	if !r.Source.Changed || len(costs) == 0 || slices.ContainsFunc(costs, unbounded) || r.SignalFailed() || r.Worse(metric.UntrainedShare) {
+	if !r.Source.Changed || len(costs) == 0 || slices.ContainsFunc(costs, unbounded) || r.SignalFailed() || r.Worse(metric.UntrainedPaths) {
 		return
 	}
 	reason := "the source changed, and the run's cost held"

@@ -135,7 +135,7 @@ type Func struct {
 	Jumps []Jump // the scored ones that ran
 
 	size      uint32
-	untrained uint64 // the executions that went into code which training never ran
+	untrained float64 // how many of its jumps lead the run into code that training never ran
 	traced    []profile.Jump
 }
 
@@ -143,6 +143,10 @@ type Func struct {
 func Measure(code *cfg.Program, predictions Predictions, trace profile.Jumps) *Result {
 	return NewTrace(code, trace).Measure(predictions)
 }
+
+// leastUntrained is the share of the run's jumps that must go an untrained way for that to count.
+// Other data of the same kind takes a few rare paths that training did not.
+const leastUntrained = 1e-5
 
 // Measure holds predictions against the trace.
 func (t *Trace) Measure(predictions Predictions) *Result {
@@ -184,8 +188,8 @@ func (t *Trace) Measure(predictions Predictions) *Result {
 		if j.Executed > 0 {
 			fn := r.Funcs[t.position[code.FuncAt(j.Addr)]]
 			fn.addScored(j)
-			if p.untrained {
-				fn.untrained += j.Executed - j.Predicted()
+			if p.untrained && metric.Ratio(j.Executed-j.Predicted(), r.Executed) >= leastUntrained {
+				fn.untrained++
 			}
 			if fn.Jumps == nil {
 				fn.Jumps = make([]Jump, 0, len(fn.traced))

@@ -30,14 +30,14 @@ func (r *Result) Report() metric.Report {
 	case r.training.Known():
 		var untrained float64
 		for _, row := range report.Funcs {
-			untrained += row.Share * row.Untrained
+			untrained += row.Untrained
 		}
-		report.Add(metric.UntrainedShare, untrained)
+		report.Add(metric.UntrainedPaths, untrained)
 		report.Add(metric.UnprofiledShare, metric.Ratio(r.Unprofiled, r.Executed))
 	case r.Missing != nil:
-		report.Lack(r.Missing.Error(), metric.UnprofiledShare, metric.UntrainedShare)
+		report.Lack(r.Missing.Error(), metric.UnprofiledShare, metric.UntrainedPaths)
 	default:
-		report.Lack("the binary holds no entry counts; add func-entry-count to -pgo-analysis-map", metric.UnprofiledShare, metric.UntrainedShare)
+		report.Lack("the binary holds no entry counts; add func-entry-count to -pgo-analysis-map", metric.UnprofiledShare, metric.UntrainedPaths)
 	}
 	return report
 }

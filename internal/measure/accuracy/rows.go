@@ -19,7 +19,7 @@ func (r *Result) rows() []metric.Func {
 			Unprofiled: metric.Ratio(fn.Unprofiled, fn.Executed),
 			Size:       float64(fn.size),
 			Scored:     metric.Ratio(fn.Scored, fn.Executed),
-			Untrained:  metric.Ratio(fn.untrained, fn.Executed),
+			Untrained:  fn.untrained,
 			Spots:      fn.spots(),
 		}
 	}
