@@ -39,10 +39,10 @@ linters:
           deny:
             - pkg: github.com/pgogate/pgogate/golden
               desc: a snapshot must not depend on a baseline
-            - pkg: github.com/pgogate/pgogate/internal/compare
+            - pkg: github.com/pgogate/pgogate/internal/baseline
               desc: a snapshot must not depend on a baseline
         comparing-is-pure:
-          files: ["**/internal/compare/**", "**/internal/audit/**", "!$test"]
+          files: ["**/internal/baseline/**", "**/internal/changes/**", "**/internal/verdict/**", "**/internal/diagnose/**", "**/internal/audit/**", "!$test"]
           deny:
             - pkg: os
               desc: a verdict follows from the snapshot and the golden alone

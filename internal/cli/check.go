@@ -34,7 +34,7 @@ such as one that lost its profile: only --update=findings accepts that.
 widens slacks to cover such runs and moves no baseline. Declare five runs or more.`,
 		Example: `  pgogate check server.golden
   pgogate check testdata --update
-  pgogate check server.golden --binary new/server --trace new/server.pin`,
+  pgogate check server.golden --binary new/server --trace new/server.preagg`,
 	}
 	var options gate.Options
 	update := c.Flags().String("update", "", "accept changes into the golden: `all` of them, only those that are improved, this run's noise, or all with new findings")

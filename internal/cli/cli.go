@@ -84,7 +84,7 @@ functions to blame.
 Exit status: 0 passed or done, 1 regression or failed audit, 2 bad usage or input.`,
 		Example: `  pgogate demo
   pgogate audit --binary server --profdata server.profdata
-  pgogate init server.golden --binary server --trace server.pin
+  pgogate init server.golden --binary server --trace server.preagg
   pgogate check server.golden`,
 		Version:       version(),
 		SilenceErrors: true,

@@ -20,7 +20,7 @@ replaces one.
 The strict policy suits a build that retrains its profile. The aging policy suits a
 checked-in profile that is refreshed now and then: it writes limits in place of
 slacks, so that only the loss summed over many changes fails.`,
-		Example: `  pgogate init server.golden --binary server --trace server.pin
+		Example: `  pgogate init server.golden --binary server --trace server.preagg
   pgogate init server.golden --profdata server.profdata --policy aging`,
 		Args: operands("GOLDEN"),
 	}

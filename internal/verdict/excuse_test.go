@@ -88,12 +88,12 @@ func TestABrokenPipelineHasNoExcuse(t *testing.T) {
 	instrumented := func(s *metric.Snapshot) { s.Binary.Instrumentation = []metric.Instrumentation{{Tool: "LLVM"}} }
 	for name, adjust := range map[string]func(*metric.Snapshot){
 		"placement is off":    reading(metric.MisplacedShare, 0.2),
-		"paths are untrained": reading(metric.UntrainedPaths, 3),
+		"paths are untrained": reading(metric.UntrainedPaths, 2),
 		"a finding is new":    instrumented,
 	} {
 		assert.Subset(t, regressions(check(t, program.snapshot(), editedParse.and(adjust).snapshot())), ratios, name)
 	}
-	assert.False(t, check(t, program.snapshot(), editedParse.and(reading(metric.UntrainedPaths, 2)).snapshot()).Failed())
+	assert.False(t, check(t, program.snapshot(), editedParse.and(reading(metric.UntrainedPaths, 1)).snapshot()).Failed())
 
 	limited := verdict.NewBaseline(program.snapshot(), false)
 	limit := 0.21
