@@ -1,9 +1,6 @@
 package cli
 
 import (
-	"slices"
-	"strings"
-
 	"github.com/spf13/cobra"
 
 	"github.com/pgogate/pgogate/gate"
@@ -35,8 +32,10 @@ It exits with 1 if a finding matters.`,
 		if len(args) == 1 {
 			in.Binary = args[0]
 		}
-		writesGolden := func(output string) bool { return strings.HasPrefix(output, "golden=") }
-		if reporter.format == "golden" || slices.ContainsFunc(reporter.outputs, writesGolden) {
+		if reporter.wants("bench") {
+			return usageError(c, "found the format bench, which an audit does not have; write a run's cost with `pgogate measure`")
+		}
+		if reporter.wants("golden") {
 			return usageError(c, "found the format golden, which an audit does not have; write one with `pgogate init`")
 		}
 		return reporter.reportOn(in, "auditing", func(analysis.Extras) (*gate.Result, error) { return gate.Audit(in, options) })

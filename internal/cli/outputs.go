@@ -16,12 +16,12 @@ import (
 
 // An output is a file to write results to.
 type output struct {
-	name   string // of the format
-	format report.Format
-	path   string
+	name string // of the format
+	path string
 }
 
-func parseOutputs(flags []string) ([]output, error) {
+// parseOutputs reads the values of --output, whose formats lookup must know.
+func parseOutputs[F report.Format | report.DiffFormat](flags []string, lookup func(string) (F, error)) ([]output, error) {
 	var outputs []output
 	for _, flag := range flags {
 		name, path, _ := strings.Cut(flag, "=")
@@ -31,11 +31,10 @@ func parseOutputs(flags []string) ([]output, error) {
 		case "-":
 			return nil, fmt.Errorf("found --output %s, want a file; for standard output, use --format %s", flag, name)
 		}
-		format, err := report.Lookup(name)
-		if err != nil {
+		if _, err := lookup(name); err != nil {
 			return nil, err
 		}
-		outputs = append(outputs, output{name, format, path})
+		outputs = append(outputs, output{name, path})
 	}
 	return outputs, nil
 }
@@ -90,7 +89,8 @@ func (o output) write(results []*gate.Result) error {
 	case o.isTree():
 		return o.writeTree(results)
 	}
-	return atomicfile.Write(o.path, func(w io.Writer) error { return o.format(w, results) })
+	format, _ := report.Lookup(o.name) // parseOutputs has found it
+	return atomicfile.Write(o.path, func(w io.Writer) error { return format(w, results) })
 }
 
 func (o output) writeTree(results []*gate.Result) error {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"io"
 	"os"
 	"slices"
@@ -18,19 +19,34 @@ import (
 // wantsColor reports whether text for w should have colour. See no-color.org.
 func wantsColor(w io.Writer) bool { return isTerminal(w) && os.Getenv("NO_COLOR") == "" }
 
-// A reporter holds the flags that say how results are written.
-type reporter struct {
-	*app
+// formatFlags are the flags that say how a report is written.
+type formatFlags struct {
 	format  string
 	outputs []string // each FORMAT=FILE
-	all     bool     // the text shows every watched metric
+}
+
+// addTo gives a command the flags, for the formats of these names.
+func (f *formatFlags) addTo(c *cobra.Command, names []string) {
+	c.Flags().StringVar(&f.format, "format", "text", "the `FORMAT` of standard output: "+strings.Join(names, ", "))
+	c.Flags().StringArrayVar(&f.outputs, "output", nil, "also write `FORMAT=FILE`; may be repeated")
+	completeWith(c, "format", names...)
+}
+
+// wants reports whether standard output or any file is to have a format.
+func (f *formatFlags) wants(format string) bool {
+	return f.format == format || slices.ContainsFunc(f.outputs, func(output string) bool { return strings.HasPrefix(output, format+"=") })
+}
+
+// A reporter writes the gate's results as the flags say.
+type reporter struct {
+	*app
+	formatFlags
+	all bool // the text shows every watched metric
 }
 
 func (a *app) reporter(c *cobra.Command) *reporter {
 	r := &reporter{app: a}
-	c.Flags().StringVar(&r.format, "format", "text", "the `FORMAT` of standard output: "+strings.Join(report.Names(), ", "))
-	c.Flags().StringArrayVar(&r.outputs, "output", nil, "also write `FORMAT=FILE`; may be repeated")
-	completeWith(c, "format", report.Names()...)
+	r.addTo(c, report.Names())
 	return r
 }
 
@@ -44,7 +60,7 @@ func (r *reporter) report(run func(analysis.Extras) []*gate.Result) error {
 	if r.format == "text" {
 		format = report.TextStyle{Color: r.color, All: r.all}.Write
 	}
-	outputs, err := parseOutputs(r.outputs)
+	outputs, err := parseOutputs(r.outputs, report.Lookup)
 	if err != nil {
 		return err
 	}
@@ -57,6 +73,9 @@ func (r *reporter) report(run func(analysis.Extras) []*gate.Result) error {
 	results := run(extras)
 	if refusal != nil {
 		return refusal
+	}
+	if err := r.checkBench(results); err != nil {
+		return err
 	}
 	if err := format(r.stdout, results); err != nil {
 		return err
@@ -73,6 +92,22 @@ func (r *reporter) report(run func(analysis.Extras) []*gate.Result) error {
 	default:
 		return nil
 	}
+}
+
+// checkBench speaks up for a result that the format bench has no line for. A check only
+// warns, since a report never changes a verdict. A measurement would have nothing to show.
+func (r *reporter) checkBench(results []*gate.Result) error {
+	const lack = "found no cost for the format bench, want an exact trace; record one with `pgogate trace`, and pass it with --trace"
+	for _, result := range results {
+		switch {
+		case !r.wants("bench") || result.Err != nil || len(result.Costs) > 0:
+		case result.Verdict == gate.Measured:
+			return errors.New(lack)
+		default:
+			r.say("warning", result.Golden+": "+lack)
+		}
+	}
+	return nil
 }
 
 // reportOn is report for a command that has inputs and no golden.

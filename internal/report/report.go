@@ -18,10 +18,7 @@ import (
 // keeps its first error, such as a bufio.Writer.
 type Format func(w io.Writer, results []*gate.Result) error
 
-var formats = []struct {
-	name   string
-	format Format
-}{
+var formats = formatTable[Format]{
 	{"text", Text},
 	{"json", JSON},
 	{"markdown", Markdown},
@@ -29,23 +26,34 @@ var formats = []struct {
 	{"github", Annotations},
 	{"html", HTML},
 	{"golden", Golden},
+	{"bench", Bench},
 }
 
 // Names lists the formats, for help and completion.
-func Names() (names []string) {
-	for _, f := range formats {
+func Names() []string { return formats.names() }
+
+// Lookup finds a format by name.
+func Lookup(name string) (Format, error) { return formats.lookup(name) }
+
+// A formatTable names the formats of one kind of report.
+type formatTable[F Format | DiffFormat] []struct {
+	name   string
+	format F
+}
+
+func (t formatTable[F]) names() (names []string) {
+	for _, f := range t {
 		names = append(names, f.name)
 	}
 	return names
 }
 
-// Lookup finds a format by name.
-func Lookup(name string) (Format, error) {
-	i := slices.Index(Names(), name)
+func (t formatTable[F]) lookup(name string) (F, error) {
+	i := slices.Index(t.names(), name)
 	if i < 0 {
-		return nil, fmt.Errorf("the format is %s, want one of %s", input.Quote(name), strings.Join(Names(), ", "))
+		return nil, fmt.Errorf("the format is %s, want one of %s", input.Quote(name), strings.Join(t.names(), ", "))
 	}
-	return formats[i].format, nil
+	return t[i].format, nil
 }
 
 var worstFirst = []gate.Verdict{gate.Error, gate.Regression, gate.Pass, gate.Measured}

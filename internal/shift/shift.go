@@ -7,11 +7,11 @@ package shift
 
 import (
 	"cmp"
+	"maps"
 	"math"
 	"slices"
 
 	"github.com/pgogate/pgogate/internal/metric"
-	"github.com/pgogate/pgogate/internal/symbol"
 )
 
 // A Func is one function's cost in two builds.
@@ -22,8 +22,12 @@ type Func struct {
 	Old, New float64
 	// Moved is the cost that it took over from other functions. It is negative for cost that it handed on.
 	Moved float64
-	// From holds the keys of the functions that it took cost over from.
+	// From holds the keys of the functions that it took cost over from, the largest part first.
 	From []string
+	// Guessed says that for one of those no DWARF shows the move: only the calls or the amounts fit.
+	Guessed bool
+
+	taken map[string]float64 // how much came from each key
 }
 
 // Change returns what the function gained, beyond the cost that only moved.
@@ -39,35 +43,63 @@ func (f *Func) Appeared() bool { return f.Old < f.New/metric.ColdFactor }
 // Between pairs the rows of two builds by key, and finds the cost that moved. The graph is
 // the new build's, and may be nil. The result has the largest gain first, and the largest loss last.
 func Between(was, is []metric.Func, currency metric.Currency, graph metric.CallGraph) []*Func {
-	l := ledger{byKey: map[string]*Func{}}
-	for _, row := range was {
-		f := l.entry(row.Key)
-		f.Was, f.Old = row, *currency.Of(&row)
-	}
-	for _, row := range is {
-		f := l.entry(row.Key)
-		f.Is, f.New = row, *currency.Of(&row)
-	}
-
-	// Moves that the binary bears out come first, so that a guess cannot take their place.
+	l := newLedger(was, is, currency)
 	movers := l.movers()
-	if graph != nil {
-		for _, f := range movers {
-			l.followCalls(f, graph)
-		}
+	// Moves that the binary bears out come first, so that a guess cannot take their place.
+	if graph != nil && len(movers) > 0 {
+		settle(l.inlinedNow(graph))
+		settle(l.fromCallers(movers, graph))
 	}
 	for _, f := range movers {
 		if f.Vanished() && f.Moved == 0 {
-			move(f, bestFit(f, movers))
+			guess(f, bestFit(f, movers))
 		}
 	}
-	slices.SortFunc(l.funcs, func(a, b *Func) int { return cmp.Or(cmp.Compare(b.Change(), a.Change()), cmp.Compare(a.Key, b.Key)) })
-	return l.funcs
+	return l.close()
 }
 
+// BetweenBinaries is [Between] for a caller that has the graphs of both builds. The old one shows
+// what used to be inlined, and who called a function that has gone. So less is left to guess.
+func BetweenBinaries(was, is []metric.Func, currency metric.Currency, oldGraph, newGraph metric.CallGraph) []*Func {
+	l := newLedger(was, is, currency)
+	movers := l.movers()
+	if len(movers) == 0 {
+		return l.close()
+	}
+	inlined, outlined := l.inlinedNow(newGraph), l.inlinedBefore(oldGraph, newGraph)
+	settle(slices.Concat(inlined, outlined))
+	for _, f := range movers {
+		if f.Is.Key == "" && f.Moved == 0 {
+			guess(f, bestFit(f, newNames(f, movers, oldGraph, newGraph)))
+		}
+	}
+	// A build that shows no inlining at all has no DWARF. Then only the calls hint at it.
+	if !l.showsInlining(newGraph) {
+		settle(l.toCallers(movers, oldGraph))
+	}
+	if !l.showsInlining(oldGraph) {
+		settle(l.fromCallers(movers, newGraph))
+	}
+	return l.close()
+}
+
+// A ledger holds the functions of both builds.
 type ledger struct {
 	funcs []*Func
 	byKey map[string]*Func
+}
+
+func newLedger(was, is []metric.Func, currency metric.Currency) *ledger {
+	l := &ledger{byKey: map[string]*Func{}}
+	for i := range was {
+		f := l.entry(was[i].Key)
+		f.Was, f.Old = was[i], *currency.Of(&was[i])
+	}
+	for i := range is {
+		f := l.entry(is[i].Key)
+		f.Is, f.New = is[i], *currency.Of(&is[i])
+	}
+	return l
 }
 
 func (l *ledger) entry(key string) *Func {
@@ -94,54 +126,13 @@ func (l *ledger) movers() []*Func {
 	return movers
 }
 
-// followCalls moves the cost of a function that got cheaper to those that it is inlined into.
-// To one that appeared it moves the cost that its callers lost, who had it inlined before.
-func (l *ledger) followCalls(f *Func, graph metric.CallGraph) {
-	switch {
-	case f.Change() < 0:
-		hosts := l.find(graph.Hosts(f.Key))
-		slices.SortStableFunc(hosts, func(a, b *Func) int { return cmp.Compare(b.Change(), a.Change()) })
-		for _, host := range hosts {
-			move(f, host)
-		}
-	case f.Appeared():
-		for _, caller := range l.find(graph.Callers(f.Key)) {
-			move(caller, f)
-		}
+// close returns the functions in their final order, each with its sources.
+func (l *ledger) close() []*Func {
+	for _, f := range l.funcs {
+		f.From = slices.SortedFunc(maps.Keys(f.taken), func(a, b string) int {
+			return cmp.Or(cmp.Compare(f.taken[b], f.taken[a]), cmp.Compare(a, b))
+		})
 	}
-}
-
-func (l *ledger) find(symbols []string) (funcs []*Func) {
-	for _, name := range symbols {
-		if f := l.byKey[symbol.Key(name)]; f != nil {
-			funcs = append(funcs, f)
-		}
-	}
-	return funcs
-}
-
-// bestFit returns the function whose gain is nearest to what a vanished one lost, or nil. That
-// finds a new name, and the host of an inlined function where there is no DWARF. A gain of under
-// half of the loss is no such receiver: inlining saves a call, and seldom most of the work.
-func bestFit(vanished *Func, candidates []*Func) (best *Func) {
-	loss := -vanished.Change()
-	distance := func(f *Func) float64 { return math.Abs(math.Log(f.Change() / loss)) }
-	for _, f := range candidates {
-		if loss > 0 && f.Change() >= loss/2 && (best == nil || distance(f) < distance(best)) {
-			best = f
-		}
-	}
-	return best
-}
-
-// move books as much of one function's loss as the other has gained. The receiver may be nil.
-func move(from, to *Func) {
-	if to == nil {
-		return
-	}
-	if amount := min(-from.Change(), to.Change()); amount > 0 {
-		from.Moved -= amount
-		to.Moved += amount
-		to.From = append(to.From, from.Key)
-	}
+	slices.SortFunc(l.funcs, func(a, b *Func) int { return cmp.Or(cmp.Compare(b.Change(), a.Change()), cmp.Compare(a.Key, b.Key)) })
+	return l.funcs
 }

@@ -1,0 +1,145 @@
+// Package diff compares what one run costs in two builds. It needs no golden, and gives no verdict.
+//
+// [Builds] measures each build with its exact trace, and returns a [Result] of plain data: the
+// totals, each function's part in their change, and the differences in how the two were built.
+// Running the builds is the job of package trial, and wording a result that of package report.
+package diff
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/pgogate/pgogate/internal/input"
+	"github.com/pgogate/pgogate/internal/measure"
+	"github.com/pgogate/pgogate/internal/metric"
+)
+
+// A Build is a binary, and an exact trace of its run.
+type Build struct{ Binary, Trace string }
+
+// A Result is how two builds differ. Its text comes from users' files, and is not escaped.
+type Result struct {
+	Old, New string // the binaries' paths
+	// Totals holds the cost metrics that both traces give, in the catalogue's order.
+	Totals []Total
+	// Breakdowns holds two: by instructions and by taken branches or, where a trace
+	// has only conditional jumps, by those executed and those taken.
+	Breakdowns []Breakdown
+	Facts      []Fact
+	Timing     *Timing // nil unless the builds were timed
+	// Notes say what was not compared, and Warnings what may make the comparison unsound.
+	// Each is a sentence in lower case.
+	Notes, Warnings []string
+}
+
+// A Total is a cost metric in both builds.
+type Total struct {
+	Metric   string
+	Old, New float64
+}
+
+// A Timing is how long the builds took natively, in pairs of runs.
+type Timing struct {
+	// Old and New hold the seconds of each pair's runs, in the order of the pairs.
+	Old, New             []float64
+	OldMedian, NewMedian float64
+	// Change is the median of the pairs' changes, as a share of the old time.
+	// Low and High bound it, with at least the given Confidence.
+	Change, Low, High, Confidence float64
+}
+
+// WithinNoise reports whether equal speed would explain the runs.
+func (t *Timing) WithinNoise() bool { return t.Low <= 0 && 0 <= t.High }
+
+// A side is one build, measured. Its binary is still open, for the call graph and source lines.
+type side struct {
+	Build
+	loaded   *measure.Loaded
+	snapshot *metric.Snapshot
+}
+
+// Builds compares two builds. A trace of a run that exited with neither 0 nor one of okStatus is an error.
+func Builds(was, is Build, okStatus []int) (*Result, error) {
+	if was.Trace == input.Stdin && is.Trace == input.Stdin {
+		return nil, errors.New("standard input can stand for only one file")
+	}
+	var oldBinary, newBinary measure.Binaries
+	defer oldBinary.Close()
+	defer newBinary.Close()
+	before, err := measureSide(was, okStatus, &oldBinary)
+	if err != nil {
+		return nil, err
+	}
+	after, err := measureSide(is, okStatus, &newBinary)
+	if err != nil {
+		return nil, err
+	}
+	return compare(before, after), nil
+}
+
+func measureSide(b Build, okStatus []int, binaries *measure.Binaries) (*side, error) {
+	loaded, err := measure.Load(measure.Inputs{Binary: b.Binary, Traces: []string{b.Trace}, OKStatus: okStatus}, binaries)
+	if err != nil {
+		return nil, err
+	}
+	if err := loaded.RequireGoodRuns(); err != nil {
+		var fault *input.Error
+		if errors.As(err, &fault) { // whose own remedy speaks of a golden
+			fault.Hint("mend the run and record it again; if it always ends so, pass that status with --ok-status")
+		}
+		return nil, err
+	}
+	snapshot, err := loaded.Snapshot(metric.Cost)
+	if err != nil {
+		return nil, err
+	}
+	if _, exact := snapshot.Reading(metric.Jumps); !exact {
+		return nil, input.Errorf(b.Trace, "found a sampled or partial recording, which has no cost; want an exact trace").
+			Hint("record one with `pgogate trace` or callgrind")
+	}
+	return &side{b, loaded, snapshot}, nil
+}
+
+func compare(was, is *side) *Result {
+	r := &Result{Old: was.Binary, New: is.Binary, Facts: factsThatDiffer(was.snapshot, is.snapshot)}
+	for _, def := range metric.Catalogue {
+		before, inOld := was.snapshot.Reading(def.Name)
+		after, inNew := is.snapshot.Reading(def.Name)
+		if inOld && inNew && metric.FamilyOf(def.Name) == metric.Cost {
+			r.Totals = append(r.Totals, Total{def.Name, before.Value, after.Value})
+		}
+	}
+	pairing := pair(was, is)
+	for _, total := range r.Totals {
+		if currency, ok := metric.CurrencyOf(total.Metric); ok && len(r.Breakdowns) < 2 {
+			r.Breakdowns = append(r.Breakdowns, pairing.breakdown(currency, total))
+		}
+	}
+	for _, s := range []*side{was, is} {
+		s.remark(r)
+	}
+	if was.snapshot.Facts.Architecture != is.snapshot.Facts.Architecture {
+		r.Warnings = append(r.Warnings, "the builds are for different architectures, whose instructions do not do equal work")
+	}
+	// Both sides may have the same to say.
+	r.Notes, r.Warnings = slices.Compact(r.Notes), slices.Compact(r.Warnings)
+	return r
+}
+
+// remark adds what limits one side's part in the comparison.
+func (s *side) remark(r *Result) {
+	if reading, ok := s.snapshot.Reading(metric.Instructions); !ok {
+		r.Notes = append(r.Notes, "only conditional jumps are compared: "+reading.Unavailable)
+	}
+	if s.isStripped() {
+		r.Notes = append(r.Notes, fmt.Sprintf("%s is stripped, so only the functions that both builds name are paired; "+
+			"for the rest, compare the builds before they are stripped", s.Binary))
+	}
+	for _, warning := range slices.Concat(s.loaded.TraceWarnings, s.loaded.Code.SourceWarnings()) {
+		r.Warnings = append(r.Warnings, s.Binary+": "+warning)
+	}
+}
+
+// isStripped reports whether most functions have lost their names. A Go binary keeps them in a table of its own.
+func (s *side) isStripped() bool { return s.loaded.Code.Stripped() && s.loaded.Code.GoBuild() == nil }
