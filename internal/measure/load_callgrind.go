@@ -193,6 +193,15 @@ func (p callgrindPart) appendRecords(records []branch.Record) []branch.Record {
 			records = append(records, run)
 			return
 		}
+		if in.Kind == isa.Call && in.Rel == 0 {
+			// 32-bit code calls the next instruction, a pop, to learn its address. That is no branch,
+			// and valgrind counts the two as one instruction.
+			if next := addr + uint64(in.Len); p.Insts[next+p.bias] == nil {
+				run.End = next
+			}
+			records = append(records, run)
+			return
+		}
 		taken := branch.Record{From: addr, End: branch.None, Count: counts.Executed, Foreign: branch.To}
 		if in.Kind.IsDirect() {
 			taken.To, taken.Foreign = in.TargetFrom(addr), 0

@@ -11,12 +11,13 @@ package cost
 import (
 	"cmp"
 	"fmt"
-	"slices"
+	"math"
 
 	"github.com/pgogate/pgogate/internal/branch"
 	"github.com/pgogate/pgogate/internal/metric"
 	"github.com/pgogate/pgogate/internal/profile"
 	"github.com/pgogate/pgogate/internal/program/cfg"
+	"github.com/pgogate/pgogate/internal/radix"
 	"github.com/pgogate/pgogate/internal/text"
 )
 
@@ -78,47 +79,45 @@ func addCosts(sum *metric.Costs, more metric.Costs) {
 	sum.Calls += more.Calls
 }
 
-// rows adds up the pieces of code that share a key, such as a function and its cold part.
+// rows returns a row for each key, the costliest first. Equal ones are in the order of their addresses.
 func (t *tally) rows(total metric.Costs) []metric.Func {
-	rows := make([]metric.Func, 0, len(t.ran))
-	rowOf := make(map[string]int, len(t.ran))
-	heaviest := make([]float64, 0, len(t.ran))
-	for _, fn := range t.ran {
-		key := t.code.Key(fn.index)
-		i, seen := rowOf[key]
-		if !seen {
-			i = len(rows)
-			rowOf[key] = i
-			root := &t.code.Funcs[t.code.Funcs[fn.index].Root]
-			rows = append(rows, metric.Func{Key: key, Symbol: root.Name, Unnamed: root.Unnamed()})
-			heaviest = append(heaviest, 0)
-		}
-		row := &rows[i]
-		addCosts(&row.Costs, fn.Costs)
-		row.Share = metric.Ratio(cmp.Or(row.Instructions, row.Jumps), cmp.Or(total.Instructions, total.Jumps))
-		if fn.heaviest > heaviest[i] {
-			heaviest[i] = fn.heaviest
-			row.Spots.Executed = fn.heaviestAt
-		}
+	// A row takes hundreds of bytes, so the sorting is done before there are any.
+	keyed := t.byKey()
+	weight := func(c *metric.Costs) float64 { return cmp.Or(c.Instructions, c.Jumps) }
+	radix.Sort(keyed, func(fn *funcTally) uint64 { return largestFirst(weight(&fn.Costs)) })
+	rows := make([]metric.Func, len(keyed))
+	for i, fn := range keyed {
+		row, root := &rows[i], &t.code.Funcs[t.code.Funcs[fn.index].Root]
+		row.Key, row.Symbol, row.Unnamed = fn.key, root.Name, root.Unnamed()
+		row.Costs, row.Share = fn.Costs, metric.Ratio(weight(&fn.Costs), weight(&total))
+		row.Spots.Executed = fn.heaviestAt
 	}
-	return costliestFirst(rows)
+	return rows
 }
 
-// costliestFirst sorts pointers, since sorting the rows would copy hundreds of bytes at each step.
-func costliestFirst(rows []metric.Func) []metric.Func {
-	order := make([]*metric.Func, len(rows))
-	for i := range rows {
-		order[i] = &rows[i]
-	}
-	slices.SortFunc(order, func(a, b *metric.Func) int {
-		if a.Share != b.Share {
-			return cmp.Compare(b.Share, a.Share)
+// largestFirst returns a key that sorts counts in falling order. The bits of a float that is not negative rise with it.
+func largestFirst(count float64) uint64 { return ^math.Float64bits(count) }
+
+// byKey adds the pieces of code that share a key, such as a function and its cold part,
+// to the first of them. It returns those first ones, and leaves the tally unfit for more counting.
+func (t *tally) byKey() []*funcTally {
+	keyed := make([]*funcTally, 0, len(t.ran))
+	firsts := make(map[string]*funcTally, len(t.ran))
+	for _, fn := range t.funcs {
+		if fn == nil {
+			continue
 		}
-		return cmp.Compare(a.Key, b.Key)
-	})
-	sorted := make([]metric.Func, len(rows))
-	for i, row := range order {
-		sorted[i] = *row
+		fn.key = t.code.Key(fn.index)
+		first := firsts[fn.key]
+		if first == nil {
+			firsts[fn.key] = fn
+			keyed = append(keyed, fn)
+			continue
+		}
+		addCosts(&first.Costs, fn.Costs)
+		if fn.heaviest > first.heaviest {
+			first.heaviest, first.heaviestAt = fn.heaviest, fn.heaviestAt
+		}
 	}
-	return sorted
+	return keyed
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/pgogate/pgogate/internal/metric"
 	"github.com/pgogate/pgogate/internal/profile"
 	"github.com/pgogate/pgogate/internal/program/cfg"
+	"github.com/pgogate/pgogate/internal/radix"
 )
 
 // lineSize is the size of a line of the instruction cache, on x86 and on most AArch64 processors.
@@ -26,7 +27,10 @@ type tally struct {
 // A funcTally is what one piece of code cost.
 type funcTally struct {
 	metric.Costs
-	index int
+	index      int
+	key        string // set last, for the rows
+	start, end uint64
+	decoded    *cfg.Func // nil until it has a straight run
 	// lines holds the instructions executed in each cache line, from the one that the function starts in.
 	lines []float64
 	// heaviestAt is the end of the straight run, or else the jump, that cost most.
@@ -41,11 +45,11 @@ func newTally(code *cfg.Program) *tally {
 // at returns the tally of the function that holds an address. It is nil for the PLT, and for no function.
 func (t *tally) at(addr uint64) *funcTally {
 	i := t.code.FuncAt(addr)
-	if i < 0 || t.code.Funcs[i].PLT {
+	if i < 0 {
 		return nil
 	}
-	if t.funcs[i] == nil {
-		t.funcs[i] = &funcTally{index: i}
+	if t.funcs[i] == nil && !t.code.Funcs[i].PLT {
+		t.funcs[i] = &funcTally{index: i, start: t.code.Funcs[i].Addr, end: t.code.Funcs[i].End()}
 		t.ran = append(t.ran, t.funcs[i])
 	}
 	return t.funcs[i]
@@ -57,11 +61,15 @@ func (t *tally) addRecord(r *branch.Record) {
 	}
 	count := float64(r.Count)
 	var from, to *funcTally
-	if r.HasBranch() && r.Foreign&branch.From == 0 {
-		from = t.at(r.From)
-	}
 	if r.Foreign&branch.To == 0 {
 		to = t.at(r.To)
+	}
+	switch {
+	case !r.HasBranch() || r.Foreign&branch.From != 0:
+	case to != nil && to.start <= r.From && r.From < to.end: // as most are, which spares a search
+		from = to
+	default:
+		from = t.at(r.From)
 	}
 	if from != nil {
 		from.TakenBranches += count
@@ -69,7 +77,7 @@ func (t *tally) addRecord(r *branch.Record) {
 	if to == nil {
 		return
 	}
-	if r.HasBranch() && from != to && r.To == t.code.Funcs[to.index].Addr {
+	if r.HasBranch() && from != to && r.To == to.start {
 		to.Calls += count
 	}
 	if r.HasRun() && r.Foreign&branch.End == 0 {
@@ -80,28 +88,67 @@ func (t *tally) addRecord(r *branch.Record) {
 // addRun counts the instructions from start to last, which start in fn.
 func (t *tally) addRun(fn *funcTally, start, last uint64, count float64) {
 	t.runs += count
-	if !t.decodeRun(start, last) {
-		t.uncountedRuns += count
-		return
+	if fn.decoded == nil {
+		fn.decoded = t.code.Func(fn.index)
 	}
-	if weight := count * float64(len(t.starts)); weight > fn.heaviest {
+	instructions := fn.addIndexedRun(start, last, count)
+	if instructions == 0 {
+		instructions = t.addDecodedRun(fn, start, last, count)
+	}
+	if instructions == 0 {
+		t.uncountedRuns += count
+	}
+	if weight := count * float64(instructions); weight > fn.heaviest {
 		fn.heaviest, fn.heaviestAt = weight, last
 	}
-	extent := &t.code.Funcs[fn.index]
+}
+
+// addIndexedRun counts a run by the function's index of instructions, which loading the trace has
+// made already. It returns the run's length in instructions, or 0 if the index cannot tell.
+func (fn *funcTally) addIndexedRun(start, last uint64, count float64) int {
+	code := fn.decoded
+	first, final := code.Find(start), code.Find(last)
+	if first < 0 || final < 0 || code.SplitsPrefix || !code.Straight(start, last) {
+		return 0
+	}
+	// An instruction counts for the line that it starts in.
+	counted := first
+	for line := start / lineSize; line < last/lineSize; line++ {
+		next := code.Holding((line+1)*lineSize-1) + 1
+		fn.addToLine(line, count*float64(next-counted))
+		counted = next
+	}
+	fn.addToLine(last/lineSize, count*float64(final+1-counted))
+	return final + 1 - first
+}
+
+// addDecodedRun is addIndexedRun for the rare run that needs decoding: one in a function that
+// has data among its code, or one that leaves its function.
+func (t *tally) addDecodedRun(fn *funcTally, start, last uint64, count float64) int {
+	if !t.decodeRun(start, last) {
+		return 0
+	}
 	for _, addr := range t.starts {
 		// Hand-written code may run off the end of one function into the next. The padding between is the first's.
-		if addr >= extent.End() {
+		if addr >= fn.end {
 			if next := t.at(addr); next != nil {
-				fn, extent = next, &t.code.Funcs[next.index]
+				fn = next
 			}
 		}
-		line := int(addr/lineSize - extent.Addr/lineSize)
-		for len(fn.lines) <= line {
-			fn.lines = append(fn.lines, 0)
-		}
-		fn.lines[line] += count
-		fn.Instructions += count
+		fn.addToLine(addr/lineSize, count)
 	}
+	return len(t.starts)
+}
+
+// addToLine adds instructions that were executed in a cache line, given by its number in memory.
+func (fn *funcTally) addToLine(line uint64, instructions float64) {
+	firstLine := fn.start / lineSize
+	if line-firstLine >= uint64(len(fn.lines)) {
+		lines := max(line, fn.end/lineSize) - firstLine + 1
+		fn.lines = append(fn.lines, make([]float64, int(lines)-len(fn.lines))...)
+	}
+	fn.lines[line-firstLine] += instructions
+	fn.Instructions += instructions
 }
 
 // decodeRun sets t.starts to the instructions from start to last, and reports whether control can run through them.
@@ -145,12 +192,12 @@ func (t *tally) hotLines(instructions float64) (lines float64) {
 	const hotShare = 0.99
 	var counts []float64
 	var lastLine uint64
-	for i, fn := range t.funcs { // in address order, so that two functions can share a line
+	for _, fn := range t.funcs { // in address order, so that two functions can share a line
 		if fn == nil {
 			continue
 		}
 		for n, count := range fn.lines {
-			line := t.code.Funcs[i].Addr/lineSize + uint64(n)
+			line := fn.start/lineSize + uint64(n)
 			switch {
 			case count == 0:
 				continue
@@ -162,9 +209,12 @@ func (t *tally) hotLines(instructions float64) (lines float64) {
 			lastLine = line
 		}
 	}
-	slices.Sort(counts)
+	// Lines below this count hold under 1% of the instructions even all together, so they need no sorting.
+	negligible := (1 - hotShare) * instructions / float64(len(counts))
+	counts = slices.DeleteFunc(counts, func(count float64) bool { return count < negligible })
+	radix.Sort(counts, largestFirst)
 	var held float64
-	for _, count := range slices.Backward(counts) {
+	for _, count := range counts {
 		if held >= hotShare*instructions {
 			break
 		}

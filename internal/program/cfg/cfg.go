@@ -99,6 +99,8 @@ type Func struct {
 	// Insts is a linear sweep over Code, less any zero bytes at its end. A lock
 	// prefix that a jump skips is an instruction of its own, and a word of data a plain one.
 	Insts []Inst
+	// SplitsPrefix says that Insts has such a prefix, and so more entries than a processor executes.
+	SplitsPrefix bool
 	// Starts says, for each instruction, why a block starts there, as far as the function's own code shows.
 	Starts []Start
 	// CallSites holds the function's exception ranges, in order.

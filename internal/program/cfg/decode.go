@@ -96,7 +96,7 @@ func (fn *Func) splitPrefixes(chosen map[int]bool) {
 		}
 		insts = append(insts, in)
 	}
-	fn.Insts = insts
+	fn.Insts, fn.SplitsPrefix = insts, true
 	fn.index()
 	fn.findStarts()
 }
