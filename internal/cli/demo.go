@@ -22,6 +22,7 @@ var demoFiles = []string{
 	demoGolden, "pack", "pack.pin", "pack-stale", "pack-stale.pin",
 	"pack.profdata", "pack.fdata", "pack.sampled.preagg",
 	"pack-moved", "pack-unplaced", "pack-unplaced.pin", "pack-better", "pack-better.pin",
+	"pack.preagg", "pack-nopgo", "pack-nopgo.preagg",
 }
 
 var demoSteps = []struct {
