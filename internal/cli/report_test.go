@@ -88,7 +88,7 @@ func TestHostileSymbolStaysTextInEveryOutput(t *testing.T) {
 	for name, output := range outputs {
 		t.Run(name, func(t *testing.T) {
 			for harm, found := range map[string]bool{
-				"lost the name":       !strings.Contains(output, "EVIL"),
+				"lost the name":       !strings.Contains(output, "EVIL") && name != "bench", // which names no function
 				"an escape code":      strings.Contains(output, "\x1b"),
 				"a command":           strings.Contains(output, "\n::error::") || strings.Contains(output, "##["),
 				"a line break":        name == "github" && strings.Contains(output, "::%0A"),

@@ -7,7 +7,6 @@ package diff
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/pgogate/pgogate/internal/input"
@@ -119,6 +118,10 @@ func compare(was, is *side) *Result {
 	for _, s := range []*side{was, is} {
 		s.remark(r)
 	}
+	if was.isStripped() || is.isStripped() {
+		r.Notes = append(r.Notes, "a build is stripped, so only the functions that both name are paired; "+
+			"for the rest, compare the builds before they are stripped")
+	}
 	if was.snapshot.Facts.Architecture != is.snapshot.Facts.Architecture {
 		r.Warnings = append(r.Warnings, "the builds are for different architectures, whose instructions do not do equal work")
 	}
@@ -131,10 +134,6 @@ func compare(was, is *side) *Result {
 func (s *side) remark(r *Result) {
 	if reading, ok := s.snapshot.Reading(metric.Instructions); !ok {
 		r.Notes = append(r.Notes, "only conditional jumps are compared: "+reading.Unavailable)
-	}
-	if s.isStripped() {
-		r.Notes = append(r.Notes, fmt.Sprintf("%s is stripped, so only the functions that both builds name are paired; "+
-			"for the rest, compare the builds before they are stripped", s.Binary))
 	}
 	for _, warning := range slices.Concat(s.loaded.TraceWarnings, s.loaded.Code.SourceWarnings()) {
 		r.Warnings = append(r.Warnings, s.Binary+": "+warning)

@@ -95,7 +95,7 @@ type benchWriter struct {
 }
 
 func (b benchWriter) costs(key string, costs []gate.Cost) {
-	line := "BenchmarkCost/" + key + " 1"
+	fields := []string{"BenchmarkCost/" + key, "1"}
 	for _, cost := range costs {
 		unit := strings.ReplaceAll(strings.TrimPrefix(cost.Name, string(metric.Cost)+"."), "_", "-") + "/op"
 		if !b.declared[unit] {
@@ -103,7 +103,7 @@ func (b benchWriter) costs(key string, costs []gate.Cost) {
 			// Without assume=exact, benchstat would want several runs before it shows a change.
 			fmt.Fprintf(b.w, "Unit %s assume=exact better=lower\n", unit)
 		}
-		line += " " + strconv.FormatFloat(cost.Value, 'f', -1, 64) + " " + unit
+		fields = append(fields, strconv.FormatFloat(cost.Value, 'f', -1, 64), unit)
 	}
-	fmt.Fprintln(b.w, line)
+	fmt.Fprintln(b.w, strings.Join(fields, " "))
 }

@@ -56,7 +56,11 @@ func diffHeadline(r *diff.Result) string {
 		default:
 			amount = percentOf(1-b.New/b.Old) + " fewer"
 		}
-		parts = append(parts, currency.Verb+" "+amount+" "+currency.Noun)
+		noun := currency.Noun
+		if currency.Metric == metric.TakenJumps { // which follows all conditional jumps
+			noun = "of them"
+		}
+		parts = append(parts, currency.Verb+" "+amount+" "+noun)
 	}
 	return text.List(parts)
 }
@@ -135,7 +139,7 @@ func breakdownTitle(b diff.Breakdown) string {
 
 // noChange stands in for a table without rows.
 func noChange(b diff.Breakdown) string {
-	return fmt.Sprintf("No function's %s changed by %s of the total or more.", costLabels[b.Metric], percentOf(diff.LeastListed))
+	return fmt.Sprintf("No function's %s changed by %g%% of the total or more.", costLabels[b.Metric], 100*diff.LeastListed)
 }
 
 // movesTitle leads in the moves, which are listed only for the first breakdown.

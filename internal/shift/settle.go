@@ -6,7 +6,7 @@ import (
 )
 
 // sharingRounds is how often what is left is shared out anew. A round leaves cost over only
-// where it has filled a receiver, and on real builds the fourth moves next to nothing.
+// where it has filled a receiver, so a few are enough, and a last pass books the rest as it comes.
 const sharingRounds = 4
 
 // settle moves cost along the routes, until each has either no loss at its start or no gain at its end.
