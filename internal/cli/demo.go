@@ -12,33 +12,33 @@ import (
 
 	"github.com/pgogate/pgogate/fixtures"
 	"github.com/pgogate/pgogate/gate"
+	"github.com/pgogate/pgogate/internal/diff"
 	"github.com/pgogate/pgogate/internal/report"
 )
 
-const demoGolden = "pack.golden"
+const demoGolden = "pack-exact.golden"
 
 // demoFiles are those of the demo's steps, and then those of the manual's examples.
 var demoFiles = []string{
-	demoGolden, "pack", "pack.pin", "pack-stale", "pack-stale.pin",
-	"pack.profdata", "pack.fdata", "pack.sampled.preagg",
+	demoGolden, "pack", "pack.preagg", "pack-nopgo", "pack-nopgo.preagg", "pack-stale", "pack-stale.preagg",
+	"pack.golden", "pack.pin", "pack-stale.pin", "pack.profdata", "pack.fdata", "pack.sampled.preagg",
 	"pack-moved", "pack-unplaced", "pack-unplaced.pin", "pack-better", "pack-better.pin",
-	"pack.preagg", "pack-nopgo", "pack-nopgo.preagg",
 }
 
-var demoSteps = []struct {
+var demoChecks = []struct {
 	story    string
 	flags    string
 	override gate.Inputs
 	want     gate.Verdict
 }{
 	{
-		story: "pack is a compressor built with clang's PGO, and pack.pin holds the jumps of one run.\npack.golden remembers how well the compiler predicted them.",
+		story: demoGolden + " remembers what that run cost, and how well the compiler predicted it.",
 		want:  gate.Pass,
 	},
 	{
 		story:    "Now a hot function has been edited, and built with the old profile. The program still\nworks and the build still succeeds.",
-		flags:    " --binary pack-stale --trace pack-stale.pin",
-		override: gate.Inputs{Binary: "pack-stale", Traces: []string{"pack-stale.pin"}},
+		flags:    " --binary pack-stale --trace pack-stale.preagg",
+		override: gate.Inputs{Binary: "pack-stale", Traces: []string{"pack-stale.preagg"}},
 		want:     gate.Regression,
 	},
 }
@@ -46,7 +46,7 @@ var demoSteps = []struct {
 func (a *app) demoCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "demo [DIR]",
-		Short: "Check a healthy example build, then a regressed one",
+		Short: "Show what an example's PGO gains, and the price of a regression",
 		Long: `Demo unpacks a small example and runs the gate on it. With DIR, the files stay there,
 and the manual's examples run among them.`,
 		Example: "  pgogate demo\n  pgogate demo example",
@@ -80,7 +80,10 @@ func (a *app) demo(dir string) error {
 	}
 	defer func() { _ = os.Chdir(home) }()
 
-	for _, step := range demoSteps {
+	if err := a.demoGain(); err != nil {
+		return err
+	}
+	for _, step := range demoChecks {
 		fmt.Fprintf(a.stdout, "%s\n\n$ pgogate check %s%s\n", step.story, demoGolden, step.flags)
 		result, err := gate.Check(demoGolden, gate.Options{Override: step.override})
 		if err != nil {
@@ -97,6 +100,23 @@ func (a *app) demo(dir string) error {
 	}
 	fmt.Fprintln(a.stdout, "The first check exits with 0 and the second with 1, which fails a CI job.")
 	return nil
+}
+
+// demoGain compares the example's build with one that had no profile.
+func (a *app) demoGain() error {
+	fmt.Fprint(a.stdout, "pack is a compressor built with clang's PGO, and pack-nopgo the same without. Each has the\n"+
+		"trace of one run. This is what the profile gains:\n\n"+
+		"$ pgogate diff pack-nopgo pack --trace pack-nopgo.preagg --trace pack.preagg\n")
+	result, err := diff.Builds(diff.Build{Binary: "pack-nopgo", Trace: "pack-nopgo.preagg"}, diff.Build{Binary: "pack", Trace: "pack.preagg"}, nil)
+	if err != nil {
+		return err
+	}
+	write, err := report.LookupDiff("text")
+	if err != nil {
+		return err
+	}
+	defer fmt.Fprintln(a.stdout)
+	return write(a.stdout, result)
 }
 
 // unpackDemo never replaces a file that holds something else.

@@ -139,6 +139,15 @@ type Func struct {
 	traced    []profile.Jump
 }
 
+// add scores a jump that ran.
+func (fn *Func) add(j Jump) {
+	fn.addScored(j)
+	if fn.Jumps == nil {
+		fn.Jumps = make([]Jump, 0, len(fn.traced))
+	}
+	fn.Jumps = append(fn.Jumps, j)
+}
+
 // Measure holds predictions against a trace of the same program.
 func Measure(code *cfg.Program, predictions Predictions, trace profile.Jumps) *Result {
 	return NewTrace(code, trace).Measure(predictions)
@@ -185,16 +194,13 @@ func (t *Trace) Measure(predictions Predictions) *Result {
 		if p.forward {
 			r.misplaced += float64(j.Executed) * max(0, 2*p.Probability.Float()-1)
 		}
-		if j.Executed > 0 {
-			fn := r.Funcs[t.position[code.FuncAt(j.Addr)]]
-			fn.addScored(j)
-			if p.untrained && metric.Ratio(j.Executed-j.Predicted(), r.Executed) >= leastUntrained {
-				fn.untrained++
-			}
-			if fn.Jumps == nil {
-				fn.Jumps = make([]Jump, 0, len(fn.traced))
-			}
-			fn.Jumps = append(fn.Jumps, j)
+		if j.Executed == 0 {
+			continue
+		}
+		fn := r.Funcs[t.position[code.FuncAt(j.Addr)]]
+		fn.add(j)
+		if p.untrained && metric.Ratio(j.Executed-j.Predicted(), r.Executed) >= leastUntrained {
+			fn.untrained++
 		}
 	}
 	if r.Missing == nil && r.Scored == 0 {
