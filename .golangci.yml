@@ -30,7 +30,7 @@ linters:
             - pkg: golang.org/x/arch
               desc: only internal/isa decodes instructions
         bolt-is-a-view:
-          files: ["**/internal/program/**", "**/internal/profile/**", "**/internal/measure/*/*.go"]
+          files: ["**/internal/binary/**", "**/internal/profile/**", "**/internal/measure/*/*.go"]
           deny:
             - pkg: github.com/pgogate/pgogate/internal/bolt
               desc: the gate's own metrics must not inherit BOLT's blind spots
@@ -48,7 +48,7 @@ linters:
               desc: a verdict follows from the snapshot and the golden alone
             - pkg: github.com/pgogate/pgogate/internal/measure
               desc: a verdict follows from the snapshot and the golden alone
-            - pkg: github.com/pgogate/pgogate/internal/program
+            - pkg: github.com/pgogate/pgogate/internal/binary
               desc: a verdict follows from the snapshot and the golden alone
         gate-without-testing:
           files: ["**/gate/*.go", "**/golden/*.go", "!$test"]
@@ -62,9 +62,9 @@ linters:
         - fmt.Fprint
         - fmt.Fprintf
         - fmt.Fprintln
-        - (*github.com/pgogate/pgogate/internal/input.Cursor).Fail
-        - (*github.com/pgogate/pgogate/internal/input.Lines).Fail
-        - (*github.com/pgogate/pgogate/internal/input.Error).Hint
+        - (*github.com/pgogate/pgogate/internal/fileio.Cursor).Fail
+        - (*github.com/pgogate/pgogate/internal/fileio.Lines).Fail
+        - (*github.com/pgogate/pgogate/internal/fileio.Error).Hint
     gocognit:
       min-complexity: 25
     misspell:

@@ -11,7 +11,7 @@ import (
 
 	"github.com/pgogate/pgogate/golden"
 	"github.com/pgogate/pgogate/internal/baseline"
-	"github.com/pgogate/pgogate/internal/input"
+	"github.com/pgogate/pgogate/internal/fileio"
 	"github.com/pgogate/pgogate/internal/metric"
 )
 
@@ -60,10 +60,10 @@ func (g *goldenFile) readFacts() error {
 	for _, fact := range g.Facts {
 		i := slices.IndexFunc(metric.FactDefs, func(def metric.FactDef) bool { return def.Name == fact.Name })
 		if i < 0 {
-			return b.Errorf(fact.Line, "found the unknown fact %s", input.Quote(fact.Name)).Hint(regenerate)
+			return b.Errorf(fact.Line, "found the unknown fact %s", fileio.Quote(fact.Name)).Hint(regenerate)
 		}
 		if err := metric.FactDefs[i].Set(&b.Facts, fact.Value); err != nil {
-			return b.Errorf(fact.Line, "%s is %s, %v", fact.Name, input.Quote(fact.Value), err).Hint(regenerate)
+			return b.Errorf(fact.Line, "%s is %s, %v", fact.Name, fileio.Quote(fact.Value), err).Hint(regenerate)
 		}
 		b.FactLines[fact.Name] = fact.Line
 	}
@@ -95,12 +95,12 @@ func rowOf(fn golden.Function) (metric.Func, error) {
 	row := metric.Func{Key: fn.Name}
 	columns := metric.Columns[metric.Family(fn.Family)]
 	if columns == nil {
-		return row, fmt.Errorf("found a function of %s, want a family that keeps functions, such as %s", input.Quote(fn.Family), metric.Accuracy)
+		return row, fmt.Errorf("found a function of %s, want a family that keeps functions, such as %s", fileio.Quote(fn.Family), metric.Accuracy)
 	}
 	seen := map[string]bool{}
 	for _, field := range fn.Fields {
 		if seen[field.Name] {
-			return row, fmt.Errorf("found the field %s twice", input.Quote(field.Name))
+			return row, fmt.Errorf("found the field %s twice", fileio.Quote(field.Name))
 		}
 		seen[field.Name] = true
 		if err := setField(&row, columns, field); err != nil {
@@ -124,12 +124,12 @@ func setField(row *metric.Func, columns []metric.Column, field golden.Field) err
 	}
 	i := slices.IndexFunc(columns, func(c metric.Column) bool { return c.Name == field.Name })
 	if i < 0 {
-		return fmt.Errorf("found the unknown field %s", input.Quote(field.Name))
+		return fmt.Errorf("found the unknown field %s", fileio.Quote(field.Name))
 	}
 	value, err := strconv.ParseFloat(field.Value, 64)
 	most := min(columns[i].Unit.Most(), math.MaxUint64)
 	if err != nil || math.IsNaN(value) || value < 0 || value > most {
-		return fmt.Errorf("%s is %s, want a number from 0 to %g", field.Name, input.Quote(field.Value), most)
+		return fmt.Errorf("%s is %s, want a number from 0 to %g", field.Name, fileio.Quote(field.Value), most)
 	}
 	*columns[i].Of(row) = value
 	return nil

@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"github.com/pgogate/pgogate/golden"
-	"github.com/pgogate/pgogate/internal/atomicfile"
-	"github.com/pgogate/pgogate/internal/input"
+	"github.com/pgogate/pgogate/internal/fileio"
+	"github.com/pgogate/pgogate/internal/fileio/atomicfile"
 	"github.com/pgogate/pgogate/internal/measure"
 	"github.com/pgogate/pgogate/internal/metric"
 	"github.com/pgogate/pgogate/internal/text"
@@ -94,7 +94,7 @@ func (g *goldenFile) refusal(judged *verdict.Result, options Options) error {
 	switch finding := judged.Unaccepted(); {
 	case options.Accept == AcceptAll && finding != nil && (!judged.Failed() || judged.Mismatch != nil):
 		// A check that fails says this in its report.
-		return input.Errorf(g.path, "was not updated, since this build has a new fault. %s %s %s", finding.Summary, finding.NextStep, ifIntended)
+		return fileio.Errorf(g.path, "was not updated, since this build has a new fault. %s %s %s", finding.Summary, finding.NextStep, ifIntended)
 	case options.Accept.isFull():
 		return nil
 	case judged.Mismatch != nil:
@@ -104,7 +104,7 @@ func (g *goldenFile) refusal(judged *verdict.Result, options Options) error {
 	case options.Accept == AcceptNothing && judged.Failed():
 		return nil // the failure stands, and the doubt is its cause
 	}
-	return input.Errorf(g.path, "cannot be judged. %s %s %s", judged.Doubt.Summary, judged.Doubt.NextStep, ifIntended)
+	return fileio.Errorf(g.path, "cannot be judged. %s %s %s", judged.Doubt.Summary, judged.Doubt.NextStep, ifIntended)
 }
 
 // update works out what the golden would say, and writes that if the options ask for it.
@@ -145,8 +145,8 @@ func (g *goldenFile) update(result *Result, judged *verdict.Result, options Opti
 
 // replace writes the golden, if it still holds what was read.
 func (g *goldenFile) replace(read, content []byte) error {
-	if info, err := os.Stat(g.path); g.path == input.Stdin || err == nil && !info.Mode().IsRegular() {
-		return input.Errorf(g.path, "cannot be updated in place").Hint("use --format golden to print the updated file")
+	if info, err := os.Stat(g.path); g.path == fileio.Stdin || err == nil && !info.Mode().IsRegular() {
+		return fileio.Errorf(g.path, "cannot be updated in place").Hint("use --format golden to print the updated file")
 	}
 	if now, err := golden.Read(g.path); err != nil || !bytes.Equal(now.Bytes(), read) {
 		return errEdited

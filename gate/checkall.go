@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/pgogate/pgogate/golden"
-	"github.com/pgogate/pgogate/internal/input"
+	"github.com/pgogate/pgogate/internal/fileio"
 	"github.com/pgogate/pgogate/internal/measure"
 )
 
@@ -18,9 +18,9 @@ func CheckAll(paths []string, options Options) []*Result {
 	var failed []*Result
 	seen := map[string]bool{}
 	for _, path := range paths {
-		found, _, err := input.Find(path, golden.Extension)
+		found, _, err := fileio.Find(path, golden.Extension)
 		if err == nil && len(found) == 0 {
-			err = input.Errorf(path, "found no *.golden file in this folder or below").Hint("write one with `pgogate init`")
+			err = fileio.Errorf(path, "found no *.golden file in this folder or below").Hint("write one with `pgogate init`")
 		}
 		if err != nil {
 			failed = append(failed, &Result{Golden: path, Verdict: Error, Err: err})
@@ -58,7 +58,7 @@ func checkFiles(paths []string, options Options) []*Result {
 		if options.Progress != nil {
 			options.Progress(paths[i], done, len(order))
 		}
-		err := input.Guard(func() (err error) {
+		err := fileio.Guard(func() (err error) {
 			results[i], err = goldens[i].check(options, &binaries)
 			return err
 		})

@@ -6,8 +6,8 @@ import (
 	"os"
 
 	"github.com/pgogate/pgogate/golden"
-	"github.com/pgogate/pgogate/internal/atomicfile"
-	"github.com/pgogate/pgogate/internal/input"
+	"github.com/pgogate/pgogate/internal/fileio"
+	"github.com/pgogate/pgogate/internal/fileio/atomicfile"
 	"github.com/pgogate/pgogate/internal/verdict"
 )
 
@@ -27,7 +27,7 @@ const (
 // file: the error then matches [fs.ErrExist]. The empty policy is Strict.
 func Init(path string, in Inputs, policy Policy) (result *Result, err error) {
 	if policy != "" && policy != Strict && policy != Aging {
-		return nil, fmt.Errorf("the policy is %s, want %s or %s", input.Quote(string(policy)), Strict, Aging)
+		return nil, fmt.Errorf("the policy is %s, want %s or %s", fileio.Quote(string(policy)), Strict, Aging)
 	}
 	if _, err := os.Lstat(path); err == nil {
 		return nil, fmt.Errorf("%s: %w; to accept new values, run `pgogate check --update` on it", path, fs.ErrExist)

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/pgogate/pgogate/golden"
-	"github.com/pgogate/pgogate/internal/input"
+	"github.com/pgogate/pgogate/internal/fileio"
 )
 
 // settings returns the inputs as a golden's lines. A key is also the name of its flag.
@@ -78,7 +78,7 @@ func inputsOf(path string, settings []golden.Setting, override Inputs) Inputs {
 }
 
 func isPath(s golden.Setting) bool {
-	return s.Key != golden.Base && s.Key != golden.Ignore && s.Key != golden.OKStatus && s.Value != input.Stdin
+	return s.Key != golden.Base && s.Key != golden.Ignore && s.Key != golden.OKStatus && s.Value != fileio.Stdin
 }
 
 // locate returns where a path in a golden leads. If the golden is a link, that is from

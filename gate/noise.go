@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/pgogate/pgogate/internal/diagnose"
-	"github.com/pgogate/pgogate/internal/input"
+	"github.com/pgogate/pgogate/internal/fileio"
 	"github.com/pgogate/pgogate/internal/metric"
 	"github.com/pgogate/pgogate/internal/text"
 	"github.com/pgogate/pgogate/internal/verdict"
@@ -22,7 +22,7 @@ func (g *goldenFile) declareNoise(r *run, judged *verdict.Result, options Option
 		}
 	}
 	if err != nil {
-		return nil, input.Errorf(g.path, "this run is not noise, so nothing was written. %v", err)
+		return nil, fileio.Errorf(g.path, "this run is not noise, so nothing was written. %v", err)
 	}
 	covered, err := verdict.Judge(widened, r.snapshot)
 	if err != nil {

@@ -4,7 +4,7 @@ import (
 	"github.com/pgogate/pgogate/internal/baseline"
 	"github.com/pgogate/pgogate/internal/changes"
 	"github.com/pgogate/pgogate/internal/diagnose"
-	"github.com/pgogate/pgogate/internal/input"
+	"github.com/pgogate/pgogate/internal/fileio"
 	"github.com/pgogate/pgogate/internal/measure"
 	"github.com/pgogate/pgogate/internal/metric"
 	"github.com/pgogate/pgogate/internal/symbol"
@@ -28,7 +28,7 @@ func measuring(in Inputs, use func(*run) error) error {
 
 // withRun measures some families, or with none named all, and calls use while the inputs are open.
 func withRun(in Inputs, families []metric.Family, use func(*run) error) error {
-	return input.Guard(func() error {
+	return fileio.Guard(func() error {
 		var binaries measure.Binaries
 		defer binaries.Close()
 		loaded, err := measure.Load(measure.Inputs(in), &binaries)

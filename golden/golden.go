@@ -23,7 +23,7 @@ package golden
 import (
 	"strconv"
 
-	"github.com/pgogate/pgogate/internal/input"
+	"github.com/pgogate/pgogate/internal/fileio"
 )
 
 // Extension ends the name of a golden file. Only such files are found in a folder.
@@ -110,7 +110,7 @@ type Field struct {
 }
 
 // An Error is a fault in a golden file. Its message names the file and the line.
-type Error = input.Error
+type Error = fileio.Error
 
 func number(n float64) string { return strconv.FormatFloat(n, 'f', -1, 64) }
 

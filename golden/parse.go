@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/pgogate/pgogate/internal/input"
+	"github.com/pgogate/pgogate/internal/fileio"
 	"github.com/pgogate/pgogate/internal/lazy"
 )
 
@@ -17,7 +17,7 @@ const maxSize = 16 << 20
 
 // Read parses the golden file at path. Its errors are of type *[Error].
 func Read(path string) (*File, error) {
-	source, err := input.Open(path)
+	source, err := fileio.Open(path)
 	if err != nil {
 		return nil, err
 	}
@@ -27,7 +27,7 @@ func Read(path string) (*File, error) {
 
 // Parse parses the content of a golden file, which errors call name.
 func Parse(name string, data []byte) (*File, error) {
-	source, err := input.FromBytes(name, data)
+	source, err := fileio.FromBytes(name, data)
 	if err != nil {
 		return nil, err
 	}
@@ -43,8 +43,8 @@ type parser struct {
 	err    *Error
 }
 
-func parse(source *input.File) (*File, error) {
-	if source.Kind != input.Golden && source.Kind != input.Unknown {
+func parse(source *fileio.File) (*File, error) {
+	if source.Kind != fileio.Golden && source.Kind != fileio.Unknown {
 		return nil, source.Unexpected("a golden file")
 	}
 	content, err := source.Text(maxSize, "check that this is a golden file")
@@ -72,7 +72,7 @@ func parse(source *input.File) (*File, error) {
 
 // fail records the first error. Its result is for adding the remedy.
 func (p *parser) fail(format string, args ...any) *Error {
-	e := input.Errorf(p.path, format, args...)
+	e := fileio.Errorf(p.path, format, args...)
 	e.Line = p.number
 	if p.err == nil {
 		p.err = e
@@ -81,7 +81,7 @@ func (p *parser) fail(format string, args ...any) *Error {
 }
 
 func (p *parser) malformed(l *line, want string) {
-	p.fail("found %s, want %s", input.Quote(l.text), want).Hint("mend the line, or restore the file from version control")
+	p.fail("found %s, want %s", fileio.Quote(l.text), want).Hint("mend the line, or restore the file from version control")
 }
 
 // once fails if what has been seen before.
@@ -100,7 +100,7 @@ func (p *parser) parseLine(l *line) {
 	var e entry
 	switch first := l.word(0); {
 	case conflictMarker().MatchString(first):
-		p.fail("found the merge-conflict marker %s", input.Quote(l.text)).Hint("keep either side, then run `pgogate check --update` to measure again")
+		p.fail("found the merge-conflict marker %s", fileio.Quote(l.text)).Hint("keep either side, then run `pgogate check --update` to measure again")
 	case first == "pgogate" || p.seen[headerName] == 0:
 		p.header(l)
 	case first == "fact":
@@ -124,7 +124,7 @@ func (p *parser) header(l *line) {
 		n, _ = strconv.Atoi(l.word(2)[1:])
 	}
 	if n < 1 {
-		p.fail("found %s, want %q first", input.Quote(l.text), header).Hint("if this is no golden file of pgogate's, write one with `pgogate init`")
+		p.fail("found %s, want %q first", fileio.Quote(l.text), header).Hint("if this is no golden file of pgogate's, write one with `pgogate init`")
 	} else if n > version {
 		p.fail("found golden format v%d, want v%d at most", n, version).Hint("a newer pgogate wrote this file: upgrade")
 	}
@@ -157,7 +157,7 @@ func (p *parser) rule(l *line) entry {
 		return nil
 	}
 	r := Rule{Metric: l.word(0), Baseline: p.amount(l.word(1), "baseline", "a number"), Line: p.number}
-	p.once(input.Quote(r.Metric))
+	p.once(fileio.Quote(r.Metric))
 	slack, percent := strings.CutSuffix(l.word(2), "%")
 	if l.word(2) == "watch" {
 		r.Slack = Slack{Watch: true}
@@ -175,7 +175,7 @@ func (p *parser) rule(l *line) entry {
 func (p *parser) amount(word, what, want string) float64 {
 	n, err := strconv.ParseFloat(word, 64)
 	if err != nil || n < 0 || math.IsNaN(n) || math.IsInf(n, 0) {
-		p.fail("the %s is %s, want %s", what, input.Quote(word), want).Hint("write it with a decimal point and no sign, as in 0.005")
+		p.fail("the %s is %s, want %s", what, fileio.Quote(word), want).Hint("write it with a decimal point and no sign, as in 0.005")
 	}
 	return n
 }
@@ -186,7 +186,7 @@ func (p *parser) fact(l *line) entry {
 		return nil
 	}
 	f := Fact{p.unquote(l.word(1)), p.unquote(l.phrase(2)), p.number}
-	p.once("fact " + input.Quote(f.Name))
+	p.once("fact " + fileio.Quote(f.Name))
 	p.Facts = append(p.Facts, f)
 	return f
 }
@@ -225,7 +225,7 @@ func (p *parser) unquote(word string) string {
 	}
 	s, err := strconv.Unquote(word)
 	if err != nil || s == "" {
-		p.fail("found %s, want text in closed quotes", input.Quote(word)).Hint("write paths with forward slashes; blanks need no quotes")
+		p.fail("found %s, want text in closed quotes", fileio.Quote(word)).Hint("write paths with forward slashes; blanks need no quotes")
 	}
 	return s
 }

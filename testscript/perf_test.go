@@ -7,12 +7,12 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"github.com/pgogate/pgogate/internal/binary/elfbin"
 	"github.com/pgogate/pgogate/internal/branch"
 	"github.com/pgogate/pgogate/internal/branch/branchtest"
+	"github.com/pgogate/pgogate/internal/fileio"
 	"github.com/pgogate/pgogate/internal/format/perf/perftest"
 	"github.com/pgogate/pgogate/internal/format/preagg"
-	"github.com/pgogate/pgogate/internal/input"
-	"github.com/pgogate/pgogate/internal/program/elfbin"
 )
 
 // record samples an exact profile with the noise of real hardware:
@@ -35,7 +35,7 @@ func record(ts *testscript.TestScript, negated bool, args []string) {
 	binary, err := elfbin.Open(ts.MkAbs(flags.Arg(0)), "")
 	ts.Check(err)
 	defer binary.Close()
-	f, err := input.Open(ts.MkAbs(flags.Arg(1)))
+	f, err := fileio.Open(ts.MkAbs(flags.Arg(1)))
 	ts.Check(err)
 	defer f.Close()
 	var exact, sum branch.Set

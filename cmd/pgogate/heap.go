@@ -7,7 +7,7 @@ import (
 	"runtime/metrics"
 	"sync"
 
-	"github.com/pgogate/pgogate/internal/input"
+	"github.com/pgogate/pgogate/internal/fileio"
 )
 
 const (
@@ -45,7 +45,7 @@ func tuneHeap() {
 		p.large = true
 		useHugePages()
 	})
-	input.Opened = func(size int64) {
+	fileio.Opened = func(size int64) {
 		if size > largeFile {
 			enlarge()
 		}

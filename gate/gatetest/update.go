@@ -11,9 +11,9 @@ import (
 
 	"github.com/pgogate/pgogate/gate"
 	"github.com/pgogate/pgogate/golden"
-	"github.com/pgogate/pgogate/internal/atomicfile"
+	"github.com/pgogate/pgogate/internal/fileio"
+	"github.com/pgogate/pgogate/internal/fileio/atomicfile"
 	"github.com/pgogate/pgogate/internal/harness"
-	"github.com/pgogate/pgogate/internal/input"
 )
 
 // goldensOf returns the goldens of a check without flags, which judges them by their own inputs.
@@ -22,7 +22,7 @@ func goldensOf(ts *testscript.TestScript, args []string) (paths []string) {
 		return nil
 	}
 	for _, arg := range args[1:] {
-		found, _, _ := input.Find(ts.MkAbs(arg), golden.Extension) // the step itself reports errors
+		found, _, _ := fileio.Find(ts.MkAbs(arg), golden.Extension) // the step itself reports errors
 		paths = append(paths, found...)
 	}
 	return paths

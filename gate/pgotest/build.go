@@ -12,8 +12,8 @@ import (
 	"strings"
 
 	"github.com/pgogate/pgogate/golden"
+	"github.com/pgogate/pgogate/internal/fileio"
 	"github.com/pgogate/pgogate/internal/harness"
-	"github.com/pgogate/pgogate/internal/input"
 	"github.com/pgogate/pgogate/internal/measure"
 	"github.com/pgogate/pgogate/internal/text"
 )
@@ -36,7 +36,7 @@ func architecture(goldenPath, profilePath string) string {
 
 // isOfARM64 looks for the runtime's assembly in a profile. The check reports one that cannot be read.
 func isOfARM64(path string) bool {
-	f, err := input.Open(path)
+	f, err := fileio.Open(path)
 	if err != nil {
 		return false
 	}

@@ -10,7 +10,7 @@ import (
 	"slices"
 
 	"github.com/pgogate/pgogate/golden"
-	"github.com/pgogate/pgogate/internal/input"
+	"github.com/pgogate/pgogate/internal/fileio"
 	"github.com/pgogate/pgogate/internal/metric"
 )
 
@@ -94,8 +94,8 @@ func (b *Baseline) Clone() *Baseline {
 }
 
 // Errorf returns an error about a line of the golden.
-func (b *Baseline) Errorf(line int, format string, args ...any) *input.Error {
-	e := input.Errorf(b.Path, format, args...)
+func (b *Baseline) Errorf(line int, format string, args ...any) *fileio.Error {
+	e := fileio.Errorf(b.Path, format, args...)
 	e.Line = line
 	return e
 }

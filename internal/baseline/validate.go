@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/pgogate/pgogate/golden"
-	"github.com/pgogate/pgogate/internal/input"
+	"github.com/pgogate/pgogate/internal/fileio"
 	"github.com/pgogate/pgogate/internal/metric"
 )
 
@@ -30,7 +30,7 @@ const inFractions = "shares and errors are fractions of 1, so write 0.02 for two
 // because the baseline is about as bad as a value gets, which earns a warning.
 func (b *Baseline) validateRule(r Rule) error {
 	if r.Def.Name == "" {
-		return b.Errorf(r.Line, "found the unknown metric %s", input.Quote(r.Metric)).
+		return b.Errorf(r.Line, "found the unknown metric %s", fileio.Quote(r.Metric)).
 			Hint("`pgogate metrics` lists the names; if a newer pgogate wrote this file, upgrade")
 	}
 	if r.Def.Differential && r.Baseline != 0 {

@@ -1,8 +1,8 @@
 package bolt
 
 import (
+	"github.com/pgogate/pgogate/internal/binary/alias"
 	"github.com/pgogate/pgogate/internal/bolt/graph"
-	"github.com/pgogate/pgogate/internal/program/alias"
 )
 
 // resolve finds the place that each of a profile's names stands for. The function is

@@ -5,14 +5,14 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/pgogate/pgogate/internal/binary/alias"
+	"github.com/pgogate/pgogate/internal/binary/cfg"
 	"github.com/pgogate/pgogate/internal/bolt/graph"
 	"github.com/pgogate/pgogate/internal/branch"
 	"github.com/pgogate/pgogate/internal/format"
 	"github.com/pgogate/pgogate/internal/format/boltyaml"
 	"github.com/pgogate/pgogate/internal/isa"
 	"github.com/pgogate/pgogate/internal/profile"
-	"github.com/pgogate/pgogate/internal/program/alias"
-	"github.com/pgogate/pgogate/internal/program/cfg"
 )
 
 // YAMLRecords turns YAML, which names places by BOLT's block numbers, into addresses. The counts

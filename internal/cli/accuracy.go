@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pgogate/pgogate/gate"
-	"github.com/pgogate/pgogate/internal/atomicfile"
-	"github.com/pgogate/pgogate/internal/input"
+	"github.com/pgogate/pgogate/internal/fileio"
+	"github.com/pgogate/pgogate/internal/fileio/atomicfile"
 	"github.com/pgogate/pgogate/internal/measure"
 	"github.com/pgogate/pgogate/internal/measure/accuracy"
 	"github.com/pgogate/pgogate/internal/metric"
@@ -71,7 +71,7 @@ func (a *app) accuracy(f accuracyFlags) error {
 		return err
 	}
 	if isa := loaded.Code.Arch.Name(); f.isa != "" && f.isa != isa {
-		return input.Errorf(f.in.Binary, "found a binary for %s, want %s as --isa says", isa, input.Quote(f.isa)).Hint("leave the flag out: the file tells")
+		return fileio.Errorf(f.in.Binary, "found a binary for %s, want %s as --isa says", isa, fileio.Quote(f.isa)).Hint("leave the flag out: the file tells")
 	}
 	var result *accuracy.Result
 	err = parallel.Do(func() (err error) {
@@ -87,7 +87,7 @@ func (a *app) accuracy(f accuracyFlags) error {
 		return err
 	}
 	if result.Missing != nil {
-		return input.Errorf(f.in.Binary, "%v", result.Missing)
+		return fileio.Errorf(f.in.Binary, "%v", result.Missing)
 	}
 	if !f.noSave {
 		name := filepath.Base(f.in.Binary)

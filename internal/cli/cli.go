@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/pgogate/pgogate/internal/input"
+	"github.com/pgogate/pgogate/internal/fileio"
 	"github.com/pgogate/pgogate/internal/text"
 )
 
@@ -60,7 +60,7 @@ func Run(args []string, stdout, stderr io.Writer) int {
 func (a *app) execute(args []string) error {
 	root := a.rootCommand()
 	root.SetArgs(append([]string{}, args...)) // nil would mean os.Args
-	return input.Guard(root.Execute)
+	return fileio.Guard(root.Execute)
 }
 
 // say writes a message to standard error, after the results so far. The kind is

@@ -4,11 +4,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pgogate/pgogate/gate"
-	"github.com/pgogate/pgogate/internal/atomicfile"
 	"github.com/pgogate/pgogate/internal/bolt"
 	"github.com/pgogate/pgogate/internal/bolt/graph"
+	"github.com/pgogate/pgogate/internal/fileio"
+	"github.com/pgogate/pgogate/internal/fileio/atomicfile"
 	"github.com/pgogate/pgogate/internal/format"
-	"github.com/pgogate/pgogate/internal/input"
 	"github.com/pgogate/pgogate/internal/measure"
 	"github.com/pgogate/pgogate/internal/text"
 )
@@ -52,10 +52,10 @@ llvm-bolt reads the fdata as it is, and the YAML with --profile-ignore-hash.`,
 
 func (a *app) convert(f convertFlags, binary *graph.Binary, data *format.Branches) error {
 	if data.IsNamed() {
-		return input.Errorf(f.in.Profiles[0], "found a profile keyed by name, want perf.data or %s", input.Preagg).Hint("llvm-bolt reads this one as it is")
+		return fileio.Errorf(f.in.Profiles[0], "found a profile keyed by name, want perf.data or %s", fileio.Preagg).Hint("llvm-bolt reads this one as it is")
 	}
 	if binary.Program.Stripped() {
-		return input.Errorf(f.in.Binary, "the binary is stripped, so it lacks the symbols by which fdata names its functions").
+		return fileio.Errorf(f.in.Binary, "the binary is stripped, so it lacks the symbols by which fdata names its functions").
 			Hint("pass the binary as it was before stripping, or its symbols with --debug-file")
 	}
 	conversion, err := bolt.Convert(binary, &data.Addressed, f.external)
@@ -64,13 +64,13 @@ func (a *app) convert(f convertFlags, binary *graph.Binary, data *format.Branche
 	}
 	translated := conversion.Fdata.Translated
 	if translated && f.yaml != "" {
-		return input.Errorf(f.in.Binary, "found BOLT's output, whose profile pgogate translates only to fdata").Hint("leave -w out, or write the YAML with perf2bolt")
+		return fileio.Errorf(f.in.Binary, "found BOLT's output, whose profile pgogate translates only to fdata").Hint("leave -w out, or write the YAML with perf2bolt")
 	}
 	if binary.Optimized && !translated {
 		a.say("warning", f.in.Binary+" is BOLT's output and has no address translation, so llvm-bolt cannot use this profile for its input; run llvm-bolt with --enable-bat")
 	}
 	if conversion.Lines() == 0 {
-		return input.Errorf(f.in.Profiles[0], "found nothing that fdata can hold, want a jump, a call or a sample in a function of %s", f.in.Binary).
+		return fileio.Errorf(f.in.Profiles[0], "found nothing that fdata can hold, want a jump, a call or a sample in a function of %s", f.in.Binary).
 			Hint("check that the profiled run did some work")
 	}
 	if err := atomicfile.Write(f.fdata, conversion.Fdata.Write); err != nil {

@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/pgogate/pgogate/internal/atomicfile"
 	"github.com/pgogate/pgogate/internal/diff"
-	"github.com/pgogate/pgogate/internal/input"
+	"github.com/pgogate/pgogate/internal/fileio"
+	"github.com/pgogate/pgogate/internal/fileio/atomicfile"
 	"github.com/pgogate/pgogate/internal/report"
 	"github.com/pgogate/pgogate/internal/text"
 	"github.com/pgogate/pgogate/internal/trial"
@@ -74,13 +74,13 @@ func (d *differ) takeArgs(c *cobra.Command, args []string) error {
 	switch {
 	case len(builds) != 2:
 		return usageError(c, "found %s, want OLD NEW, and the programs' arguments after --", text.Plural(len(builds), "argument"))
-	case slices.Contains(builds, "") || slices.Contains(builds, input.Stdin):
+	case slices.Contains(builds, "") || slices.Contains(builds, fileio.Stdin):
 		return usageError(c, "found the builds %q and %q, want the names of two files", builds[0], builds[1])
 	case len(d.traces) != 0 && len(d.traces) != 2:
 		return usageError(c, "found --trace %s, want it twice: OLD's trace, then NEW's", text.Plural(len(d.traces), "time"))
 	case len(d.traces) != 0 && len(d.trial.Args) > 0 && !d.timed:
 		return usageError(c, "found both --trace and arguments to run with, want only one of them, or --time as well")
-	case d.timed && slices.Contains(d.traces, input.Stdin):
+	case d.timed && slices.Contains(d.traces, fileio.Stdin):
 		return usageError(c, "found --trace - with --time, want a file, since standard input is for the timed runs")
 	case c.Flags().Changed("pairs") && !d.timed:
 		return usageError(c, "found --pairs, want --time with it")
@@ -177,7 +177,7 @@ func (d *differ) compareRuns(t *trial.Trial) (*diff.Result, error) {
 	result, err := diff.Builds(was, is, d.trial.OKStatus)
 	if err != nil {
 		// The user has never heard of the temporary file.
-		var fault *input.Error
+		var fault *fileio.Error
 		for _, build := range []diff.Build{was, is} {
 			if errors.As(err, &fault) && fault.Path == build.Trace {
 				fault.Path, fault.Line = build.Binary, 0

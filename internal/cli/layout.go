@@ -6,7 +6,7 @@ import (
 	"github.com/pgogate/pgogate/gate"
 	"github.com/pgogate/pgogate/internal/bolt"
 	"github.com/pgogate/pgogate/internal/bolt/layout"
-	"github.com/pgogate/pgogate/internal/input"
+	"github.com/pgogate/pgogate/internal/fileio"
 )
 
 func (a *app) layoutCommand() *cobra.Command {
@@ -28,7 +28,7 @@ binary's own addresses, so it also works on BOLT's output, with a profile of tha
 		return a.withBoltProfile(in, func(p *bolt.Profile) error {
 			result := layout.Measure(p)
 			if result.ProfiledFuncs == 0 {
-				return input.Errorf(args[1], "found no function of %s, want a profile of it", args[0]).Hint("check that the two belong together")
+				return fileio.Errorf(args[1], "found no function of %s, want a profile of it", args[0]).Hint("check that the two belong together")
 			}
 			return result.Write(a.stdout)
 		})

@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/pgogate/pgogate/gate"
-	"github.com/pgogate/pgogate/internal/atomicfile"
+	"github.com/pgogate/pgogate/internal/fileio/atomicfile"
 	"github.com/pgogate/pgogate/internal/report"
 )
 

@@ -9,7 +9,7 @@ import (
 	"github.com/pgogate/pgogate/gate"
 	"github.com/pgogate/pgogate/internal/bolt"
 	"github.com/pgogate/pgogate/internal/bolt/quality"
-	"github.com/pgogate/pgogate/internal/input"
+	"github.com/pgogate/pgogate/internal/fileio"
 )
 
 // boltFlagNames maps llvm-bolt's names of flags to pgogate's.
@@ -52,7 +52,7 @@ pre-aggregated, fdata or YAML. The flags also go by llvm-bolt's long names.`,
 		return a.withBoltProfile(in, func(p *bolt.Profile) error {
 			result := quality.Measure(p)
 			if len(result.Scores) == 0 {
-				return input.Errorf(args[1], quality.NoScore)
+				return fileio.Errorf(args[1], quality.NoScore)
 			}
 			return result.Write(a.stdout, o)
 		})

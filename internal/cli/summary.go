@@ -6,8 +6,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pgogate/pgogate/gate"
+	"github.com/pgogate/pgogate/internal/fileio"
 	"github.com/pgogate/pgogate/internal/format"
-	"github.com/pgogate/pgogate/internal/input"
 	"github.com/pgogate/pgogate/internal/measure"
 	"github.com/pgogate/pgogate/internal/measure/summary"
 )
@@ -69,15 +69,15 @@ func summarise(path string, in gate.Inputs, opts summary.Options) (*summary.Summ
 		}
 		return summary.OfBranches(loaded.Profile, opts), nil
 	}
-	if input.IsFolder(path) {
+	if fileio.IsFolder(path) {
 		return summariseFolder(path, opts)
 	}
-	f, err := input.Open(path)
+	f, err := fileio.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer f.Close()
-	if f.Kind == input.Pprof || f.Kind == input.Gcda {
+	if f.Kind == fileio.Pprof || f.Kind == fileio.Gcda {
 		p, err := measure.ReadProfdata(f)
 		if err != nil {
 			return nil, err
@@ -85,7 +85,7 @@ func summarise(path string, in gate.Inputs, opts summary.Options) (*summary.Summ
 		return summary.Of(p, opts), nil
 	}
 	if format.Holds(f).IsBranches() {
-		return nil, input.Errorf(path, "found %s, whose blocks only its binary can tell", f.Kind).Hint("give --binary")
+		return nil, fileio.Errorf(path, "found %s, whose blocks only its binary can tell", f.Kind).Hint("give --binary")
 	}
 	return summary.Read(f, opts)
 }

@@ -9,7 +9,7 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/pgogate/pgogate/internal/input"
+	"github.com/pgogate/pgogate/internal/fileio"
 	"github.com/pgogate/pgogate/internal/measure"
 	"github.com/pgogate/pgogate/internal/metric"
 )
@@ -60,7 +60,7 @@ type side struct {
 
 // Builds compares two builds. A trace of a run that exited with neither 0 nor one of okStatus is an error.
 func Builds(was, is Build, okStatus []int) (*Result, error) {
-	if was.Trace == input.Stdin && is.Trace == input.Stdin {
+	if was.Trace == fileio.Stdin && is.Trace == fileio.Stdin {
 		return nil, errors.New("standard input can stand for only one file")
 	}
 	var oldBinary, newBinary measure.Binaries
@@ -83,7 +83,7 @@ func measureSide(b Build, okStatus []int, binaries *measure.Binaries) (*side, er
 		return nil, err
 	}
 	if err := loaded.RequireGoodRuns(); err != nil {
-		var fault *input.Error
+		var fault *fileio.Error
 		if errors.As(err, &fault) { // whose own remedy speaks of a golden
 			fault.Hint("mend the run and record it again; if it always ends so, pass that status with --ok-status")
 		}
@@ -94,7 +94,7 @@ func measureSide(b Build, okStatus []int, binaries *measure.Binaries) (*side, er
 		return nil, err
 	}
 	if _, exact := snapshot.Reading(metric.Jumps); !exact {
-		return nil, input.Errorf(b.Trace, "found a sampled or partial recording, which has no cost; want an exact trace").
+		return nil, fileio.Errorf(b.Trace, "found a sampled or partial recording, which has no cost; want an exact trace").
 			Hint("record one with `pgogate trace` or callgrind")
 	}
 	return &side{b, loaded, snapshot}, nil

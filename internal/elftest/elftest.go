@@ -13,9 +13,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/pgogate/pgogate/internal/input"
-	"github.com/pgogate/pgogate/internal/program/cfg"
-	"github.com/pgogate/pgogate/internal/program/elfbin"
+	"github.com/pgogate/pgogate/internal/binary/cfg"
+	"github.com/pgogate/pgogate/internal/binary/elfbin"
+	"github.com/pgogate/pgogate/internal/fileio"
 )
 
 // Text is where an image's code starts by default.
@@ -121,7 +121,7 @@ func encode[T any](value T) []byte {
 
 // Read opens the content of a binary under the name "prog".
 func Read(data []byte) (*elfbin.File, error) {
-	source, err := input.FromBytes("prog", data)
+	source, err := fileio.FromBytes("prog", data)
 	if err != nil {
 		return nil, err
 	}

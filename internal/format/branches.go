@@ -5,12 +5,12 @@ import (
 	"slices"
 
 	"github.com/pgogate/pgogate/internal/branch"
+	"github.com/pgogate/pgogate/internal/fileio"
 	"github.com/pgogate/pgogate/internal/format/boltyaml"
 	"github.com/pgogate/pgogate/internal/format/fdata"
 	"github.com/pgogate/pgogate/internal/format/perf"
 	"github.com/pgogate/pgogate/internal/format/preagg"
 	"github.com/pgogate/pgogate/internal/format/stamp"
-	"github.com/pgogate/pgogate/internal/input"
 )
 
 // Branches is the sum of some branch profiles. The zero value is empty.
@@ -28,7 +28,7 @@ type Branches struct {
 }
 
 // Add reads a file whose content [Content.IsBranches].
-func (b *Branches) Add(f *input.File, binary Binary) error {
+func (b *Branches) Add(f *fileio.File, binary Binary) error {
 	return formats[f.Kind].addTo(b, f, binary)
 }
 
@@ -62,7 +62,7 @@ func (b *Branches) CountsByName() map[string]uint64 {
 	return counts
 }
 
-func (b *Branches) addPreagg(f *input.File, binary Binary) error {
+func (b *Branches) addPreagg(f *fileio.File, binary Binary) error {
 	set := &b.Addressed
 	ownBefore, samplesBefore, wasSampled := set.Own, sumSamples(set), set.Sampled()
 	stamps, err := preagg.Read(f, set, func() []byte {
@@ -91,7 +91,7 @@ func sumSamples(set *branch.Set) (sum uint64) {
 	return sum
 }
 
-func (b *Branches) addPerfData(f *input.File, binary Binary) error {
+func (b *Branches) addPerfData(f *fileio.File, binary Binary) error {
 	recording, err := perf.ReadData(f, binary)
 	if err != nil {
 		return err
@@ -99,7 +99,7 @@ func (b *Branches) addPerfData(f *input.File, binary Binary) error {
 	return b.addRecording(f.Path, recording)
 }
 
-func (b *Branches) addPerfScript(f *input.File, binary Binary) error {
+func (b *Branches) addPerfScript(f *fileio.File, binary Binary) error {
 	recording, err := perf.ReadScript(f, binary)
 	if err != nil {
 		return err
@@ -122,7 +122,7 @@ func (b *Branches) addRecording(path string, recording *perf.Recording) error {
 	return nil
 }
 
-func (b *Branches) addFdata(f *input.File, _ Binary) error {
+func (b *Branches) addFdata(f *fileio.File, _ Binary) error {
 	if b.Fdata == nil {
 		b.Fdata = &fdata.File{}
 	}
@@ -132,7 +132,7 @@ func (b *Branches) addFdata(f *input.File, _ Binary) error {
 	return b.checkNamed(f.Path)
 }
 
-func (b *Branches) addYAML(f *input.File, _ Binary) error {
+func (b *Branches) addYAML(f *fileio.File, _ Binary) error {
 	files, err := boltyaml.Read(f)
 	if err != nil {
 		return err
@@ -160,9 +160,9 @@ func (b *Branches) checkNamed(path string) error {
 }
 
 func mixedKinds(path string) error {
-	return input.Errorf(path, "found both branches and plain samples, want one kind").Hint("measure the samples by themselves")
+	return fileio.Errorf(path, "found both branches and plain samples, want one kind").Hint("measure the samples by themselves")
 }
 
 func overflow(path string) error {
-	return input.Errorf(path, "the counts add up to more than 2^64-1").Hint("a counter is corrupt: record the profile again")
+	return fileio.Errorf(path, "the counts add up to more than 2^64-1").Hint("a counter is corrupt: record the profile again")
 }

@@ -6,8 +6,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/pgogate/pgogate/internal/fileio"
 	"github.com/pgogate/pgogate/internal/format"
-	"github.com/pgogate/pgogate/internal/input"
 )
 
 func TestFilesOfSamplesAndOfBranchesDoNotAddUp(t *testing.T) {
@@ -24,7 +24,7 @@ func TestFilesOfSamplesAndOfBranchesDoNotAddUp(t *testing.T) {
 	} {
 		var sum format.Branches
 		add := func(content string) error {
-			f, err := input.FromBytes("p", []byte(content))
+			f, err := fileio.FromBytes("p", []byte(content))
 			require.NoError(t, err)
 			return sum.Add(f, nil)
 		}

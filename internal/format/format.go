@@ -6,8 +6,8 @@
 package format
 
 import (
-	"github.com/pgogate/pgogate/internal/input"
-	"github.com/pgogate/pgogate/internal/program/elfbin"
+	"github.com/pgogate/pgogate/internal/binary/elfbin"
+	"github.com/pgogate/pgogate/internal/fileio"
 )
 
 // A Content says what a format's files hold.
@@ -29,24 +29,24 @@ type Binary func() *elfbin.File
 type format struct {
 	holds Content
 	// addTo reads a format that holds branch records.
-	addTo func(*Branches, *input.File, Binary) error
+	addTo func(*Branches, *fileio.File, Binary) error
 }
 
-var formats = map[input.Kind]format{
-	input.Pin:        {holds: Jumps},
-	input.Callgrind:  {holds: Jumps},
-	input.Preagg:     {ByAddress, (*Branches).addPreagg},
-	input.PerfData:   {ByAddress, (*Branches).addPerfData},
-	input.PerfScript: {ByAddress, (*Branches).addPerfScript},
-	input.Fdata:      {ByName, (*Branches).addFdata},
-	input.BoltYAML:   {ByName, (*Branches).addYAML},
-	input.Profdata:   {holds: Counts},
-	input.Pprof:      {holds: Counts},
-	input.Gcda:       {holds: Counts},
+var formats = map[fileio.Kind]format{
+	fileio.Pin:        {holds: Jumps},
+	fileio.Callgrind:  {holds: Jumps},
+	fileio.Preagg:     {ByAddress, (*Branches).addPreagg},
+	fileio.PerfData:   {ByAddress, (*Branches).addPerfData},
+	fileio.PerfScript: {ByAddress, (*Branches).addPerfScript},
+	fileio.Fdata:      {ByName, (*Branches).addFdata},
+	fileio.BoltYAML:   {ByName, (*Branches).addYAML},
+	fileio.Profdata:   {holds: Counts},
+	fileio.Pprof:      {holds: Counts},
+	fileio.Gcda:       {holds: Counts},
 }
 
 // Holds returns what a file holds.
-func Holds(f *input.File) Content { return formats[f.Kind].holds }
+func Holds(f *fileio.File) Content { return formats[f.Kind].holds }
 
 // IsBranches reports whether the content is a branch profile, which [Branches.Add] reads.
 func (c Content) IsBranches() bool { return c == ByAddress || c == ByName }

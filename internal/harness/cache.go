@@ -7,7 +7,7 @@ import (
 
 	"github.com/pgogate/pgogate/gate"
 	"github.com/pgogate/pgogate/golden"
-	"github.com/pgogate/pgogate/internal/input"
+	"github.com/pgogate/pgogate/internal/fileio"
 	"github.com/pgogate/pgogate/internal/measure"
 )
 
@@ -23,7 +23,7 @@ var packageDir, _ = os.Getwd()
 
 // Watch ties the test's cached result to a file or folder, and to the inputs of any golden there.
 func Watch(path string) {
-	files, folders, _ := input.Find(path, golden.Extension)
+	files, folders, _ := fileio.Find(path, golden.Extension)
 	for _, folder := range folders {
 		Notice(folder) // its time changes when a golden is added
 	}
@@ -61,7 +61,7 @@ func WatchInputs(in gate.Inputs) {
 
 // watchInput also sees to all that lies below a folder.
 func watchInput(path string) {
-	files, folders, _ := input.FindAll(path)
+	files, folders, _ := fileio.FindAll(path)
 	for _, name := range append(files, folders...) {
 		Notice(name)
 	}

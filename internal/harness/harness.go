@@ -17,7 +17,7 @@ import (
 
 	"github.com/pgogate/pgogate/gate"
 	"github.com/pgogate/pgogate/golden"
-	"github.com/pgogate/pgogate/internal/input"
+	"github.com/pgogate/pgogate/internal/fileio"
 	"github.com/pgogate/pgogate/internal/metric"
 	"github.com/pgogate/pgogate/internal/report"
 	"github.com/pgogate/pgogate/internal/report/actions"
@@ -40,7 +40,7 @@ func (s Settings) Check(t *testing.T, path string) {
 	if s.createIfMissing(t, path) {
 		return
 	}
-	files, _, err := input.Find(path, golden.Extension)
+	files, _, err := fileio.Find(path, golden.Extension)
 	if err != nil || len(files) == 0 || files[0] == path {
 		results := s.check(t, path)
 		Publish(t, results)

@@ -3,8 +3,8 @@ package measure
 import (
 	"os"
 
-	"github.com/pgogate/pgogate/internal/program/cfg"
-	"github.com/pgogate/pgogate/internal/program/elfbin"
+	"github.com/pgogate/pgogate/internal/binary/cfg"
+	"github.com/pgogate/pgogate/internal/binary/elfbin"
 )
 
 // Binaries keeps the binary that was opened last, with its decoded functions, so

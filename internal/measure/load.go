@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"sync"
 
+	"github.com/pgogate/pgogate/internal/binary/cfg"
+	"github.com/pgogate/pgogate/internal/binary/elfbin"
+	"github.com/pgogate/pgogate/internal/fileio"
 	"github.com/pgogate/pgogate/internal/format/perf"
-	"github.com/pgogate/pgogate/internal/input"
 	"github.com/pgogate/pgogate/internal/parallel"
-	"github.com/pgogate/pgogate/internal/program/cfg"
-	"github.com/pgogate/pgogate/internal/program/elfbin"
 )
 
 // A Loader reads data that was recorded from one program.
@@ -98,9 +98,9 @@ func (o *opening) profile([]string) (Recording, error) {
 }
 
 // each opens the files in turn.
-func each(paths []string, read func(*input.File) error) error {
+func each(paths []string, read func(*fileio.File) error) error {
 	for _, path := range paths {
-		f, err := input.Open(perf.FileOf(path))
+		f, err := fileio.Open(perf.FileOf(path))
 		if err != nil {
 			return err
 		}

@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/pgogate/pgogate/internal/binary/cfg"
 	"github.com/pgogate/pgogate/internal/branch"
+	"github.com/pgogate/pgogate/internal/fileio"
 	"github.com/pgogate/pgogate/internal/format/pin"
-	"github.com/pgogate/pgogate/internal/input"
-	"github.com/pgogate/pgogate/internal/program/cfg"
 )
 
 // A Base says what a profile's addresses are. The zero Base means link-time addresses.
@@ -25,9 +25,9 @@ const pageSize = 4096
 
 // parseBase parses a hexadecimal load address, "offsets", or nothing.
 func parseBase(s string) (Base, error) {
-	addr, ok := input.ParseHex([]byte(s))
+	addr, ok := fileio.ParseHex([]byte(s))
 	if !ok && s != "" && s != fileOffsets {
-		return Base{}, fmt.Errorf("the base is %s, want a hexadecimal load address or %q", input.Quote(s), fileOffsets)
+		return Base{}, fmt.Errorf("the base is %s, want a hexadecimal load address or %q", fileio.Quote(s), fileOffsets)
 	}
 	return Base{s == fileOffsets, ok, addr}, nil
 }

@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"github.com/pgogate/pgogate/internal/branch"
+	"github.com/pgogate/pgogate/internal/fileio"
 	"github.com/pgogate/pgogate/internal/format/callgrind"
-	"github.com/pgogate/pgogate/internal/input"
 	"github.com/pgogate/pgogate/internal/isa"
 	"github.com/pgogate/pgogate/internal/measure/cost"
 	"github.com/pgogate/pgogate/internal/profile"
@@ -23,7 +23,7 @@ type callgrindPart struct {
 }
 
 // callgrind reads callgrind's output.
-func (l Loader) callgrind(f *input.File) (cost.Trace, error) {
+func (l Loader) callgrind(f *fileio.File) (cost.Trace, error) {
 	objects, err := callgrind.Read(f)
 	if err != nil {
 		return cost.Trace{}, err
@@ -35,7 +35,7 @@ func (l Loader) callgrind(f *input.File) (cost.Trace, error) {
 	var trace cost.Trace
 	for _, part := range parts {
 		if fit, strays := part.check(); len(strays) > 0 {
-			e := input.Errorf(f.Path, "this is a trace of another build: %s of the jumps in %s are not in %s; for one, %#x is %s",
+			e := fileio.Errorf(f.Path, "this is a trace of another build: %s of the jumps in %s are not in %s; for one, %#x is %s",
 				text.Percent(float64(len(strays))/float64(fit+len(strays))), part.Path, l.Code.Path, strays[0], l.describe(strays[0]))
 			e.Line = part.Insts[strays[0]+part.bias].Line
 			return cost.Trace{}, e.Hint(recordAgain)
@@ -71,19 +71,19 @@ func (l Loader) callgrindParts(path string, objects []*callgrind.Object) ([]call
 		}
 	}
 	if best == 0 {
-		return nil, input.Errorf(path, "found no code of %s among its %s", l.Code.Path, text.Plural(len(objects), "object")).
+		return nil, fileio.Errorf(path, "found no code of %s among its %s", l.Code.Path, text.Plural(len(objects), "object")).
 			Hint("%s; if a script starts the program, add --trace-children=yes", recordAgain)
 	}
 	bias, found, skipsPLT := named.loadBias()
 	unnamed.bias = bias
 	switch {
 	case skipsPLT:
-		return nil, input.Errorf(path, "found calls that bypass the PLT, so it was recorded without --skip-plt=no").Hint("%s", callgrind.Remedy)
+		return nil, fileio.Errorf(path, "found calls that bypass the PLT, so it was recorded without --skip-plt=no").Hint("%s", callgrind.Remedy)
 	case unnamed.Object == nil:
 	case found || !l.Code.PIC:
 		return []callgrindPart{named, unnamed}, nil
 	case l.hasOtherText():
-		return nil, input.Errorf(path, "cannot tell where %s was loaded, which callgrind needs for code outside .text", l.Code.Path).
+		return nil, fileio.Errorf(path, "cannot tell where %s was loaded, which callgrind needs for code outside .text", l.Code.Path).
 			Hint("record it with `pgogate trace`, or link it with -no-pie")
 	}
 	return []callgrindPart{named}, nil
@@ -159,7 +159,7 @@ func (p callgrindPart) appendJumps(jumps profile.Jumps, path string) (_ profile.
 		j := profile.Jump{Addr: addr, Executed: counts.Executed, Taken: p.taken(addr, in, counts)}
 		jumps = append(jumps, j)
 		if j.Taken > j.Executed {
-			e := input.Errorf(path, "the jump at %#x is taken %d times, want at most the %d that it ran", addr, j.Taken, j.Executed)
+			e := fileio.Errorf(path, "the jump at %#x is taken %d times, want at most the %d that it ran", addr, j.Taken, j.Executed)
 			e.Line = counts.Line
 			err = cmp.Or(err, error(e.Hint("%s", callgrind.Remedy)))
 		}

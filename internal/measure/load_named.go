@@ -2,7 +2,7 @@ package measure
 
 import (
 	"github.com/pgogate/pgogate/internal/bolt"
-	"github.com/pgogate/pgogate/internal/input"
+	"github.com/pgogate/pgogate/internal/fileio"
 	"github.com/pgogate/pgogate/internal/profile"
 	"github.com/pgogate/pgogate/internal/profile/named"
 	"github.com/pgogate/pgogate/internal/symbol"
@@ -24,7 +24,7 @@ func (s *profileSum) attachNamed() (*profile.Profile, error) {
 	case p.Fit+p.Misfit == 0:
 		return nil, emptyProfile(label(s.paths))
 	case p.Misfit > 0 && !named.FitsOwnCode(p):
-		return nil, input.Errorf(label(s.paths), "this is a profile of another program or build: none of its functions fits the code of %s (it has %s)",
+		return nil, fileio.Errorf(label(s.paths), "this is a profile of another program or build: none of its functions fits the code of %s (it has %s)",
 			s.Code.Path, symbol.List(p.Misfits, func(l profile.Loss) string { return l.Symbol })).Hint(recordAgain)
 	}
 	return p, nil
@@ -52,7 +52,7 @@ func (s *profileSum) namedRecords() (profile.Records, error) {
 // checkNames refuses a profile that names another program's functions.
 func (s *profileSum) checkNames() error {
 	if s.Fdata != nil && s.Fdata.Translated && s.Code.Bolted() {
-		return input.Errorf(label(s.paths), "found a profile that was translated back to BOLT's input, and %s is BOLT's output", s.Code.Path).
+		return fileio.Errorf(label(s.paths), "found a profile that was translated back to BOLT's input, and %s is BOLT's output", s.Code.Path).
 			Hint("pass the binary that BOLT was given, or the recording itself")
 	}
 	kinship, err := named.KinshipOf(s.Code.File, s.CountsByName())
@@ -60,10 +60,10 @@ func (s *profileSum) checkNames() error {
 		return err
 	}
 	if s.Code.Stripped() {
-		return input.Errorf(s.Code.Path, "the binary is stripped, so it lacks the symbols by which %s names its functions", label(s.paths)).
+		return fileio.Errorf(s.Code.Path, "the binary is stripped, so it lacks the symbols by which %s names its functions", label(s.paths)).
 			Hint("pass the binary as it was before stripping, or its symbols with --debug-file")
 	}
-	return input.Errorf(label(s.paths), "this is a profile of another program: %s lacks %d of its %s (%s)",
+	return fileio.Errorf(label(s.paths), "this is a profile of another program: %s lacks %d of its %s (%s)",
 		s.Code.Path, len(kinship.Unknown), text.Plural(kinship.Hot, "hot function"), symbol.List(kinship.Unknown, func(name string) string { return name })).
 		Hint("check that the two belong together, or %s", recordAgain)
 }

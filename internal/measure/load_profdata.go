@@ -7,15 +7,15 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/pgogate/pgogate/internal/binary/elfbin"
+	"github.com/pgogate/pgogate/internal/binary/gobin"
 	"github.com/pgogate/pgogate/internal/counts"
+	"github.com/pgogate/pgogate/internal/fileio"
 	"github.com/pgogate/pgogate/internal/format"
 	"github.com/pgogate/pgogate/internal/format/gcda"
 	"github.com/pgogate/pgogate/internal/format/pprof"
 	"github.com/pgogate/pgogate/internal/format/profdata"
-	"github.com/pgogate/pgogate/internal/input"
 	"github.com/pgogate/pgogate/internal/measure/gcc"
-	"github.com/pgogate/pgogate/internal/program/elfbin"
-	"github.com/pgogate/pgogate/internal/program/gobin"
 	"github.com/pgogate/pgogate/internal/text"
 )
 
@@ -26,7 +26,7 @@ const (
 
 // A profdataSum adds up the files of one toolchain.
 type profdataSum struct {
-	first *input.File // closed
+	first *fileio.File // closed
 	llvm  profdata.Sum
 	pprof pprof.Sum
 	gcda  []*gcda.File
@@ -50,12 +50,12 @@ func readProfdata(paths []string) (*profdataSum, error) {
 }
 
 func emptyProfdata(path string) error {
-	return input.Errorf(path, "found %s, want %s", input.Empty, compilerProfile).Hint("check that the run which writes it finished")
+	return fileio.Errorf(path, "found %s, want %s", fileio.Empty, compilerProfile).Hint("check that the run which writes it finished")
 }
 
 // ReadProfdata reads one file that is already open, without a binary.
-func ReadProfdata(f *input.File) (*counts.Profile, error) {
-	if f.Kind == input.Empty {
+func ReadProfdata(f *fileio.File) (*counts.Profile, error) {
+	if f.Kind == fileio.Empty {
 		return nil, emptyProfdata(f.Path)
 	}
 	var sum profdataSum
@@ -67,9 +67,9 @@ func ReadProfdata(f *input.File) (*counts.Profile, error) {
 	return a.Profdata, err
 }
 
-func (s *profdataSum) add(f *input.File) error {
+func (s *profdataSum) add(f *fileio.File) error {
 	switch {
-	case f.Kind == input.Empty:
+	case f.Kind == fileio.Empty:
 		s.empty = append(s.empty, f.Path)
 		return nil
 	case format.Holds(f) != format.Counts:
@@ -77,12 +77,12 @@ func (s *profdataSum) add(f *input.File) error {
 	case s.first == nil:
 		s.first = f
 	case f.Kind != s.first.Kind:
-		return input.Errorf(f.Path, "found %s, which cannot be added to %s, %s", f.Kind, s.first.Path, s.first.Kind).Hint("pass only the profiles of one compiler")
+		return fileio.Errorf(f.Path, "found %s, which cannot be added to %s, %s", f.Kind, s.first.Path, s.first.Kind).Hint("pass only the profiles of one compiler")
 	}
 	switch f.Kind {
-	case input.Pprof:
+	case fileio.Pprof:
 		return s.pprof.Add(f)
-	case input.Gcda:
+	case fileio.Gcda:
 		file, err := gcda.Read(f)
 		s.gcda = append(s.gcda, file)
 		return err
@@ -93,17 +93,17 @@ func (s *profdataSum) add(f *input.File) error {
 // profdataFiles puts in place of each folder the profiles below it.
 func profdataFiles(paths []string) (files []string, err error) {
 	for _, path := range paths {
-		if !input.IsFolder(path) {
+		if !fileio.IsFolder(path) {
 			files = append(files, path)
 			continue
 		}
-		all, _, err := input.FindAll(path)
+		all, _, err := fileio.FindAll(path)
 		if err != nil {
 			return nil, err
 		}
 		profiles := profilesAmong(all)
 		if len(profiles) == 0 {
-			return nil, input.Errorf(path, "found no profile among the %s in this folder, want .gcda, .profraw or pprof files", text.Plural(len(all), "file")).Hint(untrained)
+			return nil, fileio.Errorf(path, "found no profile among the %s in this folder, want .gcda, .profraw or pprof files", text.Plural(len(all), "file")).Hint(untrained)
 		}
 		files = append(files, profiles...)
 	}
@@ -124,7 +124,7 @@ func profilesAmong(paths []string) []string {
 		if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
 			return true
 		}
-		f, err := input.Open(path)
+		f, err := fileio.Open(path)
 		if err != nil {
 			return false // reading it reports the error
 		}
@@ -136,9 +136,9 @@ func profilesAmong(paths []string) []string {
 // setProfdata takes the sum over, once the binary is open.
 func (a *Loaded) setProfdata(s *profdataSum) (err error) {
 	switch s.first.Kind {
-	case input.Pprof:
+	case fileio.Pprof:
 		a.Profdata = s.pprof.Profile()
-	case input.Gcda:
+	case fileio.Gcda:
 		resolved := gcc.Resolve(s.gcda, a.binary())
 		a.Profdata = resolved.Counts()
 		a.gcc = sync.OnceValues(resolved.Report)
@@ -146,7 +146,7 @@ func (a *Loaded) setProfdata(s *profdataSum) (err error) {
 		a.Profdata = s.llvm.Profile()
 	}
 	if len(a.Profdata.Records) == 0 {
-		return input.Errorf(s.first.Path, "found no functions, want the profile of a training run").Hint(untrained)
+		return fileio.Errorf(s.first.Path, "found no functions, want the profile of a training run").Hint(untrained)
 	}
 	if len(s.empty) > 0 {
 		a.ProfdataWarnings = []string{fmt.Sprintf("skipped %s, as a process leaves when it crashes or calls _exit: %s", text.Plural(len(s.empty), "empty file"), text.List(s.empty))}
@@ -174,5 +174,5 @@ func (a *Loaded) RequireTraining() error {
 	if a.Profdata == nil || slices.ContainsFunc(a.Profdata.Records, counted) {
 		return nil
 	}
-	return input.Errorf(a.Inputs.Profdata[0], "found no count above 0, want the profile of a training run").Hint(untrained)
+	return fileio.Errorf(a.Inputs.Profdata[0], "found no count above 0, want the profile of a training run").Hint(untrained)
 }

@@ -6,12 +6,12 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/pgogate/pgogate/internal/input"
+	"github.com/pgogate/pgogate/internal/fileio"
 	"github.com/pgogate/pgogate/internal/measure"
 )
 
 func TestReadingAnEmptyProfileIsAnError(t *testing.T) {
-	f, err := input.FromBytes("default.pgo", nil)
+	f, err := fileio.FromBytes("default.pgo", nil)
 	require.NoError(t, err)
 	defer f.Close()
 	_, err = measure.ReadProfdata(f)

@@ -3,13 +3,13 @@ package measure
 import (
 	"slices"
 
+	"github.com/pgogate/pgogate/internal/binary/elfbin"
 	"github.com/pgogate/pgogate/internal/branch"
+	"github.com/pgogate/pgogate/internal/fileio"
 	"github.com/pgogate/pgogate/internal/format"
 	"github.com/pgogate/pgogate/internal/format/perf"
 	"github.com/pgogate/pgogate/internal/format/stamp"
-	"github.com/pgogate/pgogate/internal/input"
 	"github.com/pgogate/pgogate/internal/profile"
-	"github.com/pgogate/pgogate/internal/program/elfbin"
 	"github.com/pgogate/pgogate/internal/symbol"
 	"github.com/pgogate/pgogate/internal/text"
 )
@@ -84,7 +84,7 @@ func (l Loader) newProfileSum() profileSum {
 }
 
 func (s *profileSum) read(paths []string) error {
-	return each(paths, func(f *input.File) error {
+	return each(paths, func(f *fileio.File) error {
 		if format.Holds(f) == format.Jumps {
 			return f.Unexpected("a branch profile, which also has calls and other jumps").Hint("pass it as --trace")
 		}
@@ -93,14 +93,14 @@ func (s *profileSum) read(paths []string) error {
 }
 
 // add reads a file. Want says what the caller would have taken.
-func (s *profileSum) add(f *input.File, want string) error {
+func (s *profileSum) add(f *fileio.File, want string) error {
 	content := format.Holds(f)
 	if !content.IsBranches() {
 		return f.Unexpected(want)
 	}
 	isNamed := content == format.ByName
 	if len(s.paths) > 0 && isNamed != s.IsNamed() {
-		return input.Errorf(f.Path, "found %s, want the same kind as %s: counts by address and by name do not add up", f.Kind, s.paths[0]).
+		return fileio.Errorf(f.Path, "found %s, want the same kind as %s: counts by address and by name do not add up", f.Kind, s.paths[0]).
 			Hint("turn the files by address into fdata with `pgogate convert`")
 	}
 	s.paths = append(s.paths, f.Path)
@@ -118,7 +118,7 @@ func (s *profileSum) link() error {
 		return err
 	}
 	if s.Mapped != "" && s.Base != (Base{}) {
-		return input.Errorf(s.Mapped, "found mappings, which say where the binary was loaded, and also a base of %s", s.Base).Hint("leave --base out")
+		return fileio.Errorf(s.Mapped, "found mappings, which say where the binary was loaded, and also a base of %s", s.Base).Hint("leave --base out")
 	}
 	s.Base.apply(s.Code, &s.Addressed)
 	return nil
@@ -137,7 +137,7 @@ func (s *profileSum) attach() (*profile.Profile, error) {
 		return nil, s.refusal(p)
 	}
 	if s.barren != "" {
-		return nil, input.Errorf(s.barren, "found no count for %s, want some in every file", s.Code.Path).Hint("%s, or leave it out", recordAgain)
+		return nil, fileio.Errorf(s.barren, "found no count for %s, want some in every file", s.Code.Path).Hint("%s, or leave it out", recordAgain)
 	}
 	return p, nil
 }
@@ -156,29 +156,29 @@ func (s *profileSum) refusal(p *profile.Profile) error {
 	data := &s.Addressed
 	if p.Misfit == 0 && p.SetAside > 0 {
 		fn := s.Code.Func(s.Code.FuncAt(p.Undecodable[0].Addr))
-		return input.Errorf(path, "all of its counts lie in functions of %s that do not decode (in %s, %v)", binary, symbol.Display(fn.Name), fn.Err).
+		return fileio.Errorf(path, "all of its counts lie in functions of %s that do not decode (in %s, %v)", binary, symbol.Display(fn.Name), fn.Err).
 			Hint("check that the binary is intact and not packed")
 	}
 	if s.Base == (Base{}) && s.Mapped == "" {
 		if base, ok := guessBase(s.Code, data.Records); ok {
-			return input.Errorf(path, "found %s, want link-time addresses of %s", base.describe(s.Code), binary).Hint("add --base %s", base)
+			return fileio.Errorf(path, "found %s, want link-time addresses of %s", base.describe(s.Code), binary).Hint("add --base %s", base)
 		}
 	}
 	switch {
 	case p.Misfit > 0:
 		worst := p.Misfits[0]
-		return input.Errorf(path, "this is a profile of another build: %s of its counts fit the code of %s, want at least %s (for one, the record at %#x in %s)",
+		return fileio.Errorf(path, "this is a profile of another build: %s of its counts fit the code of %s, want at least %s (for one, the record at %#x in %s)",
 			text.Percent(p.MatchedShare()), binary, text.Percent(leastMatched), worst.Addr, symbol.Display(worst.Symbol)).Hint(recordAgain)
 	case data.OtherBuildID != "":
-		return input.Errorf(path, "found records of build-id %s, and none of %s (build-id %x)", data.OtherBuildID, binary, s.Code.BuildID).Hint(recordAgain)
+		return fileio.Errorf(path, "found records of build-id %s, and none of %s (build-id %x)", data.OtherBuildID, binary, s.Code.BuildID).Hint(recordAgain)
 	case len(data.Samples) > 0 || slices.ContainsFunc(data.Records, func(t branch.Record) bool { return t.Count > 0 }):
 		low, high := s.Code.Span()
-		return input.Errorf(path, "found no address within %s, want some from %#x to %#x", binary, low, high).
+		return fileio.Errorf(path, "found no address within %s, want some from %#x to %#x", binary, low, high).
 			Hint("%s, or give its load address with --base", recordAgain)
 	}
 	return emptyProfile(path)
 }
 
 func emptyProfile(path string) error {
-	return input.Errorf(path, "the profile is empty: it has no count above zero").Hint("check that the profiled run did some work")
+	return fileio.Errorf(path, "the profile is empty: it has no count above zero").Hint("check that the profiled run did some work")
 }

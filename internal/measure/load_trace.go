@@ -5,9 +5,9 @@ import (
 	"slices"
 
 	"github.com/pgogate/pgogate/internal/branch"
+	"github.com/pgogate/pgogate/internal/fileio"
 	"github.com/pgogate/pgogate/internal/format/pin"
 	"github.com/pgogate/pgogate/internal/format/stamp"
-	"github.com/pgogate/pgogate/internal/input"
 	"github.com/pgogate/pgogate/internal/isa"
 	"github.com/pgogate/pgogate/internal/measure/cost"
 	"github.com/pgogate/pgogate/internal/measure/flow"
@@ -30,14 +30,14 @@ func (l Loader) Trace(paths []string) (Trace, error) {
 	var trace Trace
 	onlyJumps := false
 	profiles := l.newProfileSum()
-	err := each(paths, func(f *input.File) error {
+	err := each(paths, func(f *fileio.File) error {
 		var part Trace
 		var err error
 		switch f.Kind {
-		case input.Pin:
+		case fileio.Pin:
 			part, err = l.pin(f)
 			onlyJumps = true
-		case input.Callgrind:
+		case fileio.Callgrind:
 			part.Trace, err = l.callgrind(f)
 		default:
 			return profiles.add(f, "a trace (Pin, callgrind, perf.data, pre-aggregated, fdata or YAML)")
@@ -94,11 +94,11 @@ func (s *jumpSum) add(path string, jumps profile.Jumps) error {
 		var carry uint64
 		s.total, carry = bits.Add64(s.total, j.Executed, 0)
 		if carry != 0 {
-			return input.Errorf(path, "the traces' counts add up to more than 2^64-1").Hint("a counter is corrupt: record the trace again")
+			return fileio.Errorf(path, "the traces' counts add up to more than 2^64-1").Hint("a counter is corrupt: record the trace again")
 		}
 	}
 	if s.total == before {
-		return input.Errorf(path, "the trace is empty: no conditional jump of the binary ran").Hint("check that the traced run did some work")
+		return fileio.Errorf(path, "the trace is empty: no conditional jump of the binary ran").Hint("check that the traced run did some work")
 	}
 	ran := slices.DeleteFunc(append(jumps, s.jumps...), func(j profile.Jump) bool { return j.Executed == 0 })
 	s.jumps = radix.Merge(ran, func(j profile.Jump) uint64 { return j.Addr }, func(sum *profile.Jump, j profile.Jump) {
@@ -110,7 +110,7 @@ func (s *jumpSum) add(path string, jumps profile.Jumps) error {
 
 // pin reads a Pin trace. Every one of its addresses must be a conditional jump,
 // since a trace of a nearly identical build gets all but a few of them right.
-func (l Loader) pin(f *input.File) (Trace, error) {
+func (l Loader) pin(f *fileio.File) (Trace, error) {
 	trace, err := pin.Read(f)
 	if err != nil {
 		return Trace{}, err
@@ -137,7 +137,7 @@ func (l Loader) pin(f *input.File) (Trace, error) {
 	}
 	if len(strays) > 0 {
 		addr := start + strays[0].Offset
-		e := input.Errorf(f.Path, "this is a trace of another build: %d of its %d addresses (%s) are not conditional jumps in %s; for one, %#x is %s",
+		e := fileio.Errorf(f.Path, "this is a trace of another build: %d of its %d addresses (%s) are not conditional jumps in %s; for one, %#x is %s",
 			len(strays), len(rows), text.Percent(float64(len(strays))/float64(len(rows))), l.Code.Path, addr, l.describe(addr))
 		e.Line = strays[0].Line
 		return Trace{}, e.Hint(recordAgain)
@@ -153,7 +153,7 @@ func (l Loader) describe(addr uint64) string {
 	}
 	fn := l.Code.Func(i)
 	if inst := fn.Find(addr); inst >= 0 {
-		return input.Quote(l.Code.Arch.Disassemble(fn.Bytes(inst), addr))
+		return fileio.Quote(l.Code.Arch.Disassemble(fn.Bytes(inst), addr))
 	}
 	return "not the start of an instruction"
 }
@@ -167,11 +167,11 @@ func (s *profileSum) trace() (Trace, error) {
 	const remedy = "pass it as --profile, and record a trace with `pgogate trace`"
 	switch path := label(s.paths); {
 	case p.Form == profile.Samples:
-		return Trace{}, input.Errorf(path, "found plain samples, want counts of jumps taken and not taken").Hint(remedy)
+		return Trace{}, fileio.Errorf(path, "found plain samples, want counts of jumps taken and not taken").Hint(remedy)
 	case p.LacksRuns():
-		return Trace{}, input.Errorf(path, "found taken branches without their fall-throughs, want both").Hint(remedy)
+		return Trace{}, fileio.Errorf(path, "found taken branches without their fall-throughs, want both").Hint(remedy)
 	case p.MatchedShare() < leastMatched:
-		return Trace{}, input.Errorf(path, "this is a trace of another build: %s of its counts fit the code of %s, want at least %s",
+		return Trace{}, fileio.Errorf(path, "this is a trace of another build: %s of its counts fit the code of %s, want at least %s",
 			text.Percent(p.MatchedShare()), s.Code.Path, text.Percent(leastMatched)).Hint(recordAgain)
 	}
 	warnings := append(s.undecodableWarning(p.Undecodable, p.SetAside/p.Count()), s.Coverage.Warnings()...)

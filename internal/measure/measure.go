@@ -12,13 +12,16 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/pgogate/pgogate/internal/binary/cfg"
+	"github.com/pgogate/pgogate/internal/binary/gobin"
+	"github.com/pgogate/pgogate/internal/binary/training"
 	"github.com/pgogate/pgogate/internal/bolt"
 	"github.com/pgogate/pgogate/internal/bolt/graph"
 	"github.com/pgogate/pgogate/internal/counts"
+	"github.com/pgogate/pgogate/internal/fileio"
 	"github.com/pgogate/pgogate/internal/format"
 	"github.com/pgogate/pgogate/internal/format/perf"
 	"github.com/pgogate/pgogate/internal/format/stamp"
-	"github.com/pgogate/pgogate/internal/input"
 	"github.com/pgogate/pgogate/internal/measure/accuracy"
 	"github.com/pgogate/pgogate/internal/measure/cost"
 	"github.com/pgogate/pgogate/internal/measure/flow"
@@ -26,9 +29,6 @@ import (
 	"github.com/pgogate/pgogate/internal/metric"
 	"github.com/pgogate/pgogate/internal/parallel"
 	"github.com/pgogate/pgogate/internal/profile"
-	"github.com/pgogate/pgogate/internal/program/cfg"
-	"github.com/pgogate/pgogate/internal/program/gobin"
-	"github.com/pgogate/pgogate/internal/program/training"
 )
 
 // Inputs names the files to measure. It has the fields of gate.Inputs, which says what they mean.
@@ -58,13 +58,13 @@ func (in Inputs) RequireCounts() error {
 
 func (in Inputs) validate() error {
 	files := in.Files()
-	first := slices.Index(files, input.Stdin)
+	first := slices.Index(files, fileio.Stdin)
 	switch recordings := len(in.Traces) + len(in.Profiles); {
 	case recordings > 0 && in.Binary == "":
 		return errors.New("a trace or profile needs the binary that it was recorded from: give --binary")
 	case slices.ContainsFunc(in.OKStatus, func(status int) bool { return status < 0 || status > 255 }):
 		return fmt.Errorf("the statuses that are normal are %v, want each from 0 to 255", in.OKStatus)
-	case first >= 0 && slices.Contains(files[first+1:], input.Stdin):
+	case first >= 0 && slices.Contains(files[first+1:], fileio.Stdin):
 		return errors.New("standard input can stand for only one file")
 	}
 	return nil

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/pgogate/pgogate/internal/binary/calls"
 	"github.com/pgogate/pgogate/internal/metric"
 	"github.com/pgogate/pgogate/internal/parallel"
-	"github.com/pgogate/pgogate/internal/program/calls"
 )
 
 // Audited lists the families whose evidence an audit reads. Every check warns by it, whatever its golden gates.

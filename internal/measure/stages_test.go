@@ -8,16 +8,16 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/pgogate/pgogate/internal/binary/cfg"
+	"github.com/pgogate/pgogate/internal/binary/elfbin"
 	"github.com/pgogate/pgogate/internal/branch"
+	"github.com/pgogate/pgogate/internal/fileio"
 	"github.com/pgogate/pgogate/internal/fixturetest"
 	"github.com/pgogate/pgogate/internal/format/preagg"
-	"github.com/pgogate/pgogate/internal/input"
 	"github.com/pgogate/pgogate/internal/measure"
 	"github.com/pgogate/pgogate/internal/measure/flow"
 	"github.com/pgogate/pgogate/internal/parallel"
 	"github.com/pgogate/pgogate/internal/profile"
-	"github.com/pgogate/pgogate/internal/program/cfg"
-	"github.com/pgogate/pgogate/internal/program/elfbin"
 	"github.com/pgogate/pgogate/internal/report"
 )
 
@@ -35,7 +35,7 @@ func BenchmarkProfileStages(b *testing.B) {
 		return binary
 	}
 	parse := func() (p branch.Set) {
-		f, err := input.Open(path + ".sampled.preagg")
+		f, err := fileio.Open(path + ".sampled.preagg")
 		require.NoError(b, err)
 		defer f.Close()
 		_, err = preagg.Read(f, &p, nil)

@@ -14,7 +14,7 @@ import (
 // all are done. Results stay reproducible as long as do(i) writes only slot i.
 //
 // A panic in do is raised again in the caller, as an error that wraps it and holds its stack.
-// That is how a fault on a mapped file reaches input.Guard.
+// That is how a fault on a mapped file reaches fileio.Guard.
 func For(n int, do func(i int)) {
 	var (
 		next    atomic.Int64

@@ -5,10 +5,10 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/pgogate/pgogate/internal/binary/cfg"
 	"github.com/pgogate/pgogate/internal/branch"
 	"github.com/pgogate/pgogate/internal/isa"
 	"github.com/pgogate/pgogate/internal/parallel"
-	"github.com/pgogate/pgogate/internal/program/cfg"
 )
 
 // Values of Place.Func for an address that is no decoded instruction.

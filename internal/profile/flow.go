@@ -3,9 +3,9 @@ package profile
 import (
 	"math/bits"
 
+	"github.com/pgogate/pgogate/internal/binary/cfg"
 	"github.com/pgogate/pgogate/internal/isa"
 	"github.com/pgogate/pgogate/internal/parallel"
-	"github.com/pgogate/pgogate/internal/program/cfg"
 )
 
 // A Flow holds the counts into and out of every block of the profiled functions.

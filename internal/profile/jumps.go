@@ -6,8 +6,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/pgogate/pgogate/internal/binary/cfg"
 	"github.com/pgogate/pgogate/internal/isa"
-	"github.com/pgogate/pgogate/internal/program/cfg"
 )
 
 // A Jump is a conditional jump's counts.

@@ -7,9 +7,9 @@
 package profile
 
 import (
+	"github.com/pgogate/pgogate/internal/binary/cfg"
 	"github.com/pgogate/pgogate/internal/branch"
 	"github.com/pgogate/pgogate/internal/isa"
-	"github.com/pgogate/pgogate/internal/program/cfg"
 )
 
 // A Form says what a profile's records can tell. A golden records it, because

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/pgogate/pgogate/gate"
-	"github.com/pgogate/pgogate/internal/input"
+	"github.com/pgogate/pgogate/internal/fileio"
 	"github.com/pgogate/pgogate/internal/text"
 )
 
@@ -120,7 +120,7 @@ func (r annotator) onGolden(line int, title, body string) annotation {
 func (r annotator) errors() (list []annotation) {
 	if r.Err != nil {
 		line := 0
-		var e *input.Error
+		var e *fileio.Error
 		if errors.As(r.Err, &e) && e.Path == r.Golden {
 			line = e.Line
 		}

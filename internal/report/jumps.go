@@ -10,9 +10,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/pgogate/pgogate/internal/binary/cfg"
 	"github.com/pgogate/pgogate/internal/measure/accuracy"
 	"github.com/pgogate/pgogate/internal/parallel"
-	"github.com/pgogate/pgogate/internal/program/cfg"
 	"github.com/pgogate/pgogate/internal/symbol"
 	"github.com/pgogate/pgogate/internal/text"
 )

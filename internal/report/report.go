@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/pgogate/pgogate/gate"
-	"github.com/pgogate/pgogate/internal/input"
+	"github.com/pgogate/pgogate/internal/fileio"
 	"github.com/pgogate/pgogate/internal/text"
 )
 
@@ -51,7 +51,7 @@ func (t formatTable[F]) names() (names []string) {
 func (t formatTable[F]) lookup(name string) (F, error) {
 	i := slices.Index(t.names(), name)
 	if i < 0 {
-		return nil, fmt.Errorf("the format is %s, want one of %s", input.Quote(name), strings.Join(t.names(), ", "))
+		return nil, fmt.Errorf("the format is %s, want one of %s", fileio.Quote(name), strings.Join(t.names(), ", "))
 	}
 	return t[i].format, nil
 }

@@ -13,9 +13,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/pgogate/pgogate/internal/branch"
+	"github.com/pgogate/pgogate/internal/fileio"
 	"github.com/pgogate/pgogate/internal/fixturetest"
 	"github.com/pgogate/pgogate/internal/format/preagg"
-	"github.com/pgogate/pgogate/internal/input"
 	"github.com/pgogate/pgogate/internal/isa"
 	"github.com/pgogate/pgogate/internal/isa/x86"
 	"github.com/pgogate/pgogate/internal/tracer"
@@ -60,7 +60,7 @@ func tracedBranches(t *testing.T, binary string) branches {
 	t.Helper()
 	result := trace(t, exec.Command(binary), tracer.Options{})
 	require.Zero(t, result.Status)
-	f, err := input.Open(result.Profile)
+	f, err := fileio.Open(result.Profile)
 	require.NoError(t, err)
 	defer f.Close()
 	var p branch.Set

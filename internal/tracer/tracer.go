@@ -19,13 +19,13 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/pgogate/pgogate/internal/atomicfile"
 	"github.com/pgogate/pgogate/internal/branch"
+	"github.com/pgogate/pgogate/internal/fileio"
+	"github.com/pgogate/pgogate/internal/fileio/atomicfile"
 	"github.com/pgogate/pgogate/internal/format/callgrind"
 	"github.com/pgogate/pgogate/internal/format/pin"
 	"github.com/pgogate/pgogate/internal/format/preagg"
 	"github.com/pgogate/pgogate/internal/format/stamp"
-	"github.com/pgogate/pgogate/internal/input"
 	"github.com/pgogate/pgogate/internal/tracer/supervise"
 )
 
@@ -90,13 +90,13 @@ func Run(cmd *exec.Cmd, options Options) (*Result, error) {
 
 // checkBinary catches the commonest mistake, which is to name a script.
 func checkBinary(path string) error {
-	f, err := input.Open(path)
+	f, err := fileio.Open(path)
 	if err != nil {
 		return err
 	}
 	defer f.Close()
 	if strings.HasPrefix(string(f.Head()), "#!") {
-		return input.Errorf(path, "found a script, want an x86-64 ELF binary").Hint("name the program to trace with --binary")
+		return fileio.Errorf(path, "found a script, want an x86-64 ELF binary").Hint("name the program to trace with --binary")
 	}
 	return nil
 }
@@ -105,13 +105,13 @@ func checkBinary(path string) error {
 func checkOutputs(r *Result, inputs ...string) error {
 	probe, err := os.CreateTemp(filepath.Dir(r.Trace), ".pgogate")
 	if err != nil {
-		return input.Errorf(r.Trace, "cannot be written: %v", errors.Unwrap(err)).Hint("give a prefix in a folder that exists and is writable")
+		return fileio.Errorf(r.Trace, "cannot be written: %v", errors.Unwrap(err)).Hint("give a prefix in a folder that exists and is writable")
 	}
 	return errors.Join(probe.Close(), os.Remove(probe.Name()), atomicfile.Distinct([]string{r.Trace, r.Profile}, inputs))
 }
 
 func explain(err error, binary, prefix string, args []string) error {
-	if errors.As(err, new(*input.Error)) {
+	if errors.As(err, new(*fileio.Error)) {
 		return err
 	}
 	if !errors.As(err, new(*supervise.Refusal)) {

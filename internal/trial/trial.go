@@ -20,10 +20,10 @@ import (
 	"slices"
 	"syscall"
 
+	"github.com/pgogate/pgogate/internal/binary/elfbin"
 	"github.com/pgogate/pgogate/internal/diff"
 	"github.com/pgogate/pgogate/internal/format/callgrind"
 	"github.com/pgogate/pgogate/internal/format/stamp"
-	"github.com/pgogate/pgogate/internal/program/elfbin"
 	"github.com/pgogate/pgogate/internal/text"
 	"github.com/pgogate/pgogate/internal/tracer"
 	"github.com/pgogate/pgogate/internal/tracer/supervise"

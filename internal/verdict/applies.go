@@ -5,12 +5,12 @@ import (
 
 	"github.com/pgogate/pgogate/internal/baseline"
 	"github.com/pgogate/pgogate/internal/changes"
-	"github.com/pgogate/pgogate/internal/input"
+	"github.com/pgogate/pgogate/internal/fileio"
 	"github.com/pgogate/pgogate/internal/metric"
 )
 
 // checkMeasured returns an error if a gated metric has no value, or nothing to judge.
-func checkMeasured(s *changes.Set) *input.Error {
+func checkMeasured(s *changes.Set) *fileio.Error {
 	for _, r := range s.Base.AllRules() {
 		if !r.Gated() {
 			continue

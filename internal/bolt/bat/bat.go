@@ -20,8 +20,8 @@ import (
 	"iter"
 	"sort"
 
-	"github.com/pgogate/pgogate/internal/input"
-	"github.com/pgogate/pgogate/internal/program/elfbin"
+	"github.com/pgogate/pgogate/internal/binary/elfbin"
+	"github.com/pgogate/pgogate/internal/fileio"
 )
 
 // Section is the name of the note.
@@ -54,7 +54,7 @@ func Read(binary *elfbin.File) (Table, error) {
 		return nil, err
 	}
 	table := parse(c)
-	var fault *input.Error
+	var fault *fileio.Error
 	if errors.As(c.Err(), &fault) {
 		return nil, fault.Hint("the table is damaged, or in the layout of another BOLT than 22: use the perf2bolt of that version")
 	}
@@ -64,12 +64,12 @@ func Read(binary *elfbin.File) (Table, error) {
 const hashSize = 8
 
 type parser struct {
-	*input.Cursor
+	*fileio.Cursor
 	table Table
 	addr  uint64 // the latest
 }
 
-func parse(c *input.Cursor) Table {
+func parse(c *fileio.Cursor) Table {
 	nameSize := uint64(c.U32())
 	size := uint64(c.U32())
 	c.U32() // the note's type

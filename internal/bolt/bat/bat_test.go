@@ -10,7 +10,7 @@ import (
 
 	"github.com/pgogate/pgogate/internal/bolt/bat"
 	"github.com/pgogate/pgogate/internal/elftest"
-	"github.com/pgogate/pgogate/internal/input"
+	"github.com/pgogate/pgogate/internal/fileio"
 )
 
 const hash = "1111111111111111"
@@ -67,7 +67,7 @@ func FuzzRead(f *testing.F) {
 	f.Fuzz(func(t *testing.T, content []byte) {
 		table, err := read(t, content)
 		if err != nil {
-			require.ErrorAs(t, err, new(*input.Error))
+			require.ErrorAs(t, err, new(*fileio.Error))
 		}
 		for _, fn := range table {
 			require.Contains(t, table, fn.Parent)

@@ -6,14 +6,14 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/pgogate/pgogate/internal/binary/cfg"
+	"github.com/pgogate/pgogate/internal/binary/elfbin"
 	"github.com/pgogate/pgogate/internal/bolt"
 	"github.com/pgogate/pgogate/internal/bolt/graph"
 	"github.com/pgogate/pgogate/internal/elftest"
+	"github.com/pgogate/pgogate/internal/fileio"
 	"github.com/pgogate/pgogate/internal/fixturetest"
 	"github.com/pgogate/pgogate/internal/format"
-	"github.com/pgogate/pgogate/internal/input"
-	"github.com/pgogate/pgogate/internal/program/cfg"
-	"github.com/pgogate/pgogate/internal/program/elfbin"
 )
 
 // Fixture opens a binary of package fixtures.
@@ -45,7 +45,7 @@ func view(t testing.TB, code *cfg.Program) *graph.Binary {
 // Parse reads a profile in any of BOLT's formats.
 func Parse[T string | []byte](t testing.TB, content T) *format.Branches {
 	t.Helper()
-	f, err := input.FromBytes("profile", []byte(content))
+	f, err := fileio.FromBytes("profile", []byte(content))
 	require.NoError(t, err)
 	data := &format.Branches{}
 	require.NoError(t, data.Add(f, func() *elfbin.File { return nil }))

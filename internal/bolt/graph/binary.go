@@ -13,11 +13,11 @@ import (
 	"sort"
 	"strings"
 
-	"github.com/pgogate/pgogate/internal/input"
+	"github.com/pgogate/pgogate/internal/binary/alias"
+	"github.com/pgogate/pgogate/internal/binary/cfg"
+	"github.com/pgogate/pgogate/internal/binary/elfbin"
+	"github.com/pgogate/pgogate/internal/fileio"
 	"github.com/pgogate/pgogate/internal/isa/x86"
-	"github.com/pgogate/pgogate/internal/program/alias"
-	"github.com/pgogate/pgogate/internal/program/cfg"
-	"github.com/pgogate/pgogate/internal/program/elfbin"
 )
 
 // None stands for no function, block or edge.
@@ -76,10 +76,10 @@ func (f *Func) end() uint64 { return f.Addr + uint64(f.Size) }
 // New lists the functions of a 64-bit program.
 func New(p *cfg.Program) (*Binary, error) {
 	if p.Arch == x86.Mode32 {
-		return nil, input.Errorf(p.Path, "found a 32-bit program, want x86-64, the only x86 that BOLT reads")
+		return nil, fileio.Errorf(p.Path, "found a 32-bit program, want x86-64, the only x86 that BOLT reads")
 	}
 	if p.Arch != x86.Mode64 {
-		return nil, input.Errorf(p.Path, "found a program for %s, want x86-64: pgogate has BOLT's view of no other", p.Arch.Name()).
+		return nil, fileio.Errorf(p.Path, "found a program for %s, want x86-64: pgogate has BOLT's view of no other", p.Arch.Name()).
 			Hint("use llvm-bolt and perf2bolt for BOLT's reports and formats; the `flow.` metrics take perf.data or a pre-aggregated profile")
 	}
 	b := &Binary{

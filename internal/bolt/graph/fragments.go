@@ -4,8 +4,8 @@ import (
 	"debug/elf"
 	"slices"
 
-	"github.com/pgogate/pgogate/internal/program/alias"
-	"github.com/pgogate/pgogate/internal/program/elfbin"
+	"github.com/pgogate/pgogate/internal/binary/alias"
+	"github.com/pgogate/pgogate/internal/binary/elfbin"
 	"github.com/pgogate/pgogate/internal/symbol"
 )
 

@@ -3,7 +3,7 @@ package graph
 import (
 	"slices"
 
-	"github.com/pgogate/pgogate/internal/program/cfg"
+	"github.com/pgogate/pgogate/internal/binary/cfg"
 )
 
 // A Graph is a function's blocks and edges. A block's number is its index, and so is an edge's.

@@ -11,10 +11,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/pgogate/pgogate/internal/binary/alias"
 	"github.com/pgogate/pgogate/internal/bolt/bolttest"
 	"github.com/pgogate/pgogate/internal/bolt/graph"
 	"github.com/pgogate/pgogate/internal/elftest"
-	"github.com/pgogate/pgogate/internal/program/alias"
 )
 
 var fn = elftest.Fn

@@ -3,8 +3,8 @@ package graph
 import (
 	"slices"
 
+	"github.com/pgogate/pgogate/internal/binary/cfg"
 	"github.com/pgogate/pgogate/internal/bolt/jumptable"
-	"github.com/pgogate/pgogate/internal/program/cfg"
 )
 
 // classifyJumps decides where each indirect jump goes, now that blocks exist. It

@@ -4,7 +4,7 @@ import (
 	"debug/elf"
 	"strings"
 
-	"github.com/pgogate/pgogate/internal/program/alias"
+	"github.com/pgogate/pgogate/internal/binary/alias"
 )
 
 // Names returns the name under which perf2bolt writes each function that is wanted.

@@ -1,6 +1,6 @@
 package graph
 
-import "github.com/pgogate/pgogate/internal/program/alias"
+import "github.com/pgogate/pgogate/internal/binary/alias"
 
 // addPLT makes a function of each part of a PLT. It notes the resolvers of those that have no name yet.
 func (b *Binary) addPLT(source int32, slots []alias.Slot, resolvers map[int32]uint64) {

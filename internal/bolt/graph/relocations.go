@@ -3,7 +3,7 @@ package graph
 import (
 	"debug/elf"
 
-	"github.com/pgogate/pgogate/internal/program/elfbin"
+	"github.com/pgogate/pgogate/internal/binary/elfbin"
 )
 
 // applyRelocations finds the absolute addresses inside functions that code and data hold.

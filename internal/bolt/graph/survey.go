@@ -4,10 +4,10 @@ import (
 	"debug/elf"
 	"slices"
 
+	"github.com/pgogate/pgogate/internal/binary/cfg"
 	"github.com/pgogate/pgogate/internal/bolt/jumptable"
 	"github.com/pgogate/pgogate/internal/isa"
 	"github.com/pgogate/pgogate/internal/isa/x86"
-	"github.com/pgogate/pgogate/internal/program/cfg"
 )
 
 // A survey is what is known of a function before its blocks are.

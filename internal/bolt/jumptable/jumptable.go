@@ -5,9 +5,9 @@ import (
 	"encoding/binary"
 	"iter"
 
+	"github.com/pgogate/pgogate/internal/binary/cfg"
 	"github.com/pgogate/pgogate/internal/isa"
 	"github.com/pgogate/pgogate/internal/isa/x86"
-	"github.com/pgogate/pgogate/internal/program/cfg"
 )
 
 // A Form is the way in which an indirect jump comes by its target.

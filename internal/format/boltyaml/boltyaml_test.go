@@ -8,12 +8,12 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/pgogate/pgogate/internal/fileio"
 	"github.com/pgogate/pgogate/internal/fixturetest"
-	"github.com/pgogate/pgogate/internal/input"
 )
 
 func read(content string) ([]*File, error) {
-	f, err := input.FromBytes("p", []byte(content))
+	f, err := fileio.FromBytes("p", []byte(content))
 	if err != nil {
 		return nil, err
 	}

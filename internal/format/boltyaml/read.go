@@ -3,7 +3,7 @@ package boltyaml
 import (
 	"strings"
 
-	"github.com/pgogate/pgogate/internal/input"
+	"github.com/pgogate/pgogate/internal/fileio"
 )
 
 // The keys of each mapping. The required ones come first.
@@ -17,7 +17,7 @@ var (
 )
 
 // Read reads a file's profiles. There are several if files were joined with cat.
-func Read(f *input.File) ([]*File, error) {
+func Read(f *fileio.File) ([]*File, error) {
 	r := reader{scanner: scanner{Lines: f.Lines()}}
 	var profiles []*File
 	for r.skip(0); r.Err() == nil && (len(r.rest) > 0 || len(profiles) == 0); {

@@ -5,14 +5,14 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/pgogate/pgogate/internal/input"
+	"github.com/pgogate/pgogate/internal/fileio"
 )
 
 // A scanner reads the part of YAML that profiles are written in: mappings and
 // sequences, by indentation or in brackets, and scalars of one line. It streams,
 // where a general parser would hold a tree of some fifty times the file's size.
 type scanner struct {
-	*input.Lines
+	*fileio.Lines
 	rest     []byte // of the current line; empty only at the end
 	brackets int    // how many are open
 }
@@ -65,7 +65,7 @@ func (s *scanner) accept(c byte) bool {
 func (s *scanner) unexpected(want string) {
 	found := "the end of the file"
 	if len(s.rest) > 0 {
-		found = input.Quote(s.rest)
+		found = fileio.Quote(s.rest)
 	}
 	s.Fail("found %s, want %s", found, want).Hint(damaged)
 }
@@ -212,9 +212,9 @@ func (s *scanner) word() (word []byte, length int) {
 // number reads a whole number, decimal or hexadecimal, of at most the given bits.
 func (s *scanner) number(bits int) uint64 {
 	field, length := s.word()
-	n, ok := input.ParseCount(field)
+	n, ok := fileio.ParseCount(field)
 	if len(field) > 2 && field[1]|0x20 == 'x' {
-		n, ok = input.ParseHex(field)
+		n, ok = fileio.ParseHex(field)
 	}
 	if !ok || n>>bits != 0 {
 		s.unexpected("a whole number from 0 to 2^" + strconv.Itoa(bits) + "-1")

@@ -18,7 +18,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pgogate/pgogate/internal/input"
+	"github.com/pgogate/pgogate/internal/fileio"
 	"github.com/pgogate/pgogate/internal/text"
 )
 
@@ -60,7 +60,7 @@ type Target struct {
 }
 
 // Read returns a file's objects in the order of their paths. The sum of all counts fits 64 bits.
-func Read(f *input.File) ([]*Object, error) {
+func Read(f *fileio.File) ([]*Object, error) {
 	r := reader{Lines: f.Lines(), objects: map[string]*Object{}, targets: map[edge]int{}, names: map[string]string{}}
 	for r.Scan() {
 		r.read(bytes.TrimSpace(r.Line()))
@@ -70,7 +70,7 @@ func Read(f *input.File) ([]*Object, error) {
 	case !r.complete:
 		r.Fail(`the file ends without its "totals:" line`).Hint("it is cut off, or valgrind was killed: record it again")
 	case !r.hasJumps:
-		return nil, input.Errorf(f.Path, "found no jumps, so it was recorded without --collect-jumps=yes").Hint("%s", Remedy)
+		return nil, fileio.Errorf(f.Path, "found no jumps, so it was recorded without --collect-jumps=yes").Hint("%s", Remedy)
 	}
 	objects := slices.SortedFunc(maps.Values(r.objects), func(a, b *Object) int { return strings.Compare(a.Path, b.Path) })
 	return objects, r.Err()

@@ -7,11 +7,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/pgogate/pgogate/internal/input"
+	"github.com/pgogate/pgogate/internal/fileio"
 )
 
 func read(text string) ([]*Object, error) {
-	f, err := input.FromBytes("t.out", []byte(text))
+	f, err := fileio.FromBytes("t.out", []byte(text))
 	if err != nil {
 		return nil, err
 	}

@@ -5,11 +5,11 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/pgogate/pgogate/internal/input"
+	"github.com/pgogate/pgogate/internal/fileio"
 )
 
 type reader struct {
-	*input.Lines
+	*fileio.Lines
 	objects map[string]*Object
 	targets map[edge]int      // positions in Targets
 	names   map[string]string // of objects, by number
@@ -61,7 +61,7 @@ func (r *reader) header(key string, words [][]byte) {
 	case "events":
 		r.irColumn = index("Ir") + 1
 		if r.irColumn == 0 {
-			r.Fail("found %s, want the event Ir", input.Quote(r.Line())).Hint("%s", Remedy)
+			r.Fail("found %s, want the event Ir", fileio.Quote(r.Line())).Hint("%s", Remedy)
 		}
 	case "totals":
 		r.complete = true
@@ -78,14 +78,14 @@ func (r *reader) directive(key string, value []byte) {
 		r.transfer(key, bytes.Fields(value))
 	case "fn", "cfn", "jfn", "fl", "fi", "fe", "cfi", "cfl", "jfi", "frfn", "rec":
 	default:
-		r.Fail("found the key %s, want one that callgrind writes", input.Quote(key)).Hint("%s", Remedy)
+		r.Fail("found the key %s, want one that callgrind writes", fileio.Quote(key)).Hint("%s", Remedy)
 	}
 }
 
 // name resolves "name", "(number) name" or "(number)".
 func (r *reader) name(value []byte) string {
 	number, rest, closed := bytes.Cut(value, []byte(")"))
-	if _, numbered := input.ParseCount(bytes.TrimPrefix(number, []byte("("))); !closed || !numbered {
+	if _, numbered := fileio.ParseCount(bytes.TrimPrefix(number, []byte("("))); !closed || !numbered {
 		return string(value)
 	}
 	key := string(number)
@@ -95,7 +95,7 @@ func (r *reader) name(value []byte) string {
 	}
 	known, ok := r.names[key]
 	if !ok {
-		r.Fail("found %s, which no earlier line defines", input.Quote(value)).Hint("lines are missing: record it again")
+		r.Fail("found %s, which no earlier line defines", fileio.Quote(value)).Hint("lines are missing: record it again")
 	}
 	return known
 }

@@ -7,12 +7,12 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/pgogate/pgogate/internal/fileio"
 	"github.com/pgogate/pgogate/internal/fixturetest"
-	"github.com/pgogate/pgogate/internal/input"
 )
 
 func read(content []byte) (*File, error) {
-	f, err := input.FromBytes("p", content)
+	f, err := fileio.FromBytes("p", content)
 	if err != nil {
 		return nil, err
 	}

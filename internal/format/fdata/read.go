@@ -4,14 +4,14 @@ import (
 	"bytes"
 	"slices"
 
-	"github.com/pgogate/pgogate/internal/input"
+	"github.com/pgogate/pgogate/internal/fileio"
 )
 
 // maxEvents bounds the event names that are kept.
 const maxEvents = 64
 
 // Read adds a file's lines to the profile.
-func (p *File) Read(f *input.File) error {
+func (p *File) Read(f *fileio.File) error {
 	if p.names == nil {
 		p.names = map[string]int32{}
 		p.lines = map[[2]Place]int32{}
@@ -24,7 +24,7 @@ func (p *File) Read(f *input.File) error {
 }
 
 type reader struct {
-	*input.Lines
+	*fileio.Lines
 	profile  *File
 	sampled  bool // this file said so
 	lastName int32
@@ -109,7 +109,7 @@ func (r *reader) place(w [][]byte) Place {
 	case "1", "2":
 		at.Name = r.name(w[1])
 	default:
-		r.Fail("a place's kind is %s, want 0, 1 or 2", input.Quote(w[0])).Hint("the line is damaged: write the file again")
+		r.Fail("a place's kind is %s, want 0, 1 or 2", fileio.Quote(w[0])).Hint("the line is damaged: write the file again")
 	}
 	return at
 }

@@ -10,7 +10,7 @@
 package gcda
 
 import (
-	"github.com/pgogate/pgogate/internal/input"
+	"github.com/pgogate/pgogate/internal/fileio"
 )
 
 // A File holds the counts of one object.
@@ -48,12 +48,12 @@ const (
 var zeros [mostZeros]uint64
 
 // Read reads a file.
-func Read(f *input.File) (*File, error) {
+func Read(f *fileio.File) (*File, error) {
 	data, err := f.Bytes()
 	if err != nil {
 		return nil, err
 	}
-	c := input.NewCursor(f.Path, "", data)
+	c := fileio.NewCursor(f.Path, "", data)
 	file := &File{Path: f.Path}
 	c.U32() // the magic number
 	file.Major = readVersion(c)
@@ -74,21 +74,21 @@ func Read(f *input.File) (*File, error) {
 }
 
 // readVersion reads a word such as "B22*", for 12.2, and returns the major version.
-func readVersion(c *input.Cursor) int {
+func readVersion(c *fileio.Cursor) int {
 	word := c.U32()
 	tens, ones := int(word>>24)-'A', int(word>>16&0xff)-'0'
 	if major := 10*tens + ones; tens >= 0 && tens < 26 && ones >= 0 && ones <= 9 && major >= oldestMajor {
 		return major
 	}
 	text := []byte{byte(word >> 24), byte(word >> 16), byte(word >> 8), byte(word)}
-	c.Fail("found the version %s, want that of GCC %d or later", input.Quote(text), oldestMajor).
+	c.Fail("found the version %s, want that of GCC %d or later", fileio.Quote(text), oldestMajor).
 		Hint("train with a newer GCC; AutoFDO's .gcov files and clang's --coverage are not read")
 	return 0
 }
 
 // A reader adds records to a file.
 type reader struct {
-	*input.Cursor
+	*fileio.Cursor
 	file    *File
 	leftOut int64 // counters, so far
 }

@@ -15,9 +15,9 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"github.com/pgogate/pgogate/internal/fileio"
 	"github.com/pgogate/pgogate/internal/fixturetest"
 	"github.com/pgogate/pgogate/internal/format/gcda"
-	"github.com/pgogate/pgogate/internal/input"
 )
 
 func fixture(folder string) string {
@@ -31,7 +31,7 @@ func content(t testing.TB, folder string) []byte {
 }
 
 func read(data []byte) (*gcda.File, error) {
-	f, err := input.FromBytes("x.gcda", data)
+	f, err := fileio.FromBytes("x.gcda", data)
 	if err != nil {
 		return nil, err
 	}
@@ -184,7 +184,7 @@ func FuzzRead(f *testing.F) {
 			return
 		}
 		if _, err := read(append([]byte(magic), data...)); err != nil {
-			require.ErrorAs(t, err, new(*input.Error))
+			require.ErrorAs(t, err, new(*fileio.Error))
 		}
 	})
 }

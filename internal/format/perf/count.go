@@ -1,8 +1,8 @@
 package perf
 
 import (
+	"github.com/pgogate/pgogate/internal/binary/elfbin"
 	"github.com/pgogate/pgogate/internal/branch"
-	"github.com/pgogate/pgogate/internal/program/elfbin"
 )
 
 // A sample is one interruption of a process.

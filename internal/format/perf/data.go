@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pgogate/pgogate/internal/input"
-	"github.com/pgogate/pgogate/internal/program/elfbin"
+	"github.com/pgogate/pgogate/internal/binary/elfbin"
+	"github.com/pgogate/pgogate/internal/fileio"
 )
 
 // errNoBinary ends reading when the binary cannot be opened, which whoever opened it reports.
@@ -21,7 +21,7 @@ var errNoBinary = errors.New("a perf recording needs its binary")
 // perf writes one processor's records after another's, so a sample can come before the mapping
 // that it lies in. A regular file is therefore read twice: for its mappings, then for its samples.
 // In a stream, each sample waits until perf's rounds show that all earlier records have come.
-func ReadData(f *input.File, binary func() *elfbin.File) (*Recording, error) {
+func ReadData(f *fileio.File, binary func() *elfbin.File) (*Recording, error) {
 	h, err := parseHeader(f.Path, f.Head())
 	if err != nil {
 		return nil, err
@@ -184,8 +184,8 @@ func (r *dataReader) finish() (*Recording, error) {
 	}
 	binary := r.counter.binary
 	if r.architecture != "" && family(r.architecture) != family(binary.Arch.Name()) {
-		return nil, input.Errorf(r.path, "found a recording from a machine of the kind %s, want %s, which %s is built for",
-			input.Quote(r.architecture), binary.Arch.Name(), binary.Path).Hint("pass the binary that ran")
+		return nil, fileio.Errorf(r.path, "found a recording from a machine of the kind %s, want %s, which %s is built for",
+			fileio.Quote(r.architecture), binary.Arch.Name(), binary.Path).Hint("pass the binary that ran")
 	}
 	r.counter.Lost = max(r.lostRecords, r.lostSamples)
 	recording, err := r.counter.finish(r.path)

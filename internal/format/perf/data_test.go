@@ -14,12 +14,12 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/pgogate/pgogate/internal/binary/elfbin"
 	"github.com/pgogate/pgogate/internal/branch"
+	"github.com/pgogate/pgogate/internal/fileio"
 	"github.com/pgogate/pgogate/internal/fixturetest"
 	"github.com/pgogate/pgogate/internal/format/perf"
 	"github.com/pgogate/pgogate/internal/format/perf/perftest"
-	"github.com/pgogate/pgogate/internal/input"
-	"github.com/pgogate/pgogate/internal/program/elfbin"
 )
 
 // The fixture pack is position-independent, with code from 0x1e00 that starts at file offset 0xe00.
@@ -38,16 +38,16 @@ func openFixture(t testing.TB, name string) *elfbin.File {
 	return file
 }
 
-func read(f *input.File, file *elfbin.File) (*perf.Recording, error) {
+func read(f *fileio.File, file *elfbin.File) (*perf.Recording, error) {
 	defer f.Close()
-	if f.Kind == input.PerfData {
+	if f.Kind == fileio.PerfData {
 		return perf.ReadData(f, func() *elfbin.File { return file })
 	}
 	return perf.ReadScript(f, func() *elfbin.File { return file })
 }
 
 func readStream(data []byte, file *elfbin.File) (*perf.Recording, error) {
-	f, err := input.FromBytes("p", data)
+	f, err := fileio.FromBytes("p", data)
 	if err != nil {
 		return nil, err
 	}
@@ -63,7 +63,7 @@ func readFile(t testing.TB, data []byte, file *elfbin.File) (*perf.Recording, er
 
 func readPath(t testing.TB, path string, file *elfbin.File) (*perf.Recording, error) {
 	t.Helper()
-	f, err := input.Open(perf.FileOf(path))
+	f, err := fileio.Open(perf.FileOf(path))
 	require.NoError(t, err)
 	return read(f, file)
 }
@@ -356,7 +356,7 @@ func TestUnfinishedFilesAreRefused(t *testing.T) {
 func requireSound(t *testing.T, got *perf.Recording, err error) {
 	t.Helper()
 	if err != nil {
-		require.ErrorAs(t, err, new(*input.Error))
+		require.ErrorAs(t, err, new(*fileio.Error))
 		return
 	}
 	require.LessOrEqual(t, got.InBinary, got.Taken)
@@ -375,7 +375,7 @@ func FuzzReadData(f *testing.F) {
 		got, err := readStream(data, pack)
 		requireSound(t, got, err)
 		require.NoError(t, os.WriteFile(path, data, 0o600))
-		if file, err := input.Open(path); err == nil {
+		if file, err := fileio.Open(path); err == nil {
 			got, err = read(file, pack)
 			requireSound(t, got, err)
 		}

@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/pgogate/pgogate/internal/input"
+	"github.com/pgogate/pgogate/internal/fileio"
 )
 
 // headName is the file of a directory of recordings that has the header. The records of
@@ -32,7 +32,7 @@ func partsBeside(head string) ([]string, error) {
 	count := 0
 	for _, entry := range entries {
 		digits, isPart := strings.CutPrefix(entry.Name(), headName+".")
-		if _, isNumber := input.ParseCount([]byte(digits)); isPart && isNumber {
+		if _, isNumber := fileio.ParseCount([]byte(digits)); isPart && isNumber {
 			count++
 		}
 	}
@@ -48,7 +48,7 @@ func partsBeside(head string) ([]string, error) {
 func scanPart(path string, visit func(record) error) error {
 	part, err := os.Open(path)
 	if err != nil {
-		return input.Errorf(path, "cannot open this part of a directory of recordings").Hint("copy the whole directory")
+		return fileio.Errorf(path, "cannot open this part of a directory of recordings").Hint("copy the whole directory")
 	}
 	defer func() { _ = part.Close() }()
 	return newScanner(path, part, 0).each(visit)

@@ -3,7 +3,7 @@ package perf
 import (
 	"bytes"
 
-	"github.com/pgogate/pgogate/internal/input"
+	"github.com/pgogate/pgogate/internal/fileio"
 )
 
 // parseStack reads the entries on a line into r.stack, and returns what comes before the first.
@@ -22,7 +22,7 @@ func (r *scriptReader) parseStack(line []byte) (prefix []byte, found bool) {
 		case ok:
 			r.stack = append(r.stack, e)
 		case rest[0] == '0' && len(r.stack) > 0:
-			r.Fail("found %s among the branches, want 0xFROM/0xTO", input.Quote(rest)).Hint("the line is cut off or damaged: print it again")
+			r.Fail("found %s among the branches, want 0xFROM/0xTO", fileio.Quote(rest)).Hint("the line is cut off or damaged: print it again")
 		}
 		rest = skipColumn(after)
 	}
@@ -61,7 +61,7 @@ func cutAddress(text []byte) (addr uint64, rest []byte, ok bool) {
 	for end < len(text) && text[end] > '/' { // which ends at a slash, a bracket or a blank
 		end++
 	}
-	addr, ok = input.ParseHex(text[:end])
+	addr, ok = fileio.ParseHex(text[:end])
 	rest = text[end:]
 	if len(rest) > 0 && rest[0] == '(' {
 		closing := bytes.Index(rest, []byte(")/"))

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/pgogate/pgogate/internal/branch"
-	"github.com/pgogate/pgogate/internal/input"
+	"github.com/pgogate/pgogate/internal/fileio"
 	"github.com/pgogate/pgogate/internal/text"
 )
 
@@ -36,7 +36,7 @@ func (c *counter) finish(path string) (*Recording, error) {
 		return nil, c.whyEmpty(path, matching)
 	}
 	if c.stacks > 0 && !slices.ContainsFunc(r.Records, func(t branch.Record) bool { return t.HasRun() }) {
-		return nil, input.Errorf(path, "found only one branch in each stack, want the runs between several").Hint(recordStacks)
+		return nil, fileio.Errorf(path, "found only one branch in each stack, want the runs between several").Hint(recordStacks)
 	}
 	c.addForeignRuns(r, matching)
 	return r, nil
@@ -71,21 +71,21 @@ func (c *counter) whyEmpty(path string, matching []*mappedFile) error {
 	otherBuilds := c.filter(c.hasItsName)
 	switch {
 	case c.Taken == 0:
-		return input.Errorf(path, "found no samples").Hint("check that the recorded run did some work, and that perf can count the event")
+		return fileio.Errorf(path, "found no samples").Hint("check that the recorded run did some work, and that perf can count the event")
 	case len(matching) == 0 && len(otherBuilds) > 0:
 		f := otherBuilds[0]
-		return input.Errorf(path, "this is a recording of another build: it has %s with build-id %x, and %s has %s",
+		return fileio.Errorf(path, "this is a recording of another build: it has %s with build-id %x, and %s has %s",
 			text.Printable(f.path), c.idsOf(f)[0], binary.Path, describeID(binary.BuildID)).Hint("record it again from this very build")
 	case len(matching) == 0:
-		return input.Errorf(path, "none of its %s lies in a file with the name or the build-id of %s%s", text.Plural(c.Taken, "sample"), binary.Path, elsewhere).
+		return fileio.Errorf(path, "none of its %s lies in a file with the name or the build-id of %s%s", text.Plural(c.Taken, "sample"), binary.Path, elsewhere).
 			Hint("pass the binary that ran; if it has no build-id in the recording, give it the name that it had then")
 	case c.stacks > 0 && c.entries == 0:
-		return input.Errorf(path, "found %d samples whose branch stacks are all empty", c.Taken).
+		return fileio.Errorf(path, "found %d samples whose branch stacks are all empty", c.Taken).
 			Hint("the machine hides its branch records, as most virtual ones do: record on another, or use `pgogate trace`")
 	case c.stacks > 0:
-		return input.Errorf(path, "found no branch of %s in %d samples%s", binary.Path, c.Taken, elsewhere).Hint("%s, for long enough", recordStacks)
+		return fileio.Errorf(path, "found no branch of %s in %d samples%s", binary.Path, c.Taken, elsewhere).Hint("%s, for long enough", recordStacks)
 	}
-	return input.Errorf(path, "found none of its %s in %s%s", text.Plural(c.Taken, "sample"), binary.Path, elsewhere).Hint("record for longer, or sample more often")
+	return fileio.Errorf(path, "found none of its %s in %s%s", text.Plural(c.Taken, "sample"), binary.Path, elsewhere).Hint("record for longer, or sample more often")
 }
 
 func describeID(id []byte) string {

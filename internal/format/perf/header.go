@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pgogate/pgogate/internal/input"
+	"github.com/pgogate/pgogate/internal/fileio"
 )
 
 const (
@@ -43,7 +43,7 @@ func (h *header) has(feature int) bool { return h.features[feature/8]>>(feature%
 // parseHeader reads the start of a file. It returns nil for pipe mode, where all comes in records.
 func parseHeader(path string, head []byte) (*header, error) {
 	if !bytes.HasPrefix(head, []byte(magic)) {
-		return nil, input.Errorf(path, "found perf.data from a big-endian machine or from before Linux 3.4, want one that starts with %s", magic).Hint(printStacks)
+		return nil, fileio.Errorf(path, "found perf.data from a big-endian machine or from before Linux 3.4, want one that starts with %s", magic).Hint(printStacks)
 	}
 	size := wordAt(head, 8)
 	if size == pipeHeaderSize {
@@ -58,7 +58,7 @@ func parseHeader(path string, head []byte) (*header, error) {
 	h := &header{attrSize: le.Uint64(head[16:]), attrs: sectionAt(head[24:]), data: sectionAt(head[40:]), features: [32]byte(head[72:])}
 	switch {
 	case h.data.size == 0:
-		return nil, input.Errorf(path, "found a recording that was never finished: perf was killed, or is still running").
+		return nil, fileio.Errorf(path, "found a recording that was never finished: perf was killed, or is still running").
 			Hint("record it again, and stop perf with SIGINT or let the program end")
 	case h.data.offset < fileHeaderSize, (h.data.offset|h.data.size)>>62 != 0:
 		return nil, corrupt(path, 40, "found %d bytes of data at offset %#x", h.data.size, h.data.offset)
@@ -179,7 +179,7 @@ func (m *metadata) addFeature(path string, feature uint64, data []byte) error {
 	if len(data) == 0 {
 		return nil
 	}
-	c := input.NewCursor(path, fmt.Sprint("feature ", feature), data)
+	c := fileio.NewCursor(path, fmt.Sprint("feature ", feature), data)
 	text := func() string { return cString(c.Bytes(uint64(c.U32()))) }
 	switch feature {
 	case featureBuildIDs:

@@ -4,7 +4,7 @@ import (
 	"debug/elf"
 	"slices"
 
-	"github.com/pgogate/pgogate/internal/program/elfbin"
+	"github.com/pgogate/pgogate/internal/binary/elfbin"
 )
 
 // anyProcess stands for the process of a sample that does not name one. It has everyone's mappings.

@@ -1,7 +1,7 @@
 package perf
 
 import (
-	"github.com/pgogate/pgogate/internal/input"
+	"github.com/pgogate/pgogate/internal/fileio"
 )
 
 // leastBody holds, by a record's type, the size of the fields that are read from it.
@@ -109,7 +109,7 @@ func (r *dataReader) checkFilters() error {
 	if filter == "" {
 		return nil
 	}
-	return input.Errorf(r.path, "found %s, want stacks of all taken branches", filter).Hint(recordStacks)
+	return fileio.Errorf(r.path, "found %s, want stacks of all taken branches", filter).Hint(recordStacks)
 }
 
 // checkTrace refuses a hardware trace, which holds packets that only perf can decode.
@@ -133,5 +133,5 @@ func (r *dataReader) checkTrace(kind uint32) error {
 		found = "Arm SPE samples, which have no runs between their branches"
 		remedy = "turn them into fdata with `perf2bolt --spe`, or on a processor with BRBE " + recordStacks
 	}
-	return input.Errorf(r.path, "found %s, want branch stacks or plain samples", found).Hint("%s", remedy)
+	return fileio.Errorf(r.path, "found %s, want branch stacks or plain samples", found).Hint("%s", remedy)
 }

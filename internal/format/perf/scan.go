@@ -9,7 +9,7 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
-	"github.com/pgogate/pgogate/internal/input"
+	"github.com/pgogate/pgogate/internal/fileio"
 )
 
 // The types of record that matter here.
@@ -44,8 +44,8 @@ type record struct {
 }
 
 // corrupt returns the error for damage at an offset.
-func corrupt(path string, offset int64, format string, args ...any) *input.Error {
-	return input.Errorf(path, "offset %#x: %s", offset, fmt.Sprintf(format, args...)).
+func corrupt(path string, offset int64, format string, args ...any) *fileio.Error {
+	return fileio.Errorf(path, "offset %#x: %s", offset, fmt.Sprintf(format, args...)).
 		Hint("the recording is cut off or corrupt: copy or record it again")
 }
 
@@ -88,7 +88,7 @@ func (s *scanner) next() (record, error) {
 }
 
 func (s *scanner) failed(err error) error {
-	var known *input.Error
+	var known *fileio.Error
 	if errors.As(err, &known) {
 		return known
 	}

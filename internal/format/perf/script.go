@@ -8,10 +8,10 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/pgogate/pgogate/internal/binary/elfbin"
 	"github.com/pgogate/pgogate/internal/branch"
-	"github.com/pgogate/pgogate/internal/input"
+	"github.com/pgogate/pgogate/internal/fileio"
 	"github.com/pgogate/pgogate/internal/lazy"
-	"github.com/pgogate/pgogate/internal/program/elfbin"
 )
 
 // ReadScript reads the text that `perf script` prints. Binary returns nil if the binary cannot be opened.
@@ -26,7 +26,7 @@ import (
 //
 // With call chains, the frames and then the stack have lines of their own. As for llvm-profgen,
 // a number on a line by itself says how often the next stack came, and // starts a comment.
-func ReadScript(f *input.File, binary func() *elfbin.File) (*Recording, error) {
+func ReadScript(f *fileio.File, binary func() *elfbin.File) (*Recording, error) {
 	file := binary()
 	if file == nil {
 		return nil, errNoBinary
@@ -49,7 +49,7 @@ func ReadScript(f *input.File, binary func() *elfbin.File) (*Recording, error) {
 }
 
 type scriptReader struct {
-	*input.Lines
+	*fileio.Lines
 	*counter
 	unmapped *mappedFile     // nil once a mapping has come
 	threads  map[int32]int32 // by tid: the process
@@ -122,7 +122,7 @@ func (r *scriptReader) addStackLine(prefix []byte) {
 func (r *scriptReader) addPlainLine(line []byte) {
 	columns := bytes.Fields(line)
 	pid := r.pidOf(columns)
-	if n, ok := input.ParseCount(line); ok && pid == anyProcess {
+	if n, ok := fileio.ParseCount(line); ok && pid == anyProcess {
 		r.repeat = n
 		return
 	}
@@ -131,7 +131,7 @@ func (r *scriptReader) addPlainLine(line []byte) {
 		if r.unmapped != nil && r.Taken == 0 {
 			return // a banner before the first record, as wrappers of perf print
 		}
-		r.Fail("found %s, want a sample or a PERF_RECORD_ line", input.Quote(line)).Hint("keep perf's messages out of the file, and %s", printStacks)
+		r.Fail("found %s, want a sample or a PERF_RECORD_ line", fileio.Quote(line)).Hint("keep perf's messages out of the file, and %s", printStacks)
 	}
 	if event != "" {
 		r.sampled.AddEvent(event)
@@ -158,7 +158,7 @@ func plainSample(columns [][]byte) (ip uint64, event string, ok bool) {
 		}
 	}
 	if at < len(columns) {
-		ip, ok = input.ParseHex(columns[at])
+		ip, ok = fileio.ParseHex(columns[at])
 	}
 	return ip, event, ok
 }
@@ -170,7 +170,7 @@ func isTask(column []byte) bool { return len(bytes.Trim(column, "0123456789/-"))
 func (r *scriptReader) pidOf(columns [][]byte) int32 {
 	for _, column := range columns {
 		digits, _, _ := bytes.Cut(column, []byte("/"))
-		n, ok := input.ParseCount(digits)
+		n, ok := fileio.ParseCount(digits)
 		if !ok || n > math.MaxInt32 {
 			continue
 		}
@@ -231,9 +231,9 @@ func (r *scriptReader) addMapping(c *change) {
 func (r *scriptReader) finishScript(path string) (*Recording, error) {
 	switch {
 	case r.stacks == 0 && r.unmapped != nil:
-		return nil, input.Errorf(path, "found neither branch stacks nor mappings, which `perf script` prints only on request").Hint(printStacks)
+		return nil, fileio.Errorf(path, "found neither branch stacks nor mappings, which `perf script` prints only on request").Hint(printStacks)
 	case r.stacks == 0 && r.hasFrames:
-		return nil, input.Errorf(path, "found call chains and no branch stacks").Hint("%s; for plain samples, add -G to leave the call chains out", printStacks)
+		return nil, fileio.Errorf(path, "found call chains and no branch stacks").Hint("%s; for plain samples, add -G to leave the call chains out", printStacks)
 	case r.unmapped != nil:
 		return &Recording{Set: r.sum([]*mappedFile{r.unmapped}).Set, Unmapped: true}, nil
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/pgogate/pgogate/internal/input"
+	"github.com/pgogate/pgogate/internal/fileio"
 )
 
 const (
@@ -60,9 +60,9 @@ func TestScripts(t *testing.T) {
 	for name, c := range scripts {
 		text := strings.Replace(c.text, "BUILD-ID", hex.EncodeToString(pack.BuildID), 1)
 		for _, saved := range []string{text, "\ufeff" + strings.ReplaceAll(text, "\n", "\r\n")} {
-			f, err := input.FromBytes("p", []byte(saved))
+			f, err := fileio.FromBytes("p", []byte(saved))
 			require.NoError(t, err)
-			require.Equal(t, input.PerfScript, f.Kind, name)
+			require.Equal(t, fileio.PerfScript, f.Kind, name)
 			got, err := read(f, pack)
 			require.NoError(t, err, name)
 			assert.Equal(t, c.want, describe(got), name)

@@ -4,8 +4,8 @@ import (
 	"io"
 	"math"
 
-	"github.com/pgogate/pgogate/internal/input"
-	"github.com/pgogate/pgogate/internal/program/elfbin"
+	"github.com/pgogate/pgogate/internal/binary/elfbin"
+	"github.com/pgogate/pgogate/internal/fileio"
 )
 
 // longestRound bounds the samples that wait, in bytes, for a recording without rounds.
@@ -32,9 +32,9 @@ func (r *dataReader) readOnce(stream io.Reader, binary func() *elfbin.File) erro
 	const passFile = "pass it as a plain, uncompressed file"
 	switch {
 	case r.isDirectory():
-		return input.Errorf(r.path, "found the head of a directory of recordings, which cannot be piped or compressed").Hint("pass the directory")
+		return fileio.Errorf(r.path, "found the head of a directory of recordings, which cannot be piped or compressed").Hint("pass the directory")
 	case h != nil && (h.data.offset > largestSection || h.attrs.offset > h.data.offset):
-		return input.Errorf(r.path, "found a recording whose events are not described at its start, which cannot be read from a stream").Hint(passFile)
+		return fileio.Errorf(r.path, "found a recording whose events are not described at its start, which cannot be read from a stream").Hint(passFile)
 	}
 	start, err := io.ReadAll(io.LimitReader(stream, r.dataOffset()))
 	if err != nil {

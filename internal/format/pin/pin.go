@@ -17,8 +17,8 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/pgogate/pgogate/internal/fileio"
 	"github.com/pgogate/pgogate/internal/format/stamp"
-	"github.com/pgogate/pgogate/internal/input"
 	"github.com/pgogate/pgogate/internal/radix"
 )
 
@@ -50,7 +50,7 @@ type Trace struct {
 }
 
 // Read reads a trace. Jumps below the executable are another object's, and are left out.
-func Read(f *input.File) (*Trace, error) {
+func Read(f *fileio.File) (*Trace, error) {
 	r := reader{Lines: f.Lines(), stamps: stamp.Collector{Path: f.Path}}
 	// A guess at the size saves copying, and is capped because a long file may only repeat itself.
 	const (
@@ -63,7 +63,7 @@ func Read(f *input.File) (*Trace, error) {
 		case len(w) == 5 && is(w, 0, "Executable", "Address:") && is(w, 3, "-"):
 			r.header(w[2], w[4])
 		case r.part.high == 0:
-			r.Fail("found %s, want %q first", input.Quote(r.Line()), headerShape).Hint("keep the trace's first line, which says where the program was loaded")
+			r.Fail("found %s, want %q first", fileio.Quote(r.Line()), headerShape).Hint("keep the trace's first line, which says where the program was loaded")
 		case len(w) == 9 && is(w, 1, "=>", "branch", "count:") && is(w, 5, "=>", "taken", "count:"):
 			r.row(r.Hex(w[0], "address"), r.Count(w[4], "branch count"), r.Count(w[8], "taken count"))
 		default:
@@ -79,7 +79,7 @@ func Read(f *input.File) (*Trace, error) {
 }
 
 type reader struct {
-	*input.Lines
+	*fileio.Lines
 	part           part
 	within, beyond jumpSet
 	stamps         stamp.Collector

@@ -7,13 +7,13 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/pgogate/pgogate/internal/fileio"
 	"github.com/pgogate/pgogate/internal/fixturetest"
 	"github.com/pgogate/pgogate/internal/format/stamp"
-	"github.com/pgogate/pgogate/internal/input"
 )
 
 func read(text string) (*Trace, error) {
-	f, err := input.FromBytes("t.pin", []byte(text))
+	f, err := fileio.FromBytes("t.pin", []byte(text))
 	if err != nil {
 		return nil, err
 	}

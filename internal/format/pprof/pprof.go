@@ -14,7 +14,7 @@ import (
 	"github.com/google/pprof/profile"
 
 	"github.com/pgogate/pgogate/internal/counts"
-	"github.com/pgogate/pgogate/internal/input"
+	"github.com/pgogate/pgogate/internal/fileio"
 )
 
 const recordCPU = "record a CPU profile, as from /debug/pprof/profile, runtime/pprof.StartCPUProfile or `go test -cpuprofile`"
@@ -28,7 +28,7 @@ type Sum struct {
 }
 
 // Add reads one file.
-func (s *Sum) Add(f *input.File) error {
+func (s *Sum) Add(f *fileio.File) error {
 	p, err := parse(f)
 	if err != nil {
 		return err
@@ -37,7 +37,7 @@ func (s *Sum) Add(f *input.File) error {
 		return t.Type == "samples" && t.Unit == "count" || t.Type == "cpu" && t.Unit == "nanoseconds"
 	})
 	if column < 0 {
-		return input.Errorf(f.Path, "found %s, want a CPU profile", describe(p)).Hint(recordCPU)
+		return fileio.Errorf(f.Path, "found %s, want a CPU profile", describe(p)).Hint(recordCPU)
 	}
 	if err := check(f.Path, p, column); err != nil {
 		return err
@@ -47,7 +47,7 @@ func (s *Sum) Add(f *input.File) error {
 		*s = Sum{unit, map[counts.Call]uint64{}, map[string]map[int]uint64{}, map[string]counts.Place{}}
 	}
 	if unit != s.unit {
-		return input.Errorf(f.Path, "found weights in the unit %s, which cannot be added to those in %s", input.Quote(unit), input.Quote(s.unit)).
+		return fileio.Errorf(f.Path, "found weights in the unit %s, which cannot be added to those in %s", fileio.Quote(unit), fileio.Quote(s.unit)).
 			Hint("pass only profiles that one tool wrote")
 	}
 	for _, fn := range p.Function {
@@ -65,7 +65,7 @@ func (s *Sum) Add(f *input.File) error {
 	return nil
 }
 
-func parse(f *input.File) (*profile.Profile, error) {
+func parse(f *fileio.File) (*profile.Profile, error) {
 	data, err := f.Bytes()
 	if err != nil {
 		return nil, err
@@ -75,7 +75,7 @@ func parse(f *input.File) (*profile.Profile, error) {
 		err = p.CheckValid()
 	}
 	if err != nil {
-		return nil, input.Errorf(f.Path, "cannot read a pprof profile from its %d bytes (%v)", len(data), err).
+		return nil, fileio.Errorf(f.Path, "cannot read a pprof profile from its %d bytes (%v)", len(data), err).
 			Hint("the file is cut off or corrupt: write it again, and merge profiles with `go tool pprof -proto`, not with cat")
 	}
 	return p, nil
@@ -95,7 +95,7 @@ func describe(p *profile.Profile) string {
 		}
 		types = append(types, t.Type+"/"+t.Unit)
 	}
-	return fmt.Sprint("a profile of ", input.Quote(strings.Join(types, " ")))
+	return fmt.Sprint("a profile of ", fileio.Quote(strings.Join(types, " ")))
 }
 
 // mostInlined bounds the work for one sample. Real depths stay under 30.
@@ -106,7 +106,7 @@ func check(path string, p *profile.Profile, column int) error {
 	var total uint64
 	for _, sample := range p.Sample {
 		if sample.Value[column] < 0 {
-			return input.Errorf(path, "found a sample of %d, want none below 0", sample.Value[column]).Hint("this is the difference of two profiles; pass one of them")
+			return fileio.Errorf(path, "found a sample of %d, want none below 0", sample.Value[column]).Hint("this is the difference of two profiles; pass one of them")
 		}
 		if len(sample.Location) > 0 {
 			total = counts.Add(total, uint64(sample.Value[column]))
@@ -116,13 +116,13 @@ func check(path string, p *profile.Profile, column int) error {
 	hasStart := func(fn *profile.Function) bool { return fn.StartLine != 0 }
 	switch {
 	case total == 0:
-		return input.Errorf(path, "found a CPU profile without samples, want that of a busy program").Hint("record it again, under load")
+		return fileio.Errorf(path, "found a CPU profile without samples, want that of a busy program").Hint("record it again, under load")
 	case total >= 1<<63:
-		return input.Errorf(path, "found samples that add up to 2^63 or more, which no run can reach").Hint("the file is corrupt: write it again")
+		return fileio.Errorf(path, "found samples that add up to 2^63 or more, which no run can reach").Hint("the file is corrupt: write it again")
 	case slices.ContainsFunc(p.Location, isDeep):
-		return input.Errorf(path, "found an address with more than %d inlined functions, which no compiler makes", mostInlined).Hint("the file is corrupt: write it again")
+		return fileio.Errorf(path, "found an address with more than %d inlined functions, which no compiler makes", mostInlined).Hint("the file is corrupt: write it again")
 	case !slices.ContainsFunc(p.Function, hasStart):
-		return input.Errorf(path, "found no function with the line that it starts on, which the compiler needs").
+		return fileio.Errorf(path, "found no function with the line that it starts on, which the compiler needs").
 			Hint("record it from a program built with Go 1.20 or later, and keep start_line when converting it")
 	}
 	return nil

@@ -15,8 +15,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/pgogate/pgogate/internal/counts"
+	"github.com/pgogate/pgogate/internal/fileio"
 	"github.com/pgogate/pgogate/internal/format/pprof"
-	"github.com/pgogate/pgogate/internal/input"
 )
 
 const tally = "../../../testscript/testdata/tally/"
@@ -24,11 +24,11 @@ const tally = "../../../testscript/testdata/tally/"
 func read(files ...[]byte) (*counts.Profile, error) {
 	var sum pprof.Sum
 	for _, data := range files {
-		f, err := input.FromBytes("x.pprof", data)
+		f, err := fileio.FromBytes("x.pprof", data)
 		if err != nil {
 			return nil, err
 		}
-		if f.Kind != input.Pprof {
+		if f.Kind != fileio.Pprof {
 			return nil, f.Unexpected("a pprof profile")
 		}
 		if err := sum.Add(f); err != nil {
@@ -170,7 +170,7 @@ func FuzzAdd(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte) {
 		p, err := read(data)
 		if err != nil {
-			require.ErrorAs(t, err, new(*input.Error))
+			require.ErrorAs(t, err, new(*fileio.Error))
 			return
 		}
 		require.NotEmpty(t, p.Records)

@@ -11,8 +11,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/pgogate/pgogate/internal/branch"
+	"github.com/pgogate/pgogate/internal/fileio"
 	"github.com/pgogate/pgogate/internal/fixturetest"
-	"github.com/pgogate/pgogate/internal/input"
 )
 
 func buildID() []byte { return []byte{0x0a, 0xbc, 0xde, 0xf0, 0x12, 0x34, 0x56, 0x70} }
@@ -20,7 +20,7 @@ func buildID() []byte { return []byte{0x0a, 0xbc, 0xde, 0xf0, 0x12, 0x34, 0x56, 
 func read(texts ...string) (*branch.Set, error) {
 	var p branch.Set
 	for _, text := range texts {
-		f, err := input.FromBytes("p", []byte(text))
+		f, err := fileio.FromBytes("p", []byte(text))
 		if err == nil {
 			_, err = Read(f, &p, buildID)
 			f.Close()

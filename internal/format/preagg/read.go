@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/pgogate/pgogate/internal/branch"
+	"github.com/pgogate/pgogate/internal/fileio"
 	"github.com/pgogate/pgogate/internal/format/stamp"
-	"github.com/pgogate/pgogate/internal/input"
 )
 
 // A shape is the fields that follow a record's letter.
@@ -30,7 +30,7 @@ var shapes = [256]shape{
 // Read adds a file's records to a set, and returns the stamps of the recordings that pgogate made.
 // BuildID, which may be nil, returns the main binary's. It is called only if an address names its
 // object, so that reading need not wait for the binary.
-func Read(f *input.File, set *branch.Set, buildID func() []byte) ([]stamp.Stamp, error) {
+func Read(f *fileio.File, set *branch.Set, buildID func() []byte) ([]stamp.Stamp, error) {
 	// A guess at the size saves copying, and is capped because a long file may only repeat itself.
 	const (
 		lineLength  = 20
@@ -49,7 +49,7 @@ func Read(f *input.File, set *branch.Set, buildID func() []byte) ([]stamp.Stamp,
 		case len(fields[0]) != 1 || shape.text == "":
 			r.Malformed("a record that starts with B, T, R, F, f, r, S or E")
 		case n < shape.least || n > shape.most:
-			r.Malformed(input.Quote(shape.text))
+			r.Malformed(fileio.Quote(shape.text))
 		case letter == 'E':
 			set.AddEvent(string(fields[1]))
 		case letter == 'S':
@@ -69,7 +69,7 @@ func Read(f *input.File, set *branch.Set, buildID func() []byte) ([]stamp.Stamp,
 const mostPending = 512
 
 type reader struct {
-	*input.Lines
+	*fileio.Lines
 	set     *branch.Set
 	pending []branch.Record // read, and not yet in the set, which takes many at once faster
 	buildID func() []byte
@@ -130,7 +130,7 @@ func (r *reader) count(field []byte) uint64 {
 }
 
 func (r *reader) address(field []byte, end branch.Ends) uint64 {
-	if addr, ok := input.ParseHex(field); ok {
+	if addr, ok := fileio.ParseHex(field); ok {
 		return addr
 	}
 	prefix, number, prefixed := bytes.Cut(field, []byte(":"))
@@ -166,7 +166,7 @@ func (r *reader) isForeign(prefix []byte) bool {
 	}
 	id := strings.TrimPrefix(strings.ToLower(string(prefix)), "0x")
 	if id == "" || strings.Trim(id, "0123456789abcdef") != "" {
-		r.Fail("an address has the prefix %s, want X or a build-id", input.Quote(prefix)).Hint("name each object by its build-id in hexadecimal")
+		r.Fail("an address has the prefix %s, want X or a build-id", fileio.Quote(prefix)).Hint("name each object by its build-id in hexadecimal")
 	}
 	r.lastPrefix = string(prefix)
 	r.lastForeign = r.buildID == nil || !sameBuild(id, hex.EncodeToString(r.buildID()))

@@ -9,7 +9,7 @@ import (
 	"github.com/klauspost/compress/zlib"
 
 	"github.com/pgogate/pgogate/internal/counts"
-	"github.com/pgogate/pgogate/internal/input"
+	"github.com/pgogate/pgogate/internal/fileio"
 )
 
 // Flags in the version word of indexed and raw profiles.
@@ -26,7 +26,7 @@ const (
 const valueKinds = 3
 
 // readVersion reads the version word of a format whose versions run from oldest to newest.
-func readVersion(c *input.Cursor, format string, oldest, newest uint32) (h counts.Header, version uint32, flags uint64) {
+func readVersion(c *fileio.Cursor, format string, oldest, newest uint32) (h counts.Header, version uint32, flags uint64) {
 	flags = c.U64()
 	version = uint32(flags)
 	if version < oldest || version > newest {
@@ -40,7 +40,7 @@ func readVersion(c *input.Cursor, format string, oldest, newest uint32) (h count
 }
 
 // array returns the next n items of size bytes each.
-func array(c *input.Cursor, n uint64, size int) []byte {
+func array(c *fileio.Cursor, n uint64, size int) []byte {
 	return c.Bytes(uint64(c.Count(n, size) * size))
 }
 
@@ -54,7 +54,7 @@ func decodeCounts(values []uint64, data []byte) []uint64 {
 }
 
 // skipValues passes over a function's value profiles, which start with their size.
-func skipValues(c *input.Cursor) {
+func skipValues(c *fileio.Cursor) {
 	size := uint64(c.U32())
 	if size < 8 || size%8 != 0 {
 		c.Fail("found value profiles of %d bytes, want a positive multiple of 8", size)
@@ -65,10 +65,10 @@ func skipValues(c *input.Cursor) {
 // An inflater expands the compressed parts of one file, within one allowance for all.
 type inflater struct{ allowance uint64 }
 
-func newInflater(c *input.Cursor) *inflater { return &inflater{input.MaxExpansion(uint64(c.Left()))} }
+func newInflater(c *fileio.Cursor) *inflater { return &inflater{fileio.MaxExpansion(uint64(c.Left()))} }
 
 // next expands the next packed bytes, which must yield size bytes.
-func (z *inflater) next(c *input.Cursor, size, packed uint64) []byte {
+func (z *inflater) next(c *fileio.Cursor, size, packed uint64) []byte {
 	if size > z.allowance {
 		c.Fail("found %d bytes that claim to expand to %d, which no real profile does", packed, size)
 		return nil

@@ -4,13 +4,13 @@ import (
 	"encoding/binary"
 
 	"github.com/pgogate/pgogate/internal/counts"
-	"github.com/pgogate/pgogate/internal/input"
+	"github.com/pgogate/pgogate/internal/fileio"
 )
 
 // readIndexed reads what `llvm-profdata merge` writes: a header that points to a
 // hash table, whose buckets hold names, each with its records. The summary in the
 // header is not read; LLVM too computes it afresh.
-func (r *reader) readIndexed(c *input.Cursor) {
+func (r *reader) readIndexed(c *fileio.Cursor) {
 	c.U64() // the magic
 	var version uint32
 	*r.Header, version, _ = readVersion(c, "indexed", 4, 14)
@@ -44,7 +44,7 @@ func (r *reader) readIndexed(c *input.Cursor) {
 }
 
 // readIndexedName reads the hash and size of a name, the size of its records, the name and the records.
-func (r *reader) readIndexedName(c *input.Cursor, version uint32) {
+func (r *reader) readIndexedName(c *fileio.Cursor, version uint32) {
 	head := c.Bytes(24)
 	if head == nil {
 		return
@@ -54,7 +54,7 @@ func (r *reader) readIndexedName(c *input.Cursor, version uint32) {
 		var ok bool
 		data, ok = cutRecord(data, version, &r.record)
 		if !ok {
-			c.Fail("the counters of %s, before this, do not fit its record", input.Quote(r.record.Name))
+			c.Fail("the counters of %s, before this, do not fit its record", fileio.Quote(r.record.Name))
 			return
 		}
 		r.visit(&r.record)

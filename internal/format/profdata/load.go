@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/pgogate/pgogate/internal/counts"
-	"github.com/pgogate/pgogate/internal/input"
+	"github.com/pgogate/pgogate/internal/fileio"
 )
 
 // A Sum adds up files as `llvm-profdata merge` would: records of one name and hash become
@@ -16,7 +16,7 @@ type Sum struct {
 }
 
 // Add reads one file.
-func (s *Sum) Add(f *input.File) error {
+func (s *Sum) Add(f *fileio.File) error {
 	r := &s.reader
 	r.Header = new(counts.Header)
 	r.visit = s.adder.add
@@ -59,7 +59,7 @@ func mismatch(path string, h *counts.Header, firstPath string, first *counts.Hea
 	if h.Level == first.Level {
 		found += " made with other options"
 	}
-	return input.Errorf(path, "found %s, which cannot be added to %s, %s", found, firstPath, first.Level).
+	return fileio.Errorf(path, "found %s, which cannot be added to %s, %s", found, firstPath, first.Level).
 		Hint("pass only profiles of one instrumented build")
 }
 

@@ -10,12 +10,12 @@ import (
 	"bytes"
 
 	"github.com/pgogate/pgogate/internal/counts"
-	"github.com/pgogate/pgogate/internal/input"
+	"github.com/pgogate/pgogate/internal/fileio"
 )
 
 // Scan calls visit for each record of f, and fills in h before the first. The
 // record and its slices are reused, so visit must copy what it keeps.
-func Scan(f *input.File, h *counts.Header, visit func(*counts.Record)) error {
+func Scan(f *fileio.File, h *counts.Header, visit func(*counts.Record)) error {
 	r := reader{Header: h, visit: visit}
 	if err := r.read(f); err != nil {
 		return err
@@ -42,11 +42,11 @@ const (
 	plainSamplesMagic = "\xff\xe5\xd0\xb1\xf4\xc9\x94\xa8"
 )
 
-func (r *reader) read(f *input.File) error {
-	if f.Kind != input.Profdata {
+func (r *reader) read(f *fileio.File) error {
+	if f.Kind != fileio.Profdata {
 		return f.Unexpected("an LLVM profile (.profdata, .profraw, their text form or a sample profile)")
 	}
-	var decode func(*input.Cursor)
+	var decode func(*fileio.Cursor)
 	switch magic := f.Head()[:min(8, len(f.Head()))]; string(magic) {
 	case indexedMagic:
 		decode = r.readIndexed
@@ -56,7 +56,7 @@ func (r *reader) read(f *input.File) error {
 		decode = r.readBinarySamples
 	default:
 		if bytes.HasPrefix(magic, []byte(bigEndianPrefix)) {
-			return input.Errorf(f.Path, "found a raw profile of a big-endian machine, want a little-endian one").Hint(mergeIt)
+			return fileio.Errorf(f.Path, "found a raw profile of a big-endian machine, want a little-endian one").Hint(mergeIt)
 		}
 		return r.readText(f.Lines())
 	}
@@ -64,7 +64,7 @@ func (r *reader) read(f *input.File) error {
 	if err != nil {
 		return err
 	}
-	c := input.NewCursor(f.Path, "", data)
+	c := fileio.NewCursor(f.Path, "", data)
 	decode(c)
 	return c.Err()
 }

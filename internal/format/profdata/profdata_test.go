@@ -15,7 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/pgogate/pgogate/internal/counts"
-	"github.com/pgogate/pgogate/internal/input"
+	"github.com/pgogate/pgogate/internal/fileio"
 )
 
 func testdata(t testing.TB, name string) []byte {
@@ -31,7 +31,7 @@ func describe(r *counts.Record) string {
 }
 
 func scan(data []byte) (h counts.Header, records []string, err error) {
-	f, err := input.FromBytes("p", data)
+	f, err := fileio.FromBytes("p", data)
 	if err != nil {
 		return h, nil, err
 	}
@@ -241,14 +241,14 @@ func FuzzScan(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		file := &reader{Header: new(counts.Header), visit: func(r *counts.Record) { require.NotEmpty(t, r.Counts) }}
-		source, err := input.FromBytes("p", slices.Clone(data))
+		source, err := fileio.FromBytes("p", slices.Clone(data))
 		if err == nil {
 			defer source.Close()
 			err = file.read(source)
 			file.samples.each(func(r *counts.Record) { require.True(t, r.Sampled) })
 		}
 		if err != nil {
-			require.ErrorAs(t, err, new(*input.Error))
+			require.ErrorAs(t, err, new(*fileio.Error))
 		}
 	})
 }
@@ -269,7 +269,7 @@ func BenchmarkLoad1000Files(b *testing.B) {
 func sumOf(paths []string) (*counts.Profile, error) {
 	var sum Sum
 	for _, path := range paths {
-		f, err := input.Open(path)
+		f, err := fileio.Open(path)
 		if err != nil {
 			return nil, err
 		}

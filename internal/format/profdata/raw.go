@@ -8,12 +8,12 @@ import (
 	"slices"
 
 	"github.com/pgogate/pgogate/internal/counts"
-	"github.com/pgogate/pgogate/internal/input"
+	"github.com/pgogate/pgogate/internal/fileio"
 )
 
 // readRaw reads what an instrumented program writes: a copy of its tables and
 // counters, and another for each instrumented library that shares the file.
-func (r *reader) readRaw(c *input.Cursor) {
+func (r *reader) readRaw(c *fileio.Cursor) {
 	z := newInflater(c)
 	for first := true; c.Left() > 0; first = false {
 		start := c.Offset()
@@ -53,7 +53,7 @@ type rawProfile struct {
 	budget int
 }
 
-func readRawProfile(c *input.Cursor, z *inflater) *rawProfile {
+func readRawProfile(c *fileio.Cursor, z *inflater) *rawProfile {
 	p := &rawProfile{pointer: 8, pointers: 4, recordSize: 64, kinds: 2}
 	switch magic := c.Bytes(8); string(magic) {
 	case raw64Magic:
@@ -61,7 +61,7 @@ func readRawProfile(c *input.Cursor, z *inflater) *rawProfile {
 		p.pointer = 4
 		p.recordSize = 48
 	default:
-		c.Fail("found %s after a raw profile, want the end or another profile", input.Quote(magic)).
+		c.Fail("found %s after a raw profile, want the end or another profile", fileio.Quote(magic)).
 			Hint("processes may have overwritten each other's output: put %%p or %%m in LLVM_PROFILE_FILE")
 	}
 	var version uint32
@@ -126,7 +126,7 @@ func (p *rawProfile) counterSize() int {
 }
 
 // readRawNames reads size bytes of lists of names, a list for each object file.
-func readRawNames(c *input.Cursor, z *inflater, size uint64, expected int) map[uint64][]byte {
+func readRawNames(c *fileio.Cursor, z *inflater, size uint64, expected int) map[uint64][]byte {
 	names := make(map[uint64][]byte, expected)
 	for end := c.Offset() + uint64(c.Count(size, 1)); c.Offset() < end && c.Err() == nil; {
 		plain := c.ULEB()
@@ -150,7 +150,7 @@ func readRawNames(c *input.Cursor, z *inflater, size uint64, expected int) map[u
 // decode fills in rec from record i, and moves c past the record's value profiles.
 // A record is the hashes of the name and the control flow, some pointers, the
 // number of counters, and the number of sites for each kind of value.
-func (p *rawProfile) decode(c *input.Cursor, i int, rec *counts.Record) {
+func (p *rawProfile) decode(c *fileio.Cursor, i int, rec *counts.Record) {
 	le := binary.LittleEndian
 	record := p.records[i*p.recordSize:]
 	sizes := record[16+p.pointers*p.pointer:]
@@ -174,7 +174,7 @@ func (p *rawProfile) decode(c *input.Cursor, i int, rec *counts.Record) {
 	have := uint64(len(p.counters))
 	p.budget -= int(size)
 	if size == 0 || start > have || size > have-start || p.budget < 0 {
-		c.Fail("function %s claims %d bytes at offset %d of %d bytes of counters", input.Quote(rec.Name), size, start, have)
+		c.Fail("function %s claims %d bytes at offset %d of %d bytes of counters", fileio.Quote(rec.Name), size, start, have)
 		return
 	}
 	rec.Counts = p.decodeCounts(rec.Counts, p.counters[start:start+size])

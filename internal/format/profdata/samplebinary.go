@@ -4,7 +4,7 @@ import (
 	"strconv"
 
 	"github.com/pgogate/pgogate/internal/counts"
-	"github.com/pgogate/pgogate/internal/input"
+	"github.com/pgogate/pgogate/internal/fileio"
 )
 
 // The sections of an extensible sample profile that are read.
@@ -37,7 +37,7 @@ type binarySamples struct {
 	leaves []int
 }
 
-func (r *reader) readBinarySamples(c *input.Cursor) {
+func (r *reader) readBinarySamples(c *fileio.Cursor) {
 	const version, extensible = 103, 4
 	r.Level = counts.Samples
 	s := binarySamples{reader: r}
@@ -58,7 +58,7 @@ func (r *reader) readBinarySamples(c *input.Cursor) {
 // A section is an entry in the table of an extensible profile: four 64-bit numbers.
 type section struct{ kind, flags, offset, size uint64 }
 
-func (s *binarySamples) readSections(c *input.Cursor) {
+func (s *binarySamples) readSections(c *fileio.Cursor) {
 	const mostSections = 64 // LLVM writes up to 8
 	z, fileSize := newInflater(c), c.Offset()+uint64(c.Left())
 	n := c.U64()
@@ -75,10 +75,10 @@ func (s *binarySamples) readSections(c *input.Cursor) {
 			c.Fail("found a section of %d bytes at offset %#x, in a file of %d", sec.size, sec.offset, fileSize)
 		}
 	}
-	read := func(kind uint64, name string, decode func(*input.Cursor, uint64)) {
+	read := func(kind uint64, name string, decode func(*fileio.Cursor, uint64)) {
 		for _, sec := range table {
 			if sec.kind == kind {
-				c.Within("section of "+name, sec.content(c, z), func(part *input.Cursor) { decode(part, sec.flags) })
+				c.Within("section of "+name, sec.content(c, z), func(part *fileio.Cursor) { decode(part, sec.flags) })
 			}
 		}
 	}
@@ -89,7 +89,7 @@ func (s *binarySamples) readSections(c *input.Cursor) {
 	read(metadataSection, "metadata", s.readMetadata)
 }
 
-func (sec section) content(c *input.Cursor, z *inflater) []byte {
+func (sec section) content(c *fileio.Cursor, z *inflater) []byte {
 	c.Seek(sec.offset)
 	if sec.flags&sectionCompressed == 0 || sec.size == 0 {
 		return c.Bytes(sec.size)
@@ -97,7 +97,7 @@ func (sec section) content(c *input.Cursor, z *inflater) []byte {
 	return z.next(c, c.ULEB(), c.ULEB())
 }
 
-func (s *binarySamples) readSummary(c *input.Cursor, flags uint64) {
+func (s *binarySamples) readSummary(c *fileio.Cursor, flags uint64) {
 	stored := &counts.Stored{Total: c.ULEB()}
 	c.ULEB() // the largest count
 	stored.MaxFunction, stored.Blocks, stored.Functions = c.ULEB(), c.ULEB(), c.ULEB()
@@ -107,7 +107,7 @@ func (s *binarySamples) readSummary(c *input.Cursor, flags uint64) {
 	s.Stored, s.flags = stored, flags
 }
 
-func (s *binarySamples) readNames(c *input.Cursor, flags uint64) {
+func (s *binarySamples) readNames(c *fileio.Cursor, flags uint64) {
 	s.HashedNames = flags&(namesHashed|namesFixedSize) != 0
 	for n := c.Count(c.ULEB(), 1); n > 0 && c.Err() == nil; n-- {
 		var name []byte
@@ -123,7 +123,7 @@ func (s *binarySamples) readNames(c *input.Cursor, flags uint64) {
 	}
 }
 
-func (s *binarySamples) readContexts(c *input.Cursor, _ uint64) {
+func (s *binarySamples) readContexts(c *fileio.Cursor, _ uint64) {
 	if s.flags&summaryContexts == 0 {
 		return
 	}
@@ -140,7 +140,7 @@ func (s *binarySamples) readContexts(c *input.Cursor, _ uint64) {
 	}
 }
 
-func lookUp(c *input.Cursor, names []int) int {
+func lookUp(c *fileio.Cursor, names []int) int {
 	i := c.ULEB()
 	if i >= uint64(len(names)) {
 		c.Fail("found a reference to name %d of %d", i, len(names))
@@ -149,7 +149,7 @@ func lookUp(c *input.Cursor, names []int) int {
 	return names[i]
 }
 
-func readSite(c *input.Cursor, node int) site { return site{node, c.ULEB(), c.ULEB()} }
+func readSite(c *fileio.Cursor, node int) site { return site{node, c.ULEB(), c.ULEB()} }
 
 // topLevelNames returns the table that a function which was not inlined is named by.
 func (s *binarySamples) topLevelNames() []int {
@@ -159,7 +159,7 @@ func (s *binarySamples) topLevelNames() []int {
 	return s.names
 }
 
-func (s *binarySamples) readBodies(c *input.Cursor, _ uint64) {
+func (s *binarySamples) readBodies(c *fileio.Cursor, _ uint64) {
 	for c.Left() > 0 {
 		head, name := c.ULEB(), lookUp(c, s.topLevelNames())
 		if c.Err() != nil {
@@ -171,7 +171,7 @@ func (s *binarySamples) readBodies(c *input.Cursor, _ uint64) {
 	}
 }
 
-func (s *binarySamples) readBody(c *input.Cursor, node int, depth int) {
+func (s *binarySamples) readBody(c *fileio.Cursor, node int, depth int) {
 	if depth > maxInlineDepth {
 		c.Fail("found more than %d levels of inlining", maxInlineDepth)
 	}
@@ -196,13 +196,13 @@ func (s *binarySamples) readBody(c *input.Cursor, node int, depth int) {
 }
 
 // readMetadata takes the checksums of a profile with pseudo-probes, and the marks on copied samples.
-func (s *binarySamples) readMetadata(c *input.Cursor, flags uint64) {
+func (s *binarySamples) readMetadata(c *fileio.Cursor, flags uint64) {
 	for flags&(metadataProbes|metadataAttributes) != 0 && c.Left() > 0 {
 		s.readFunctionMetadata(c, flags, topLevel, 1)
 	}
 }
 
-func (s *binarySamples) readFunctionMetadata(c *input.Cursor, flags uint64, from site, depth int) {
+func (s *binarySamples) readFunctionMetadata(c *fileio.Cursor, flags uint64, from site, depth int) {
 	const unsampled = -2 // no node, and not the top level either
 	if depth > maxInlineDepth {
 		c.Fail("found more than %d levels of inlining", maxInlineDepth)
@@ -230,7 +230,7 @@ func (s *binarySamples) readFunctionMetadata(c *input.Cursor, flags uint64, from
 }
 
 // skipTargets passes over a list of names with counts.
-func skipTargets(c *input.Cursor) {
+func skipTargets(c *fileio.Cursor) {
 	for range 2 * c.Count(c.ULEB(), 2) {
 		c.ULEB()
 	}

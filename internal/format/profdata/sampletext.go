@@ -4,7 +4,7 @@ import (
 	"bytes"
 
 	"github.com/pgogate/pgogate/internal/counts"
-	"github.com/pgogate/pgogate/internal/input"
+	"github.com/pgogate/pgogate/internal/fileio"
 )
 
 // readSampleText reads a sample profile from the current line on. Indentation
@@ -16,7 +16,7 @@ import (
 //	  1: 200
 //	 !CFGChecksum: 123     metadata
 //	[main:2.1 @ foo]:9:1   a function in a calling context; all its contexts add up
-func (r *reader) readSampleText(lines *input.Lines) {
+func (r *reader) readSampleText(lines *fileio.Lines) {
 	r.Level = counts.Samples
 	t := sampleText{Lines: lines, tree: &r.samples}
 	for more := true; more; more = t.Scan() {
@@ -38,7 +38,7 @@ func (r *reader) readSampleText(lines *input.Lines) {
 }
 
 type sampleText struct {
-	*input.Lines
+	*fileio.Lines
 	tree *sampleTree
 	open []int // the nodes that the current line may belong to, outermost first
 }

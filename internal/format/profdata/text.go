@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/pgogate/pgogate/internal/counts"
-	"github.com/pgogate/pgogate/internal/input"
+	"github.com/pgogate/pgogate/internal/fileio"
 	"github.com/pgogate/pgogate/internal/lazy"
 )
 
@@ -21,7 +21,7 @@ import (
 //	0x3
 //	1                    optionally value profiles
 //	...
-func (r *reader) readText(lines *input.Lines) error {
+func (r *reader) readText(lines *fileio.Lines) error {
 	t := text{lines}
 	switch {
 	case !t.Scan():
@@ -58,7 +58,7 @@ func (r *reader) readCounterText(t text) {
 
 // text reads one item a line. Its methods that return a bool start on the current
 // line, end on the first line that is not theirs, and report whether there is one.
-type text struct{ *input.Lines }
+type text struct{ *fileio.Lines }
 
 func (t text) item() []byte {
 	line := t.Line()
@@ -106,7 +106,7 @@ func (t text) header(h *counts.Header) bool {
 			t.skip(traces, "a trace")
 			t.skip(traces, "a trace") // each has two lines
 		default:
-			t.Fail("found the header %s, want one such as :ir or :fe", input.Quote(t.item())).
+			t.Fail("found the header %s, want one such as :ir or :fe", fileio.Quote(t.item())).
 				Hint("if a newer LLVM wrote it, update pgogate")
 		}
 		if !t.Scan() {
@@ -126,7 +126,7 @@ func (t text) counters(rec *counts.Record) {
 	}
 	n := t.number("the number of counters")
 	if n == 0 {
-		t.Fail("function %s has no counters, want at least one", input.Quote(rec.Name)).Hint("write the profile again")
+		t.Fail("function %s has no counters, want at least one", fileio.Quote(rec.Name)).Hint("write the profile again")
 	}
 	for rec.Counts = rec.Counts[:0]; n > 0 && t.Err() == nil; n-- {
 		rec.Counts = append(rec.Counts, t.number("a counter"))
@@ -138,7 +138,7 @@ func (t text) skipBitmap() bool {
 	if !ok {
 		return true
 	}
-	n, ok := input.ParseCount(bytes.TrimSpace(size))
+	n, ok := fileio.ParseCount(bytes.TrimSpace(size))
 	if !ok {
 		return true // a name, as Swift's are
 	}
@@ -150,7 +150,7 @@ func (t text) skipBitmap() bool {
 
 // skipValues passes over value profiles, which start with a number where a name is due.
 func (t text) skipValues() bool {
-	kinds, ok := input.ParseCount(t.item())
+	kinds, ok := fileio.ParseCount(t.item())
 	if !ok {
 		return true
 	}

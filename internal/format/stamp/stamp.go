@@ -18,8 +18,8 @@ import (
 	"hash/crc32"
 	"slices"
 
-	"github.com/pgogate/pgogate/internal/input"
-	"github.com/pgogate/pgogate/internal/program/elfbin"
+	"github.com/pgogate/pgogate/internal/binary/elfbin"
+	"github.com/pgogate/pgogate/internal/fileio"
 )
 
 // A Checksum identifies a binary's code.
@@ -107,13 +107,13 @@ func (c *Collector) Add(addr uint64, line int) bool {
 
 // Stamps returns the file's stamps, or an error if a recording in it lacks its start or its end.
 func (c *Collector) Stamps() ([]Stamp, error) {
-	var e *input.Error
+	var e *fileio.Error
 	switch {
 	case len(c.starts) > 0:
-		e = input.Errorf(c.Path, "the recording that starts here is cut off: found no closing record, which `pgogate trace` writes last")
+		e = fileio.Errorf(c.Path, "the recording that starts here is cut off: found no closing record, which `pgogate trace` writes last")
 		e.Line = c.starts[0]
 	case len(c.ends) > 0:
-		e = input.Errorf(c.Path, "the recording that ends here has lost its start: found no opening record, which `pgogate trace` writes first")
+		e = fileio.Errorf(c.Path, "the recording that ends here has lost its start: found no opening record, which `pgogate trace` writes first")
 		e.Line = c.ends[0]
 	default:
 		return c.stamps, nil
@@ -130,7 +130,7 @@ func Check(stamps []Stamp, bin *elfbin.File, what string) error {
 	want := Of(bin)
 	for _, s := range stamps {
 		if s.Status == 0 && s.Code != want {
-			e := input.Errorf(s.Path, "this is a %s of another build: it was recorded from code with checksum %08x, and %s has %08x",
+			e := fileio.Errorf(s.Path, "this is a %s of another build: it was recorded from code with checksum %08x, and %s has %08x",
 				what, s.Code, bin.Path, want)
 			e.Line = s.Line
 			return e.Hint("record it again from this very build")
@@ -144,7 +144,7 @@ func Check(stamps []Stamp, bin *elfbin.File, what string) error {
 func CheckStatus(stamps []Stamp, normal []int) error {
 	for _, s := range stamps {
 		if s.Status != 0 && !slices.Contains(normal, s.Status) {
-			e := input.Errorf(s.Path, "the recorded run %s, want one that exited with 0", Ending(s.Status))
+			e := fileio.Errorf(s.Path, "the recorded run %s, want one that exited with 0", Ending(s.Status))
 			e.Line = s.Line
 			return e.Hint("mend the run and record it again; if it always ends so, pass --ok-status %[1]d, or add the line `ok-status %[1]d` to the golden", s.Status)
 		}

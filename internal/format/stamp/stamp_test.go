@@ -6,14 +6,14 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/pgogate/pgogate/internal/binary/elfbin"
+	"github.com/pgogate/pgogate/internal/fileio"
 	"github.com/pgogate/pgogate/internal/fixturetest"
-	"github.com/pgogate/pgogate/internal/input"
-	"github.com/pgogate/pgogate/internal/program/elfbin"
 )
 
 func parse(t *testing.T, data []byte) *elfbin.File {
 	t.Helper()
-	source, err := input.FromBytes("pack", data)
+	source, err := fileio.FromBytes("pack", data)
 	require.NoError(t, err)
 	bin, err := elfbin.Read(source, "")
 	require.NoError(t, err)

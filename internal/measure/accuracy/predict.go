@@ -6,13 +6,13 @@ import (
 	"math"
 	"slices"
 
-	"github.com/pgogate/pgogate/internal/input"
+	"github.com/pgogate/pgogate/internal/binary/cfg"
+	"github.com/pgogate/pgogate/internal/binary/elfbin"
+	"github.com/pgogate/pgogate/internal/binary/training"
+	"github.com/pgogate/pgogate/internal/fileio"
 	"github.com/pgogate/pgogate/internal/isa"
 	"github.com/pgogate/pgogate/internal/parallel"
 	"github.com/pgogate/pgogate/internal/profile"
-	"github.com/pgogate/pgogate/internal/program/cfg"
-	"github.com/pgogate/pgogate/internal/program/elfbin"
-	"github.com/pgogate/pgogate/internal/program/training"
 	"github.com/pgogate/pgogate/internal/toolchain"
 )
 
@@ -94,7 +94,7 @@ func fromAnnotations(code *cfg.Program, annotations []elfbin.Annotation) ([]Pred
 	for i, a := range annotations {
 		in, ok := code.InstAt(a.Addr)
 		if !ok || !in.Kind.IsBranch() {
-			return nil, input.Errorf(code.Path, "section .branch_probabilities names %#x, want the address of a jump", a.Addr).
+			return nil, fileio.Errorf(code.Path, "section .branch_probabilities names %#x, want the address of a jump", a.Addr).
 				Hint("the code has moved since the section was written: build the binary again")
 		}
 		jumps[i] = Prediction{Addr: a.Addr, Probability: Probability(a.Probability), forward: in.TargetFrom(a.Addr) > a.Addr}

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pgogate/pgogate/internal/binary/cfg"
 	"github.com/pgogate/pgogate/internal/profile"
-	"github.com/pgogate/pgogate/internal/program/cfg"
 )
 
 // A Trace is a run's jumps, divided among functions once for any number of predictions.

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pgogate/pgogate/internal/binary/elfbin"
 	"github.com/pgogate/pgogate/internal/metric"
-	"github.com/pgogate/pgogate/internal/program/elfbin"
 )
 
 // Record sets the facts that a binary records of its own making: the compiler's flags, BOLT's

@@ -13,10 +13,10 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/pgogate/pgogate/internal/binary/cfg"
 	"github.com/pgogate/pgogate/internal/branch"
 	"github.com/pgogate/pgogate/internal/metric"
 	"github.com/pgogate/pgogate/internal/profile"
-	"github.com/pgogate/pgogate/internal/program/cfg"
 	"github.com/pgogate/pgogate/internal/radix"
 	"github.com/pgogate/pgogate/internal/text"
 )

@@ -1,9 +1,9 @@
 package flow
 
 import (
+	"github.com/pgogate/pgogate/internal/binary/cfg"
 	"github.com/pgogate/pgogate/internal/isa"
 	"github.com/pgogate/pgogate/internal/profile"
-	"github.com/pgogate/pgogate/internal/program/cfg"
 )
 
 // reach reports, for each block, whether counted jumps and fall-throughs lead to it

@@ -6,9 +6,9 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/pgogate/pgogate/internal/binary/cfg"
 	"github.com/pgogate/pgogate/internal/branch"
 	"github.com/pgogate/pgogate/internal/metric"
-	"github.com/pgogate/pgogate/internal/program/cfg"
 )
 
 // Seams says how a profile's straight runs meet its branches.

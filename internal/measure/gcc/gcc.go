@@ -8,10 +8,10 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/pgogate/pgogate/internal/binary/elfbin"
 	"github.com/pgogate/pgogate/internal/counts"
 	"github.com/pgogate/pgogate/internal/format/gcda"
 	"github.com/pgogate/pgogate/internal/parallel"
-	"github.com/pgogate/pgogate/internal/program/elfbin"
 	"github.com/pgogate/pgogate/internal/symbol"
 )
 

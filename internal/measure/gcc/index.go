@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pgogate/pgogate/internal/binary/elfbin"
 	"github.com/pgogate/pgogate/internal/format/gcda"
-	"github.com/pgogate/pgogate/internal/program/elfbin"
 	"github.com/pgogate/pgogate/internal/symbol"
 )
 

@@ -3,8 +3,8 @@ package golang
 import (
 	"slices"
 
+	"github.com/pgogate/pgogate/internal/binary/gobin"
 	"github.com/pgogate/pgogate/internal/counts"
-	"github.com/pgogate/pgogate/internal/program/gobin"
 )
 
 // A Fate is a call of the profile, and what became of it in the binary.

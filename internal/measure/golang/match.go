@@ -3,8 +3,8 @@ package golang
 import (
 	"strings"
 
+	"github.com/pgogate/pgogate/internal/binary/gobin"
 	"github.com/pgogate/pgogate/internal/counts"
-	"github.com/pgogate/pgogate/internal/program/gobin"
 	"github.com/pgogate/pgogate/internal/symbol"
 )
 

@@ -8,10 +8,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pgogate/pgogate/internal/binary/gobin"
 	"github.com/pgogate/pgogate/internal/counts"
 	"github.com/pgogate/pgogate/internal/lazy"
 	"github.com/pgogate/pgogate/internal/metric"
-	"github.com/pgogate/pgogate/internal/program/gobin"
 	"github.com/pgogate/pgogate/internal/symbol"
 	"github.com/pgogate/pgogate/internal/text"
 )

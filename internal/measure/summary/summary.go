@@ -8,8 +8,8 @@ import (
 	"slices"
 
 	"github.com/pgogate/pgogate/internal/counts"
+	"github.com/pgogate/pgogate/internal/fileio"
 	"github.com/pgogate/pgogate/internal/format/profdata"
-	"github.com/pgogate/pgogate/internal/input"
 )
 
 // Options say what is summarised.
@@ -61,7 +61,7 @@ type Corrupt struct {
 }
 
 // Read summarises an LLVM profile in one pass.
-func Read(f *input.File, opts Options) (*Summary, error) {
+func Read(f *fileio.File, opts Options) (*Summary, error) {
 	b := NewBuilder(opts)
 	h := &b.summary.Header
 	err := profdata.Scan(f, h, b.addIfAsked)

@@ -17,12 +17,12 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/pgogate/pgogate/internal/counts"
-	"github.com/pgogate/pgogate/internal/input"
+	"github.com/pgogate/pgogate/internal/fileio"
 )
 
 func printed(t testing.TB, path string, opts Options) string {
 	t.Helper()
-	f, err := input.Open(path)
+	f, err := fileio.Open(path)
 	require.NoError(t, err)
 	defer f.Close()
 	s, err := Read(f, opts)

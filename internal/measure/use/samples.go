@@ -5,9 +5,9 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/pgogate/pgogate/internal/binary/elfbin"
 	"github.com/pgogate/pgogate/internal/counts"
 	"github.com/pgogate/pgogate/internal/metric"
-	"github.com/pgogate/pgogate/internal/program/elfbin"
 )
 
 // checkSamples finds the hot functions whose samples no longer fit their code.

@@ -12,11 +12,11 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/pgogate/pgogate/internal/binary/elfbin"
+	"github.com/pgogate/pgogate/internal/binary/training"
 	"github.com/pgogate/pgogate/internal/counts"
 	"github.com/pgogate/pgogate/internal/metric"
 	"github.com/pgogate/pgogate/internal/profile"
-	"github.com/pgogate/pgogate/internal/program/elfbin"
-	"github.com/pgogate/pgogate/internal/program/training"
 )
 
 // Inputs are what the evidence is read from. Profdata and Trace may be nil.

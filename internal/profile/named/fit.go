@@ -1,10 +1,10 @@
 package named
 
 import (
+	"github.com/pgogate/pgogate/internal/binary/cfg"
 	"github.com/pgogate/pgogate/internal/branch"
 	"github.com/pgogate/pgogate/internal/format/fdata"
 	"github.com/pgogate/pgogate/internal/isa"
-	"github.com/pgogate/pgogate/internal/program/cfg"
 )
 
 // holding returns the code at an address that is named after f, or nil if f does not reach that far.

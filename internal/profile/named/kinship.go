@@ -5,9 +5,9 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/pgogate/pgogate/internal/binary/alias"
+	"github.com/pgogate/pgogate/internal/binary/elfbin"
 	"github.com/pgogate/pgogate/internal/profile"
-	"github.com/pgogate/pgogate/internal/program/alias"
-	"github.com/pgogate/pgogate/internal/program/elfbin"
 	"github.com/pgogate/pgogate/internal/symbol"
 )
 

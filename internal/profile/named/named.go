@@ -10,12 +10,12 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/pgogate/pgogate/internal/binary/alias"
+	"github.com/pgogate/pgogate/internal/binary/cfg"
 	"github.com/pgogate/pgogate/internal/branch"
 	"github.com/pgogate/pgogate/internal/format/fdata"
 	"github.com/pgogate/pgogate/internal/parallel"
 	"github.com/pgogate/pgogate/internal/profile"
-	"github.com/pgogate/pgogate/internal/program/alias"
-	"github.com/pgogate/pgogate/internal/program/cfg"
 )
 
 // Records returns a file's counts in link-time addresses.

@@ -8,16 +8,16 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/pgogate/pgogate/internal/binary/cfg"
 	"github.com/pgogate/pgogate/internal/elftest"
+	"github.com/pgogate/pgogate/internal/fileio"
 	"github.com/pgogate/pgogate/internal/format/fdata"
-	"github.com/pgogate/pgogate/internal/input"
 	"github.com/pgogate/pgogate/internal/profile"
 	"github.com/pgogate/pgogate/internal/profile/named"
-	"github.com/pgogate/pgogate/internal/program/cfg"
 )
 
 func records(t testing.TB, code *cfg.Program, lines string) profile.Records {
-	f, err := input.FromBytes("p", []byte(lines))
+	f, err := fileio.FromBytes("p", []byte(lines))
 	require.NoError(t, err)
 	var file fdata.File
 	require.NoError(t, file.Read(f))

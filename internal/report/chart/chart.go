@@ -6,12 +6,12 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/pgogate/pgogate/internal/binary/cfg"
 	"github.com/pgogate/pgogate/internal/measure"
 	"github.com/pgogate/pgogate/internal/measure/accuracy"
 	"github.com/pgogate/pgogate/internal/measure/flow"
 	"github.com/pgogate/pgogate/internal/metric"
 	"github.com/pgogate/pgogate/internal/profile"
-	"github.com/pgogate/pgogate/internal/program/cfg"
 	"github.com/pgogate/pgogate/internal/symbol"
 )
 

@@ -6,12 +6,12 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/pgogate/pgogate/internal/input"
+	"github.com/pgogate/pgogate/internal/binary/cfg"
+	"github.com/pgogate/pgogate/internal/fileio"
 	"github.com/pgogate/pgogate/internal/isa"
 	"github.com/pgogate/pgogate/internal/measure"
 	"github.com/pgogate/pgogate/internal/measure/accuracy"
 	"github.com/pgogate/pgogate/internal/profile"
-	"github.com/pgogate/pgogate/internal/program/cfg"
 )
 
 // A Function is the code of one name, with all that the inputs say of it. It can be
@@ -66,7 +66,7 @@ func Of(a *measure.Loaded, name string) (*Function, error) {
 	for _, i := range indexes {
 		fn := a.Code.Func(i)
 		if fn.Err != nil {
-			return nil, input.Errorf(a.Code.Path, "cannot explain %s, whose code does not decode: %v", input.Quote(fn.Name), fn.Err)
+			return nil, fileio.Errorf(a.Code.Path, "cannot explain %s, whose code does not decode: %v", fileio.Quote(fn.Name), fn.Err)
 		}
 		f.parts = append(f.parts, fn)
 		if f.profiled && a.Flow().Flow.Func(int32(i)) != nil {

@@ -5,9 +5,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/pgogate/pgogate/internal/input"
+	"github.com/pgogate/pgogate/internal/binary/cfg"
+	"github.com/pgogate/pgogate/internal/fileio"
 	"github.com/pgogate/pgogate/internal/parallel"
-	"github.com/pgogate/pgogate/internal/program/cfg"
 	"github.com/pgogate/pgogate/internal/symbol"
 	"github.com/pgogate/pgogate/internal/text"
 )
@@ -18,7 +18,7 @@ func find(code *cfg.Program, name string) ([]int, error) {
 	if addr, err := strconv.ParseUint(name, 0, 64); err == nil && strings.HasPrefix(name, "0x") {
 		at := code.FuncAt(addr)
 		if at < 0 {
-			return nil, input.Errorf(code.Path, "found no function at %s", name).Hint("give a link-time address, as objdump shows it")
+			return nil, fileio.Errorf(code.Path, "found no function at %s", name).Hint("give a link-time address, as objdump shows it")
 		}
 		return where(code, func(i int) bool { return code.Funcs[i].Root == code.Funcs[at].Root }), nil
 	}
@@ -32,7 +32,7 @@ func find(code *cfg.Program, name string) ([]int, error) {
 		}
 	}
 	if others := distinct(code, keys, found); len(others) > 1 {
-		return nil, input.Errorf(code.Path, "found %d functions named %s", len(others), input.Quote(name)).
+		return nil, fileio.Errorf(code.Path, "found %d functions named %s", len(others), fileio.Quote(name)).
 			Hint("give the full name or the address of one: %s", text.List(others))
 	}
 	return where(code, func(i int) bool { return keys[i] == keys[found[0]] }), nil
@@ -53,7 +53,7 @@ func findDemangled(code *cfg.Program, keys []string, name string) ([]int, error)
 			return found, nil
 		}
 	}
-	err := input.Errorf(code.Path, "found no function named %s", input.Quote(name))
+	err := fileio.Errorf(code.Path, "found no function named %s", fileio.Quote(name))
 	near := where(code, func(i int) bool { return int(code.Funcs[i].Root) == i && strings.Contains(names[i], name) })
 	if len(near) > 0 {
 		return nil, err.Hint("these names hold it: %s", symbol.List(near, func(i int) string { return code.Funcs[i].Name }))

@@ -8,11 +8,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pgogate/pgogate/internal/binary/gobin"
 	"github.com/pgogate/pgogate/internal/counts"
-	"github.com/pgogate/pgogate/internal/input"
+	"github.com/pgogate/pgogate/internal/fileio"
 	"github.com/pgogate/pgogate/internal/measure"
 	"github.com/pgogate/pgogate/internal/measure/golang"
-	"github.com/pgogate/pgogate/internal/program/gobin"
 	"github.com/pgogate/pgogate/internal/report"
 	"github.com/pgogate/pgogate/internal/symbol"
 	"github.com/pgogate/pgogate/internal/text"
@@ -47,12 +47,12 @@ func findInGoProfile(file string, places map[string]counts.Place, name string) (
 	})
 	switch len(found) {
 	case 0:
-		return "", input.Errorf(file, "found no function named %s", input.Quote(name)).
+		return "", fileio.Errorf(file, "found no function named %s", fileio.Quote(name)).
 			Hint("give the name that it had when the profile was recorded; `pgogate summary` lists the hottest")
 	case 1:
 		return found[0], nil
 	}
-	return "", input.Errorf(file, "found %d functions named %s", len(found), input.Quote(name)).Hint("give the full name of one: %s", text.List(found))
+	return "", fileio.Errorf(file, "found %d functions named %s", len(found), fileio.Quote(name)).Hint("give the full name of one: %s", text.List(found))
 }
 
 var kindNames = map[gobin.Kind]string{gobin.Inlined: "inlined", gobin.Direct: "direct call", gobin.Indirect: "indirect call"}

@@ -4,8 +4,8 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/pgogate/pgogate/internal/binary/elfbin"
 	"github.com/pgogate/pgogate/internal/parallel"
-	"github.com/pgogate/pgogate/internal/program/elfbin"
 )
 
 // A position is a place in the copy.

@@ -1,8 +1,8 @@
 package rewrite
 
 import (
+	"github.com/pgogate/pgogate/internal/binary/elfbin"
 	"github.com/pgogate/pgogate/internal/isa"
-	"github.com/pgogate/pgogate/internal/program/elfbin"
 	"github.com/pgogate/pgogate/internal/tracer/tally"
 )
 

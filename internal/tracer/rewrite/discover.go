@@ -3,7 +3,7 @@ package rewrite
 import (
 	"fmt"
 
-	"github.com/pgogate/pgogate/internal/program/elfbin"
+	"github.com/pgogate/pgogate/internal/binary/elfbin"
 )
 
 // Most of a large function does not run in a short test, so such a function is copied in parts.

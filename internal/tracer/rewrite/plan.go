@@ -30,9 +30,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pgogate/pgogate/internal/binary/elfbin"
 	"github.com/pgogate/pgogate/internal/isa"
 	"github.com/pgogate/pgogate/internal/isa/x86"
-	"github.com/pgogate/pgogate/internal/program/elfbin"
 )
 
 // PageSize is the unit in which memory is mapped.

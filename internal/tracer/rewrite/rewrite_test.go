@@ -8,12 +8,12 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"github.com/pgogate/pgogate/internal/binary/cfg"
+	"github.com/pgogate/pgogate/internal/binary/elfbin"
+	"github.com/pgogate/pgogate/internal/fileio"
 	"github.com/pgogate/pgogate/internal/fixturetest"
-	"github.com/pgogate/pgogate/internal/input"
 	"github.com/pgogate/pgogate/internal/isa"
 	"github.com/pgogate/pgogate/internal/isa/x86"
-	"github.com/pgogate/pgogate/internal/program/cfg"
-	"github.com/pgogate/pgogate/internal/program/elfbin"
 )
 
 // The copy is run by the tests of package tracer. These hold on any system.
@@ -160,7 +160,7 @@ func FuzzCopy(f *testing.F) {
 		data := fixturetest.Bytes(t, "pack-gcc")
 		code = code[:min(len(code), 200)]
 		copy(data[at:], code)
-		source, err := input.FromBytes("fuzz", data)
+		source, err := fileio.FromBytes("fuzz", data)
 		require.NoError(t, err)
 		changed, err := elfbin.Read(source, "")
 		require.NoError(t, err)

@@ -3,9 +3,9 @@ package rewrite
 import (
 	"bytes"
 
+	"github.com/pgogate/pgogate/internal/binary/elfbin"
 	"github.com/pgogate/pgogate/internal/isa"
 	"github.com/pgogate/pgogate/internal/isa/x86"
-	"github.com/pgogate/pgogate/internal/program/elfbin"
 )
 
 // A sweep is what decoding a function from end to end has found.

@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/pgogate/pgogate/internal/input"
+	"github.com/pgogate/pgogate/internal/fileio"
 	"github.com/pgogate/pgogate/internal/parallel"
 )
 
@@ -25,7 +25,7 @@ func (s *session) finish() (*Run, error) {
 	run.PIC = s.bin.PIC
 	run.Code = s.checksum
 	run.Warnings = s.warnings()
-	return run, input.Guard(func() error {
+	return run, fileio.Guard(func() error {
 		return parallel.Do(s.addUp, func() error {
 			s.closeCopies() // freeing their memory takes a while
 			return nil

@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/pgogate/pgogate/internal/input"
+	"github.com/pgogate/pgogate/internal/fileio"
 	"github.com/pgogate/pgogate/internal/tracer/ptrace"
 )
 
@@ -117,7 +117,7 @@ func (s *session) follow() {
 func (s *session) try(step func() error) {
 	s.busy.Lock()
 	defer s.busy.Unlock()
-	s.check(input.Guard(step))
+	s.check(fileio.Guard(step))
 }
 
 // locked is try for a step that has no error of its own.

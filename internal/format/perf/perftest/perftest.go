@@ -9,8 +9,8 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
+	"github.com/pgogate/pgogate/internal/binary/elfbin"
 	"github.com/pgogate/pgogate/internal/branch"
-	"github.com/pgogate/pgogate/internal/program/elfbin"
 )
 
 // Values of an event's sample_type, and of its branch_sample_type.

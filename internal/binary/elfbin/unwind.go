@@ -1,0 +1,192 @@
+package elfbin
+
+import (
+	"fmt"
+	"sort"
+
+	"github.com/pgogate/pgogate/internal/fileio"
+	"github.com/pgogate/pgogate/internal/radix"
+)
+
+// A Frame is an entry of the unwind table (an FDE of .eh_frame).
+type Frame struct {
+	Addr, Size uint64
+	LSDA       uint64 // address of the exception table, or 0
+}
+
+// A CallSite is a range of code whose exceptions go to one landing pad.
+type CallSite struct {
+	Start, End uint64
+	Pad        uint64 // 0 if exceptions pass through
+}
+
+// A pointer's encoding is a byte: its format, plus what it is relative to.
+const (
+	encOmitted = 0xff
+	encFormat  = 0x0f
+	encBase    = 0x70
+	encPCRel   = 0x10
+)
+
+// An unwindCursor reads unwind data that is loaded at address base.
+type unwindCursor struct {
+	*fileio.Cursor
+	base     uint64
+	wordSize int
+}
+
+// pointer reads an encoded pointer. Zero stays zero, whatever it is relative to.
+func (c unwindCursor) pointer(encoding byte) uint64 {
+	at := c.base + c.Offset()
+	var n uint64
+	switch encoding & encFormat {
+	case 0x0:
+		n = c.Word(c.wordSize)
+	case 0x1:
+		n = c.ULEB()
+	case 0x2:
+		n = uint64(c.U16())
+	case 0x3:
+		n = uint64(c.U32())
+	case 0x4, 0xc:
+		n = c.U64()
+	case 0x9:
+		n = uint64(c.SLEB())
+	case 0xa:
+		n = uint64(int16(c.U16()))
+	case 0xb:
+		n = uint64(int32(c.U32()))
+	default:
+		c.Fail("found pointer encoding %#x, want one that DWARF defines", encoding)
+	}
+	if n != 0 && encoding&encBase == encPCRel {
+		n += at
+	}
+	if c.wordSize == 4 {
+		n = uint64(uint32(n))
+	}
+	return n
+}
+
+// A cie holds what the entries that share it need in order to be read.
+type cie struct {
+	addrEncoding, lsdaEncoding byte
+}
+
+func (f *File) readFrames() error {
+	s := f.Section(".eh_frame")
+	if s == nil {
+		return nil
+	}
+	cursor, err := f.Cursor(s)
+	if err != nil {
+		return err
+	}
+	c := unwindCursor{cursor, s.Addr, f.WordSize()}
+	const usualSize = 40 // of an entry
+	cies := map[uint64]cie{}
+	f.Frames = make([]Frame, 0, c.Left()/usualSize)
+	for c.Left() >= 4 {
+		start, size := c.Offset(), uint64(c.U32())
+		if size == 0 {
+			continue // a terminator, which BOLT also leaves between its tables
+		}
+		if size == 0xffffffff {
+			size = c.U64()
+		}
+		at := c.Offset()
+		if back := uint64(c.U32()); back == 0 {
+			cies[start] = c.cie()
+		} else if common, ok := cies[at-back]; !ok {
+			c.Fail("found an unwind entry whose CIE at offset %#x does not exist", at-back)
+		} else if frame := c.frame(common); frame.Size > 0 && frame.Addr != 0 {
+			f.Frames = append(f.Frames, frame)
+		}
+		c.Seek(at + min(size, maxCode))
+	}
+	radix.Sort(f.Frames, func(frame Frame) uint64 { return frame.Addr })
+	for _, frame := range f.Frames {
+		if frame.LSDA != 0 {
+			f.withLSDA = append(f.withLSDA, frame)
+		}
+	}
+	return c.Err()
+}
+
+func (c unwindCursor) cie() cie {
+	common := cie{lsdaEncoding: encOmitted}
+	version, augmentation := c.U8(), c.CString()
+	if len(augmentation) == 0 || augmentation[0] != 'z' {
+		return common
+	}
+	c.ULEB() // code alignment
+	c.SLEB() // data alignment
+	if version == 1 {
+		c.U8() // return address register
+	} else {
+		c.ULEB()
+	}
+	c.ULEB() // length of the augmentation's data
+	for _, letter := range augmentation {
+		switch letter {
+		case 'R':
+			common.addrEncoding = c.U8()
+		case 'L':
+			common.lsdaEncoding = c.U8()
+		case 'P':
+			c.pointer(c.U8()) // personality routine
+		}
+	}
+	return common
+}
+
+func (c unwindCursor) frame(common cie) Frame {
+	frame := Frame{Addr: c.pointer(common.addrEncoding), Size: c.pointer(common.addrEncoding & encFormat)}
+	if common.lsdaEncoding != encOmitted && c.ULEB() > 0 {
+		frame.LSDA = c.pointer(common.lsdaEncoding)
+	}
+	return frame
+}
+
+// CallSites returns the exception ranges of the frames that start in [start, end).
+func (f *File) CallSites(start, end uint64) ([]CallSite, error) {
+	var sites []CallSite
+	frames := f.withLSDA
+	first := sort.Search(len(frames), func(i int) bool { return frames[i].Addr >= start })
+	for _, frame := range frames[first:] {
+		if frame.Addr >= end {
+			break
+		}
+		part := fmt.Sprintf("exception table at %#x", frame.LSDA)
+		c := unwindCursor{fileio.NewCursor(f.Path, part, f.From(frame.LSDA)), frame.LSDA, f.WordSize()}
+		if sites = c.callSites(sites, frame); c.Err() != nil {
+			return nil, c.Err()
+		}
+	}
+	return sites, nil
+}
+
+func (c unwindCursor) callSites(sites []CallSite, frame Frame) []CallSite {
+	padBase := frame.Addr
+	if encoding := c.U8(); encoding != encOmitted {
+		padBase = c.pointer(encoding)
+	}
+	if c.U8() != encOmitted {
+		c.ULEB() // offset of the type table
+	}
+	encoding, size := c.U8(), c.ULEB()
+	for end := c.Offset() + size; c.Offset() < end && c.Err() == nil; {
+		start, length, pad := c.pointer(encoding), c.pointer(encoding), c.pointer(encoding)
+		c.ULEB() // action
+		// The parts of a split function share one table, and each part's stated
+		// length runs on over those of the later parts.
+		if start+length > frame.Size || len(sites) > 0 && frame.Addr+start < sites[len(sites)-1].End {
+			break
+		}
+		if pad != 0 {
+			pad += padBase
+		}
+		sites = append(sites, CallSite{frame.Addr + start, frame.Addr + start + length, pad})
+	}
+	return sites
+}
