@@ -2,11 +2,11 @@ package golden
 
 import (
 	"math"
+	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/pgogate/pgogate/internal/fileio"
-	"github.com/pgogate/pgogate/internal/lazy"
 )
 
 // version is the newest format, and the one that new files get.
@@ -94,12 +94,12 @@ func (p *parser) once(what string) {
 
 const headerName = "the header"
 
-var conflictMarker = lazy.Regexp(`^(<{7}|={7}|>{7}|\|{7})`)
+var conflictMarker = regexp.MustCompile(`^(<{7}|={7}|>{7}|\|{7})`)
 
 func (p *parser) parseLine(l *line) {
 	var e entry
 	switch first := l.word(0); {
-	case conflictMarker().MatchString(first):
+	case conflictMarker.MatchString(first):
 		p.fail("found the merge-conflict marker %s", fileio.Quote(l.text)).Hint("keep either side, then run `pgogate check --update` to measure again")
 	case first == "pgogate" || p.seen[headerName] == 0:
 		p.header(l)

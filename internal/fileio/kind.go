@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"regexp"
 	"unicode/utf8"
-
-	"github.com/pgogate/pgogate/internal/lazy"
 )
 
 // A Kind is a file format, recognised by content. Its value describes it in a message.
@@ -68,21 +66,21 @@ var magics = []struct {
 // openings match the first lines of a text, once comments and indentation are gone.
 var openings = []struct {
 	kind    Kind
-	pattern func() *regexp.Regexp
+	pattern *regexp.Regexp
 }{
-	{Preagg, lazy.Regexp(`^([BTRFfrS][ \t]+([0-9A-Za-z]+:)?-?(0[xX])?[0-9A-Fa-f]+\b|E[ \t]+\S+([ \t]+#.*)?\n)`)},
-	{Pin, lazy.Regexp(`^(Executable[ \t]+Address:|(0[xX])?[0-9A-Fa-f]+[ \t]+=>)`)},
-	{Golden, lazy.Regexp(`^pgogate[ \t]+golden\b`)},
-	{Fdata, lazy.Regexp(`^(no_lbr\b|boltedcollection\b|[0-5][ \t]+\S+[ \t]+\S)`)},
-	{BoltYAML, lazy.Regexp(`^(---|header:[\s{])`)},
-	{lfs, lazy.Regexp(`^version https://git-lfs`)},
-	{Callgrind, lazy.Regexp(`^(version|creator|positions|events):\s`)},
+	{Preagg, regexp.MustCompile(`^([BTRFfrS][ \t]+([0-9A-Za-z]+:)?-?(0[xX])?[0-9A-Fa-f]+\b|E[ \t]+\S+([ \t]+#.*)?\n)`)},
+	{Pin, regexp.MustCompile(`^(Executable[ \t]+Address:|(0[xX])?[0-9A-Fa-f]+[ \t]+=>)`)},
+	{Golden, regexp.MustCompile(`^pgogate[ \t]+golden\b`)},
+	{Fdata, regexp.MustCompile(`^(no_lbr\b|boltedcollection\b|[0-5][ \t]+\S+[ \t]+\S)`)},
+	{BoltYAML, regexp.MustCompile(`^(---|header:[\s{])`)},
+	{lfs, regexp.MustCompile(`^version https://git-lfs`)},
+	{Callgrind, regexp.MustCompile(`^(version|creator|positions|events):\s`)},
 	{Profdata, sampleOpening},
-	{Profdata, lazy.Regexp(`^(:[A-Za-z_]+\n|.+\n(0[xX][0-9A-Fa-f]+|\d+)\n\d+\n)`)},
+	{Profdata, regexp.MustCompile(`^(:[A-Za-z_]+\n|.+\n(0[xX][0-9A-Fa-f]+|\d+)\n\d+\n)`)},
 }
 
 // sampleOpening matches NAME:TOTAL:HEAD, which starts LLVM's sample profile.
-var sampleOpening = lazy.Regexp(`^.*:\d+:\d+\n`)
+var sampleOpening = regexp.MustCompile(`^.*:\d+:\d+\n`)
 
 func byMagic(head []byte) Kind {
 	for _, m := range magics {
@@ -107,11 +105,11 @@ func detect(head []byte) Kind {
 	case len(text) == 0:
 		return Empty
 	// In a sample profile, a line with a large discriminator looks like one of perf's times.
-	case isPerfScript(head) && !sampleOpening().Match(text):
+	case isPerfScript(head) && !sampleOpening.Match(text):
 		return PerfScript
 	}
 	for _, o := range openings {
-		if o.pattern().Match(text) {
+		if o.pattern.Match(text) {
 			return o.kind
 		}
 	}
@@ -119,7 +117,7 @@ func detect(head []byte) Kind {
 }
 
 // perfMarks matches what only perf prints: a mapping or a task, a branch by address or by symbol, or a sample's time.
-var perfMarks = lazy.Regexp(`(^|\s)(PERF_RECORD_(MMAP2? -?\d|COMM[: ]|FORK\()|0x[0-9a-f]+(\(.*\))?/0x[0-9a-f]|\d+\.\d{6,9}:\s)|/[PM-]/[X-]/[A-]/\d`)
+var perfMarks = regexp.MustCompile(`(^|\s)(PERF_RECORD_(MMAP2? -?\d|COMM[: ]|FORK\()|0x[0-9a-f]+(\(.*\))?/0x[0-9a-f]|\d+\.\d{6,9}:\s)|/[PM-]/[X-]/[A-]/\d`)
 
 // isPerfScript looks for perfMarks. Its lines may start with anything, and a call chain may come first.
 func isPerfScript(head []byte) bool {
@@ -136,7 +134,7 @@ func isPerfScript(head []byte) bool {
 			suspects = append(suspects, line...)
 		}
 	}
-	return len(suspects) > 0 && perfMarks().Match(suspects)
+	return len(suspects) > 0 && perfMarks.Match(suspects)
 }
 
 // firstLines returns up to n lines that mean something, each ending in a newline.

@@ -4,12 +4,12 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/pgogate/pgogate/gate"
 	"github.com/pgogate/pgogate/internal/diff"
-	"github.com/pgogate/pgogate/internal/lazy"
 	"github.com/pgogate/pgogate/internal/metric"
 )
 
@@ -50,7 +50,7 @@ func (repo Repository) benchKey(r *gate.Result) string {
 // benchValue spells a path as one part of a benchmark's name, and no two paths alike. A slash would
 // start another part, and becomes a colon. Any other byte that a reader might act on is escaped as in a URL.
 func benchValue(path string) string {
-	return unsafeInBench().ReplaceAllStringFunc(path, func(match string) string {
+	return unsafeInBench.ReplaceAllStringFunc(path, func(match string) string {
 		switch {
 		case match == "/":
 			return ":"
@@ -66,7 +66,7 @@ func benchValue(path string) string {
 }
 
 // unsafeInBench also matches an ending such as that of "pack-32", which would be taken for the number of cores.
-var unsafeInBench = lazy.Regexp(`[^\w.-]|-\d*$`)
+var unsafeInBench = regexp.MustCompile(`[^\w.-]|-\d*$`)
 
 // diffBench names the builds old and new, for `benchstat -col /build`.
 func diffBench(w io.Writer, r *diff.Result) error {

@@ -77,7 +77,7 @@ func diffJSON(w io.Writer, r *diff.Result) error {
 	if err != nil {
 		return err
 	}
-	fmt.Fprintln(w, unsafeInJSON().ReplaceAllStringFunc(string(encoded), escapeJSON))
+	fmt.Fprintln(w, unsafeInJSON.ReplaceAllStringFunc(string(encoded), escapeJSON))
 	return nil
 }
 

@@ -4,11 +4,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
 	"unicode/utf16"
 
 	"github.com/pgogate/pgogate/gate"
-	"github.com/pgogate/pgogate/internal/lazy"
 )
 
 type jsonReport struct {
@@ -46,13 +46,13 @@ func JSON(w io.Writer, results []*gate.Result) error {
 	if err != nil {
 		return err
 	}
-	fmt.Fprintln(w, unsafeInJSON().ReplaceAllStringFunc(string(encoded), escapeJSON))
+	fmt.Fprintln(w, unsafeInJSON.ReplaceAllStringFunc(string(encoded), escapeJSON))
 	return nil
 }
 
 // unsafeInJSON matches what JSON allows in a string, but a terminal or a CI runner
 // would act on: control and format characters, and the start of a workflow command.
-var unsafeInJSON = lazy.Regexp(`[\x7f-\x9f\p{Cf}]|##\[`)
+var unsafeInJSON = regexp.MustCompile(`[\x7f-\x9f\p{Cf}]|##\[`)
 
 func escapeJSON(s string) string {
 	var b strings.Builder

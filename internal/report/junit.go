@@ -5,10 +5,10 @@ import (
 	"encoding/xml"
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
 
 	"github.com/pgogate/pgogate/gate"
-	"github.com/pgogate/pgogate/internal/lazy"
 	"github.com/pgogate/pgogate/internal/metric"
 	"github.com/pgogate/pgogate/internal/text"
 )
@@ -70,7 +70,7 @@ func JUnit(w io.Writer, results []*gate.Result) error {
 	for _, r := range ranked(results) {
 		suite := junitSuite{Name: suiteName(r), Cases: report.casesOf(r)}
 		// Jenkins splits a class at its last dot, and GitLab drops a case whose name it has seen.
-		class := "pgogate." + notInClass().ReplaceAllString(suite.Name, "_")
+		class := "pgogate." + notInClass.ReplaceAllString(suite.Name, "_")
 		for i, c := range suite.Cases {
 			suite.Cases[i].Class, suite.Cases[i].Name = class, suite.Name+": "+c.Name
 			suite.add(c)
@@ -86,7 +86,7 @@ func JUnit(w io.Writer, results []*gate.Result) error {
 	return nil
 }
 
-var notInClass = lazy.Regexp(`[^\w/-]+`)
+var notInClass = regexp.MustCompile(`[^\w/-]+`)
 
 // suiteName is short, since every case repeats it, and distinct even when it is cut.
 func suiteName(r *gate.Result) string {

@@ -2,9 +2,8 @@ package report
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
-
-	"github.com/pgogate/pgogate/internal/lazy"
 )
 
 // The pieces of Markdown that hold users' text. They escape with character references,
@@ -13,20 +12,20 @@ import (
 var (
 	// markup matches what Markdown might act on within a line. An underscore inside a
 	// word does nothing, and is matched only so that it can be kept.
-	markup = lazy.Regexp("[[:alnum:]](_+[[:alnum:]])+|[\\\\`*_\\[\\]<>|&~$@]|://")
+	markup = regexp.MustCompile("[[:alnum:]](_+[[:alnum:]])+|[\\\\`*_\\[\\]<>|&~$@]|://")
 	// These match where GitHub would start a link, or name a person or an issue.
-	webHost   = lazy.Regexp(`(?i)(www)\.`)
-	reference = lazy.Regexp(`(@|#)(\w)`)
+	webHost   = regexp.MustCompile(`(?i)(www)\.`)
+	reference = regexp.MustCompile(`(@|#)(\w)`)
 )
 
 func escapeMarkup(s string) string {
-	s = markup().ReplaceAllStringFunc(s, func(match string) string {
+	s = markup.ReplaceAllStringFunc(s, func(match string) string {
 		if len(match) > 1 && match != "://" {
 			return match
 		}
 		return fmt.Sprintf("&#%d;%s", match[0], match[1:])
 	})
-	return webHost().ReplaceAllString(s, "$1&#46;")
+	return webHost.ReplaceAllString(s, "$1&#46;")
 }
 
 // prose returns a message as running text, which must not start a line.
@@ -36,7 +35,7 @@ func prose(s string) string { return inert(message(s)) }
 // after it has decoded the text, so a word joiner breaks those up.
 func inert(s string) string {
 	const joiner = "\u2060"
-	s = escapeMarkup(reference().ReplaceAllString(s, "$1"+joiner+"$2"))
+	s = escapeMarkup(reference.ReplaceAllString(s, "$1"+joiner+"$2"))
 	return strings.ReplaceAll(s, joiner, "&#8288;")
 }
 

@@ -6,10 +6,10 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"github.com/pgogate/pgogate/gate"
-	"github.com/pgogate/pgogate/internal/lazy"
 )
 
 // A Repository is the checkout that pgogate runs in. Services find a file only by its
@@ -62,7 +62,7 @@ func (r Repository) golden(result *gate.Result) (string, bool) {
 
 // foreign matches the sources of toolchains and dependencies, whose endings, such as
 // src/lib.rs, are often those of the repository's own files too.
-var foreign = lazy.Regexp(`^/(rustc|rust/deps|usr/(local/)?(include|lib))/|/registry/src/|/git/checkouts/|/include/c\+\+/`)
+var foreign = regexp.MustCompile(`^/(rustc|rust/deps|usr/(local/)?(include|lib))/|/registry/src/|/git/checkouts/|/include/c\+\+/`)
 
 // source is Path for a file that DWARF names. The binary may have been built in
 // another folder or on another machine, so the longest ending of the path that
@@ -76,7 +76,7 @@ func (r Repository) source(file string) (string, bool) {
 	if isFile(file) {
 		return r.Path(file)
 	}
-	if foreign().MatchString(file) {
+	if foreign.MatchString(file) {
 		return "", false
 	}
 	for rest, more := file, true; more; _, rest, more = strings.Cut(rest, "/") {

@@ -1,9 +1,8 @@
 package symbol
 
 import (
+	"regexp"
 	"strings"
-
-	"github.com/pgogate/pgogate/internal/lazy"
 )
 
 // SplitGo splits a Go function's name into its package's import path and the rest, as in
@@ -46,14 +45,14 @@ func GoClosure(name string) (c Closure, ok bool) {
 		prefix = strings.TrimSuffix(rest, ".")
 	}
 	// So has one that was inlined into a closure, as in "main.f.func1.g.2".
-	if !ok && (prefix == name || !withinClosure().MatchString(prefix)) {
+	if !ok && (prefix == name || !withinClosure.MatchString(prefix)) {
 		return Closure{}, false
 	}
 	plain := WithoutTypeArguments(prefix)
 	return Closure{Prefix: prefix, Owner: plain[strings.LastIndexByte(plain, '.')+1:]}, true
 }
 
-var withinClosure = lazy.Regexp(`(\.func|-range|\.gowrap|\.deferwrap)\d+\.`)
+var withinClosure = regexp.MustCompile(`(\.func|-range|\.gowrap|\.deferwrap)\d+\.`)
 
 func cutAnySuffix(s string, suffixes ...string) (string, bool) {
 	for _, suffix := range suffixes {

@@ -1,10 +1,10 @@
 package gobin
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/pgogate/pgogate/internal/lazy"
 	"github.com/pgogate/pgogate/internal/parallel"
 )
 
@@ -141,7 +141,7 @@ func (s *scanner) add(offset uint32, sites ...Site) {
 }
 
 // trampoline matches the end of the name of a stub that the linker adds for a distant callee.
-var trampoline = lazy.Regexp(`[+-][0-9a-f]+-tramp\d+$`)
+var trampoline = regexp.MustCompile(`[+-][0-9a-f]+-tramp\d+$`)
 
 // callees returns what a profile may show as the callee when a target is called.
 func (s *scanner) callees(target uint64) []Site {
@@ -158,7 +158,7 @@ func (s *scanner) callees(target uint64) []Site {
 	}
 	name := p.name(fn.field(nameAt))
 	if strings.Contains(name, "-tramp") {
-		name = trampoline().ReplaceAllString(name, "")
+		name = trampoline.ReplaceAllString(name, "")
 	}
 	sites := []Site{{Callee: name, Kind: Direct}}
 	s.forwards[target] = sites // ends a cycle

@@ -26,12 +26,11 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
-
-	"github.com/pgogate/pgogate/internal/lazy"
 )
 
 // A File is one document.
@@ -57,10 +56,10 @@ type Func struct {
 }
 
 // aliasCount matches the number of aliases that llvm-bolt writes after a name.
-var aliasCount = lazy.Regexp(`\(\*\d+\)$`)
+var aliasCount = regexp.MustCompile(`\(\*\d+\)$`)
 
 // Alias returns the function's name as fdata has it.
-func (f *Func) Alias() string { return aliasCount().ReplaceAllString(f.Name, "") }
+func (f *Func) Alias() string { return aliasCount.ReplaceAllString(f.Name, "") }
 
 // Count sums the function's counts. One without any counts for its calls.
 func (f *Func) Count() uint64 {

@@ -5,13 +5,13 @@ import (
 	"cmp"
 	"encoding/hex"
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 
 	"github.com/pgogate/pgogate/internal/binary/elfbin"
 	"github.com/pgogate/pgogate/internal/branch"
 	"github.com/pgogate/pgogate/internal/fileio"
-	"github.com/pgogate/pgogate/internal/lazy"
 )
 
 // ReadScript reads the text that `perf script` prints. Binary returns nil if the binary cannot be opened.
@@ -78,7 +78,7 @@ func (r *scriptReader) line(line []byte) {
 	switch {
 	case hasStack:
 		r.addStackLine(prefix)
-	case symbolicEntry().Match(line):
+	case symbolicEntry.Match(line):
 		r.Fail("found branches by symbol (brstacksym), want addresses").Hint(printStacks)
 	case line[0] == '\t':
 		r.hasFrames = true
@@ -88,7 +88,7 @@ func (r *scriptReader) line(line []byte) {
 	}
 }
 
-var symbolicEntry = lazy.Regexp(`/[PM-]N?/[X-]/[A-]/\d`)
+var symbolicEntry = regexp.MustCompile(`/[PM-]N?/[X-]/[A-]/\d`)
 
 // flush counts the sample that waits.
 func (r *scriptReader) flush() {
@@ -139,7 +139,7 @@ func (r *scriptReader) addPlainLine(line []byte) {
 	r.waiting = &sample{pid: pid, time: r.now(), ip: ip, count: 1}
 }
 
-var timestamp = lazy.Regexp(`^\d+\.\d+:$`)
+var timestamp = regexp.MustCompile(`^\d+\.\d+:$`)
 
 // plainSample finds the ip among a line's columns. It follows the event, or else the time, or else the pid.
 func plainSample(columns [][]byte) (ip uint64, event string, ok bool) {
@@ -152,7 +152,7 @@ func plainSample(columns [][]byte) (ip uint64, event string, ok bool) {
 			continue
 		}
 		at = i + 1
-		if !timestamp().Match(column) {
+		if !timestamp.Match(column) {
 			event = string(column)
 			break
 		}
@@ -183,10 +183,10 @@ func (r *scriptReader) pidOf(columns [][]byte) int32 {
 }
 
 var (
-	mmapLine = lazy.Regexp(`^MMAP2? (-?\d+)/-?\d+: \[(\w+)\((\w+)\) @ (\w+)(?: <(\w*)>)?[^\]]*\]: (\S+) (.*)$`)
-	execLine = lazy.Regexp(`^COMM exec: .*:(\d+)/\d+$`)
-	forkLine = lazy.Regexp(`^FORK\((\d+):(\d+)\):\((\d+):\d+\)`)
-	lostLine = lazy.Regexp(`^LOST(?:_SAMPLES)?\b.*\blost:? ?(\d+)`)
+	mmapLine = regexp.MustCompile(`^MMAP2? (-?\d+)/-?\d+: \[(\w+)\((\w+)\) @ (\w+)(?: <(\w*)>)?[^\]]*\]: (\S+) (.*)$`)
+	execLine = regexp.MustCompile(`^COMM exec: .*:(\d+)/\d+$`)
+	forkLine = regexp.MustCompile(`^FORK\((\d+):(\d+)\):\((\d+):\d+\)`)
+	lostLine = regexp.MustCompile(`^LOST(?:_SAMPLES)?\b.*\blost:? ?(\d+)`)
 )
 
 // sideRecord reads what follows PERF_RECORD_ on a line.
@@ -195,7 +195,7 @@ func (r *scriptReader) sideRecord(text []byte) {
 		n, _ := strconv.ParseInt(string(digits), 10, 32) // one that is too long matches no sample
 		return int32(n)
 	}
-	if m := mmapLine().FindSubmatch(text); m != nil {
+	if m := mmapLine.FindSubmatch(text); m != nil {
 		c := change{kind: mapped, time: r.now(), pid: number(m[1]), path: string(m[7])}
 		c.start = r.Hex(m[2], "a mapping's start")
 		c.size = r.Hex(m[3], "a mapping's size")
@@ -207,15 +207,15 @@ func (r *scriptReader) sideRecord(text []byte) {
 		}
 	} else if bytes.HasPrefix(text, []byte("MMAP")) {
 		r.Malformed(`"PERF_RECORD_MMAP2 PID/TID: [START(SIZE) @ OFFSET ...]: PROTECTION PATH"`)
-	} else if m := execLine().FindSubmatch(text); m != nil {
+	} else if m := execLine.FindSubmatch(text); m != nil {
 		r.apply(&change{kind: execed, time: r.now(), pid: number(m[1])})
-	} else if m := forkLine().FindSubmatch(text); m != nil {
+	} else if m := forkLine.FindSubmatch(text); m != nil {
 		c := change{kind: forked, time: r.now(), pid: number(m[1]), parent: number(m[3])}
 		r.threads[number(m[2])] = c.pid
 		if c.pid != c.parent {
 			r.apply(&c)
 		}
-	} else if m := lostLine().FindSubmatch(text); m != nil {
+	} else if m := lostLine.FindSubmatch(text); m != nil {
 		r.Lost += r.Count(m[1], "the number of lost records")
 	}
 }

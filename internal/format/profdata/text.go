@@ -2,11 +2,11 @@ package profdata
 
 import (
 	"bytes"
+	"regexp"
 	"strings"
 
 	"github.com/pgogate/pgogate/internal/counts"
 	"github.com/pgogate/pgogate/internal/fileio"
-	"github.com/pgogate/pgogate/internal/lazy"
 )
 
 // readText reads either text format. An instrumentation profile is
@@ -25,7 +25,7 @@ func (r *reader) readText(lines *fileio.Lines) error {
 	t := text{lines}
 	switch {
 	case !t.Scan():
-	case sampleHead().Match(t.Line()):
+	case sampleHead.Match(t.Line()):
 		r.readSampleText(lines)
 	default:
 		r.readCounterText(t)
@@ -34,7 +34,7 @@ func (r *reader) readText(lines *fileio.Lines) error {
 }
 
 // sampleHead matches NAME:TOTAL:HEAD, which starts a sample profile.
-var sampleHead = lazy.Regexp(`^[^:].*:\d+:\d+$`)
+var sampleHead = regexp.MustCompile(`^[^:].*:\d+:\d+$`)
 
 func (r *reader) readCounterText(t text) {
 	r.Level = counts.FrontEnd

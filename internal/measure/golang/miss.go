@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"fmt"
 	"path"
+	"regexp"
 	"runtime/debug"
 	"slices"
 	"strings"
 
 	"github.com/pgogate/pgogate/internal/binary/gobin"
 	"github.com/pgogate/pgogate/internal/counts"
-	"github.com/pgogate/pgogate/internal/lazy"
 	"github.com/pgogate/pgogate/internal/metric"
 	"github.com/pgogate/pgogate/internal/symbol"
 	"github.com/pgogate/pgogate/internal/text"
@@ -182,11 +182,11 @@ func (m *matcher) module(pkg string) (found *debug.Module) {
 	return found
 }
 
-var versioned = lazy.Regexp(`@(v\d[^/]*)/`)
+var versioned = regexp.MustCompile(`@(v\d[^/]*)/`)
 
 // versionIn returns the version in the path of a dependency's file. A vendored one has none without -trimpath.
 func versionIn(file string) string {
-	if m := versioned().FindStringSubmatch(file); m != nil {
+	if m := versioned.FindStringSubmatch(file); m != nil {
 		return m[1]
 	}
 	return ""
