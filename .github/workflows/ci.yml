@@ -61,6 +61,8 @@ jobs:
           go-version: stable
       - run: go mod tidy -diff
       - run: go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0 run
+      - run: go mod tidy -diff && go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0 run
+        working-directory: gate/pgotest
       - run: go run github.com/rhysd/actionlint/cmd/actionlint@v1.7.12
       - run: shellcheck .github/actions/check/*.sh
 

@@ -55,8 +55,27 @@ jobs:
           if [[ -e $NAME.zip ]]; then unzip -q "$NAME.zip"; else tar -xzf "$NAME.tar.gz"; fi
           "./$NAME/pgogate" demo
 
-  publish:
+  # gate/pgotest is a module of its own, so Go finds its versions under tags that start with its
+  # folder. It runs the command of its own version, so both tags must name one commit.
+  tag:
     needs: demo
+    runs-on: ubuntu-latest
+    timeout-minutes: 10
+    permissions:
+      contents: write
+    steps:
+      - name: Tag gate/pgotest
+        env:
+          GH_TOKEN: ${{ github.token }}
+        run: |
+          tag=gate/pgotest/$GITHUB_REF_NAME
+          # A second run finds the tag there. One on another commit is never moved, and fails the job.
+          if [[ $(gh api "repos/$GITHUB_REPOSITORY/commits/tags/$tag" --jq .sha) != "$GITHUB_SHA" ]]; then
+            gh api "repos/$GITHUB_REPOSITORY/git/refs" -f ref="refs/tags/$tag" -f sha="$GITHUB_SHA"
+          fi
+
+  publish:
+    needs: tag
     runs-on: ubuntu-latest
     timeout-minutes: 10
     permissions:

@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"github.com/pgogate/pgogate/gate"
-	"github.com/pgogate/pgogate/internal/harness"
 	"github.com/pgogate/pgogate/internal/report"
 	"github.com/pgogate/pgogate/internal/text"
 )
@@ -21,19 +20,19 @@ func WantBolt() Option { return func(s *settings) { s.audit.Bolt = true } }
 func Audit(t *testing.T, in gate.Inputs, options ...Option) {
 	t.Helper()
 	s := settingsOf(options)
-	harness.WatchInputs(in)
+	watchInputs(in)
 	result, err := gate.Audit(in, s.audit)
-	if s.SkipMissing && errors.Is(err, fs.ErrNotExist) && !harness.InCI() {
+	if s.skipMissing && errors.Is(err, fs.ErrNotExist) && !inCI() {
 		t.Skip(text.Printable(err.Error()))
 	}
 	if err != nil {
 		t.Error(text.Printable(err.Error()))
 		return
 	}
-	harness.Publish(t, []*gate.Result{result})
+	publish(t, []*gate.Result{result})
 	var said strings.Builder
 	_ = report.Text(&said, []*gate.Result{result}) // into memory
-	harness.Warn(t, result.Warnings...)
+	warn(t, result.Warnings...)
 	if result.Verdict == gate.Regression {
 		t.Error("\n" + said.String())
 	} else {

@@ -1,18 +1,30 @@
 package gatetest
 
 import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/pgogate/pgogate/gate"
-	"github.com/pgogate/pgogate/internal/harness"
+	"github.com/pgogate/pgogate/golden"
+	"github.com/pgogate/pgogate/internal/fileio"
+	"github.com/pgogate/pgogate/internal/metric"
+	"github.com/pgogate/pgogate/internal/report"
+	"github.com/pgogate/pgogate/internal/text"
 )
 
 // An Option adjusts [Check] or [Audit].
 type Option func(*settings)
 
 type settings struct {
-	harness.Settings
-	audit gate.AuditOptions
+	gate.Options
+	skipMissing bool
+	audit       gate.AuditOptions
 }
 
 func settingsOf(options []Option) (s settings) {
@@ -24,7 +36,7 @@ func settingsOf(options []Option) (s settings) {
 
 // SkipMissing skips a golden whose inputs have not been built, as on a laptop.
 // In CI a missing input still fails.
-func SkipMissing() Option { return func(s *settings) { s.SkipMissing = true } }
+func SkipMissing() Option { return func(s *settings) { s.skipMissing = true } }
 
 // WithInputs replaces those of the golden's inputs that in sets, such as a trace
 // that the test has just recorded. With them, an update creates a golden that is missing.
@@ -37,5 +49,120 @@ func WithInputs(in gate.Inputs) Option { return func(s *settings) { s.Override =
 // PGOGATE_PUBLISH is 0.
 func Check(t *testing.T, path string, options ...Option) {
 	t.Helper()
-	settingsOf(options).Check(t, path)
+	settingsOf(options).run(t, path)
+}
+
+// run fails the test if a metric got worse than the goldens at path allow.
+func (s settings) run(t *testing.T, path string) {
+	t.Helper()
+	s.Accept = acceptance()
+	watch(path)
+	watchInputs(s.Override)
+
+	if s.createIfMissing(t, path) {
+		return
+	}
+	files, _, err := fileio.Find(path, golden.Extension)
+	if err != nil || len(files) == 0 || files[0] == path {
+		results := s.check(t, path)
+		publish(t, results)
+		for _, r := range results {
+			s.report(t, r)
+		}
+		return
+	}
+
+	// Each golden is checked within its subtest, so one that -run leaves out is not updated either.
+	var results []*gate.Result
+	for _, file := range files {
+		name, _ := filepath.Rel(path, file)
+		t.Run(filepath.ToSlash(name), func(t *testing.T) {
+			t.Helper()
+			result := s.check(t, file)[0]
+			results = append(results, result)
+			s.report(t, result)
+		})
+	}
+	// A filter that names no golden, such as a metric's name, must not pass a regression unseen.
+	if len(results) == 0 {
+		s.Accept = gate.AcceptNothing
+		results = s.check(t, path)
+		for _, r := range results {
+			if !s.skips(r) {
+				s.report(t, r)
+			}
+		}
+	}
+	publish(t, results)
+}
+
+// check checks the goldens at path, and words the way to accept a change for go test.
+func (s settings) check(t *testing.T, path string) []*gate.Result {
+	results := gate.CheckAll([]string{path}, s.Options)
+	for _, r := range results {
+		if r.Accept != "" {
+			r.Accept = updateCommand(t, strings.Contains(r.Accept, " --update=findings"))
+		}
+	}
+	return results
+}
+
+func updateCommand(t *testing.T, withFindings bool) string {
+	variable := "PGOGATE_UPDATE=1 "
+	if withFindings {
+		variable = "PGOGATE_UPDATE=findings "
+	}
+	test, _, _ := strings.Cut(t.Name(), "/")
+	return variable + text.Shell("go", "test", "./...", "-run", "^"+regexp.QuoteMeta(test)+"$")
+}
+
+func (s settings) report(t *testing.T, r *gate.Result) {
+	t.Helper()
+	if s.skips(r) {
+		t.Skip(text.Printable(r.Err.Error()))
+	}
+	if r.Err != nil {
+		t.Error(text.Printable(r.Err.Error()))
+		return
+	}
+	for _, m := range r.Metrics {
+		t.Run(m.Name, func(t *testing.T) {
+			t.Helper()
+			switch {
+			case m.Status.Failed():
+				t.Error("\n" + report.Failure(r, m))
+			case m.Status == gate.Unavailable:
+				t.Skip(text.Printable(m.Reason))
+			default:
+				t.Logf("%s: %s, baseline %s", m.Status, metric.Format(m.Value), metric.Format(m.Baseline))
+			}
+		})
+	}
+	warnings, _ := report.Notes(r)
+	// A filter on metrics hides their subtests, and must not hide an update too.
+	if r.Written {
+		announce(t, "updated "+r.Golden, warnings)
+	} else {
+		warn(t, warnings...)
+	}
+	// The verdict also fails the parent, so that -run cannot filter a regression away.
+	if advice := report.Advice(r); r.Verdict == gate.Regression {
+		t.Errorf("%s got worse in %s\n%s", text.Plural(len(r.Failures()), "metric"), text.Printable(r.Golden), advice)
+	} else if advice != "" {
+		t.Log(advice)
+	}
+}
+
+// skips reports whether the golden is there, an input is not, and that is allowed.
+func (s settings) skips(r *gate.Result) bool {
+	_, noGolden := os.Stat(r.Golden)
+	return s.skipMissing && errors.Is(r.Err, fs.ErrNotExist) && noGolden == nil && !inCI()
+}
+
+// inCI reports whether the test runs in a CI service.
+func inCI() bool {
+	return slices.ContainsFunc([]string{"CI", "GITHUB_ACTIONS", "GITLAB_CI", "JENKINS_URL", "TEAMCITY_VERSION", "TF_BUILD"}, func(name string) bool {
+		value := os.Getenv(name)
+		return value != "" && value != "false" && value != "0"
+	})
 }

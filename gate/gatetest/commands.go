@@ -15,7 +15,6 @@ import (
 
 	"github.com/pgogate/pgogate/fixtures"
 	"github.com/pgogate/pgogate/gate"
-	"github.com/pgogate/pgogate/internal/harness"
 	"github.com/pgogate/pgogate/internal/metric"
 )
 
@@ -74,7 +73,7 @@ func expect(ts *testscript.TestScript, want int, args []string) {
 			arg = value
 		}
 		if _, err := os.Stat(ts.MkAbs(arg)); err == nil {
-			harness.Watch(ts.MkAbs(arg))
+			watch(ts.MkAbs(arg))
 		}
 	}
 	if want == statusRegression {

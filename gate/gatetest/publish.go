@@ -1,6 +1,7 @@
 package gatetest
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"strings"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"github.com/pgogate/pgogate/gate"
 	"github.com/pgogate/pgogate/internal/report/actions"
 	"github.com/pgogate/pgogate/internal/text"
 )
@@ -38,4 +40,42 @@ func (t scriptT) Log(args ...any) {
 		}
 	}
 	t.T.Log(strings.Join(lines, "\n"))
+}
+
+// publish shows the results of one Check on the page of a GitHub Actions job.
+func publish(t *testing.T, results []*gate.Result) {
+	t.Helper()
+	var annotations bytes.Buffer
+	if err := actions.Publish(&annotations, results); err != nil {
+		warn(t, err.Error())
+	}
+	// A command must start its line, so it cannot go through the test's log. Another
+	// test may have left a line open, or be writing now.
+	if annotations.Len() > 0 {
+		fmt.Print("\n" + annotations.String())
+	}
+}
+
+// warn writes warnings to the test's log.
+func warn(t *testing.T, warnings ...string) {
+	t.Helper()
+	for _, warning := range warnings {
+		t.Log("warning: " + text.Printable(warning))
+	}
+}
+
+// announce says that a golden was written, and what was accepted with it. Without -v, the
+// log of a test that passes is not shown, so then it goes to standard output.
+func announce(t *testing.T, written string, warnings []string) {
+	t.Helper()
+	if testing.Verbose() {
+		t.Log(text.Printable(written))
+		warn(t, warnings...)
+		return
+	}
+	lines := []string{text.Printable(written)}
+	for _, warning := range warnings {
+		lines = append(lines, "warning: "+text.Printable(warning))
+	}
+	fmt.Println(strings.Join(lines, "\n")) // at once, since other tests may be writing
 }

@@ -13,7 +13,6 @@ import (
 
 	"github.com/pgogate/pgogate/gate"
 	"github.com/pgogate/pgogate/internal/cli"
-	"github.com/pgogate/pgogate/internal/harness"
 )
 
 // childFlag, as its first argument, makes a test binary the pgogate command. Scenarios
@@ -33,7 +32,7 @@ func Scripts(t *testing.T, dir string) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	params := testscript.Params{RequireExplicitExec: true, RequireUniqueNames: true, UpdateScripts: harness.Acceptance() == gate.AcceptAll}
+	params := testscript.Params{RequireExplicitExec: true, RequireUniqueNames: true, UpdateScripts: acceptance() == gate.AcceptAll}
 	for _, entry := range entries {
 		if filepath.Ext(entry.Name()) == ".txtar" {
 			params.Files = append(params.Files, filepath.Join(dir, entry.Name()))

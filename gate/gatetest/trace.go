@@ -10,7 +10,6 @@ import (
 	"testing"
 
 	"github.com/pgogate/pgogate/gate"
-	"github.com/pgogate/pgogate/internal/harness"
 	"github.com/pgogate/pgogate/internal/text"
 	"github.com/pgogate/pgogate/internal/tracer"
 )
@@ -26,16 +25,16 @@ import (
 // test is skipped, except in CI.
 func Trace(t *testing.T, binary string, cmd *exec.Cmd) gate.Inputs {
 	t.Helper()
-	harness.Notice(binary)
-	harness.Notice(cmd.Path)
+	notice(binary)
+	notice(cmd.Path)
 	result, err := tracer.Run(cmd, tracer.Options{Binary: binary, Prefix: filepath.Join(t.TempDir(), filepath.Base(binary))})
-	if errors.Is(err, tracer.ErrUnavailable) && !harness.InCI() {
+	if errors.Is(err, tracer.ErrUnavailable) && !inCI() {
 		t.Skip(text.Printable(err.Error()))
 	}
 	if err != nil {
 		t.Fatal(text.Printable(err.Error()))
 	}
-	harness.Warn(t, result.Warnings...)
+	warn(t, result.Warnings...)
 	if result.Status != 0 {
 		t.Fatalf("%s exited with %d, want 0", text.Printable(text.Shell(cmd.Args...)), result.Status)
 	}

@@ -2,6 +2,7 @@ package gatetest
 
 import (
 	"bytes"
+	"flag"
 	"os"
 	"slices"
 	"strings"
@@ -13,7 +14,6 @@ import (
 	"github.com/pgogate/pgogate/golden"
 	"github.com/pgogate/pgogate/internal/fileio"
 	"github.com/pgogate/pgogate/internal/fileio/atomicfile"
-	"github.com/pgogate/pgogate/internal/harness"
 )
 
 // goldensOf returns the goldens of a check without flags, which judges them by their own inputs.
@@ -41,10 +41,10 @@ func (s *scenario) update(ts *testscript.TestScript, paths []string) {
 	defer s.protect(paths)
 	for _, path := range paths {
 		name, inArchive := s.member(path)
-		if harness.Acceptance() == gate.AcceptNothing || s.settled[path] || inArchive && !s.unchanged(name, path) {
+		if acceptance() == gate.AcceptNothing || s.settled[path] || inArchive && !s.unchanged(name, path) {
 			continue
 		}
-		updated, err := gate.Update(path, gate.Options{Accept: harness.Acceptance()})
+		updated, err := gate.Update(path, gate.Options{Accept: acceptance()})
 		if err != nil || !updated.Written {
 			continue
 		}
@@ -83,4 +83,20 @@ func (s *scenario) replace(name string, content []byte) error {
 	}
 	archive.Files[i].Data = content
 	return atomicfile.Write(s.file, atomicfile.Bytes(txtar.Format(archive)))
+}
+
+// acceptance looks the update flag up while the test runs. Defining it here would
+// clash with the test's own.
+func acceptance() gate.Acceptance {
+	switch f, variable := flag.Lookup("update"), os.Getenv("PGOGATE_UPDATE"); {
+	case variable == "improved":
+		return gate.AcceptImprovements
+	case variable == "noise":
+		return gate.AcceptNoise
+	case variable == "findings":
+		return gate.AcceptFindings
+	case variable == "1" || variable == "true" || f != nil && f.Value.String() == "true":
+		return gate.AcceptAll
+	}
+	return gate.AcceptNothing
 }

@@ -1,145 +1,56 @@
 package pgotest
 
 import (
-	"bytes"
-	"context"
-	"encoding/json"
 	"fmt"
-	"os"
 	"os/exec"
-	"path/filepath"
-	"slices"
 	"strings"
-
-	"github.com/pgogate/pgogate/golden"
-	"github.com/pgogate/pgogate/internal/fileio"
-	"github.com/pgogate/pgogate/internal/harness"
-	"github.com/pgogate/pgogate/internal/measure"
-	"github.com/pgogate/pgogate/internal/text"
 )
 
-// architecture returns the GOARCH to build for. It is not the test's own, since a laptop and
-// CI must judge the same build.
-func architecture(goldenPath, profilePath string) string {
-	if arch := os.Getenv("GOARCH"); arch != "" {
-		return arch
+// buildProgram builds the main package in dir for Linux.
+func buildProgram(dir, arch string, flags []string, output string) error {
+	goTool := goCommand{dir: dir, env: []string{"GOOS=linux", "GOARCH=" + arch}}
+	watchBuildVariables()
+	err := watchSource(goTool, flags, ".")
+	if err == nil {
+		args := append([]string{"build", "-buildvcs=false", "-o", output}, flags...)
+		_, err = goTool.run(append(args, ".")...)
 	}
-	file, err := golden.Read(goldenPath)
-	if err == nil && slices.ContainsFunc(file.Facts, func(f golden.Fact) bool { return f.Name == "architecture" && f.Value == "aarch64" }) {
-		return "arm64"
-	}
-	if err != nil && isOfARM64(profilePath) {
-		return "arm64"
-	}
-	return "amd64"
-}
-
-// isOfARM64 looks for the runtime's assembly in a profile. The check reports one that cannot be read.
-func isOfARM64(path string) bool {
-	f, err := fileio.Open(path)
 	if err != nil {
-		return false
+		return fmt.Errorf("cannot build %s for linux/%s: %w", printable(dir), printable(arch), err)
 	}
-	defer f.Close()
-	profile, err := measure.ReadProfdata(f)
-	if err != nil {
-		return false
-	}
-	for _, place := range profile.Places {
-		if strings.HasSuffix(place.File, "_arm64.s") {
-			return true
-		}
-	}
-	return false
+	return nil
 }
 
-// A builder runs the go command on one main package.
-type builder struct {
-	dir, arch string
-	flags     []string
+// A goCommand runs go in a folder, with some more variables.
+type goCommand struct {
+	dir string
+	env []string
 }
 
-// buildVariables are those that change what go build makes.
-var buildVariables = []string{"GOFLAGS", "GOWORK", "GOEXPERIMENT", "GOTOOLCHAIN", "GOAMD64", "GOARM64", "CGO_ENABLED"}
-
-func (b builder) build(ctx context.Context, binary string) error {
-	if err := b.watchSource(ctx); err != nil {
-		return err
-	}
-	_, err := b.run(ctx, "build", "-buildvcs=false", "-o", binary)
-	return err
-}
-
-func (b builder) run(ctx context.Context, args ...string) ([]byte, error) {
-	cmd := exec.CommandContext(ctx, "go", slices.Concat(args, b.flags, []string{"."})...)
-	cmd.Dir = b.dir
-	cmd.Env = append(cmd.Environ(), "GOOS=linux", "GOARCH="+b.arch)
+// run returns what go wrote to standard output, even if it failed. The error holds the rest.
+func (g goCommand) run(args ...string) ([]byte, error) {
+	cmd := exec.Command("go", args...)
+	cmd.Dir = g.dir
+	cmd.Env = append(cmd.Environ(), g.env...)
 	var stderr strings.Builder
 	cmd.Stderr = &stderr
 	output, err := cmd.Output()
-	if err != nil {
-		var said strings.Builder
-		for line := range strings.Lines(stderr.String()) {
-			said.WriteString("\n" + text.Printable(strings.TrimSpace(line)))
-		}
-		return nil, fmt.Errorf("cannot build %s for linux/%s: %w%s", text.Printable(b.dir), b.arch, err, &said)
+	if err != nil && stderr.Len() > 0 {
+		err = fmt.Errorf("%w\n%s", err, printableLines(stderr.String()))
 	}
-	return output, nil
+	return output, err
 }
 
-// A listedPackage is what go list says of a package.
-type listedPackage struct {
-	Name, Dir         string
-	Standard, DepOnly bool
-	Module            *struct {
-		GoMod, Version string
-		Replace        *struct{ Version string }
+func printableLines(text string) string {
+	lines := strings.Split(strings.TrimSpace(text), "\n")
+	for i, line := range lines {
+		lines[i] = printable(strings.TrimSpace(line))
 	}
-	GoFiles, CgoFiles, CFiles, CXXFiles, HFiles, SFiles, SysoFiles, EmbedFiles []string
+	return strings.Join(lines, "\n")
 }
 
-// isFixed reports whether the package comes with Go or from a download, and so changes only with a go.mod.
-func (p *listedPackage) isFixed() bool {
-	m := p.Module
-	return p.Standard || m != nil && m.GoMod != "" && m.Version != "" && (m.Replace == nil || m.Replace.Version != "")
-}
-
-// watchSource ties the test's cached result to all that the program is built from. The go
-// command sees only what the test's own binary was built from, and what that process reads.
-func (b builder) watchSource(ctx context.Context) error {
-	for _, name := range buildVariables {
-		_ = os.Getenv(name)
-	}
-	const fields = "-json=Name,Dir,Standard,DepOnly,Module,GoFiles,CgoFiles,CFiles,CXXFiles,HFiles,SFiles,SysoFiles,EmbedFiles"
-	output, err := b.run(ctx, "list", "-buildvcs=false", "-deps", fields)
-	if err != nil {
-		return err
-	}
-	for decoder := json.NewDecoder(bytes.NewReader(output)); decoder.More(); {
-		var p listedPackage
-		if err := decoder.Decode(&p); err != nil {
-			return fmt.Errorf("reading the output of go list: %w", err)
-		}
-		if !p.DepOnly && p.Name != "main" {
-			return fmt.Errorf("%s: found package %s, want a main package", text.Printable(b.dir), text.Printable(p.Name))
-		}
-		if !p.isFixed() {
-			p.watch()
-		}
-	}
-	workspace, err := exec.CommandContext(ctx, "go", "env", "-C", b.dir, "GOWORK").Output()
-	if path := strings.TrimSpace(string(workspace)); filepath.IsAbs(path) {
-		harness.Notice(path)
-	}
-	return err
-}
-
-func (p *listedPackage) watch() {
-	harness.Notice(p.Dir) // its time changes when a file is added
-	for _, name := range slices.Concat(p.GoFiles, p.CgoFiles, p.CFiles, p.CXXFiles, p.HFiles, p.SFiles, p.SysoFiles, p.EmbedFiles) {
-		harness.Notice(filepath.Join(p.Dir, name))
-	}
-	if p.Module != nil && p.Module.GoMod != "" {
-		harness.Notice(p.Module.GoMod)
-	}
+// A module is what go list says of a module. One that lies in a folder of the user's has no version.
+type module struct {
+	Path, Version, Dir, GoMod string
+	Replace                   *module
 }

@@ -5,28 +5,32 @@
 // The test fails when too much of default.pgo no longer matches the source, when the build
 // does not use it, or when a new profile misses work that the old one had.
 //
-// PGOGATE_UPDATE=1 creates the golden, and later accepts changes. So does -update, in a
-// package whose tests declare that flag.
+// # Updating the golden
 //
-// Importing this package runs nothing and registers no flag. It is apart from gatetest
-// because that needs testscript, whose requirements could raise the versions of modules in
-// the very program that is measured.
+// PGOGATE_UPDATE=1 creates the golden, and later accepts changes. So does -update, in a
+// package whose tests declare that flag. PGOGATE_UPDATE=improved accepts only improvements,
+// PGOGATE_UPDATE=noise widens slacks to cover a run that differs by chance, and
+// PGOGATE_UPDATE=findings also accepts a build with a new serious finding.
+//
+// # Which pgogate runs
+//
+// Importing this package runs nothing, registers no flag, and changes no version in your
+// go.mod. That is because it is a module with no requirements, which leaves the work to the
+// pgogate command. It runs the program that the variable PGOGATE names. Without that, it
+// builds the command apart from your module: from the version that equals its own or, if it
+// comes from a checkout, from that checkout.
 package pgotest
 
 import (
+	"errors"
+	"flag"
+	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
+	"strings"
 	"testing"
-
-	"github.com/pgogate/pgogate/gate"
-	"github.com/pgogate/pgogate/internal/harness"
-	"github.com/pgogate/pgogate/internal/text"
-)
-
-// The files in a main package's folder.
-const (
-	profileName = "default.pgo"
-	goldenName  = "pgo.golden"
 )
 
 // Check builds the main package in the folder dir, and holds it and the default.pgo there
@@ -34,18 +38,80 @@ const (
 //
 // It builds for Linux, on any system. The architecture is that of GOARCH if that is set, and
 // otherwise the golden's or, for a new golden, the one that the profile was recorded on.
+//
+// In GitHub Actions it also writes annotations and the step's summary, unless
+// PGOGATE_PUBLISH is 0.
 func Check(t *testing.T, dir string, buildFlags ...string) {
 	t.Helper()
-	profile, golden := filepath.Join(dir, profileName), filepath.Join(dir, goldenName)
-	harness.Notice(profile)
-	if _, err := os.Stat(profile); err != nil {
-		t.Fatalf("%s: no such file; record a CPU profile of the program, and put it in its main package's folder", text.Printable(profile))
+	temp := t.TempDir()
+	g := gate{
+		test:    t.Name(),
+		temp:    temp,
+		golden:  filepath.Join(dir, "pgo.golden"),
+		profile: filepath.Join(dir, "default.pgo"),
+		binary:  filepath.Join(temp, "program"),
 	}
-	b := builder{dir: dir, arch: architecture(golden, profile), flags: buildFlags}
-	binary := filepath.Join(t.TempDir(), "program")
-	if err := b.build(t.Context(), binary); err != nil {
+	notice(g.profile)
+	watchGolden(g.golden)
+	if _, err := os.Stat(g.profile); err != nil {
+		t.Fatalf("%s: no such file; record a CPU profile of the program, and put it in its main package's folder", printable(g.profile))
+	}
+	update := requestedUpdate()
+	_, err := os.Lstat(g.golden)
+	isNew := errors.Is(err, fs.ErrNotExist)
+	if isNew && update != updateAll && update != updateFindings {
+		// For several packages, go test shows nothing of a test that passes unless it has -v.
+		t.Errorf("%s: no such golden; to create it, run:\n  %s -v", printable(g.golden), updateCommand(g.test, updateAll))
+		return
+	}
+
+	if g.command, err = findCommand(temp); err != nil {
 		t.Fatal(err)
 	}
-	settings := harness.Settings{Options: gate.Options{Override: gate.Inputs{Binary: binary, Profdata: []string{profile}}}}
-	settings.Check(t, golden)
+	if err := buildProgram(dir, architecture(g.golden, g.profile), buildFlags, g.binary); err != nil {
+		// The compiler says little about a profile that it cannot read, such as a pointer of Git LFS.
+		_, profileErr := g.run("summary", "--", g.profile)
+		t.Fatal(errors.Join(profileErr, err))
+	}
+	if isNew {
+		g.create(t)
+	} else {
+		g.check(t, update)
+	}
+}
+
+// An update says which changes are written to the golden. It is a value of the command's --update.
+type update string
+
+const (
+	updateNothing  update = "false"
+	updateAll      update = "all"
+	updateImproved update = "improved"
+	updateNoise    update = "noise"
+	updateFindings update = "findings"
+)
+
+// requestedUpdate looks the update flag up while the test runs. Defining it here would
+// clash with the test's own.
+func requestedUpdate() update {
+	switch variable := update(os.Getenv("PGOGATE_UPDATE")); variable {
+	case updateImproved, updateNoise, updateFindings:
+		return variable
+	case "1", "true":
+		return updateAll
+	}
+	if f := flag.Lookup("update"); f != nil && f.Value.String() == "true" {
+		return updateAll
+	}
+	return updateNothing
+}
+
+// updateCommand returns the shell command that runs a test again with an update.
+func updateCommand(test string, u update) string {
+	value := string(u)
+	if u == updateAll {
+		value = "1"
+	}
+	function, _, _ := strings.Cut(test, "/")
+	return fmt.Sprintf("PGOGATE_UPDATE=%s go test ./... -run '^%s$'", value, regexp.QuoteMeta(function))
 }

@@ -1,114 +1,132 @@
-package pgotest_test
+package pgotest
+
+// These tests use only the standard library, since go mod tidy in a user's module loads them
+// too. Those that run Check in a user's module are in pgogate's testscript/pgotest.
 
 import (
-	"io/fs"
+	"bytes"
+	"compress/gzip"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"regexp"
+	"reflect"
 	"strings"
 	"testing"
-	"time"
-
-	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 )
 
-const module = "github.com/pgogate/pgogate"
-
-// A team has the program tally, and beside it a module with the test that the manual shows.
-type team struct {
-	*testing.T
-	dir string
-}
-
-func newTeam(t *testing.T) team {
-	if _, err := exec.LookPath("go"); err != nil || testing.Short() {
-		t.Skip("needs the go command, and compiles Go's runtime with a profile")
+func write(t *testing.T, content string) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "file")
+	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
+		t.Fatal(err)
 	}
-	root, err := filepath.Abs("../..")
-	require.NoError(t, err)
-	m, ours := team{t, t.TempDir()}, team{t, root}
-	require.NoError(t, os.CopyFS(m.dir, os.DirFS("../../testscript/testdata/tally")))
-	example := regexp.MustCompile("(?s)```go\n(package main\n.*?)```").FindStringSubmatch(ours.read("docs/golang.md"))
-	require.NotNil(t, example)
-	// -trimpath lets the build share its cache with the scenarios'.
-	m.write("pgo/pgo_test.go", strings.NewReplacer("package main", "package pgo", `"."`, `"..", "-trimpath"`).Replace(example[1]))
-	m.write("pgo/go.mod", strings.Replace(ours.read("go.mod"), module, "example.com/pgo", 1)+
-		"require "+module+" v0.0.0\nreplace "+module+` => "`+filepath.ToSlash(root)+"\"\n")
-	m.write("pgo/go.sum", ours.read("go.sum"))
-	return m
+	return path
 }
 
-func (m team) read(name string) string {
-	content, err := os.ReadFile(filepath.Join(m.dir, name))
-	require.NoError(m, err)
-	return string(content)
-}
-
-func (m team) write(name, content string) {
-	path := filepath.Join(m.dir, name)
-	require.NoError(m, os.MkdirAll(filepath.Dir(path), 0o700))
-	require.NoError(m, os.WriteFile(path, []byte(content), 0o600))
-}
-
-func (m team) test(pass bool, env ...string) string {
-	m.Helper()
-	return m.goTest([]string{"-v", "."}, pass, env...)
-}
-
-// goTest runs go test. It first dates new files back, since no result that rests on one is cached.
-func (m team) goTest(args []string, pass bool, env ...string) string {
-	m.Helper()
-	old := time.Now().Add(-time.Hour)
-	require.NoError(m, filepath.Walk(m.dir, func(path string, info fs.FileInfo, err error) error {
-		if err != nil || time.Since(info.ModTime()) > 30*time.Minute {
-			return err
+func TestReword(t *testing.T) {
+	const (
+		all      = "PGOGATE_UPDATE=1 go test ./... -run '^TestPGO$'"
+		findings = "PGOGATE_UPDATE=findings go test ./... -run '^TestPGO$'"
+	)
+	for _, c := range []struct{ name, text, want string }{
+		{"plain", "run:\n  pgogate check pgo.golden --update --binary /t/program --profdata default.pgo\n", "run:\n  " + all + "\n"},
+		{"findings", "pgogate check ../pgo.golden --update=findings --binary /t/program --profdata ../default.pgo", findings},
+		{"quoted", `pgogate check 'Al'\''s app\pgo.golden' --update --binary 'C:\t\program' --profdata 'Al'\''s app\default.pgo'`, all},
+		{"in an annotation", "::error::run:%0A  pgogate check pgo.golden --update --binary p --profdata default.pgo%0Amore", "::error::run:%0A  " + all + "%0Amore"},
+		{"in advice", "run `pgogate check --update`. Or `pgogate check --update=findings`.", "run `" + all + "`. Or `" + findings + "`."},
+		{"no update", "see `pgogate check --help` on default.pgo", "see `pgogate check --help` on default.pgo"},
+	} {
+		if got := reword(c.text, "TestPGO/server"); got != c.want {
+			t.Errorf("%s: got %q, want %q", c.name, got, c.want)
 		}
-		return os.Chtimes(path, old, old)
-	}))
-	cmd := exec.Command("go", append([]string{"test", "-vet=off"}, args...)...)
-	cmd.Dir = filepath.Join(m.dir, "pgo")
-	cmd.Env = append(append(cmd.Environ(), "PGOGATE_UPDATE=", "GITHUB_ACTIONS=", "GOWORK=off", "CGO_ENABLED=0"), env...)
-	output, err := cmd.CombinedOutput()
-	require.Equal(m, pass, err == nil, "%s", output)
-	return string(output)
+	}
 }
 
-func TestATeamsFirstGate(t *testing.T) {
-	m := newTeam(t)
-	assert.Regexp(t, `pgo.golden: no such golden; to create it, run:\s+PGOGATE_UPDATE=1 go test ./... -run '\^TestPGO\$' -v`, m.test(false))
-	assert.Regexp(t, `(?m)^created .*pgo.golden$`, m.goTest(nil, true, "PGOGATE_UPDATE=1"), "it shows without -v")
-	golden := m.read("pgo.golden")
-	assert.Regexp(t, `(?m)^profdata +default.pgo$`, golden)
-	assert.NotRegexp(t, `(?m)^binary`, golden, "the temporary path is left out")
-	assert.Contains(t, golden, "fact architecture x86")
-
-	assert.Contains(t, m.test(true), "--- PASS: TestPGO/go.matched_share")
-	require.Contains(t, m.test(true), "(cached)", "the cache must be in play for what follows to prove anything")
-
-	// The test imports nothing of the program, which even lies outside its module.
-	m.write("index/index.go", strings.Replace(m.read("index/index.go"), "var best", "\n\n\nvar best", 1))
-	assert.Contains(t, m.test(false), "moved down by 3 lines")
-	assert.Equal(t, golden, m.read("pgo.golden"))
-	assert.Regexp(t, `(?m)^updated .*pgo.golden\nwarning: `, m.goTest(nil, true, "PGOGATE_UPDATE=findings"))
-	m.test(true)
-
-	// A golden that is made from a stale profile says so, once.
-	require.NoError(t, os.Remove(filepath.Join(m.dir, "pgo.golden")))
-	assert.Contains(t, m.test(false, "PGOGATE_UPDATE=1"), "from a faulty build")
-	m.test(true)
-
-	m.write("main.go", "package main\n\nfunc main() { missing() }\n")
-	assert.Regexp(t, `cannot build .. for linux/amd64: .*\s+.*\s+.*undefined: missing`, m.test(false))
-	require.NoError(t, os.Remove(filepath.Join(m.dir, "default.pgo")))
-	assert.Contains(t, m.test(false), "default.pgo: no such file; record a CPU profile")
+func TestRequestedUpdate(t *testing.T) {
+	for value, want := range map[string]update{
+		"": updateNothing, "0": updateNothing, "1": updateAll, "true": updateAll,
+		"improved": updateImproved, "noise": updateNoise, "findings": updateFindings,
+	} {
+		t.Setenv("PGOGATE_UPDATE", value)
+		if got := requestedUpdate(); got != want {
+			t.Errorf("PGOGATE_UPDATE=%s: got %s, want %s", value, got, want)
+		}
+	}
 }
 
-// What a test imports ends up in its module's go.mod, with all that those modules require.
-func TestItNeedsNoModuleWithManyRequirements(t *testing.T) {
-	packages, err := exec.Command("go", "list", "-deps", ".").Output()
-	require.NoError(t, err)
-	require.Contains(t, string(packages), module+"/gate\n")
-	assert.NotRegexp(t, `go-internal|x/tools|cobra|testify|rapid|/fixtures`, string(packages))
+// profileWith returns a compressed profile that has a time, and one string.
+func profileWith(t *testing.T, name string) string {
+	var zipped bytes.Buffer
+	w := gzip.NewWriter(&zipped)
+	if _, err := w.Write(append([]byte{9 << 3, 0x80, 1, 6<<3 | 2, byte(len(name))}, name...)); err != nil {
+		t.Fatal(err)
+	}
+	if err := w.Close(); err != nil {
+		t.Fatal(err)
+	}
+	return zipped.String()
+}
+
+func TestArchitecture(t *testing.T) {
+	const armGolden, x86Golden = "pgogate golden v1\r\nfact  architecture aarch64\r\n", "pgogate golden v1\nfact architecture x86\n"
+	armProfile, x86Profile := profileWith(t, "runtime/asm_arm64.s"), profileWith(t, "runtime/asm_amd64.s")
+	for _, c := range []struct{ name, variable, golden, profile, want string }{
+		{"the variable wins", "386", armGolden, armProfile, "386"},
+		{"a golden for ARM", "", armGolden, x86Profile, "arm64"},
+		{"a golden for x86", "", x86Golden, armProfile, "amd64"},
+		{"a golden in UTF-16", "", "\xff\xfe" + strings.Join(strings.Split(armGolden, ""), "\x00") + "\x00", x86Profile, "arm64"},
+		{"a profile from ARM", "", "", armProfile, "arm64"},
+		{"a profile from x86", "", "", x86Profile, "amd64"},
+		{"a function that is named like assembly", "", "", profileWith(t, "emulate_arm64.step"), "amd64"},
+		{"a length beyond the profile's end", "", "", "\x32\x7f_arm64.s", "amd64"},
+	} {
+		t.Setenv("GOARCH", c.variable)
+		golden := filepath.Join(t.TempDir(), "missing")
+		if c.golden != "" {
+			golden = write(t, c.golden)
+		}
+		if got := architecture(golden, write(t, c.profile)); got != c.want {
+			t.Errorf("%s: got %s, want %s", c.name, got, c.want)
+		}
+	}
+}
+
+func TestOtherInputs(t *testing.T) {
+	got := otherInputs("profdata default.pgo\ntrace  a run.preagg  # why\r\n# trace old\nprofile \"b #1\" # why\ndebug-file c#\r\n")
+	if want := []string{"a run.preagg", "b #1", "c#"}; !reflect.DeepEqual(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestPrintable(t *testing.T) {
+	for text, want := range map[string]string{"süß.go": "süß.go", "a\n\x1b": `a\n\x1b`, " ::error::": ` \x3a:error::`, "a ##[b]": `a ##\x5bb]`} {
+		if got := printable(text); got != want {
+			t.Errorf("%q: got %q, want %q", text, got, want)
+		}
+	}
+}
+
+func TestAppendSummary(t *testing.T) {
+	path := write(t, "an open line")
+	if err := appendSummary(path, "# Report"); err != nil {
+		t.Fatal(err)
+	}
+	if err := appendSummary(path, strings.Repeat("x", summaryBytes/2)); err == nil {
+		t.Error("a report took half of the room")
+	}
+	if got, _ := os.ReadFile(path); string(got) != "an open line\n\n# Report" {
+		t.Errorf("got %.50q", got)
+	}
+}
+
+func TestACommandThatCannotRun(t *testing.T) {
+	t.Setenv(commandVariable, filepath.Join(t.TempDir(), "missing"))
+	if _, err := findCommand(t.TempDir()); err == nil || !strings.Contains(err.Error(), "give the absolute path of pgogate, or unset it") {
+		t.Errorf("got %v, want an error that says what to do", err)
+	}
+}
+
+func TestACopyOutsideACheckout(t *testing.T) {
+	if _, err := checkoutOf(module{Dir: t.TempDir()}); err == nil || !strings.Contains(err.Error(), "of a whole checkout") {
+		t.Errorf("got %v, want an error that says what to do", err)
+	}
 }

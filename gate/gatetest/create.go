@@ -1,4 +1,4 @@
-package harness
+package gatetest
 
 import (
 	"errors"
@@ -19,7 +19,7 @@ import (
 
 // createIfMissing deals with a golden that is not there yet, if the test supplies the inputs
 // for one, and reports whether it did. An update creates it. Otherwise the test fails.
-func (s Settings) createIfMissing(t *testing.T, path string) bool {
+func (s settings) createIfMissing(t *testing.T, path string) bool {
 	t.Helper()
 	_, err := os.Lstat(path)
 	if !errors.Is(err, fs.ErrNotExist) || measure.Inputs(s.Override).RequireCounts() != nil {

@@ -1,4 +1,4 @@
-package harness
+package gatetest
 
 import (
 	"io/fs"
@@ -21,11 +21,11 @@ import (
 // packageDir is where go test started the process.
 var packageDir, _ = os.Getwd()
 
-// Watch ties the test's cached result to a file or folder, and to the inputs of any golden there.
-func Watch(path string) {
+// watch ties the test's cached result to a file or folder, and to the inputs of any golden there.
+func watch(path string) {
 	files, folders, _ := fileio.Find(path, golden.Extension)
 	for _, folder := range folders {
-		Notice(folder) // its time changes when a golden is added
+		notice(folder) // its time changes when a golden is added
 	}
 	for _, file := range files {
 		watchGolden(file)
@@ -33,7 +33,7 @@ func Watch(path string) {
 }
 
 func watchGolden(path string) {
-	if info := Notice(path); info == nil || !info.Mode().IsRegular() {
+	if info := notice(path); info == nil || !info.Mode().IsRegular() {
 		return
 	}
 	file, err := golden.Read(path)
@@ -52,8 +52,8 @@ func watchGolden(path string) {
 	}
 }
 
-// WatchInputs ties it to some inputs.
-func WatchInputs(in gate.Inputs) {
+// watchInputs ties it to some inputs.
+func watchInputs(in gate.Inputs) {
 	for _, path := range measure.Inputs(in).Files() {
 		watchInput(path)
 	}
@@ -63,12 +63,12 @@ func WatchInputs(in gate.Inputs) {
 func watchInput(path string) {
 	files, folders, _ := fileio.FindAll(path)
 	for _, name := range append(files, folders...) {
-		Notice(name)
+		notice(name)
 	}
 }
 
-// Notice looks at a file, by its own name and by that of whatever it links to.
-func Notice(path string) fs.FileInfo {
+// notice looks at a file, by its own name and by that of whatever it links to.
+func notice(path string) fs.FileInfo {
 	base, _ := filepath.EvalSymlinks(packageDir)
 	absolute, _ := filepath.Abs(path)
 	target, _ := filepath.EvalSymlinks(absolute)
