@@ -43,6 +43,10 @@ compile train obj "$here/pack-off"
 compile train obj "$here/pack-renamed" "$use" -w -Dfind_match=longest_match
 compile release obj "$here/pack-moved" "$use" -w
 
+# The same, with one function that is hot by its attribute.
+printf '#include "src/pack.h"\n__attribute__((hot)) static size_t fold_capitals(const uint8_t *, size_t, uint8_t *);\n' >"$root/release/hot.h"
+compile release obj "$here/pack-attribute" "$use" -w -include hot.h
+
 # The objects go to out/, and the files were renamed to match.
 for file in "$here"/counts/*; do
   name=$(basename "$file")
