@@ -117,6 +117,7 @@ type metric struct {
 
 // report is the metric's subtest.
 func (m metric) report(t *testing.T) {
+	t.Helper()
 	figures := fmt.Sprintf("%s: %s, baseline %s", m.Status, formatValue(m.Value), formatValue(m.Baseline))
 	switch m.Status {
 	case "regressed", "over-limit":
