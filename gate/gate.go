@@ -1,12 +1,11 @@
 // Package gate measures a profile-guided build and holds it against a golden file.
-// It is what the pgogate command and package gatetest are made of.
+// It has the pgogate commands as functions, and package gatetest is made of it.
 //
-// [Measure] takes [Inputs] through every metric that they allow. [Init] does the
-// same and writes the figures to a new golden file, which names the inputs and
-// gives each metric a slack. From then on, [Check] measures again and returns a
-// [Result] with a [Verdict], the functions to blame and the likely cause, and
-// [Update] accepts a change by rewriting the golden. [CheckAll] does either for
-// many goldens.
+// [Measure] takes [Inputs] through every metric that they allow. [Init] writes those
+// that are gated to a new golden file, which names the inputs and gives each metric
+// a slack. From then on, [Check] measures again and returns a [Result] with a
+// [Verdict], the functions to blame and the likely cause, and [Update] accepts a
+// change by rewriting the golden. [CheckAll] does either for many goldens.
 //
 // [Audit] needs no golden. It says how a binary was built, and whether its profile
 // really reached it.
@@ -15,88 +14,34 @@
 // be judged; one for a missing file matches [io/fs.ErrNotExist].
 package gate
 
-import (
-	"github.com/pgogate/pgogate/internal/analysis"
-)
-
-// Inputs names the files to measure. Formats are recognised by content, "-" is
-// standard input, and several files of one kind are added up.
-type Inputs struct {
-	// Binary is the ELF program or shared object.
-	Binary string
-	// Traces are ground truth, by which predicted probabilities are judged.
-	Traces []string
-	// Profiles are branch data whose own soundness is judged.
-	Profiles []string
-	// Profdata are what the compiler reads: LLVM's instrumentation or sample profiles, Go's
-	// pprof profiles, or GCC's .gcda files. A folder stands for those below it. They need no binary.
-	Profdata []string
-	// DebugFile holds the symbols and DWARF of a stripped Binary.
-	DebugFile string
-	// Base is for pre-aggregated files that do not hold link-time addresses: the
-	// hexadecimal address that Binary was loaded at, or "offsets" for file offsets.
-	Base string
-	// OKStatus lists the exit statuses beside 0 that are normal for the traced run, such as 143
-	// for a server that SIGTERM ends. A trace of a run with any other is not taken for a good one.
-	OKStatus []int
-}
-
-// Options adjust a check. The zero value checks a golden as it stands.
-type Options struct {
-	// Override replaces each of the golden's inputs that it sets, for this run only.
-	Override Inputs
-	// Accept says which changes are written to the golden.
-	Accept Acceptance
-	// Progress, if set, is called before each golden is checked.
-	Progress func(golden string, done, total int)
-	// Extras serves the pgogate command.
-	//
-	// Deprecated: its type is internal. [Result.Proposed] holds the golden, and the command writes the reports.
-	Extras analysis.Extras
-}
-
-// An Acceptance says which changes an update writes to a golden.
-type Acceptance int
-
-// The acceptances. Under any of them, a metric beyond its limit fails and nothing is written.
-const (
-	AcceptNothing      Acceptance = iota
-	AcceptImprovements            // regressions still fail
-	// AcceptAll accepts regressions too, but no build that has a new serious finding.
-	AcceptAll
-	// AcceptNoise declares that this run differs from the golden only by chance. It widens
-	// slacks to cover such runs, and moves no baseline. It is an error if the run shows a
-	// broken pipeline, an edit, or a metric beyond its limit.
-	AcceptNoise
-	// AcceptFindings is AcceptAll for a build that is known to be faulty, such as one that lost
-	// its profile. Every later check still warns of its findings.
-	AcceptFindings
-)
-
-// isFull reports whether regressions are accepted too.
-func (a Acceptance) isFull() bool { return a == AcceptAll || a == AcceptFindings }
+import "github.com/pgogate/pgogate/internal/engine"
 
 // Measure computes every metric that the inputs allow, and gives no verdict.
 // Options that concern a golden have no effect.
 func Measure(in Inputs, options Options) (result *Result, err error) {
-	err = measuring(in, func(r *run) error {
-		result = r.measured()
-		r.addExtras(result, options.Extras, nil)
-		return nil
-	})
-	if err != nil {
-		return nil, err
-	}
-	return result, nil
+	return engine.Engine{Options: options}.Measure(in)
+}
+
+// Init measures the inputs and writes a new golden file at path. It never replaces a
+// file: the error then matches [io/fs.ErrExist]. The empty policy is Strict.
+func Init(path string, in Inputs, policy Policy) (result *Result, err error) {
+	return engine.Init(path, in, policy)
 }
 
 // Check measures the inputs that the golden file at path names, and judges them by it.
 func Check(path string, options Options) (*Result, error) {
-	result := checkFiles([]string{path}, options)[0]
+	result := engine.Engine{Options: options}.CheckFiles([]string{path})[0]
 	if result.Err != nil {
 		return nil, result.Err
 	}
 	return result, nil
+}
+
+// CheckAll checks golden files, and every *.golden below folders. It returns a result
+// for each in that order, with the verdict [Error] for one that could not be judged.
+// Those of paths that lead to no golden come last. Goldens that share a binary load it once.
+func CheckAll(paths []string, options Options) []*Result {
+	return engine.Engine{Options: options}.CheckAll(paths)
 }
 
 // Update is Check that accepts all changes, unless the options give another acceptance.
@@ -109,4 +54,11 @@ func Update(path string, options Options) (*Result, error) {
 		options.Accept = AcceptAll
 	}
 	return Check(path, options)
+}
+
+// Audit says how a binary was built, and whether its profile really reached it. It needs
+// no golden. A binary is enough, and profdata or a trace lets it say more. The verdict is
+// [Regression] if a finding is serious.
+func Audit(in Inputs, options AuditOptions) (result *Result, err error) {
+	return engine.Audit(in, options)
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/pgogate/pgogate/golden"
 	"github.com/pgogate/pgogate/internal/fileio"
 	"github.com/pgogate/pgogate/internal/harness"
-	"github.com/pgogate/pgogate/internal/measure"
+	"github.com/pgogate/pgogate/internal/load"
 	"github.com/pgogate/pgogate/internal/text"
 )
 
@@ -41,7 +41,7 @@ func isOfARM64(path string) bool {
 		return false
 	}
 	defer f.Close()
-	profile, err := measure.ReadProfdata(f)
+	profile, err := load.Profdata(f)
 	if err != nil {
 		return false
 	}

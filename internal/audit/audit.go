@@ -1,15 +1,19 @@
 // Package audit finds what is wrong with one build, needing no golden. It is pure: its
 // findings follow from a snapshot.
 //
-// Each kind of finding is one function in [checks]. A finding states its evidence, and
-// where the evidence fits several faults, its next step names them all.
+// Each [Check] is a value that says what it looks for, which families it reads, and which other
+// checks it gives way to. A fault states its evidence, and where the evidence fits several
+// mistakes, its next step names them all.
 package audit
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
+	"github.com/pgogate/pgogate/internal/api"
 	"github.com/pgogate/pgogate/internal/metric"
+	"github.com/pgogate/pgogate/internal/snapshot"
 	"github.com/pgogate/pgogate/internal/symbol"
 	"github.com/pgogate/pgogate/internal/toolchain"
 )
@@ -31,8 +35,8 @@ const (
 	BoltIdle        ID = "bolt-idle"
 )
 
-// A Finding is a fault of the build.
-type Finding struct {
+// A Fault is something that is wrong with the build. Users see it as a finding.
+type Fault struct {
 	ID       ID
 	Summary  string // sentences, with the evidence and the share
 	NextStep string
@@ -46,6 +50,20 @@ type Finding struct {
 	Explains []string
 }
 
+// Finding returns the fault as users see it.
+func (f Fault) Finding() api.Finding {
+	const mostFunctions = 100 // a stale profile can touch thousands, and demangling is slow
+	finding := api.Finding{
+		Cause:   api.Cause{ID: string(f.ID), Summary: f.Summary, NextStep: f.NextStep},
+		Share:   metric.Round(f.Share),
+		Serious: !f.Minor,
+	}
+	for _, name := range f.Symbols[:min(len(f.Symbols), mostFunctions)] {
+		finding.Functions = append(finding.Functions, symbol.Display(name))
+	}
+	return finding
+}
+
 // Options adjust an audit.
 type Options struct {
 	// WantBolt makes it a finding that the binary has not been through BOLT.
@@ -56,7 +74,7 @@ type Options struct {
 
 const (
 	// leastShare is the share of hot code below which a fault is not reported.
-	leastShare = metric.HotShare
+	leastShare = snapshot.HotShare
 	// seriousShare is the share from which it fails an audit. PGO gains about a tenth, so a
 	// smaller loss costs under a thousandth of the run time.
 	seriousShare = 0.01
@@ -64,56 +82,49 @@ const (
 	most = 0.5
 )
 
-// checks lists the tests. One that finds a fault of the whole build goes before those that
-// would only find its symptoms.
-var checks = []func(*auditor){
-	(*auditor).checkInstrumentation,
-	(*auditor).checkBolt,
-	(*auditor).checkCounters,
-	(*auditor).checkRounds,
-	(*auditor).checkNames,
-	(*auditor).checkProgram,
-	(*auditor).checkGCCFiles,
-	(*auditor).checkApplied,
-	(*auditor).checkGCCNames,
-	(*auditor).checkGoProgram,
-	(*auditor).checkGoCalls,
-	(*auditor).checkRustNames,
-	(*auditor).checkOwnProfile,
-	(*auditor).checkSecondRound,
-	(*auditor).checkSamples,
-	(*auditor).checkStaticPaths,
-	(*auditor).checkSources,
-	(*auditor).checkDiscarded,
-	(*auditor).checkRemoved,
-}
-
-// An auditor gathers the findings of one snapshot.
+// An auditor is one check's view of a snapshot, and gathers what that check finds.
 type auditor struct {
-	*metric.Snapshot
+	*snapshot.Snapshot
 	Options
-	tools    toolchain.Toolchain
-	findings []Finding
-	// claimed holds the functions that a finding names already, without their paths.
+	tools  toolchain.Toolchain
+	faults []Fault
+	// claimed holds the functions, without their paths, that this check or one that it gives way to has named.
 	claimed map[string]bool
-	// settled is set once a finding accounts for every function without counts.
-	settled bool
+	// settles says that such a check accounts for every function without counts.
+	settles bool
 }
 
-// Findings returns what is wrong with a build, the weightiest first.
-func Findings(s *metric.Snapshot, options Options) []Finding {
-	a := &auditor{Snapshot: s, Options: options, tools: toolchain.Of(s.Facts.Compiler), claimed: map[string]bool{}}
-	for _, check := range checks {
-		check(a)
+// Faults returns what is wrong with a build, the weightiest first.
+func Faults(s *snapshot.Snapshot, options Options) (faults []Fault) {
+	done := map[*Check]*auditor{}
+	var run func(*Check) *auditor
+	run = func(check *Check) *auditor {
+		if done[check] != nil {
+			return done[check]
+		}
+		a := &auditor{Snapshot: s, Options: options, tools: toolchain.Of(s.Facts.Compiler), claimed: map[string]bool{}}
+		for _, other := range check.givesWayTo {
+			earlier := run(other)
+			a.settles = a.settles || earlier.settles
+			maps.Copy(a.claimed, earlier.claimed)
+		}
+		if !a.settles {
+			check.run(a)
+		}
+		done[check] = a
+		return a
 	}
-	slices.SortStableFunc(a.findings, func(x, y Finding) int {
+	for _, check := range Checks {
+		faults = append(faults, run(check).faults...)
+	}
+	slices.SortStableFunc(faults, func(x, y Fault) int {
 		return cmp.Or(cmp.Compare(metric.FlagOf(x.Minor), metric.FlagOf(y.Minor)), cmp.Compare(y.Share, x.Share))
 	})
-	return a.findings
+	return faults
 }
 
 // add records a finding, unless it touches next to nothing.
-func (a *auditor) add(f Finding) {
+func (a *auditor) add(f Fault) {
 	if f.Share < leastShare {
 		return
 	}
@@ -122,7 +133,7 @@ func (a *auditor) add(f Finding) {
 	for _, name := range f.Symbols {
 		a.claimed[withoutPath(name)] = true
 	}
-	a.findings = append(a.findings, f)
+	a.faults = append(a.faults, f)
 }
 
 // open reports whether a function may still be named by a finding.

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/pgogate/pgogate/internal/metric"
+	"github.com/pgogate/pgogate/internal/snapshot"
 	"github.com/pgogate/pgogate/internal/text"
 )
 
@@ -34,12 +35,12 @@ const (
 var gccPlacement = explaining(metric.WithPGO)
 
 // gather returns some of the objects' functions that may be named, hottest first.
-func (a *auditor) gather(objects []metric.GCCObject, of func(metric.GCCObject) []metric.Culprit) (symbols []string, share float64) {
-	var all []metric.Culprit
+func (a *auditor) gather(objects []snapshot.GCCObject, of func(snapshot.GCCObject) []snapshot.Suspect) (symbols []string, share float64) {
+	var all []snapshot.Suspect
 	for _, o := range objects {
 		all = append(all, of(o)...)
 	}
-	slices.SortStableFunc(all, func(x, y metric.Culprit) int { return cmp.Compare(y.Weight, x.Weight) })
+	slices.SortStableFunc(all, func(x, y snapshot.Suspect) int { return cmp.Compare(y.Weight, x.Weight) })
 	for _, c := range all {
 		if a.open(c.Symbol) {
 			symbols = append(symbols, c.Symbol)
@@ -49,35 +50,35 @@ func (a *auditor) gather(objects []metric.GCCObject, of func(metric.GCCObject) [
 	return symbols, share
 }
 
-func (a *auditor) objects(keep func(metric.GCCObject) bool) []metric.GCCObject {
-	return slices.DeleteFunc(slices.Clone(a.GCC.Objects), func(o metric.GCCObject) bool { return !keep(o) })
+func (a *auditor) objects(keep func(snapshot.GCCObject) bool) []snapshot.GCCObject {
+	return slices.DeleteFunc(slices.Clone(a.GCC.Objects), func(o snapshot.GCCObject) bool { return !keep(o) })
 }
 
 // isUnapplied reports whether GCC compiled an object as if it had no profile. Displaced
 // functions are not placed either, for a reason of their own.
-func isUnapplied(o metric.GCCObject) bool {
-	unplaced := metric.Weigh(o.Unplaced)
+func isUnapplied(o snapshot.GCCObject) bool {
+	unplaced := snapshot.Weigh(o.Unplaced)
 	return o.Displaced == nil && unplaced > 0 && o.Unplaced[0].Weight >= surelyHot && o.Placed < leastPlaced*(o.Placed+unplaced)
 }
 
 // checkGCCFiles finds objects whose counts the compiler did not find, although it was told to use them.
 func (a *auditor) checkGCCFiles() {
 	placed, measured := a.Reading(metric.GCCHotPlacedShare)
-	if a.settled || !measured || a.Binary.PGO == metric.No && !a.Binary.AskedForPGO {
+	if !measured || a.Binary.PGO == snapshot.No && !a.Binary.AskedForPGO {
 		return
 	}
 	objects := a.objects(isUnapplied)
-	symbols, share := a.gather(objects, func(o metric.GCCObject) []metric.Culprit { return o.Unplaced })
-	displaced := a.objects(func(o metric.GCCObject) bool { return o.Displaced != nil })
+	symbols, share := a.gather(objects, func(o snapshot.GCCObject) []snapshot.Suspect { return o.Unplaced })
+	displaced := a.objects(func(o snapshot.GCCObject) bool { return o.Displaced != nil })
 	// Without DWARF, no one function is sure to be placed as hot.
-	noneOfMany := placed.Value == 0 && len(placed.Blame) == metric.MostBlamed && placed.Blame[metric.MostBlamed-1].Weight >= surelyHot
-	finding := Finding{ID: PartlyApplied, Share: share, Symbols: symbols, Explains: gccPlacement}
+	noneOfMany := placed.Value == 0 && len(placed.Blame) == snapshot.MostBlamed && placed.Blame[snapshot.MostBlamed-1].Weight >= surelyHot
+	finding := Fault{ID: PartlyApplied, Share: share, Symbols: symbols, Explains: gccPlacement}
 	switch {
-	case placed.Value < leastPlaced && len(displaced) == 0 && (len(objects) > 0 || a.Binary.PGO == metric.No || noneOfMany):
+	case placed.Value < leastPlaced && len(displaced) == 0 && (len(objects) > 0 || a.Binary.PGO == snapshot.No || noneOfMany):
 		objects = a.GCC.Objects
-		finding = Finding{ID: NotApplied, Share: 1, Explains: gccPlacement}
+		finding = Fault{ID: NotApplied, Share: 1, Explains: gccPlacement}
 		finding.Summary = fmt.Sprintf("The profile was not applied at all: GCC placed %s of the hot functions' counts as hot.", text.Percent(placed.Value))
-		a.settled = true
+		a.settles = true
 	case len(symbols) > 0:
 		var files []string
 		for _, o := range objects {
@@ -100,19 +101,16 @@ func (a *auditor) checkGCCFiles() {
 	a.add(finding)
 }
 
-func hasMoved(o metric.GCCObject) bool {
+func hasMoved(o snapshot.GCCObject) bool {
 	return o.Mangled && path.IsAbs(o.TrainedAs) && path.IsAbs(o.Folder) && !strings.HasPrefix(o.TrainedAs, o.Folder+"/")
 }
 
 // checkGCCNames finds counts that the binary's functions are not looked up under.
 func (a *auditor) checkGCCNames() {
-	if a.settled {
-		return
-	}
 	explains := explaining(string(metric.GCC))
-	displaced := a.objects(func(o metric.GCCObject) bool { return o.Displaced != nil })
-	if symbols, share := a.gather(displaced, func(o metric.GCCObject) []metric.Culprit { return o.Displaced }); symbols != nil {
-		a.add(Finding{
+	displaced := a.objects(func(o snapshot.GCCObject) bool { return o.Displaced != nil })
+	if symbols, share := a.gather(displaced, func(o snapshot.GCCObject) []snapshot.Suspect { return o.Displaced }); symbols != nil {
+		a.add(Fault{
 			ID: ObjectRenamed, Share: share, Symbols: symbols, Explains: explains,
 			Summary: fmt.Sprintf("The object's path changed: static functions with %s of the counts lost them, since GCC files those under the path after -o: %s. "+
 				"%s was written for an object of another path.", text.Percent(share), listed(symbols), displaced[0].Path),
@@ -120,20 +118,20 @@ func (a *auditor) checkGCCNames() {
 				"Otherwise it is not enough to move them. " + sameObjects,
 		})
 	}
-	missing := func(o metric.GCCObject) []metric.Culprit { return o.Missing }
-	linked := a.objects(func(o metric.GCCObject) bool { return o.Source != "" && o.Missing != nil })
+	missing := func(o snapshot.GCCObject) []snapshot.Suspect { return o.Missing }
+	linked := a.objects(func(o snapshot.GCCObject) bool { return o.Source != "" && o.Missing != nil })
 	if symbols, share := a.gather(linked, missing); symbols != nil {
-		worst := slices.MaxFunc(linked, func(x, y metric.GCCObject) int { return cmp.Compare(x.Missing[0].Weight, y.Missing[0].Weight) }).Missing[0]
-		a.add(Finding{
+		worst := slices.MaxFunc(linked, func(x, y snapshot.GCCObject) int { return cmp.Compare(x.Missing[0].Weight, y.Missing[0].Weight) }).Missing[0]
+		a.add(Fault{
 			ID: ProfileMismatch, Share: share, Symbols: symbols, Minor: share < unnamedShare, Explains: explains,
 			Summary: fmt.Sprintf("The profile no longer matches the binary: %s of its counts belong to no function. The hottest record, %s, has %s.",
 				text.Percent(share), worst.Symbol, worst.Detail),
 			NextStep: "Train again if functions were renamed or removed. If not, check that the source files' paths are spelled as in the instrumented build.",
 		})
 	}
-	foreign := a.objects(func(o metric.GCCObject) bool { return o.Source == "" && o.Missing != nil })
+	foreign := a.objects(func(o snapshot.GCCObject) bool { return o.Source == "" && o.Missing != nil })
 	if symbols, share := a.gather(foreign, missing); symbols != nil {
-		a.add(Finding{
+		a.add(Fault{
 			ID: ProfileMismatch, Share: share, Symbols: symbols, Minor: share < otherProgram, Explains: explains,
 			Summary:  fmt.Sprintf("The binary has nothing of %s such as %s, with %s of the counts.", text.Plural(len(foreign), "file"), foreign[0].Path, text.Percent(share)),
 			NextStep: "If they are another program's, pass only this one's files or folders. If not, train again.",
@@ -141,7 +139,7 @@ func (a *auditor) checkGCCNames() {
 	}
 }
 
-func gccUnknowns(s *metric.Snapshot) (unknowns []string) {
+func gccUnknowns(s *snapshot.Snapshot) (unknowns []string) {
 	if reason := s.Readings[metric.GCCHotPlacedShare].Unavailable; reason != "" {
 		unknowns = append(unknowns, "whether the compiler found the profile: "+reason)
 	}

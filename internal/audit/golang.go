@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/pgogate/pgogate/internal/metric"
+	"github.com/pgogate/pgogate/internal/snapshot"
 	"github.com/pgogate/pgogate/internal/symbol"
 	"github.com/pgogate/pgogate/internal/text"
 )
@@ -29,14 +30,14 @@ const (
 var goMatching = []string{metric.GoMatchedShare, metric.GoOwnMatchedShare, metric.GoInlinedShare}
 
 // misses are hot calls that the compiler cannot find, heaviest first.
-type misses []metric.Miss
+type misses []snapshot.Miss
 
-func (m misses) where(keep func(metric.Miss) bool) misses {
-	return slices.DeleteFunc(slices.Clone(m), func(miss metric.Miss) bool { return !keep(miss) })
+func (m misses) where(keep func(snapshot.Miss) bool) misses {
+	return slices.DeleteFunc(slices.Clone(m), func(miss snapshot.Miss) bool { return !keep(miss) })
 }
 
-func (m misses) of(change metric.Change) misses {
-	return m.where(func(miss metric.Miss) bool { return miss.Change == change })
+func (m misses) of(change snapshot.Change) misses {
+	return m.where(func(miss snapshot.Miss) bool { return miss.Change == change })
 }
 
 func (m misses) share() (share float64) {
@@ -47,7 +48,7 @@ func (m misses) share() (share float64) {
 }
 
 func (m misses) symbols() (symbols []string) {
-	for _, c := range metric.ByFunction(m) {
+	for _, c := range snapshot.ByFunction(m) {
 		symbols = append(symbols, c.Symbol)
 	}
 	return symbols
@@ -57,9 +58,9 @@ func (m misses) symbols() (symbols []string) {
 func (m misses) byModule() (groups []misses) {
 	for len(m) > 0 {
 		first := m[0]
-		alike := func(miss metric.Miss) bool { return miss.Module == first.Module && miss.Was == first.Was }
+		alike := func(miss snapshot.Miss) bool { return miss.Module == first.Module && miss.Was == first.Was }
 		groups = append(groups, m.where(alike))
-		m = m.where(func(miss metric.Miss) bool { return !alike(miss) })
+		m = m.where(func(miss snapshot.Miss) bool { return !alike(miss) })
 	}
 	return groups
 }
@@ -67,9 +68,9 @@ func (m misses) byModule() (groups []misses) {
 // checkGoProgram finds the profile of another program. The runtime's calls match whichever it is.
 func (a *auditor) checkGoProgram() {
 	all := misses(a.Go.Misses)
-	vanished := all.of(metric.Vanished)
+	vanished := all.of(snapshot.Vanished)
 	own, measured := a.Reading(metric.GoOwnMatchedShare)
-	if !measured || vanished.share()+all.of(metric.Removed).share() <= most*a.Go.OwnShare {
+	if !measured || vanished.share()+all.of(snapshot.Removed).share() <= most*a.Go.OwnShare {
 		return
 	}
 	var packages []string
@@ -82,39 +83,36 @@ func (a *auditor) checkGoProgram() {
 	if packages != nil {
 		summary += fmt.Sprintf(" The binary has nothing of %s.", text.List(packages))
 	}
-	a.add(Finding{
+	a.add(Fault{
 		ID: ProfileMismatch, Share: all.share(), Explains: []string{string(metric.Go), string(metric.Summary)},
 		Summary:  summary,
 		NextStep: "Check that default.pgo was recorded from this program, and not from a far older version. Each main package needs its own.",
 	})
-	a.settled = true
+	a.settles = true
 }
 
 // checkGoCalls finds hot calls that the compiler looks up in vain.
 func (a *auditor) checkGoCalls() {
-	if a.settled {
-		return
-	}
-	all := misses(a.Go.Misses).where(func(miss metric.Miss) bool { return a.open(miss.Symbol) })
+	all := misses(a.Go.Misses).where(func(miss snapshot.Miss) bool { return a.open(miss.Symbol) })
 	// Every release of Go changes the runtime, and Go's own compiler ships with a profile that
 	// has lost a fifth there. So that loss is told, and fails an audit only if it is most.
-	standard := all.of(metric.StandardLibrary)
-	aged := misses(a.Go.Misses).share()-misses(a.Go.Misses).of(metric.StandardLibrary).share() >= agedGoProfile
+	standard := all.of(snapshot.StandardLibrary)
+	aged := misses(a.Go.Misses).share()-misses(a.Go.Misses).of(snapshot.StandardLibrary).share() >= agedGoProfile
 	add := func(id ID, some misses, step, format string, args ...any) {
-		a.add(Finding{
+		a.add(Fault{
 			ID: id, Share: some.share(), Symbols: some.symbols(), Minor: !aged && all.share() < most, Explains: goMatching,
 			Summary:  fmt.Sprintf("%s of the profile's hot calls no longer match, ", text.Percent(some.share())) + fmt.Sprintf(format, args...),
 			NextStep: step,
 		})
 	}
-	for _, some := range all.of(metric.ModuleMoved).byModule() {
+	for _, some := range all.of(snapshot.ModuleMoved).byModule() {
 		add(ModuleMoved, some, recordAgain, "since %s is now %s. A function's name holds its whole import path.", some[0].Was, some[0].Is)
 	}
-	for _, some := range all.of(metric.ModuleUpdated).byModule() {
+	for _, some := range all.of(snapshot.ModuleUpdated).byModule() {
 		add(DependencyChanged, some, recordAgain+" If the new version was not meant, `go mod graph` shows what asks for it.",
 			"since the dependency %s went from %s to %s.", some[0].Module, some[0].Was, some[0].Is)
 	}
-	if some := all.of(metric.FromTest); len(some) > 0 {
+	if some := all.of(snapshot.FromTest); len(some) > 0 {
 		add(ProfileMismatch, some, "Record the profile from the program itself, or move the hot code out of package main.",
 			"since the profile is of a test or benchmark, where package main is named %s.", some[0].Was)
 	}
@@ -122,17 +120,17 @@ func (a *auditor) checkGoCalls() {
 		add(GoChanged, standard, "Record a new profile with this version of Go, on the system and architecture that you ship for.",
 			"in Go's own code: %s.", listed(standard.symbols()))
 	}
-	inSource := []metric.Change{metric.Edited, metric.Removed, metric.Vanished}
-	if some := all.where(func(miss metric.Miss) bool { return slices.Contains(inSource, miss.Change) }); len(some) > 0 {
-		worst := metric.ByFunction(some)[0]
+	inSource := []snapshot.Change{snapshot.Edited, snapshot.Removed, snapshot.Vanished}
+	if some := all.where(func(miss snapshot.Miss) bool { return slices.Contains(inSource, miss.Change) }); len(some) > 0 {
+		worst := snapshot.ByFunction(some)[0]
 		add(StaleProfile, some, recordAgain, "since the source has changed, in %s. In the first, %s.", listed(some.symbols()), worst.Detail)
 	}
 }
 
-func isGo(s *metric.Snapshot) bool { return strings.HasPrefix(s.Facts.Compiler, "Go ") }
+func isGo(s *snapshot.Snapshot) bool { return strings.HasPrefix(s.Facts.Compiler, "Go ") }
 
-func goUnknowns(s *metric.Snapshot) []string {
-	if s.Facts.ProfdataKind != metric.GoKind {
+func goUnknowns(s *snapshot.Snapshot) []string {
+	if s.Facts.ProfdataKind != snapshot.GoKind {
 		return []string{"whether the profile still fits the source: pass default.pgo as --profdata"}
 	}
 	return []string{"whether it was built with this very profile: Go records only the file's name, and a golden shows the rest by " + metric.GoInlinedShare}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/pgogate/pgogate/internal/metric"
+	"github.com/pgogate/pgogate/internal/snapshot"
 	"github.com/pgogate/pgogate/internal/text"
 )
 
@@ -14,12 +15,12 @@ func (a *auditor) checkInstrumentation() {
 		if found.Tool == "BOLT" {
 			step = "Ship the output of llvm-bolt --data, and not that of llvm-bolt --instrument."
 		}
-		a.add(Finding{
+		a.add(Fault{
 			ID: Instrumented, Share: 1, Explains: explaining(string(metric.Build), metric.MissingShare),
 			Summary:  fmt.Sprintf("The binary is still instrumented by %s, which slows all of it: it has %s.", found.Tool, found.Evidence),
 			NextStep: step,
 		})
-		a.settled = true
+		a.settles = true
 	}
 }
 
@@ -28,16 +29,15 @@ var throughBolt = []string{metric.WithBolt, string(metric.Cost), metric.TakenSha
 
 func (a *auditor) checkBolt() {
 	switch {
-	case a.settled:
 	case a.Binary.BoltIdle != "":
-		a.add(Finding{
+		a.add(Fault{
 			ID: BoltIdle, Share: 1, Explains: throughBolt,
 			Summary: fmt.Sprintf("BOLT ran, and moved nothing that matters: %s.", a.Binary.BoltIdle),
 			NextStep: "Give llvm-bolt a profile that was recorded from this very input, with --data, and ask for " +
 				"--reorder-blocks=ext-tsp --reorder-functions=cdsort --split-functions.",
 		})
 	case a.WantBolt && a.Binary.Given && !a.Binary.Bolted:
-		a.add(Finding{
+		a.add(Fault{
 			ID: BoltMissing, Share: 1, Explains: throughBolt,
 			Summary:  "The binary has not been through BOLT: it lacks the note that llvm-bolt writes into its output.",
 			NextStep: "Check that the BOLT step ran, and that packaging takes its output and not its input.",
@@ -53,11 +53,11 @@ const fewTrained = 5
 // a build that relies on BOLT alone, which its output or a branch profile suggests.
 func (a *auditor) checkApplied() {
 	reliesOnBolt := a.Facts.ProfdataKind == "" && (a.Binary.Bolted || a.Facts.ProfileForm != "")
-	if a.settled || a.Binary.PGO != metric.No || reliesOnBolt {
+	if a.Binary.PGO != snapshot.No || reliesOnBolt {
 		return
 	}
 	flag := a.tools.UseFlag
-	if a.Facts.ProfdataKind == metric.SampleKind {
+	if a.Facts.ProfdataKind == snapshot.SampleKind {
 		flag = a.tools.SampleFlag
 	}
 	step := fmt.Sprintf("Check that %s reaches the compiler and names this program's profile.", flag)
@@ -71,10 +71,10 @@ func (a *auditor) checkApplied() {
 		step += fmt.Sprintf(" If it does, train again: the profile has counts for only %s, and an edit makes the compiler discard a function's counts.",
 			text.Plural(int(trained.Value), "function"))
 	}
-	a.add(Finding{
+	a.add(Fault{
 		ID: NotApplied, Share: 1, Explains: explaining(metric.WithPGO),
 		Summary:  fmt.Sprintf("The profile was not applied at all: %s.", a.Binary.PGOEvidence),
 		NextStep: step,
 	})
-	a.settled = true
+	a.settles = true
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/pgogate/pgogate/internal/metric"
+	"github.com/pgogate/pgogate/internal/snapshot"
 	"github.com/pgogate/pgogate/internal/text"
 )
 
@@ -14,16 +15,16 @@ const samePaths = "Give the compiler the same source paths in the instrumented a
 const sameCrates = "Build with the crate versions, features, flags and rustc that the instrumented build had, or train again."
 
 var nearMisses = []struct {
-	kind metric.NearMiss
+	kind snapshot.NearMiss
 	step string
 }{
-	{metric.OtherPath, samePaths},
-	{metric.OtherHash, sameCrates},
-	{metric.OtherSuffix, "The suffix is a hash of the module or its path. Train again on this build, with the same source paths."},
+	{snapshot.OtherPath, samePaths},
+	{snapshot.OtherHash, sameCrates},
+	{snapshot.OtherSuffix, "The suffix is a hash of the module or its path. Train again on this build, with the same source paths."},
 }
 
 // missing returns the functions with one kind of near miss that may be named, and their share.
-func (a *auditor) missing(kind metric.NearMiss) (funcs []metric.MissingFunc, symbols []string, share float64) {
+func (a *auditor) missing(kind snapshot.NearMiss) (funcs []snapshot.MissingFunc, symbols []string, share float64) {
 	for _, fn := range a.Profdata.Missing {
 		if fn.NearMiss == kind && !fn.Foreign && a.open(fn.Symbol) {
 			funcs = append(funcs, fn)
@@ -38,16 +39,16 @@ func (a *auditor) missing(kind metric.NearMiss) (funcs []metric.MissingFunc, sym
 func (a *auditor) checkNames() {
 	for _, miss := range nearMisses {
 		funcs, symbols, share := a.missing(miss.kind)
-		if a.settled || len(funcs) == 0 {
+		if a.settles || len(funcs) == 0 {
 			continue
 		}
-		a.add(Finding{
+		a.add(Fault{
 			ID: ProfileMismatch, Share: share, Symbols: symbols, Explains: explaining(metric.MissingShare, metric.WithPGO),
 			Summary: fmt.Sprintf("The profile no longer matches the binary. Functions that hold %s of its counts now have %s: %s in the profile, %s in the binary.",
 				text.Percent(share), miss.kind, tail(funcs[0].InProfile), tail(funcs[0].InBinary)),
 			NextStep: miss.step,
 		})
-		a.settled = share > most && miss.kind != metric.OtherPath
+		a.settles = share > most && miss.kind != snapshot.OtherPath
 	}
 }
 
@@ -65,24 +66,21 @@ func tail(name string) string {
 const otherProgram = 0.9
 
 func (a *auditor) checkProgram() {
-	_, symbols, share := a.missing(metric.NothingLike)
-	if a.settled || share < otherProgram {
+	_, symbols, share := a.missing(snapshot.NothingLike)
+	if share < otherProgram {
 		return
 	}
 	a.add(removed(symbols, share))
-	a.settled = true
+	a.settles = true
 }
 
 // checkRemoved finds counts for functions that the binary has nothing like. They may be
 // those of a driver that was linked in for the training only, so it takes a new function
 // in the binary to show that the profile is out of date.
 func (a *auditor) checkRemoved() {
-	if a.settled {
-		return
-	}
-	_, symbols, share := a.missing(metric.NothingLike)
+	_, symbols, share := a.missing(snapshot.NothingLike)
 	finding := removed(symbols, share)
-	added := a.bodies(metric.Unrecorded)
+	added := a.bodies(snapshot.Unrecorded)
 	finding.Minor = len(added) == 0
 	if len(added) > 0 {
 		finding.Summary += fmt.Sprintf(" The profile has no record of %s, which training would have called.", listed(added.symbols()))
@@ -91,7 +89,7 @@ func (a *auditor) checkRemoved() {
 
 	// Without DWARF nothing is known to be missing, so there is no share to go by.
 	if _, measured := a.Reading(metric.MissingShare); !measured && len(added) > 0 {
-		a.add(Finding{
+		a.add(Fault{
 			ID: ProfileMismatch, Share: seriousShare, Symbols: added.symbols(), Explains: explaining(),
 			Summary:  fmt.Sprintf("The profile no longer matches the binary: it has no record of %s, which training would have called.", listed(added.symbols())),
 			NextStep: "If these functions were added or renamed since the training, train again. If not, build them with instrumentation too.",
@@ -99,12 +97,12 @@ func (a *auditor) checkRemoved() {
 	}
 }
 
-func removed(symbols []string, share float64) Finding {
+func removed(symbols []string, share float64) Fault {
 	names := listed(symbols)
 	if len(symbols) > 0 && strings.Trim(symbols[0], "0123456789") == "" {
 		names = "the functions whose names have the MD5 hashes " + names
 	}
-	return Finding{
+	return Fault{
 		ID: ProfileMismatch, Share: share, Symbols: symbols, Explains: explaining(metric.MissingShare, metric.WithPGO),
 		Summary: fmt.Sprintf("The profile no longer matches the binary, which has nothing like %s. They hold %s of its counts.",
 			names, text.Percent(share)),
@@ -115,14 +113,14 @@ func removed(symbols []string, share float64) Finding {
 // checkStaticPaths finds a file in which all static functions lost their counts, and no
 // other did. Their names in a profile hold the path as it was typed, which DWARF tidies.
 func (a *auditor) checkStaticPaths() {
-	if a.settled || a.Facts.ProfdataKind != metric.IRKind {
+	if a.Facts.ProfdataKind != snapshot.IRKind {
 		return
 	}
-	for _, file := range a.bodies(metric.Discarded).bySource() {
+	for _, file := range a.bodies(snapshot.Discarded).bySource() {
 		first := file[0]
-		allStatic := !slices.ContainsFunc(file, func(b metric.Body) bool { return b.Path == "" })
+		allStatic := !slices.ContainsFunc(file, func(b snapshot.Body) bool { return b.Path == "" })
 		source := a.Use.Sources[first.Source]
-		if !allStatic || source.CountedStatic || strings.HasPrefix(first.Source, metric.CratePrefix) {
+		if !allStatic || source.CountedStatic || strings.HasPrefix(first.Source, snapshot.CratePrefix) {
 			continue
 		}
 		final := first.Source
@@ -133,7 +131,7 @@ func (a *auditor) checkStaticPaths() {
 		default:
 			continue
 		}
-		a.add(Finding{
+		a.add(Fault{
 			ID: ProfileMismatch, Share: file.share(), Symbols: file.symbols(), Explains: explaining(),
 			Summary: fmt.Sprintf("The profile was not applied to the static functions of one file, which hold %s of its counts: %s. "+
 				"They have another source path: %s in the profile, %s in the binary.",

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/pgogate/pgogate/internal/metric"
+	"github.com/pgogate/pgogate/internal/snapshot"
 	"github.com/pgogate/pgogate/internal/symbol"
 	"github.com/pgogate/pgogate/internal/text"
 )
@@ -13,8 +14,8 @@ func (a *auditor) checkCounters() {
 	if len(corrupt) == 0 {
 		return
 	}
-	names := symbol.List(corrupt, func(c metric.Culprit) string { return c.Symbol })
-	a.add(Finding{
+	names := symbol.List(corrupt, func(c snapshot.Suspect) string { return c.Symbol })
+	a.add(Fault{
 		ID: CorruptCounter, Share: 1, Explains: explaining(string(metric.Summary)),
 		Summary: fmt.Sprintf("A counter is corrupt, in %s: it is above 2^56, which no run can reach. "+
 			"Beside it, the compiler takes all other code for cold.", names),
@@ -26,14 +27,14 @@ func (a *auditor) checkCounters() {
 // checkRounds looks at a profile that has records of context-sensitive training. One with
 // none may never have been meant to, so only a golden can miss the second round.
 func (a *auditor) checkRounds() {
-	finding := Finding{ID: RoundMissing, Share: 1, Explains: explaining(string(metric.Summary), string(metric.Match), metric.OtherProfile)}
+	finding := Fault{ID: RoundMissing, Share: 1, Explains: explaining(string(metric.Summary), string(metric.Match), metric.OtherProfile)}
 	switch rounds := a.Rounds; {
-	case rounds.Second == metric.RoundAbsent:
+	case rounds.Second == snapshot.RoundAbsent:
 		return
-	case rounds.First != metric.RoundTrained:
+	case rounds.First != snapshot.RoundTrained:
 		finding.Summary = "The profile has no counts of the first round of context-sensitive training, which guides inlining. It has only the second."
 		finding.NextStep = "Merge the first round's profile with the second round's raw profiles, in one llvm-profdata merge."
-	case rounds.Second == metric.RoundIdle:
+	case rounds.Second == snapshot.RoundIdle:
 		finding.Summary = "The second round of context-sensitive training is idle: the profile has its records, and no count in them."
 		finding.NextStep = "Check that the build with -fcs-profile-generate ran the training to its end."
 	default:
@@ -53,9 +54,7 @@ func (a *auditor) checkOwnProfile() {
 	fit := a.Use.Fit
 	var evidence string
 	switch compared := float64(fit.Compared); {
-	case a.settled:
-		return
-	case float64(len(fit.Excess)) > metric.LeastExcess*compared:
+	case float64(len(fit.Excess)) > snapshot.LeastExcess*compared:
 		worst := fit.Excess[0]
 		evidence = fmt.Sprintf("It was compiled with an entry count of %.0f for %s, whose counters in this profile add up to %.0f.",
 			worst.EntryCount, symbol.Display(worst.Symbol), worst.Sum)
@@ -67,22 +66,22 @@ func (a *auditor) checkOwnProfile() {
 	if fit.Share >= leastShare {
 		evidence += fmt.Sprintf(" The functions whose counts differ hold %s of the profile's.", text.Percent(fit.Share))
 	}
-	a.add(Finding{
+	a.add(Fault{
 		ID: OtherProfile, Share: max(fit.Share, seriousShare), Explains: explaining(metric.OtherProfile, metric.MissingShare),
 		Summary: "The binary was built with another profile than this one. " + evidence,
 		NextStep: "Build again from clean. Make the profile's content an input of every object, since build systems and caches " +
 			"often go by its name alone; and check that this is the file which the build reads.",
 	})
-	a.settled = true
+	a.settles = true
 }
 
 func (a *auditor) checkSecondRound() {
 	fit := a.Use.SecondRound
 	// A function that lost its first round's counts has lost its second's too.
-	if a.settled || !fit.Lacking() || a.bodies(metric.Discarded).share() > most {
+	if !fit.Lacking() || a.bodies(snapshot.Discarded).share() > most {
 		return
 	}
-	a.add(Finding{
+	a.add(Fault{
 		ID: RoundMissing, Share: 1 - float64(fit.Found)/float64(fit.Counters), Explains: explaining(metric.OtherProfile),
 		Summary: fmt.Sprintf("The second round of context-sensitive training was not applied: the binary's frequencies give only %d of its %d large counters.",
 			fit.Found, fit.Counters),

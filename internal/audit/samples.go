@@ -3,17 +3,17 @@ package audit
 import (
 	"fmt"
 
-	"github.com/pgogate/pgogate/internal/metric"
+	"github.com/pgogate/pgogate/internal/snapshot"
 	"github.com/pgogate/pgogate/internal/symbol"
 	"github.com/pgogate/pgogate/internal/text"
 )
 
 // checkSamples finds the functions that have changed since a sample profile was taken.
 func (a *auditor) checkSamples() {
-	a.addMisfits(a.Use.Rehashed, func(metric.Misfit) string {
+	a.addMisfits(a.Use.Rehashed, func(snapshot.Misfit) string {
 		return "Their pseudo-probe checksums are not the profile's, so their control flow has changed."
 	})
-	a.addMisfits(a.Use.Shifted, func(hottest metric.Misfit) string {
+	a.addMisfits(a.Use.Shifted, func(hottest snapshot.Misfit) string {
 		direction := "down"
 		if hottest.Lines < 0 {
 			direction = "up"
@@ -23,9 +23,9 @@ func (a *auditor) checkSamples() {
 	})
 }
 
-func (a *auditor) addMisfits(misfits []metric.Misfit, evidence func(hottest metric.Misfit) string) {
-	finding := Finding{ID: StaleProfile, Explains: explaining(), NextStep: "Record the samples again, from a build of this source."}
-	var hottest metric.Misfit
+func (a *auditor) addMisfits(misfits []snapshot.Misfit, evidence func(hottest snapshot.Misfit) string) {
+	finding := Fault{ID: StaleProfile, Explains: explaining(), NextStep: "Record the samples again, from a build of this source."}
+	var hottest snapshot.Misfit
 	for _, m := range misfits {
 		if !a.open(m.Symbol) {
 			continue

@@ -12,17 +12,18 @@ import (
 	"github.com/pgogate/pgogate/golden"
 	"github.com/pgogate/pgogate/internal/fileio"
 	"github.com/pgogate/pgogate/internal/metric"
+	"github.com/pgogate/pgogate/internal/snapshot"
 )
 
 // A Baseline is what a golden says.
 type Baseline struct {
 	Path  string // of the golden, for errors
 	Rules []golden.Rule
-	Facts metric.Facts
+	Facts snapshot.Facts
 	// FactLines holds the line of each fact, for errors.
 	FactLines map[string]int
 	// Funcs holds the hot functions of each family, sorted by key.
-	Funcs map[metric.Family][]metric.Func
+	Funcs map[metric.Family][]snapshot.Row
 	// Ignore exempts functions from the checks of single functions. It may be nil.
 	Ignore *Ignore
 }
@@ -88,7 +89,7 @@ func (b *Baseline) CostRule(name string) (Rule, bool) {
 func (b *Baseline) Clone() *Baseline {
 	copied := *b
 	copied.Rules = slices.Clone(b.Rules)
-	copied.Funcs = map[metric.Family][]metric.Func{}
+	copied.Funcs = map[metric.Family][]snapshot.Row{}
 	maps.Copy(copied.Funcs, b.Funcs)
 	return &copied
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/pgogate/pgogate/golden"
 	"github.com/pgogate/pgogate/internal/metric"
+	"github.com/pgogate/pgogate/internal/snapshot"
 )
 
 // Migrate replaces the rules that an earlier release wrote and could only judge with an excuse.
@@ -23,7 +24,7 @@ func (b *Baseline) Migrate() {
 	if !b.Gates(metric.TrainingFall) || b.Facts.ControlFlow != "" {
 		return
 	}
-	shared := slices.ContainsFunc(b.Funcs[metric.Match], func(fn metric.Func) bool { return fn.Missing > 0 })
+	shared := slices.ContainsFunc(b.Funcs[metric.Match], func(fn snapshot.Row) bool { return fn.Missing > 0 })
 	total := b.Value(metric.TotalCount)
 	_, hasShare := b.Rule(metric.SecondRoundShare)
 	b.Rules = slices.Clone(b.Rules)

@@ -9,6 +9,7 @@ import (
 	"github.com/pgogate/pgogate/golden"
 	"github.com/pgogate/pgogate/internal/baseline"
 	"github.com/pgogate/pgogate/internal/metric"
+	"github.com/pgogate/pgogate/internal/snapshot"
 )
 
 func TestMigrate(t *testing.T) {
@@ -17,7 +18,7 @@ func TestMigrate(t *testing.T) {
 		released = "summary.total_count 1000 20%\nsummary.second_round_count 500 20%\nsummary.functions_run 40 30%\n"
 	)
 	shared := func(b *baseline.Baseline) {
-		b.Funcs = map[metric.Family][]metric.Func{metric.Match: {{Key: "main", Share: 0.5, Missing: 1}}}
+		b.Funcs = map[metric.Family][]snapshot.Row{metric.Match: {{Key: "main", Share: 0.5, Missing: 1}}}
 	}
 	current := func(b *baseline.Baseline) { b.Facts.ControlFlow = "0" }
 	for name, tt := range map[string]struct {

@@ -14,13 +14,14 @@ import (
 	"github.com/pgogate/pgogate/internal/audit"
 	"github.com/pgogate/pgogate/internal/baseline"
 	"github.com/pgogate/pgogate/internal/metric"
+	"github.com/pgogate/pgogate/internal/snapshot"
 	"github.com/pgogate/pgogate/internal/symbol"
 )
 
 // A Set is all that differs between a golden's build and this one.
 type Set struct {
 	Base *baseline.Baseline
-	Now  *metric.Snapshot
+	Now  *snapshot.Snapshot
 
 	// Traced pairs the functions of the two traces, and Counted the hot functions of the two profdata.
 	Traced  TracedFuncs
@@ -28,10 +29,10 @@ type Set struct {
 	// Losses holds the hot functions that went cold, for each family of profile: Match, Flow and Go.
 	Losses map[metric.Family]Losses
 	// Recipe holds the differences in how the two binaries say that they were built.
-	Recipe []metric.RecipeChange
+	Recipe []snapshot.RecipeChange
 	Source Source
 	// Findings are all that an audit finds, and NewFindings those that the golden was not accepted with.
-	Findings, NewFindings []audit.Finding
+	Findings, NewFindings []audit.Fault
 
 	values map[string]float64 // of the metrics that depend on the golden
 	// hasCode reports whether the binary has code of its own for a key.
@@ -41,10 +42,10 @@ type Set struct {
 }
 
 // Of compares a snapshot with a baseline. An empty baseline stands for no golden.
-func Of(base *baseline.Baseline, now *metric.Snapshot) *Set {
+func Of(base *baseline.Baseline, now *snapshot.Snapshot) *Set {
 	s := &Set{Base: base, Now: now, Losses: map[metric.Family]Losses{}, retired: map[string]bool{}}
 	s.hasCode = keySet(now.Binary.Symbols, symbol.Key)
-	s.Recipe = metric.RecipeChanges(&base.Facts, &now.Facts)
+	s.Recipe = snapshot.RecipeChanges(&base.Facts, &now.Facts)
 	s.Traced = s.pairTraced()
 	for _, p := range s.profiles() {
 		p.pair()
@@ -73,10 +74,10 @@ func keySet(names []string, keyOf func(string) string) func(key string) bool {
 }
 
 // Reading returns a metric's reading beside this golden, and whether it has a value.
-func (s *Set) Reading(name string) (metric.Reading, bool) {
+func (s *Set) Reading(name string) (snapshot.Reading, bool) {
 	reading, present := s.Now.Readings[name]
 	if !present {
-		return metric.Reading{Name: name, Unavailable: whyOmitted(name)}, false
+		return snapshot.Reading{Name: name, Unavailable: whyOmitted(name)}, false
 	}
 	if value, compared := s.values[name]; compared && reading.Unavailable == "" {
 		reading.Value = value
@@ -117,7 +118,7 @@ func (s *Set) Held(name string) bool {
 
 // A Cost is one currency of the run, beside the golden's rule for it.
 type Cost struct {
-	metric.Currency
+	snapshot.Currency
 	Rule  baseline.Rule
 	Value float64
 }
@@ -128,7 +129,7 @@ func (c Cost) Change() float64 { return metric.Ratio(c.Value-c.Rule.Baseline, c.
 // Costs returns the currencies that both the golden and the run know. One that only stands in
 // for another of them is left out, unless the golden gates it.
 func (s *Set) Costs() (costs []Cost) {
-	for _, currency := range metric.Currencies {
+	for _, currency := range snapshot.Currencies {
 		rule, known := s.Base.CostRule(currency.Metric)
 		reading, measured := s.Reading(currency.Metric)
 		hasBetter := slices.ContainsFunc(costs, func(c Cost) bool { return c.Metric == rule.Def.StandsInFor })
@@ -151,8 +152,8 @@ func (s *Set) NewGoProfile() bool { return Differ(s.Base.Facts.GoProfile, s.Now.
 func Differ[Fact ~string](was, is Fact) bool { return was != "" && is != "" && was != is }
 
 // ByKey indexes functions by their keys.
-func ByKey(funcs []metric.Func) map[string]metric.Func {
-	index := make(map[string]metric.Func, len(funcs))
+func ByKey(funcs []snapshot.Row) map[string]snapshot.Row {
+	index := make(map[string]snapshot.Row, len(funcs))
 	for _, fn := range funcs {
 		index[fn.Key] = fn
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/pgogate/pgogate/internal/audit"
 	"github.com/pgogate/pgogate/internal/metric"
+	"github.com/pgogate/pgogate/internal/snapshot"
 	"github.com/pgogate/pgogate/internal/symbol"
 )
 
@@ -15,7 +16,7 @@ func (s *Set) audit() {
 	seen := *s.Now
 	seen.Profdata.Missing = s.ownMissing()
 	options := audit.Options{WantBolt: s.Base.Value(metric.WithBolt) == 1, Exempt: s.Base.Ignore.Matches}
-	s.Findings = audit.Findings(&seen, options)
+	s.Findings = audit.Faults(&seen, options)
 	if len(s.Findings) == 0 {
 		return
 	}
@@ -23,7 +24,7 @@ func (s *Set) audit() {
 	options.Exempt = func(name string) bool {
 		return known[symbol.Key(name)] || missed[symbol.GoProfileKey(name)] || s.Base.Ignore.Matches(name)
 	}
-	s.NewFindings = slices.DeleteFunc(audit.Findings(&seen, options), s.wasAccepted)
+	s.NewFindings = slices.DeleteFunc(audit.Faults(&seen, options), s.wasAccepted)
 }
 
 // FindingsFact returns what a golden of this build records of its findings.
@@ -41,15 +42,15 @@ func (s *Set) FindingsFact() string {
 
 // NewKinds returns the serious findings that are new, and of a kind that the golden's build did not
 // have. Where a known kind spreads to more functions, the shares that measure it decide.
-func (s *Set) NewKinds() []audit.Finding {
-	return slices.DeleteFunc(slices.Clone(s.NewFindings), func(f audit.Finding) bool {
+func (s *Set) NewKinds() []audit.Fault {
+	return slices.DeleteFunc(slices.Clone(s.NewFindings), func(f audit.Fault) bool {
 		// Leaving out the known functions can turn up a kind that the whole build does not have.
-		inBuild := slices.ContainsFunc(s.Findings, func(other audit.Finding) bool { return other.ID == f.ID && !other.Minor })
+		inBuild := slices.ContainsFunc(s.Findings, func(other audit.Fault) bool { return other.ID == f.ID && !other.Minor })
 		return f.Minor || !inBuild || s.recorded(f)
 	})
 }
 
-func (s *Set) recorded(f audit.Finding) bool {
+func (s *Set) recorded(f audit.Fault) bool {
 	return slices.Contains(strings.Fields(s.Base.Facts.Findings), string(f.ID))
 }
 
@@ -58,8 +59,8 @@ func (s *Set) KnownFaulty() map[string]bool {
 	known := map[string]bool{}
 	for _, rows := range s.Base.Funcs {
 		for _, fn := range rows {
-			if fn.Unprofiled > metric.Mostly || fn.Missing > 0 || fn.Unapplied > 0 {
-				known[metric.Unnumbered(fn.Key)] = true
+			if fn.Unprofiled > snapshot.Mostly || fn.Missing > 0 || fn.Unapplied > 0 {
+				known[snapshot.Unnumbered(fn.Key)] = true
 			}
 		}
 	}
@@ -72,13 +73,13 @@ func (s *Set) knownMisses() map[string]bool {
 	before := ByKey(s.Base.Funcs[metric.Go])
 	known := map[string]bool{}
 	for _, fn := range s.Now.Funcs[metric.Go] {
-		known[fn.Key] = fn.Missed > 0 && (before[fn.Key].Missed > fn.Missed/2 || fn.Missed < metric.ClearlyHot)
+		known[fn.Key] = fn.Missed > 0 && (before[fn.Key].Missed > fn.Missed/2 || fn.Missed < snapshot.ClearlyHot)
 	}
 	return known
 }
 
 // wasAccepted reports whether the golden's own build had a finding.
-func (s *Set) wasAccepted(f audit.Finding) bool {
+func (s *Set) wasAccepted(f audit.Fault) bool {
 	switch {
 	case f.Symbols != nil:
 		// What is left of it once the known functions are taken out is new, unless it lies in many too cold for a row.
@@ -86,7 +87,7 @@ func (s *Set) wasAccepted(f audit.Finding) bool {
 	case f.ID == audit.NotApplied:
 		// A golden from before findings were recorded shows by its entry counts that it had a profile.
 		unprofiled, named := s.Base.Rule(metric.UnprofiledShare)
-		hadProfile := s.Base.Value(metric.WithPGO) == 1 || named && unprofiled.Baseline < metric.Mostly
+		hadProfile := s.Base.Value(metric.WithPGO) == 1 || named && unprofiled.Baseline < snapshot.Mostly
 		return s.recorded(f) || !hadProfile
 	}
 	return s.recorded(f)

@@ -5,14 +5,15 @@ import (
 	"slices"
 
 	"github.com/pgogate/pgogate/internal/metric"
+	"github.com/pgogate/pgogate/internal/snapshot"
 	"github.com/pgogate/pgogate/internal/symbol"
 )
 
 // A Loss is a hot function of the golden that went cold, for no reason that an edit gives.
 type Loss struct {
-	metric.Func
+	snapshot.Row
 	// Left is what the profile has of it now. Its Symbol is empty if there is no record of the name.
-	Left metric.ColdFunc
+	Left snapshot.ColdFunc
 
 	pair *Pair
 }
@@ -21,7 +22,7 @@ type Loss struct {
 func (l Loss) Gone() bool { return l.Left.Symbol == "" }
 
 // Drowned reports whether the function is trained as much as before, and is cold only beside what grew.
-func (l Loss) Drowned() bool { return keptMostCounts(&l.Func, l.Left.Count) }
+func (l Loss) Drowned() bool { return keptMostCounts(&l.Row, l.Left.Count) }
 
 // Branchless reports whether the function is one block. IR instrumentation gives all those the same hash.
 func (l Loss) Branchless() bool { return l.Hash == "a4d0ad3efffffff" }
@@ -89,11 +90,11 @@ func (p *profile) losses() Losses {
 }
 
 // ownRecord picks, among the records with a function's key, the one that is most likely its own.
-func ownRecord(was metric.Func, records []metric.ColdFunc) metric.ColdFunc {
+func ownRecord(was snapshot.Row, records []snapshot.ColdFunc) snapshot.ColdFunc {
 	if len(records) == 0 {
-		return metric.ColdFunc{}
+		return snapshot.ColdFunc{}
 	}
-	return slices.MaxFunc(records, func(a, b metric.ColdFunc) int {
+	return slices.MaxFunc(records, func(a, b snapshot.ColdFunc) int {
 		return cmp.Or(
 			cmp.Compare(metric.FlagOf(a.File == was.File), metric.FlagOf(b.File == was.File)),
 			cmp.Compare(metric.FlagOf(a.Hash == was.Hash), metric.FlagOf(b.Hash == was.Hash)),
@@ -136,14 +137,14 @@ func (p *profile) withoutRetired(cold Losses) Losses {
 		traced[cmp.Or(f.Was.Key, f.Now.Key)] = f
 	}
 	leftTheRun := func(key string) bool {
-		return traced[key].Now.Share < traced[key].Was.Share/metric.ColdFactor
+		return traced[key].Now.Share < traced[key].Was.Share/snapshot.ColdFactor
 	}
 	droppedCall := func(caller string) bool {
 		key := symbol.Key(caller)
 		return p.retired[key] || leftTheRun(key) || p.editedAndTrained(caller, key)
 	}
 	isRetired := func(l Loss) bool {
-		unused := !traced[l.Key].Listed() && traced[l.Key].Now.Share < l.Share/metric.ColdFactor
+		unused := !traced[l.Key].Listed() && traced[l.Key].Now.Share < l.Share/snapshot.ColdFactor
 		if !l.Drowned() && (leftTheRun(l.Key) || unused && slices.ContainsFunc(p.callersOf(l.Key), droppedCall)) {
 			p.retired[l.Key] = true
 		}
@@ -197,7 +198,7 @@ func (p *profile) newMoves(cold Losses) *moves {
 		m.codeChanged = slices.ContainsFunc(p.pairs, p.rewritten) || slices.ContainsFunc(cold, func(l Loss) bool { return p.removed(l.Key) })
 	}
 	// The golden does not list what was too cool, or had too few samples.
-	mostUnlisted := metric.ClearlyHot
+	mostUnlisted := snapshot.ClearlyHot
 	if p.family == metric.Flow {
 		mostUnlisted = max(mostUnlisted, p.leastShare*metric.Ratio(p.Now.Facts.ProfileCount, p.Base.Facts.ProfileCount))
 	}

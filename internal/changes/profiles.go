@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/pgogate/pgogate/internal/metric"
+	"github.com/pgogate/pgogate/internal/snapshot"
 	"github.com/pgogate/pgogate/internal/symbol"
 )
 
@@ -12,8 +13,8 @@ import (
 type profile struct {
 	*Set
 	family    metric.Family
-	was, warm []metric.Func
-	cold      []metric.ColdFunc
+	was, warm []snapshot.Row
+	cold      []snapshot.ColdFunc
 	// leastShare is the share below which a function has so few samples that it can be missed by chance.
 	leastShare float64
 	// removed reports whether the binary is known to have no code for a key.
@@ -22,7 +23,7 @@ type profile struct {
 	rewritten func(*Pair) bool
 
 	pairs  []*Pair // hottest first
-	paired map[*metric.Func]*Pair
+	paired map[*snapshot.Row]*Pair
 }
 
 // profiles returns those that were measured.
@@ -61,7 +62,7 @@ func (s *Set) branchProfile() *profile {
 
 // goProfile describes Go's, whose samples stay with a function's own lines wherever it is inlined.
 func (s *Set) goProfile() *profile {
-	bySamples := func(rows []metric.Func) []metric.Func {
+	bySamples := func(rows []snapshot.Row) []snapshot.Row {
 		rows = slices.Clone(rows)
 		for i := range rows {
 			rows[i].Share = rows[i].Sampled
@@ -76,7 +77,7 @@ func (s *Set) goProfile() *profile {
 	return &profile{
 		Set: s, family: metric.Go,
 		was: bySamples(s.Base.Funcs[metric.Go]), warm: bySamples(s.Now.Funcs[metric.Go]),
-		leastShare: metric.FewGoSamples / samples,
+		leastShare: snapshot.FewGoSamples / samples,
 		removed:    func(key string) bool { return s.Now.Go.Functions != nil && !inProgram(key) },
 		rewritten:  func(*Pair) bool { return false },
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/pgogate/pgogate/internal/metric"
+	"github.com/pgogate/pgogate/internal/snapshot"
 )
 
 // Source says whether the program's source is known to have changed since the golden.
@@ -58,7 +59,7 @@ func (s *Set) checksumsDiffer() bool {
 // A profile may leave out the functions that never ran, as `llvm-profdata merge --sparse` does.
 // Then other training changes its checksum too, so the same number of functions must have run.
 func (s *Set) controlFlowDiffers() bool {
-	hasIdle := slices.ContainsFunc(s.Now.Profdata.Cold, func(fn metric.ColdFunc) bool { return fn.Count == 0 })
+	hasIdle := slices.ContainsFunc(s.Now.Profdata.Cold, func(fn snapshot.ColdFunc) bool { return fn.Count == 0 })
 	sameFunctions := s.Base.Value(metric.FunctionsRun) == s.Now.Readings[metric.FunctionsRun].Value
 	return Differ(s.Base.Facts.ControlFlow, s.Now.Facts.ControlFlow) && (hasIdle || sameFunctions)
 }

@@ -5,13 +5,14 @@ import (
 	"slices"
 
 	"github.com/pgogate/pgogate/internal/metric"
+	"github.com/pgogate/pgogate/internal/snapshot"
 	"github.com/pgogate/pgogate/internal/symbol"
 )
 
 // A TracedFunc is a function of the accuracy family, in the golden and in this run. A side
 // that lacks it has the zero Func.
 type TracedFunc struct {
-	Was, Now metric.Func
+	Was, Now snapshot.Row
 	Ignored  bool
 }
 
@@ -41,11 +42,11 @@ func (s *Set) pairTraced() TracedFuncs {
 	unpaired := ByKey(s.Base.Funcs[metric.Accuracy])
 	funcs := make(TracedFuncs, 0, len(now)+len(unpaired))
 	// Sorting the functions themselves would copy hundreds of bytes at each step.
-	hottestFirst := make([]*metric.Func, len(now))
+	hottestFirst := make([]*snapshot.Row, len(now))
 	for i := range now {
 		hottestFirst[i] = &now[i]
 	}
-	slices.SortFunc(hottestFirst, func(a, b *metric.Func) int {
+	slices.SortFunc(hottestFirst, func(a, b *snapshot.Row) int {
 		if a.Share != b.Share {
 			return cmp.Compare(b.Share, a.Share)
 		}
@@ -141,7 +142,7 @@ func (s *Set) gainedJumps() float64 {
 		scale = 1 / work
 	}
 	return s.Traced.Sum(func(f TracedFunc) float64 {
-		if f.Listed() || f.Now.Share >= metric.ClearlyHot {
+		if f.Listed() || f.Now.Share >= snapshot.ClearlyHot {
 			return max(0, f.Now.Share/scale-f.Was.Share)
 		}
 		return 0

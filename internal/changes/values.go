@@ -5,20 +5,21 @@ import (
 	"slices"
 
 	"github.com/pgogate/pgogate/internal/metric"
+	"github.com/pgogate/pgogate/internal/snapshot"
 	"github.com/pgogate/pgogate/internal/symbol"
 )
 
 // comparedValues returns the values of the metrics that depend on the golden: on its rows and
 // facts, or on the functions that it ignores.
 func (s *Set) comparedValues() map[string]float64 {
-	optLevelChanged := slices.ContainsFunc(s.Recipe, func(c metric.RecipeChange) bool { return c.Fact == metric.OptLevelFact })
+	optLevelChanged := slices.ContainsFunc(s.Recipe, func(c snapshot.RecipeChange) bool { return c.Fact == snapshot.OptLevelFact })
 	values := map[string]float64{
 		metric.LostShare:       s.Losses[metric.Match].Share(),
 		metric.FlowLostShare:   s.Losses[metric.Flow].Share(),
 		metric.GoLostShare:     s.Losses[metric.Go].Share(),
 		metric.TrainingFall:    s.trainingFall(),
 		metric.ResizedShare:    s.resizedShare(),
-		metric.MissingShare:    metric.ShareMissing(s.Missing()),
+		metric.MissingShare:    snapshot.ShareMissing(s.Missing()),
 		metric.GoMatchedShare:  s.goMatchedShare(),
 		metric.OptLevelChanged: metric.FlagOf(optLevelChanged),
 		metric.NewFindings:     float64(len(s.NewKinds())),
@@ -51,7 +52,7 @@ func (s *Set) Rises() (rises []Rise) {
 		if f.Now.Share < f.Was.Share/2 {
 			vanishedError += (f.Was.Share - f.Now.Share) * f.Was.Error
 		}
-		if !f.Listed() && f.Now.Share >= metric.ClearlyHot && !f.Ignored {
+		if !f.Listed() && f.Now.Share >= snapshot.ClearlyHot && !f.Ignored {
 			appearedShare += f.Now.Share
 		}
 	}
@@ -147,7 +148,7 @@ func (s *Set) hostsOfEdits() map[string]bool {
 	}
 	hosts := map[string]bool{}
 	for _, fn := range s.Now.Funcs[metric.Match] {
-		if slices.Contains(s.Source.Edited, fn.Key) || !listed[fn.Key] && fn.Share >= metric.ClearlyHot {
+		if slices.Contains(s.Source.Edited, fn.Key) || !listed[fn.Key] && fn.Share >= snapshot.ClearlyHot {
 			for _, host := range s.Now.Profdata.Hosts[fn.Key] {
 				hosts[symbol.Key(host)] = true
 			}
@@ -168,11 +169,11 @@ func (s *Set) resizedShare() float64 {
 
 // ownMissing returns the functions with counts that the binary lacks. In a profile that
 // several binaries share, one that the golden's binary had is not another's.
-func (s *Set) ownMissing() []metric.MissingFunc {
+func (s *Set) ownMissing() []snapshot.MissingFunc {
 	funcs := slices.Clone(s.Now.Profdata.Missing)
 	rows := ByKey(s.Base.Funcs[metric.Match])
 	for i, fn := range funcs {
-		if !fn.Foreign || fn.Share < metric.WarmShare {
+		if !fn.Foreign || fn.Share < snapshot.WarmShare {
 			continue
 		}
 		if row, listed := rows[symbol.Key(fn.Symbol)]; listed && row.Missing == 0 {
@@ -183,14 +184,14 @@ func (s *Set) ownMissing() []metric.MissingFunc {
 }
 
 // Missing returns those of the missing functions that the golden does not ignore.
-func (s *Set) Missing() []metric.MissingFunc {
-	return slices.DeleteFunc(s.ownMissing(), func(fn metric.MissingFunc) bool {
+func (s *Set) Missing() []snapshot.MissingFunc {
+	return slices.DeleteFunc(s.ownMissing(), func(fn snapshot.MissingFunc) bool {
 		return !fn.Foreign && s.Base.Ignore.Matches(fn.Symbol)
 	})
 }
 
 // Unapplied returns the functions that were compiled without their counts, less those that are ignored.
-func (s *Set) Unapplied() (funcs []metric.Func) {
+func (s *Set) Unapplied() (funcs []snapshot.Row) {
 	for _, fn := range s.Now.Funcs[metric.Match] {
 		if fn.Unapplied > 0 && !s.Base.Ignore.Matches(fn.Symbol) {
 			funcs = append(funcs, fn)

@@ -10,9 +10,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/pgogate/pgogate/gate"
+	"github.com/pgogate/pgogate/internal/api"
 	"github.com/pgogate/pgogate/internal/fileio"
 	"github.com/pgogate/pgogate/internal/fileio/atomicfile"
+	"github.com/pgogate/pgogate/internal/load"
 	"github.com/pgogate/pgogate/internal/measure"
 	"github.com/pgogate/pgogate/internal/measure/accuracy"
 	"github.com/pgogate/pgogate/internal/metric"
@@ -21,7 +22,7 @@ import (
 )
 
 type accuracyFlags struct {
-	in                 gate.Inputs
+	in                 api.Inputs
 	csvName, stat, isa string
 	noSave             bool
 }
@@ -64,9 +65,9 @@ func statNames() (names []string) {
 }
 
 func (a *app) accuracy(f accuracyFlags) error {
-	var binaries measure.Binaries
+	var binaries load.Binaries
 	defer binaries.Close()
-	loaded, err := measure.Load(measure.Inputs(f.in), &binaries)
+	loaded, err := load.All(f.in, &binaries)
 	if err != nil {
 		return err
 	}
@@ -75,11 +76,11 @@ func (a *app) accuracy(f accuracyFlags) error {
 	}
 	var result *accuracy.Result
 	err = parallel.Do(func() (err error) {
-		result, err = loaded.Accuracy()
+		result, err = measure.New(loaded).Accuracy()
 		return err
 	}, func() error {
 		if !f.noSave { // the CSV will need DWARF, which takes longest to read
-			loaded.Code.Source(loaded.Trace[len(loaded.Trace)/2].Addr)
+			loaded.Code.Source(loaded.Run.Jumps[len(loaded.Run.Jumps)/2].Addr)
 		}
 		return nil
 	})
@@ -92,7 +93,7 @@ func (a *app) accuracy(f accuracyFlags) error {
 	if !f.noSave {
 		name := filepath.Base(f.in.Binary)
 		name = cmp.Or(f.csvName, strings.TrimSuffix(name, filepath.Ext(name))+".branch_data.csv")
-		if err := atomicfile.Distinct([]string{name}, loaded.Inputs.Files()); err != nil {
+		if err := atomicfile.Distinct([]string{name}, api.Files(loaded.Inputs)); err != nil {
 			return err
 		}
 		if err := atomicfile.Write(name, func(w io.Writer) error { return report.JumpsCSV(w, loaded.Code, result.Jumps) }); err != nil {

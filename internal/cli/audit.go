@@ -1,10 +1,14 @@
 package cli
 
 import (
+	"fmt"
+	"strings"
+
 	"github.com/spf13/cobra"
 
-	"github.com/pgogate/pgogate/gate"
-	"github.com/pgogate/pgogate/internal/analysis"
+	"github.com/pgogate/pgogate/internal/api"
+	"github.com/pgogate/pgogate/internal/audit"
+	"github.com/pgogate/pgogate/internal/engine"
 )
 
 func (a *app) auditCommand() *cobra.Command {
@@ -15,13 +19,14 @@ func (a *app) auditCommand() *cobra.Command {
 lets it say more. It prints how the binary was built, each finding with its evidence
 and remedy, and what it could not tell.
 
-It exits with 1 if a finding matters.`,
+It exits with 1 if a finding matters. It checks whether:
+` + listChecks(),
 		Example: `  pgogate audit server
   pgogate audit --binary server --profdata server.profdata
   pgogate audit --binary server.bolt --bolt`,
 	}
-	var in gate.Inputs
-	var options gate.AuditOptions
+	var in api.Inputs
+	var options api.AuditOptions
 	inputFlags(c, &in)
 	c.Flags().BoolVar(&options.Bolt, "bolt", false, "fail if the binary has not been through BOLT")
 	reporter := a.reporter(c)
@@ -38,7 +43,15 @@ It exits with 1 if a finding matters.`,
 		if reporter.wants("golden") {
 			return usageError(c, "found the format golden, which an audit does not have; write one with `pgogate init`")
 		}
-		return reporter.reportOn(in, "auditing", func(analysis.Extras) (*gate.Result, error) { return gate.Audit(in, options) })
+		return reporter.reportOn(in, "auditing", func(engine.Engine) (*api.Result, error) { return engine.Audit(in, options) })
 	}
 	return c
+}
+
+func listChecks() string {
+	var list strings.Builder
+	for _, check := range audit.Checks {
+		fmt.Fprintf(&list, "\n  %-16s %s", check.Name, check.Doc)
+	}
+	return list.String()
 }

@@ -3,11 +3,11 @@ package cli
 import (
 	"fmt"
 
-	"github.com/pgogate/pgogate/gate"
+	"github.com/pgogate/pgogate/internal/api"
 	"github.com/pgogate/pgogate/internal/bolt"
 	"github.com/pgogate/pgogate/internal/bolt/graph"
 	"github.com/pgogate/pgogate/internal/format"
-	"github.com/pgogate/pgogate/internal/measure"
+	"github.com/pgogate/pgogate/internal/load"
 	"github.com/pgogate/pgogate/internal/parallel"
 	"github.com/pgogate/pgogate/internal/profile"
 	"github.com/pgogate/pgogate/internal/symbol"
@@ -15,10 +15,10 @@ import (
 )
 
 // withBoltData reads the inputs of one of BOLT's commands, and calls use while they are open.
-func (a *app) withBoltData(in gate.Inputs, use func(*graph.Binary, *format.Branches) error) error {
-	var binaries measure.Binaries
+func (a *app) withBoltData(in api.Inputs, use func(*graph.Binary, *format.Branches) error) error {
+	var binaries load.Binaries
 	defer binaries.Close()
-	loader, err := measure.NewLoader(measure.Inputs(in), &binaries)
+	loader, err := load.NewLoader(in, &binaries)
 	if err != nil {
 		return err
 	}
@@ -51,7 +51,7 @@ func (a *app) withBoltData(in gate.Inputs, use func(*graph.Binary, *format.Branc
 
 // withBoltProfile is withBoltData for the profile as llvm-bolt attaches it. It names the
 // functions whose counts go unused, which BOLT's figures give no sign of.
-func (a *app) withBoltProfile(in gate.Inputs, use func(*bolt.Profile) error) error {
+func (a *app) withBoltProfile(in api.Inputs, use func(*bolt.Profile) error) error {
 	return a.withBoltData(in, func(binary *graph.Binary, data *format.Branches) error {
 		p, err := bolt.Attach(binary, data)
 		if err != nil {

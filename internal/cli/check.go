@@ -6,16 +6,16 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/pgogate/pgogate/gate"
-	"github.com/pgogate/pgogate/internal/analysis"
+	"github.com/pgogate/pgogate/internal/api"
+	"github.com/pgogate/pgogate/internal/engine"
 )
 
-var acceptances = map[string]gate.Acceptance{
-	"": gate.AcceptNothing, "false": gate.AcceptNothing,
-	"all": gate.AcceptAll, "true": gate.AcceptAll,
-	"improved": gate.AcceptImprovements,
-	"noise":    gate.AcceptNoise,
-	"findings": gate.AcceptFindings,
+var acceptances = map[string]api.Acceptance{
+	"": api.AcceptNothing, "false": api.AcceptNothing,
+	"all": api.AcceptAll, "true": api.AcceptAll,
+	"improved": api.AcceptImprovements,
+	"noise":    api.AcceptNoise,
+	"findings": api.AcceptFindings,
 }
 
 func (a *app) checkCommand() *cobra.Command {
@@ -36,7 +36,7 @@ widens slacks to cover such runs and moves no baseline. Declare five runs or mor
   pgogate check testdata --update
   pgogate check server.golden --binary new/server --trace new/server.preagg`,
 	}
-	var options gate.Options
+	var options api.Options
 	update := c.Flags().String("update", "", "accept changes into the golden: `all` of them, only those that are improved, this run's noise, or all with new findings")
 	c.Flags().Lookup("update").NoOptDefVal = "all"
 	completeWith(c, "update", "all", "improved", "noise", "findings")
@@ -62,9 +62,9 @@ widens slacks to cover such runs and moves no baseline. Declare five runs or mor
 		options.Progress = func(golden string, done, total int) {
 			a.progress.set(fmt.Sprintf("checking %d of %d: %s", done+1, total, golden))
 		}
-		return reporter.report(func(extras analysis.Extras) []*gate.Result {
-			options.Extras = extras
-			return gate.CheckAll(paths, options)
+		return reporter.report(func(e engine.Engine) []*api.Result {
+			e.Options = options
+			return e.CheckAll(paths)
 		})
 	}
 	return c

@@ -3,18 +3,17 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/pgogate/pgogate/gate"
+	"github.com/pgogate/pgogate/internal/api"
 	"github.com/pgogate/pgogate/internal/bolt"
 	"github.com/pgogate/pgogate/internal/bolt/graph"
 	"github.com/pgogate/pgogate/internal/fileio"
 	"github.com/pgogate/pgogate/internal/fileio/atomicfile"
 	"github.com/pgogate/pgogate/internal/format"
-	"github.com/pgogate/pgogate/internal/measure"
 	"github.com/pgogate/pgogate/internal/text"
 )
 
 type convertFlags struct {
-	in          gate.Inputs
+	in          api.Inputs
 	fdata, yaml string
 	external    bool
 }
@@ -42,7 +41,7 @@ llvm-bolt reads the fdata as it is, and the YAML with --profile-ignore-hash.`,
 		}
 		f.in.Binary = args[0]
 		f.in.Profiles = args[1:]
-		if err := atomicfile.Distinct([]string{f.fdata, f.yaml}, measure.Inputs(f.in).Files()); err != nil {
+		if err := atomicfile.Distinct([]string{f.fdata, f.yaml}, api.Files(f.in)); err != nil {
 			return err
 		}
 		return a.withBoltData(f.in, func(binary *graph.Binary, data *format.Branches) error { return a.convert(f, binary, data) })

@@ -12,6 +12,7 @@ import (
 
 	"github.com/pgogate/pgogate/fixtures"
 	"github.com/pgogate/pgogate/gate"
+	"github.com/pgogate/pgogate/internal/api"
 	"github.com/pgogate/pgogate/internal/diff"
 	"github.com/pgogate/pgogate/internal/report"
 )
@@ -28,18 +29,18 @@ var demoFiles = []string{
 var demoChecks = []struct {
 	story    string
 	flags    string
-	override gate.Inputs
-	want     gate.Verdict
+	override api.Inputs
+	want     api.Verdict
 }{
 	{
 		story: demoGolden + " remembers what that run cost, and how well the compiler predicted it.",
-		want:  gate.Pass,
+		want:  api.Pass,
 	},
 	{
 		story:    "Now a hot function has been edited, and built with the old profile. The program still\nworks and the build still succeeds.",
 		flags:    " --binary pack-stale --trace pack-stale.preagg",
-		override: gate.Inputs{Binary: "pack-stale", Traces: []string{"pack-stale.preagg"}},
-		want:     gate.Regression,
+		override: api.Inputs{Binary: "pack-stale", Traces: []string{"pack-stale.preagg"}},
+		want:     api.Regression,
 	},
 }
 
@@ -85,12 +86,12 @@ func (a *app) demo(dir string) error {
 	}
 	for _, step := range demoChecks {
 		fmt.Fprintf(a.stdout, "%s\n\n$ pgogate check %s%s\n", step.story, demoGolden, step.flags)
-		result, err := gate.Check(demoGolden, gate.Options{Override: step.override})
+		result, err := gate.Check(demoGolden, api.Options{Override: step.override})
 		if err != nil {
 			return err
 		}
 		style := report.TextStyle{Color: a.color}
-		if err := style.Write(a.stdout, []*gate.Result{result}); err != nil {
+		if err := style.Write(a.stdout, []*api.Result{result}); err != nil {
 			return err
 		}
 		if result.Verdict != step.want {

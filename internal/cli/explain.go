@@ -5,7 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/pgogate/pgogate/gate"
+	"github.com/pgogate/pgogate/internal/api"
+	"github.com/pgogate/pgogate/internal/load"
 	"github.com/pgogate/pgogate/internal/measure"
 	"github.com/pgogate/pgogate/internal/report/explain"
 )
@@ -25,7 +26,7 @@ FUNCTION is a symbol, a name as the source or a report spells it, or an address.
   pgogate explain --binary server --profile server.preagg Lexer::next --format dot | dot -Tsvg >cfg.svg`,
 		Args: operands("FUNCTION"),
 	}
-	var in gate.Inputs
+	var in api.Inputs
 	inputFlags(c, &in)
 	format := c.Flags().String("format", "text", "the `FORMAT` of standard output: text, or dot for Graphviz")
 	all := c.Flags().Bool("all", false, "also show the jumps and blocks that did not run")
@@ -39,9 +40,9 @@ FUNCTION is a symbol, a name as the source or a report spells it, or an address.
 		if in.Binary == "" || !recorded && len(in.Profdata) == 0 {
 			return nothing
 		}
-		var binaries measure.Binaries
+		var binaries load.Binaries
 		defer binaries.Close()
-		loaded, err := measure.Load(measure.Inputs(in), &binaries)
+		loaded, err := load.All(in, &binaries)
 		if err != nil {
 			return err
 		}
@@ -51,7 +52,7 @@ FUNCTION is a symbol, a name as the source or a report spells it, or an address.
 		case !recorded:
 			return a.explainGo(loaded, args[0], *format, *all)
 		}
-		fn, err := explain.Of(loaded, args[0])
+		fn, err := explain.Of(measure.New(loaded), args[0])
 		if err != nil {
 			return err
 		}
@@ -71,7 +72,7 @@ FUNCTION is a symbol, a name as the source or a report spells it, or an address.
 	return c
 }
 
-func (a *app) explainGo(loaded *measure.Loaded, name, format string, all bool) error {
+func (a *app) explainGo(loaded *load.Loaded, name, format string, all bool) error {
 	fn, err := explain.OfGo(loaded, name)
 	if err != nil {
 		return err

@@ -6,11 +6,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/pgogate/pgogate/gate"
+	"github.com/pgogate/pgogate/internal/api"
 )
 
 // inputFlags adds the flags that name the files to measure.
-func inputFlags(c *cobra.Command, in *gate.Inputs) {
+func inputFlags(c *cobra.Command, in *api.Inputs) {
 	flags := c.Flags()
 	flags.SortFlags = false
 	flags.Var(onePath{&in.Binary}, "binary", "the ELF `FILE` to measure")
@@ -26,7 +26,7 @@ func okStatusFlag(c *cobra.Command, statuses *[]int) {
 }
 
 // binaryFlags adds the flags that help to read a binary and its profile.
-func binaryFlags(c *cobra.Command, in *gate.Inputs) {
+func binaryFlags(c *cobra.Command, in *api.Inputs) {
 	c.Flags().Var(onePath{&in.DebugFile}, "debug-file", "the `FILE` with a stripped binary's symbols and DWARF")
 	c.Flags().StringVar(&in.Base, "base", "", "the load `ADDRESS` in a profile of run-time addresses, or \"offsets\" for file offsets")
 }

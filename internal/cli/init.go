@@ -5,7 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/pgogate/pgogate/gate"
+	"github.com/pgogate/pgogate/internal/api"
+	"github.com/pgogate/pgogate/internal/engine"
 	"github.com/pgogate/pgogate/internal/report"
 	"github.com/pgogate/pgogate/internal/text"
 )
@@ -14,7 +15,7 @@ func (a *app) initCommand() *cobra.Command {
 	c := &cobra.Command{
 		Use:   "init GOLDEN",
 		Short: "Measure a build and write a new golden file",
-		Long: `Init writes a golden file with every metric that the inputs allow, and never
+		Long: `Init writes a golden file with the metrics that are gated on such inputs, and never
 replaces one.
 
 The strict policy suits a build that retrains its profile. The aging policy suits a
@@ -24,17 +25,17 @@ slacks, so that only the loss summed over many changes fails.`,
   pgogate init server.golden --profdata server.profdata --policy aging`,
 		Args: operands("GOLDEN"),
 	}
-	var in gate.Inputs
+	var in api.Inputs
 	inputFlags(c, &in)
-	policy := c.Flags().String("policy", string(gate.Strict), "the `POLICY` for slacks and limits: strict or aging")
-	completeWith(c, "policy", string(gate.Strict), string(gate.Aging))
+	policy := c.Flags().String("policy", string(api.Strict), "the `POLICY` for slacks and limits: strict or aging")
+	completeWith(c, "policy", string(api.Strict), string(api.Aging))
 	c.RunE = func(_ *cobra.Command, args []string) error {
 		a.progress.set("measuring")
-		result, err := gate.Init(args[0], in, gate.Policy(*policy))
+		result, err := engine.Init(args[0], in, api.Policy(*policy))
 		if err != nil {
 			return err
 		}
-		if err := report.Text(a.stdout, []*gate.Result{result}); err != nil {
+		if err := report.Text(a.stdout, []*api.Result{result}); err != nil {
 			return err
 		}
 		a.remark(result, false)

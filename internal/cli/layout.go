@@ -3,7 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/pgogate/pgogate/gate"
+	"github.com/pgogate/pgogate/internal/api"
 	"github.com/pgogate/pgogate/internal/bolt"
 	"github.com/pgogate/pgogate/internal/bolt/layout"
 	"github.com/pgogate/pgogate/internal/fileio"
@@ -20,7 +20,7 @@ binary's own addresses, so it also works on BOLT's output, with a profile of tha
   pgogate layout server.bolt server.bolt.preagg`,
 		Args: operands("BINARY", "PROFILE"),
 	}
-	var in gate.Inputs
+	var in api.Inputs
 	binaryFlags(c, &in)
 	c.RunE = func(_ *cobra.Command, args []string) error {
 		in.Binary = args[0]

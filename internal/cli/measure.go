@@ -3,8 +3,8 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/pgogate/pgogate/gate"
-	"github.com/pgogate/pgogate/internal/analysis"
+	"github.com/pgogate/pgogate/internal/api"
+	"github.com/pgogate/pgogate/internal/engine"
 )
 
 func (a *app) measureCommand() *cobra.Command {
@@ -15,12 +15,12 @@ func (a *app) measureCommand() *cobra.Command {
   pgogate measure --profdata server.profdata --format json`,
 		Args: operands(),
 	}
-	var in gate.Inputs
+	var in api.Inputs
 	inputFlags(c, &in)
 	reporter := a.reporter(c)
 	c.RunE = func(*cobra.Command, []string) error {
-		return reporter.reportOn(in, "measuring", func(extras analysis.Extras) (*gate.Result, error) {
-			return gate.Measure(in, gate.Options{Extras: extras})
+		return reporter.reportOn(in, "measuring", func(e engine.Engine) (*api.Result, error) {
+			return e.Measure(in)
 		})
 	}
 	return c

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pgogate/pgogate/gate"
+	"github.com/pgogate/pgogate/internal/api"
 	"github.com/pgogate/pgogate/internal/fileio/atomicfile"
 	"github.com/pgogate/pgogate/internal/report"
 )
@@ -82,9 +82,9 @@ func (o output) spareInTree(inputs []string) error {
 	return nil
 }
 
-func (o output) write(results []*gate.Result) error {
+func (o output) write(results []*api.Result) error {
 	switch {
-	case o.name == "golden" && !slices.ContainsFunc(results, func(r *gate.Result) bool { return r.Proposed != nil }):
+	case o.name == "golden" && !slices.ContainsFunc(results, func(r *api.Result) bool { return r.Proposed != nil }):
 		return fmt.Errorf("did not write %s, since nothing could be measured", o.path)
 	case o.isTree():
 		return o.writeTree(results)
@@ -93,7 +93,7 @@ func (o output) write(results []*gate.Result) error {
 	return atomicfile.Write(o.path, func(w io.Writer) error { return format(w, results) })
 }
 
-func (o output) writeTree(results []*gate.Result) error {
+func (o output) writeTree(results []*api.Result) error {
 	var errs []error
 	repo := report.FindRepository()
 	for _, r := range results {

@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/pgogate/pgogate/gate"
+	"github.com/pgogate/pgogate/internal/api"
 	"github.com/pgogate/pgogate/internal/bolt"
 	"github.com/pgogate/pgogate/internal/bolt/quality"
 	"github.com/pgogate/pgogate/internal/fileio"
@@ -29,7 +29,7 @@ pre-aggregated, fdata or YAML. The flags also go by llvm-bolt's long names.`,
   pgogate quality server server.fdata -v 2 --top-functions 100`,
 		Args: operands("BINARY", "PROFILE"),
 	}
-	var in gate.Inputs
+	var in api.Inputs
 	o := quality.Defaults
 	c.Flags().IntVarP(&o.Verbosity, "verbosity", "v", 0, "`LEVEL` 1 adds distributions and buckets, and 2 names the worst functions")
 	c.Flags().IntVar(&o.Top, "top-functions", o.Top, "cover the `N` hottest functions")

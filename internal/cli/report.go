@@ -9,11 +9,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/pgogate/pgogate/gate"
-	"github.com/pgogate/pgogate/internal/analysis"
+	"github.com/pgogate/pgogate/internal/api"
+	"github.com/pgogate/pgogate/internal/baseline"
+	"github.com/pgogate/pgogate/internal/engine"
 	"github.com/pgogate/pgogate/internal/measure"
+	"github.com/pgogate/pgogate/internal/metric"
 	"github.com/pgogate/pgogate/internal/report"
 	"github.com/pgogate/pgogate/internal/report/actions"
+	"github.com/pgogate/pgogate/internal/report/chart"
 )
 
 // wantsColor reports whether text for w should have colour. See no-color.org.
@@ -41,36 +44,37 @@ func (f *formatFlags) wants(format string) bool {
 type reporter struct {
 	*app
 	formatFlags
-	all bool // the text shows every watched metric
+	all    bool // the text shows every watched metric
+	charts report.Charts
 }
 
 func (a *app) reporter(c *cobra.Command) *reporter {
-	r := &reporter{app: a}
+	r := &reporter{app: a, charts: report.Charts{}}
 	r.addTo(c, report.Names())
 	return r
 }
 
 // report writes the results of run, which is called only if the flags are sound, and
 // returns the exit status that they call for.
-func (r *reporter) report(run func(analysis.Extras) []*gate.Result) error {
-	format, err := report.Lookup(r.format)
+func (r *reporter) report(run func(engine.Engine) []*api.Result) error {
+	format, err := r.lookup(r.format)
 	if err != nil {
 		return err
 	}
 	if r.format == "text" {
 		format = report.TextStyle{Color: r.color, All: r.all}.Write
 	}
-	outputs, err := parseOutputs(r.outputs, report.Lookup)
+	outputs, err := parseOutputs(r.outputs, r.lookup)
 	if err != nil {
 		return err
 	}
 	var refusal error
-	extras := r.extras(outputs)
-	extras.Approve = func(inputs []string) error {
+	e := r.engineFor(outputs)
+	e.Approve = func(inputs []string) error {
 		refusal = spare(inputs, outputs)
 		return refusal
 	}
-	results := run(extras)
+	results := run(e)
 	if refusal != nil {
 		return refusal
 	}
@@ -85,9 +89,9 @@ func (r *reporter) report(run func(analysis.Extras) []*gate.Result) error {
 	}
 	r.publish(outputs, results)
 	switch report.Verdict(results) {
-	case gate.Error:
+	case api.Error:
 		return exit(exitError)
-	case gate.Regression:
+	case api.Regression:
 		return exit(exitRegression)
 	default:
 		return nil
@@ -96,12 +100,12 @@ func (r *reporter) report(run func(analysis.Extras) []*gate.Result) error {
 
 // checkBench speaks up for a result that the format bench has no line for. A check only
 // warns, since a report never changes a verdict. A measurement would have nothing to show.
-func (r *reporter) checkBench(results []*gate.Result) error {
+func (r *reporter) checkBench(results []*api.Result) error {
 	const lack = "found no cost for the format bench, want an exact trace; record one with `pgogate trace`, and pass it with --trace"
 	for _, result := range results {
 		switch {
 		case !r.wants("bench") || result.Err != nil || len(result.Costs) > 0:
-		case result.Verdict == gate.Measured:
+		case result.Verdict == api.Measured:
 			return errors.New(lack)
 		default:
 			r.say("warning", result.Golden+": "+lack)
@@ -111,36 +115,46 @@ func (r *reporter) checkBench(results []*gate.Result) error {
 }
 
 // reportOn is report for a command that has inputs and no golden.
-func (r *reporter) reportOn(in gate.Inputs, doing string, run func(analysis.Extras) (*gate.Result, error)) error {
-	return r.report(func(extras analysis.Extras) []*gate.Result {
-		if extras.Approve(measure.Inputs(in).Files()) != nil {
+func (r *reporter) reportOn(in api.Inputs, doing string, run func(engine.Engine) (*api.Result, error)) error {
+	return r.report(func(e engine.Engine) []*api.Result {
+		if e.Approve(api.Files(in)) != nil {
 			return nil
 		}
 		r.progress.set(doing)
-		result, err := run(extras)
+		result, err := run(e)
 		if err != nil {
-			result = &gate.Result{Inputs: in, Verdict: gate.Error, Err: err}
+			result = &api.Result{Inputs: in, Verdict: api.Error, Err: err}
 		}
-		return []*gate.Result{result}
+		return []*api.Result{result}
 	})
 }
 
-// extras returns what the chosen formats need of a run.
-func (r *reporter) extras(outputs []output) (extras analysis.Extras) {
+// lookup finds a format by name. The page gets the charts that the run will have left by then.
+func (r *reporter) lookup(name string) (report.Format, error) {
+	if name == "html" {
+		return r.charts.HTML, nil
+	}
+	return report.Lookup(name)
+}
+
+// engineFor returns an engine that gathers what the chosen formats need.
+func (r *reporter) engineFor(outputs []output) (e engine.Engine) {
 	// A golden on standard output is taken for one in the working directory.
 	for _, o := range slices.Insert(slices.Clone(outputs), 0, output{name: r.format, path: "new.golden"}) {
 		switch o.name {
 		case "html":
-			extras.Charts = true
+			e.Inspect = func(result *api.Result, m *measure.Meter, base *baseline.Baseline) {
+				r.charts[result] = chart.Of(m, base.Funcs[metric.Accuracy])
+			}
 		case "golden":
-			extras.Golden = o.path
+			e.NewGolden = o.path
 		}
 	}
-	return extras
+	return e
 }
 
 // publish writes to the CI job and to the outputs. A failure never changes the verdict.
-func (r *reporter) publish(outputs []output, results []*gate.Result) {
+func (r *reporter) publish(outputs []output, results []*api.Result) {
 	_ = r.stdout.Flush() // its error stays for Run
 	// The runner reads commands on standard error too, where they corrupt no format.
 	log := r.stderr
@@ -159,7 +173,7 @@ func (r *reporter) publish(outputs []output, results []*gate.Result) {
 }
 
 // remark writes a result's error, warnings and notes to standard error.
-func (a *app) remark(r *gate.Result, oneOfMany bool) {
+func (a *app) remark(r *api.Result, oneOfMany bool) {
 	say := func(kind, message string) {
 		if oneOfMany && !strings.HasPrefix(message, r.Golden) {
 			message = r.Golden + ": " + message

@@ -5,10 +5,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/pgogate/pgogate/gate"
+	"github.com/pgogate/pgogate/internal/api"
 	"github.com/pgogate/pgogate/internal/fileio"
 	"github.com/pgogate/pgogate/internal/format"
-	"github.com/pgogate/pgogate/internal/measure"
+	"github.com/pgogate/pgogate/internal/load"
 	"github.com/pgogate/pgogate/internal/measure/summary"
 )
 
@@ -26,7 +26,7 @@ a folder of any of them, and with --binary a branch profile.`,
 		Args: operands("FILE"),
 	}
 	var (
-		in      gate.Inputs
+		in      api.Inputs
 		opts    summary.Options
 		cutoffs []uint
 	)
@@ -58,12 +58,12 @@ a folder of any of them, and with --binary a branch profile.`,
 	return c
 }
 
-func summarise(path string, in gate.Inputs, opts summary.Options) (*summary.Summary, error) {
+func summarise(path string, in api.Inputs, opts summary.Options) (*summary.Summary, error) {
 	if in.Binary != "" {
-		var binaries measure.Binaries
+		var binaries load.Binaries
 		defer binaries.Close()
 		in.Profiles = []string{path}
-		loaded, err := measure.Load(measure.Inputs(in), &binaries)
+		loaded, err := load.All(in, &binaries)
 		if err != nil {
 			return nil, err
 		}
@@ -78,7 +78,7 @@ func summarise(path string, in gate.Inputs, opts summary.Options) (*summary.Summ
 	}
 	defer f.Close()
 	if f.Kind == fileio.Pprof || f.Kind == fileio.Gcda {
-		p, err := measure.ReadProfdata(f)
+		p, err := load.Profdata(f)
 		if err != nil {
 			return nil, err
 		}
@@ -91,7 +91,7 @@ func summarise(path string, in gate.Inputs, opts summary.Options) (*summary.Summ
 }
 
 func summariseFolder(path string, opts summary.Options) (*summary.Summary, error) {
-	loaded, err := measure.Load(measure.Inputs{Profdata: []string{path}}, nil)
+	loaded, err := load.All(api.Inputs{Profdata: []string{path}}, nil)
 	if err != nil {
 		return nil, err
 	}

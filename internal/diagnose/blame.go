@@ -6,12 +6,13 @@ import (
 
 	"github.com/pgogate/pgogate/internal/changes"
 	"github.com/pgogate/pgogate/internal/metric"
+	"github.com/pgogate/pgogate/internal/snapshot"
 	"github.com/pgogate/pgogate/internal/text"
 )
 
 // blame returns the functions that made a metric worse.
-func (q *inquiry) blame(name string) []metric.Culprit {
-	if currency, isCost := metric.CurrencyOf(name); isCost {
+func (q *inquiry) blame(name string) []snapshot.Suspect {
+	if currency, isCost := snapshot.CurrencyOf(name); isCost {
 		return q.blameCost(currency)
 	}
 	switch name {
@@ -46,9 +47,9 @@ func (q *inquiry) blame(name string) []metric.Culprit {
 }
 
 // worthNaming leaves out the culprits with under a hundredth of the worst one's weight.
-func worthNaming(culprits []metric.Culprit) []metric.Culprit {
+func worthNaming(culprits []snapshot.Suspect) []snapshot.Suspect {
 	const leastPart = 0.01
-	return slices.DeleteFunc(slices.Clone(culprits), func(c metric.Culprit) bool { return c.Weight < leastPart*culprits[0].Weight })
+	return slices.DeleteFunc(slices.Clone(culprits), func(c snapshot.Suspect) bool { return c.Weight < leastPart*culprits[0].Weight })
 }
 
 func (q *inquiry) editedRemark(key string) string {
@@ -60,22 +61,22 @@ func (q *inquiry) editedRemark(key string) string {
 
 // A ratio is one way in which a traced function can be bad.
 type ratio struct {
-	metric.Column
+	snapshot.Column
 	format func(float64) string
-	spot   func(metric.Spots) uint64
+	spot   func(snapshot.Spots) uint64
 }
 
 var (
-	errorRatio      = ratio{metric.ErrorColumn, metric.FormatError, func(s metric.Spots) uint64 { return s.Error }}
-	mismatchRatio   = ratio{metric.MismatchedColumn, text.Percent, func(s metric.Spots) uint64 { return s.Mismatched }}
-	takenRatio      = ratio{metric.TakenColumn, text.Percent, func(s metric.Spots) uint64 { return s.Taken }}
-	unprofiledRatio = ratio{metric.UnprofiledColumn, text.Percent, func(s metric.Spots) uint64 { return s.Executed }}
+	errorRatio      = ratio{snapshot.ErrorColumn, metric.FormatError, func(s snapshot.Spots) uint64 { return s.Error }}
+	mismatchRatio   = ratio{snapshot.MismatchedColumn, text.Percent, func(s snapshot.Spots) uint64 { return s.Mismatched }}
+	takenRatio      = ratio{snapshot.TakenColumn, text.Percent, func(s snapshot.Spots) uint64 { return s.Taken }}
+	unprofiledRatio = ratio{snapshot.UnprofiledColumn, text.Percent, func(s snapshot.Spots) uint64 { return s.Executed }}
 )
 
-func (r ratio) of(fn metric.Func) float64 { return *r.Of(&fn) }
+func (r ratio) of(fn snapshot.Row) float64 { return *r.Of(&fn) }
 
 // blameRatio ranks the functions by how much more they add to a total than in the golden.
-func (q *inquiry) blameRatio(r ratio) []metric.Culprit {
+func (q *inquiry) blameRatio(r ratio) []snapshot.Suspect {
 	const (
 		// grownFactor is how many times a function's share must grow for the growth itself to be
 		// blamed. Less comes about whenever other functions shrink.
@@ -98,17 +99,17 @@ func (q *inquiry) blameRatio(r ratio) []metric.Culprit {
 		}
 		return added
 	}
-	return worthNaming(metric.Worst(len(q.Traced), weight, func(i int) metric.Culprit { return q.tracedCulprit(q.Traced[i], r) }))
+	return worthNaming(snapshot.Worst(len(q.Traced), weight, func(i int) snapshot.Suspect { return q.tracedCulprit(q.Traced[i], r) }))
 }
 
-func (q *inquiry) blameRises() []metric.Culprit {
+func (q *inquiry) blameRises() []snapshot.Suspect {
 	rises := q.Rises()
-	return metric.Worst(len(rises), func(i int) float64 { return rises[i].Amount }, func(i int) metric.Culprit {
+	return snapshot.Worst(len(rises), func(i int) float64 { return rises[i].Amount }, func(i int) snapshot.Suspect {
 		return q.tracedCulprit(rises[i].TracedFunc, errorRatio)
 	})
 }
 
-func (q *inquiry) tracedCulprit(f changes.TracedFunc, r ratio) metric.Culprit {
+func (q *inquiry) tracedCulprit(f changes.TracedFunc, r ratio) snapshot.Suspect {
 	change := r.format(r.of(f.Now))
 	if f.Listed() {
 		change = r.format(r.of(f.Was)) + " → " + change
@@ -117,5 +118,5 @@ func (q *inquiry) tracedCulprit(f changes.TracedFunc, r ratio) metric.Culprit {
 	if lostEntryCount(f) {
 		detail += "; lost its entry count"
 	}
-	return metric.Culprit{Symbol: f.Now.Symbol, Addr: r.spot(f.Now.Spots), Detail: detail + q.editedRemark(f.Now.Key)}
+	return snapshot.Suspect{Symbol: f.Now.Symbol, Addr: r.spot(f.Now.Spots), Detail: detail + q.editedRemark(f.Now.Key)}
 }

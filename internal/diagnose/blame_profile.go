@@ -6,14 +6,15 @@ import (
 
 	"github.com/pgogate/pgogate/internal/changes"
 	"github.com/pgogate/pgogate/internal/metric"
+	"github.com/pgogate/pgogate/internal/snapshot"
 	"github.com/pgogate/pgogate/internal/symbol"
 	"github.com/pgogate/pgogate/internal/text"
 )
 
 // blameLosses names the hot functions that went cold in one family of profile.
-func (q *inquiry) blameLosses(family metric.Family) []metric.Culprit {
+func (q *inquiry) blameLosses(family metric.Family) []snapshot.Suspect {
 	losses := q.Losses[family]
-	return metric.Worst(len(losses), func(i int) float64 { return losses[i].Share }, func(i int) metric.Culprit {
+	return snapshot.Worst(len(losses), func(i int) float64 { return losses[i].Share }, func(i int) snapshot.Suspect {
 		l := losses[i]
 		detail := "had " + text.Percent(l.Share) + " of all counts"
 		switch {
@@ -28,22 +29,22 @@ func (q *inquiry) blameLosses(family metric.Family) []metric.Culprit {
 		default:
 			detail = fmt.Sprintf("went cold; %s, and has %.2g%%", detail, 100*l.Left.Share)
 		}
-		return metric.Culprit{Symbol: l.Key, Detail: detail}
+		return snapshot.Suspect{Symbol: l.Key, Detail: detail}
 	})
 }
 
-func (q *inquiry) blameFalls() []metric.Culprit {
+func (q *inquiry) blameFalls() []snapshot.Suspect {
 	funcs := slices.DeleteFunc(slices.Clone(q.Source.Unedited), (*changes.Pair).KeptCount)
 	fall := func(i int) float64 { return funcs[i].Was.Count - funcs[i].Now.Count }
-	return metric.Worst(len(funcs), fall, func(i int) metric.Culprit {
-		return metric.Culprit{Symbol: funcs[i].Now.Symbol, Detail: fmt.Sprintf("counts %.0f → %.0f", funcs[i].Was.Count, funcs[i].Now.Count)}
+	return snapshot.Worst(len(funcs), fall, func(i int) snapshot.Suspect {
+		return snapshot.Suspect{Symbol: funcs[i].Now.Symbol, Detail: fmt.Sprintf("counts %.0f → %.0f", funcs[i].Was.Count, funcs[i].Now.Count)}
 	})
 }
 
-func (q *inquiry) blameResized() []metric.Culprit {
+func (q *inquiry) blameResized() []snapshot.Suspect {
 	funcs, _ := q.Resized()
-	return metric.Worst(len(funcs), func(i int) float64 { return funcs[i].Was.Share }, func(i int) metric.Culprit {
-		return metric.Culprit{Symbol: funcs[i].Now.Symbol, Detail: fmt.Sprintf("%.0f → %.0f bytes", funcs[i].Was.Size, funcs[i].Now.Size)}
+	return snapshot.Worst(len(funcs), func(i int) float64 { return funcs[i].Was.Share }, func(i int) snapshot.Suspect {
+		return snapshot.Suspect{Symbol: funcs[i].Now.Symbol, Detail: fmt.Sprintf("%.0f → %.0f bytes", funcs[i].Was.Size, funcs[i].Now.Size)}
 	})
 }
 
@@ -54,11 +55,11 @@ type shortfall struct {
 	fault  string
 }
 
-func (q *inquiry) blameMissing() []metric.Culprit {
+func (q *inquiry) blameMissing() []snapshot.Suspect {
 	var list []shortfall
 	for _, fn := range q.Missing() {
 		fault := "not in the binary"
-		if fn.NearMiss != metric.NothingLike {
+		if fn.NearMiss != snapshot.NothingLike {
 			fault = "the binary has it with " + string(fn.NearMiss)
 		}
 		if !fn.Foreign {
@@ -68,7 +69,7 @@ func (q *inquiry) blameMissing() []metric.Culprit {
 	return q.blameShortfalls(list)
 }
 
-func (q *inquiry) blameUnapplied() []metric.Culprit {
+func (q *inquiry) blameUnapplied() []snapshot.Suspect {
 	var list []shortfall
 	for _, fn := range q.Unapplied() {
 		list = append(list, shortfall{fn.Symbol, fn.Share, "compiled without them"})
@@ -77,22 +78,22 @@ func (q *inquiry) blameUnapplied() []metric.Culprit {
 }
 
 // blameShortfalls puts the functions that are new since the golden before the drift that it had already.
-func (q *inquiry) blameShortfalls(list []shortfall) []metric.Culprit {
+func (q *inquiry) blameShortfalls(list []shortfall) []snapshot.Suspect {
 	known := q.KnownFaulty()
 	isDrift := func(s shortfall) bool { return len(known) > 0 && known[symbol.Key(s.symbol)] }
 	// A share is at most 1, so adding 1 puts a new function before every old one.
 	weight := func(i int) float64 { return list[i].share + metric.FlagOf(!isDrift(list[i])) }
-	return metric.Worst(len(list), weight, func(i int) metric.Culprit {
+	return snapshot.Worst(len(list), weight, func(i int) snapshot.Suspect {
 		detail := text.Percent(list[i].share) + " of all counts; " + list[i].fault
 		if isDrift(list[i]) {
 			detail += "; already so in the golden"
 		}
-		return metric.Culprit{Symbol: list[i].symbol, Detail: detail}
+		return snapshot.Suspect{Symbol: list[i].symbol, Detail: detail}
 	})
 }
 
 // blameUnnamed gives the records that the binary can no longer name the names that they have in the golden.
-func (q *inquiry) blameUnnamed() []metric.Culprit {
+func (q *inquiry) blameUnnamed() []snapshot.Suspect {
 	before := map[string]string{}
 	for _, f := range q.Counted {
 		if f.Now != nil {
@@ -109,15 +110,15 @@ func (q *inquiry) blameUnnamed() []metric.Culprit {
 }
 
 // blameMisses ranks functions by what they have lost since the golden.
-func (q *inquiry) blameMisses() []metric.Culprit {
+func (q *inquiry) blameMisses() []snapshot.Suspect {
 	before := changes.ByKey(q.Base.Funcs[metric.Go])
-	culprits := metric.ByFunction(q.Now.Go.Misses)
-	return metric.Worst(len(culprits), func(i int) float64 {
+	culprits := snapshot.ByFunction(q.Now.Go.Misses)
+	return snapshot.Worst(len(culprits), func(i int) float64 {
 		if q.Base.Ignore.Matches(culprits[i].Symbol) {
 			return 0
 		}
 		return metric.Round(culprits[i].Weight) - before[symbol.GoProfileKey(culprits[i].Symbol)].Missed
-	}, func(i int) metric.Culprit {
+	}, func(i int) snapshot.Suspect {
 		culprit := culprits[i]
 		culprit.Detail = text.Percent(culprit.Weight) + " of the hot calls; " + culprit.Detail
 		return culprit
@@ -125,20 +126,20 @@ func (q *inquiry) blameMisses() []metric.Culprit {
 }
 
 // blameNotInlined names the heaviest call in each of the functions into which less was inlined.
-func (q *inquiry) blameNotInlined() []metric.Culprit {
+func (q *inquiry) blameNotInlined() []snapshot.Suspect {
 	before, now := changes.ByKey(q.Base.Funcs[metric.Go]), changes.ByKey(q.Now.Funcs[metric.Go])
 	falls := map[string]float64{}
-	var calls []metric.Culprit
+	var calls []snapshot.Suspect
 	for _, call := range q.Now.Go.NotInlined {
 		key := symbol.GoProfileKey(call.Symbol)
 		fall := before[key].Inlined - metric.Round(now[key].Inlined)
 		// A call that outweighs the fall was not inlined before either.
-		if _, named := falls[key]; !named && call.Weight < fall+metric.HotShare && fall > 0 {
+		if _, named := falls[key]; !named && call.Weight < fall+snapshot.HotShare && fall > 0 {
 			falls[key] = fall
 			call.Weight = fall
 			call.Detail = fmt.Sprintf("had %s of the hot calls inlined, and has %s; %s", text.Percent(before[key].Inlined), text.Percent(now[key].Inlined), call.Detail)
 			calls = append(calls, call)
 		}
 	}
-	return metric.Worst(len(calls), func(i int) float64 { return calls[i].Weight }, func(i int) metric.Culprit { return calls[i] })
+	return snapshot.Worst(len(calls), func(i int) float64 { return calls[i].Weight }, func(i int) snapshot.Suspect { return calls[i] })
 }

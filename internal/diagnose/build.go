@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/pgogate/pgogate/internal/metric"
+	"github.com/pgogate/pgogate/internal/snapshot"
 )
 
 const (
@@ -13,25 +14,25 @@ const (
 )
 
 // recipeCauses returns a cause for each change in what the binary records of its making.
-func (q *inquiry) recipeCauses() (causes []*Cause) {
+func (q *inquiry) recipeCauses() (causes []*lead) {
 	for _, change := range q.Recipe {
-		cause := &Cause{Summary: change.Summary, NextStep: restoreOrAccept, explains: worseCode(string(metric.Layout))}
+		cause := &lead{Summary: change.Summary, NextStep: restoreOrAccept, explains: worseCode(string(metric.Layout))}
 		switch change.Fact {
-		case metric.CompilerFact:
+		case snapshot.CompilerFact:
 			cause.ID = "compiler-changed"
 			cause.explains = worseCode(families(metric.Layout, metric.Match, metric.Go, metric.GCC)...)
 			cause.NextStep = "Train again with the new compiler, since profiles do not carry over well. If the figures stay as they are, accept them."
-		case metric.OptLevelFact:
+		case snapshot.OptLevelFact:
 			cause.ID, cause.fault = optLevelChanged, true
 			cause.explains = append(cause.explains, metric.OptLevelChanged)
 			cause.NextStep = checkTheLevel
-		case metric.FlagsFact:
+		case snapshot.FlagsFact:
 			cause.ID = "flags-changed"
 			cause.explains = append(cause.explains, metric.GoInlinedShare)
-		case metric.LTOFact:
+		case snapshot.LTOFact:
 			cause.ID = "lto-changed"
 			cause.NextStep = "Check that -flto reaches every compile command, and the link."
-		case metric.BoltOptionsFact:
+		case snapshot.BoltOptionsFact:
 			cause.ID = "bolt-options-changed"
 		}
 		causes = append(causes, cause)
@@ -41,13 +42,13 @@ func (q *inquiry) recipeCauses() (causes []*Cause) {
 
 // resizedCause applies to a build that does not record its flags. In a small program, too few
 // functions have another size for the signal to fail, so half of them are enough here, if nothing else resized them.
-func (q *inquiry) resizedCause() *Cause {
+func (q *inquiry) resizedCause() *lead {
 	resized, compared := q.Resized()
 	half := len(resized) >= 2 && 2*len(resized) >= compared
 	if !q.Worse(metric.ResizedShare) && (!half || q.Source.Changed || q.lostInliningCause() != nil) {
 		return nil
 	}
-	return &Cause{
+	return &lead{
 		ID: optLevelChanged, fault: true, explains: worseCode(string(metric.Layout)),
 		Summary: fmt.Sprintf("The same source was compiled otherwise, as under another optimisation level (-O): "+
 			"%d of the %d hot functions that were not edited have code of another size.", len(resized), compared),
@@ -56,11 +57,11 @@ func (q *inquiry) resizedCause() *Cause {
 }
 
 // goInliningCause applies when a Go profile and its calls are as they were, and less was made of them.
-func (q *inquiry) goInliningCause() *Cause {
+func (q *inquiry) goInliningCause() *lead {
 	if q.NewGoProfile() || !q.Held(metric.GoMatchedShare) {
 		return nil
 	}
-	return &Cause{
+	return &lead{
 		ID: "not-inlined", explains: []string{metric.GoInlinedShare},
 		Summary: "The profile is the golden's and its calls still match, yet fewer of them were inlined.",
 		NextStep: "Check that the build read this very file, and has no -gcflags=-l. If so, a hot callee has grown too large, " +

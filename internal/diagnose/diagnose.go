@@ -14,8 +14,10 @@ package diagnose
 import (
 	"slices"
 
+	"github.com/pgogate/pgogate/internal/api"
 	"github.com/pgogate/pgogate/internal/audit"
 	"github.com/pgogate/pgogate/internal/metric"
+	"github.com/pgogate/pgogate/internal/snapshot"
 	"github.com/pgogate/pgogate/internal/verdict"
 )
 
@@ -23,15 +25,17 @@ import (
 type Diagnosis struct {
 	// Price is a sentence on what the run costs. It is empty without an exact trace.
 	Price  string
-	Causes []Cause
+	Causes []api.Cause
 	// Blame holds, for each metric that failed, the functions that made it worse, worst first.
-	Blame map[string][]metric.Culprit
+	Blame map[string][]snapshot.Suspect
 	// PipelineFault says that a failure comes from how the binary was built or trained, which an update would not mend.
 	PipelineFault bool
+	// BeyondChance, if set, is a cause which shows that the run differs from the golden by more than noise.
+	BeyondChance *api.Cause
 }
 
-// A Cause is a likely reason for a regression.
-type Cause struct {
+// A lead is something that could be the cause of a regression. It counts as one if it explains a failure.
+type lead struct {
 	ID       string // stable, such as "not-applied"
 	Summary  string // a sentence, with the evidence
 	NextStep string // a sentence
@@ -40,13 +44,9 @@ type Cause struct {
 	fault    bool     // it is a fault of the pipeline, and no change that someone may have meant
 }
 
-func (c *Cause) covers(name string) bool {
+func (c *lead) covers(name string) bool {
 	return slices.Contains(c.explains, name) || slices.Contains(c.explains, string(metric.FamilyOf(name)))
 }
-
-// RulesOutNoise reports whether the cause shows that a run differs from the golden by more than
-// chance. Other data takes a few paths that training did not, so that fault alone does not.
-func (c *Cause) RulesOutNoise() bool { return c.fault && c.ID != trainingMissed }
 
 // ComesWithAge reports whether a cause is one that ordinary edits bring to a checked-in profile.
 func ComesWithAge(id string) bool {
@@ -61,12 +61,13 @@ type inquiry struct {
 	*verdict.Result
 	Diagnosis
 	locate Locator
+	leads  []lead // those that explain a failure
 }
 
 // Of explains a verdict.
 func Of(result *verdict.Result, locate Locator) *Diagnosis {
 	q := &inquiry{Result: result, locate: locate}
-	q.Blame = map[string][]metric.Culprit{}
+	q.Blame = map[string][]snapshot.Suspect{}
 	for _, o := range result.Outcomes {
 		if o.Failed() {
 			q.Blame[o.Metric] = q.blame(o.Metric)
@@ -77,23 +78,31 @@ func Of(result *verdict.Result, locate Locator) *Diagnosis {
 		q.findCauses()
 		q.PipelineFault = result.SignalFailed() || result.Unaccepted() != nil || q.foundFault()
 	}
+	for _, l := range q.leads {
+		cause := api.Cause{ID: l.ID, Summary: l.Summary, NextStep: l.NextStep}
+		q.Causes = append(q.Causes, cause)
+		// Other data takes a few paths that training did not, so that fault alone may be chance.
+		if q.BeyondChance == nil && l.fault && l.ID != trainingMissed {
+			q.BeyondChance = &cause
+		}
+	}
 	return &q.Diagnosis
 }
 
 // A fallback looks for causes of a metric only if no surer cause accounts for it. The first that it finds counts.
 type fallback struct {
 	metric string
-	tests  []func(*inquiry) *Cause
+	tests  []func(*inquiry) *lead
 }
 
 var fallbacks = []fallback{
-	{metric.GoLostShare, []func(*inquiry) *Cause{(*inquiry).goLossCause}},
-	{metric.GoInlinedShare, []func(*inquiry) *Cause{(*inquiry).goInliningCause}},
-	{metric.Rounds, []func(*inquiry) *Cause{(*inquiry).secondRoundCause}},
-	{metric.LostShare, []func(*inquiry) *Cause{(*inquiry).lossCause}},
-	{metric.TotalCount, []func(*inquiry) *Cause{(*inquiry).fallCause}},
-	{metric.TakenShare, []func(*inquiry) *Cause{(*inquiry).placementCause, (*inquiry).resizedCause}},
-	{metric.ProbDiffError, []func(*inquiry) *Cause{(*inquiry).workloadCause, (*inquiry).unprofiledCause, (*inquiry).untrainedCause, (*inquiry).unscoredCause}},
+	{metric.GoLostShare, []func(*inquiry) *lead{(*inquiry).goLossCause}},
+	{metric.GoInlinedShare, []func(*inquiry) *lead{(*inquiry).goInliningCause}},
+	{metric.Rounds, []func(*inquiry) *lead{(*inquiry).secondRoundCause}},
+	{metric.LostShare, []func(*inquiry) *lead{(*inquiry).lossCause}},
+	{metric.TotalCount, []func(*inquiry) *lead{(*inquiry).fallCause}},
+	{metric.TakenShare, []func(*inquiry) *lead{(*inquiry).placementCause, (*inquiry).resizedCause}},
+	{metric.ProbDiffError, []func(*inquiry) *lead{(*inquiry).workloadCause, (*inquiry).unprofiledCause, (*inquiry).untrainedCause, (*inquiry).unscoredCause}},
 }
 
 func (q *inquiry) findCauses() {
@@ -113,7 +122,7 @@ func (q *inquiry) findCauses() {
 		if !f.Minor {
 			explains = append(slices.Clone(explains), metric.NewFindings)
 		}
-		q.add(&Cause{ID: string(f.ID), Summary: f.Summary, NextStep: f.NextStep, explains: explains, fault: true})
+		q.add(&lead{ID: string(f.ID), Summary: f.Summary, NextStep: f.NextStep, explains: explains, fault: true})
 	}
 	for _, cause := range recipe {
 		q.add(cause)
@@ -124,7 +133,7 @@ func (q *inquiry) findCauses() {
 		}
 	}
 	// A lost profile loses its inlining too, which is then no news. Under other flags it is what was seen.
-	if !slices.ContainsFunc(q.Causes, func(cause Cause) bool { return cause.fault && cause.ID != optLevelChanged }) {
+	if !slices.ContainsFunc(q.leads, func(cause lead) bool { return cause.fault && cause.ID != optLevelChanged }) {
 		q.add(q.lostInliningCause())
 	}
 	if !q.foundFault() {
@@ -132,7 +141,7 @@ func (q *inquiry) findCauses() {
 	}
 }
 
-func (q *inquiry) first(tests []func(*inquiry) *Cause) *Cause {
+func (q *inquiry) first(tests []func(*inquiry) *lead) *lead {
 	for _, test := range tests {
 		if cause := test(q); cause != nil {
 			return cause
@@ -142,29 +151,29 @@ func (q *inquiry) first(tests []func(*inquiry) *Cause) *Cause {
 }
 
 // add reports a cause, which may be nil, if it accounts for a failure and has not been reported yet.
-func (q *inquiry) add(cause *Cause) {
-	if cause == nil || slices.ContainsFunc(q.Causes, func(other Cause) bool { return other.Summary == cause.Summary }) {
+func (q *inquiry) add(cause *lead) {
+	if cause == nil || slices.ContainsFunc(q.leads, func(other lead) bool { return other.Summary == cause.Summary }) {
 		return
 	}
 	if slices.ContainsFunc(q.Outcomes, func(o verdict.Outcome) bool { return o.Failed() && cause.covers(o.Metric) }) {
-		q.Causes = append(q.Causes, *cause)
+		q.leads = append(q.leads, *cause)
 	}
 }
 
 func (q *inquiry) explained(name string) bool {
-	return slices.ContainsFunc(q.Causes, func(cause Cause) bool { return cause.covers(name) })
+	return slices.ContainsFunc(q.leads, func(cause lead) bool { return cause.covers(name) })
 }
 
 func (q *inquiry) foundFault() bool {
-	return slices.ContainsFunc(q.Causes, func(cause Cause) bool { return cause.fault })
+	return slices.ContainsFunc(q.leads, func(cause lead) bool { return cause.fault })
 }
 
 // causeOf returns a doubt, which may be nil, as the cause of a failure in its families.
-func causeOf(d *verdict.Doubt) *Cause {
+func causeOf(d *verdict.Doubt) *lead {
 	if d == nil {
 		return nil
 	}
-	return &Cause{ID: d.ID, Summary: d.Summary, NextStep: d.NextStep, explains: families(d.Families...), fault: d.ID == "no-probabilities"}
+	return &lead{ID: d.ID, Summary: d.Summary, NextStep: d.NextStep, explains: families(d.Families...), fault: d.ID == "no-probabilities"}
 }
 
 func families(list ...metric.Family) (names []string) {

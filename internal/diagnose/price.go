@@ -10,6 +10,7 @@ import (
 	"github.com/pgogate/pgogate/internal/changes"
 	"github.com/pgogate/pgogate/internal/metric"
 	"github.com/pgogate/pgogate/internal/shift"
+	"github.com/pgogate/pgogate/internal/snapshot"
 	"github.com/pgogate/pgogate/internal/symbol"
 	"github.com/pgogate/pgogate/internal/text"
 )
@@ -47,7 +48,7 @@ func Price(s *changes.Set) string {
 		}
 	}
 	if parts == nil {
-		for _, currency := range metric.Currencies {
+		for _, currency := range snapshot.Currencies {
 			if reading, measured := s.Reading(currency.Metric); measured && len(parts) < 2 {
 				parts = append(parts, fmt.Sprintf("%s %s %s", currency.Verb, text.Count(reading.Value), currency.Noun))
 			}
@@ -68,7 +69,7 @@ func (q *inquiry) failedCosts() []changes.Cost {
 
 // places words where most of a rise arose, as in "+39.1 M in parse (blocks.c:412)". A function
 // that adds under a fifth of what the worst one does is left to the list of those to blame.
-func (q *inquiry) places(culprits []metric.Culprit) string {
+func (q *inquiry) places(culprits []snapshot.Suspect) string {
 	const most, leastPart = 3, 0.2
 	var places []string
 	for _, c := range culprits[:min(len(culprits), most)] {
@@ -86,22 +87,22 @@ func (q *inquiry) places(culprits []metric.Culprit) string {
 
 // costlier returns the functions that cost more than in the golden, beyond what only moved
 // into them, the largest rise first.
-func (q *inquiry) costlier(currency metric.Currency) []*shift.Func {
+func (q *inquiry) costlier(currency snapshot.Currency) []*shift.FuncShift {
 	before := q.Base.Funcs[metric.Cost]
-	if !slices.ContainsFunc(before, func(fn metric.Func) bool { return *currency.Of(&fn) > 0 }) {
+	if !slices.ContainsFunc(before, func(fn snapshot.Row) bool { return *currency.Of(&fn) > 0 }) {
 		return nil
 	}
 	// The golden lists only hot functions, so of any other the old cost is known only to have been small.
-	mostUnlisted := metric.ClearlyHot * q.Base.Value(currency.Metric)
-	return slices.DeleteFunc(shift.Between(before, q.Now.Funcs[metric.Cost], currency, q.Now.Binary.Graph), func(f *shift.Func) bool {
+	mostUnlisted := snapshot.ClearlyHot * q.Base.Value(currency.Metric)
+	return slices.DeleteFunc(shift.Between(before, q.Now.Funcs[metric.Cost], currency, q.Now.Binary.Graph), func(f *shift.FuncShift) bool {
 		unknown := f.Was.Key == "" && f.New <= mostUnlisted
 		return f.Change() <= 0 || unknown || f.Is.Unnamed || q.Base.Ignore.Matches(f.Is.Symbol)
 	})
 }
 
-func (q *inquiry) blameCost(currency metric.Currency) []metric.Culprit {
+func (q *inquiry) blameCost(currency snapshot.Currency) []snapshot.Suspect {
 	funcs := q.costlier(currency)
-	return worthNaming(metric.Worst(len(funcs), func(i int) float64 { return funcs[i].Change() }, func(i int) metric.Culprit {
+	return worthNaming(snapshot.Worst(len(funcs), func(i int) float64 { return funcs[i].Change() }, func(i int) snapshot.Suspect {
 		f := funcs[i]
 		detail := fmt.Sprintf("%s %s: ", text.Signed(f.Change(), text.Count), currency.Noun)
 		if f.Was.Key == "" {
@@ -112,12 +113,12 @@ func (q *inquiry) blameCost(currency metric.Currency) []metric.Culprit {
 		if f.Moved > 0 {
 			detail += fmt.Sprintf("; %s of that only moved here from %s", text.Count(f.Moved), symbol.Names(f.From))
 		}
-		return metric.Culprit{Symbol: f.Is.Symbol, Addr: f.Is.Spots.Executed, Detail: detail + q.editedRemark(f.Key)}
+		return snapshot.Suspect{Symbol: f.Is.Symbol, Addr: f.Is.Spots.Executed, Detail: detail + q.editedRemark(f.Key)}
 	}))
 }
 
 // costCause is the last resort: it names the functions, and says of them only what is known.
-func (q *inquiry) costCause() *Cause {
+func (q *inquiry) costCause() *lead {
 	failed := q.failedCosts()
 	if len(failed) == 0 || len(q.Blame[failed[0].Metric]) == 0 || q.SameCode() {
 		return nil
@@ -128,7 +129,7 @@ func (q *inquiry) costCause() *Cause {
 	if slices.Contains(q.Source.Edited, symbol.Key(worst.Symbol)) {
 		summary += " It was edited since."
 	}
-	return &Cause{
+	return &lead{
 		ID: "cost-rose", explains: families(metric.Cost),
 		Summary:  "The function " + summary,
 		NextStep: "Look for a change in that function, in what calls it or is inlined into it, or in its flags. `pgogate diff` compares two builds function by function.",
@@ -136,7 +137,7 @@ func (q *inquiry) costCause() *Cause {
 }
 
 // lostInliningCause finds hot functions that are called now, and ran only inlined in the golden's build.
-func (q *inquiry) lostInliningCause() *Cause {
+func (q *inquiry) lostInliningCause() *lead {
 	listed := changes.ByKey(q.Base.Funcs[metric.Cost])
 	if len(listed) == 0 {
 		return nil
@@ -152,7 +153,7 @@ func (q *inquiry) lostInliningCause() *Cause {
 	var calls float64
 	for _, fn := range q.Now.Funcs[metric.Cost] {
 		_, ranBefore := listed[fn.Key]
-		if !ranBefore && fn.Share >= metric.ClearlyHot && fn.Calls > 0 && (wasTrained[fn.Key] || sameSource && q.sameWorkload()) {
+		if !ranBefore && fn.Share >= snapshot.ClearlyHot && fn.Calls > 0 && (wasTrained[fn.Key] || sameSource && q.sameWorkload()) {
 			names = append(names, fn.Symbol)
 			calls += fn.Calls
 		}
@@ -163,7 +164,7 @@ func (q *inquiry) lostInliningCause() *Cause {
 	if names == nil || added <= 0 || 2*calls < leastPart*added || q.SameCode() {
 		return nil
 	}
-	return &Cause{
+	return &lead{
 		ID: "not-inlined", explains: worseCode(),
 		Summary:  fmt.Sprintf("Calls are no longer inlined: the run makes %s calls of %s, and the golden's made next to none.", text.Count(calls), symbol.Names(names)),
 		NextStep: "Check that link-time optimisation is still on, if the build had it, and look for a new noinline attribute or a callee that has grown.",

@@ -6,6 +6,7 @@ import (
 
 	"github.com/pgogate/pgogate/internal/changes"
 	"github.com/pgogate/pgogate/internal/metric"
+	"github.com/pgogate/pgogate/internal/snapshot"
 	"github.com/pgogate/pgogate/internal/symbol"
 	"github.com/pgogate/pgogate/internal/text"
 	"github.com/pgogate/pgogate/internal/verdict"
@@ -24,11 +25,11 @@ const (
 )
 
 // workloadCause applies when the code is the golden's, so that only the run can differ.
-func (q *inquiry) workloadCause() *Cause {
+func (q *inquiry) workloadCause() *lead {
 	if !q.SameCode() {
 		return nil
 	}
-	return &Cause{
+	return &lead{
 		ID: "workload-changed", explains: families(metric.Cost, metric.Accuracy),
 		Summary: "The workload ran differently: the code is byte for byte the golden's.",
 		NextStep: "Make the workload repeatable: fix its inputs, its random and hash seeds, and its number of threads. " +
@@ -37,7 +38,7 @@ func (q *inquiry) workloadCause() *Cause {
 }
 
 // placementCause applies when far more likely paths are jumped to than in the golden.
-func (q *inquiry) placementCause() *Cause {
+func (q *inquiry) placementCause() *lead {
 	misplaced := q.Worse(metric.MisplacedShare)
 	if _, named := q.Base.Rule(metric.MisplacedShare); !named {
 		misplaced = q.Worse(metric.TakenShare) && q.Value(metric.MisplacedShare) > mostMisplaced
@@ -45,7 +46,7 @@ func (q *inquiry) placementCause() *Cause {
 	if !misplaced {
 		return nil
 	}
-	return &Cause{
+	return &lead{
 		ID: "placement-off", fault: true, explains: []string{string(metric.Cost), metric.TakenShare, metric.MisplacedShare, metric.ResizedShare},
 		Summary: fmt.Sprintf("Block placement is off: the code was not laid out by the compiler's own probabilities, which costs %s of the executed jumps a needless branch.",
 			text.Percent(q.Value(metric.MisplacedShare))),
@@ -55,9 +56,9 @@ func (q *inquiry) placementCause() *Cause {
 
 // untrainedCause applies when the run takes more paths that training never did. It goes by
 // the total, since a function that is newly inlined, or no longer is, brings its old such paths along.
-func (q *inquiry) untrainedCause() *Cause {
+func (q *inquiry) untrainedCause() *lead {
 	// Samples miss rare paths by chance, and land on other paths once lines move.
-	if !q.Worse(metric.UntrainedPaths) || q.Now.Facts.ProfdataKind == metric.SampleKind {
+	if !q.Worse(metric.UntrainedPaths) || q.Now.Facts.ProfdataKind == snapshot.SampleKind {
 		return nil
 	}
 	funcs := q.Traced.Where(func(f changes.TracedFunc) bool {
@@ -71,21 +72,21 @@ func (q *inquiry) untrainedCause() *Cause {
 
 // unprofiledCause names hot code that has no entry count because training never ran it.
 // Counts that were lost on the way to the compiler are an audit's findings.
-func (q *inquiry) unprofiledCause() *Cause {
+func (q *inquiry) unprofiledCause() *lead {
 	if !q.Worse(metric.UnprofiledShare) {
 		return nil
 	}
 	untrained := map[string]bool{}
 	for _, b := range q.Now.Use.Bodies {
-		if b.State == metric.Untrained {
+		if b.State == snapshot.Untrained {
 			untrained[symbol.Key(b.Symbol)] = true
 		}
 	}
 	unprofiled := q.Traced.Where(newlyUnprofiled)
 	missed := unprofiled.Where(func(f changes.TracedFunc) bool { return untrained[f.Now.Key] })
 	limit, _ := q.Base.Rule(metric.WorstFunctionRise)
-	misled := slices.DeleteFunc(q.Rises(), func(r changes.Rise) bool { return r.Amount <= limit.Room() || r.Now.Unprofiled >= metric.Mostly })
-	hasProfile := q.Now.Use.Basis == metric.ProfileCounts
+	misled := slices.DeleteFunc(q.Rises(), func(r changes.Rise) bool { return r.Amount <= limit.Room() || r.Now.Unprofiled >= snapshot.Mostly })
+	hasProfile := q.Now.Use.Basis == snapshot.ProfileCounts
 	switch {
 	case len(missed) > 0 && hasProfile:
 		return missedCause(missed, worseCode(), "The profile has a record of it, with no count.")
@@ -97,8 +98,8 @@ func (q *inquiry) unprofiledCause() *Cause {
 	return nil
 }
 
-func missedCause(funcs changes.TracedFuncs, explains []string, evidence string) *Cause {
-	return &Cause{
+func missedCause(funcs changes.TracedFuncs, explains []string, evidence string) *lead {
+	return &lead{
 		ID: trainingMissed, fault: true, explains: explains,
 		Summary:  fmt.Sprintf("Training missed this code: %s. %s", funcs.Names(), evidence),
 		NextStep: "Check that every training test still runs, and that the training workload does what the traced one does.",
@@ -106,7 +107,7 @@ func missedCause(funcs changes.TracedFuncs, explains []string, evidence string) 
 }
 
 // unscoredCause applies when the hot functions without probabilities account for most of the fall in the scored share.
-func (q *inquiry) unscoredCause() *Cause {
+func (q *inquiry) unscoredCause() *lead {
 	fall := q.Base.Value(metric.ScoredShare) - q.Value(metric.ScoredShare)
 	unscored := q.Traced.Where(changes.TracedFunc.Unscored).Sum(func(f changes.TracedFunc) float64 { return f.Now.Share })
 	if !q.Worse(metric.ScoredShare) || unscored < fall/2 {
@@ -117,7 +118,7 @@ func (q *inquiry) unscoredCause() *Cause {
 
 // newlyUnprofiled reports whether the function runs without an entry count, and did not in the golden.
 func newlyUnprofiled(f changes.TracedFunc) bool {
-	return f.Now.Unprofiled-f.Was.Unprofiled > metric.Mostly
+	return f.Now.Unprofiled-f.Was.Unprofiled > snapshot.Mostly
 }
 
 func lostEntryCount(f changes.TracedFunc) bool { return f.Listed() && newlyUnprofiled(f) }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/pgogate/pgogate/internal/api"
 	"github.com/pgogate/pgogate/internal/changes"
 	"github.com/pgogate/pgogate/internal/metric"
 	"github.com/pgogate/pgogate/internal/text"
@@ -11,16 +12,16 @@ import (
 )
 
 // Warnings returns what deserves a look whatever the verdict, beside the causes that are reported.
-func Warnings(s *changes.Set, reported []Cause) []string {
+func Warnings(s *changes.Set, reported []api.Cause) []string {
 	var warnings []string
 	// Serious findings come on every run, since a golden that was taken from a faulty build would otherwise pass for ever.
 	for _, f := range s.Findings {
-		if !f.Minor && !slices.ContainsFunc(reported, func(c Cause) bool { return c.ID == string(f.ID) }) {
+		if !f.Minor && !slices.ContainsFunc(reported, func(c api.Cause) bool { return c.ID == string(f.ID) }) {
 			warnings = append(warnings, text.Uncapitalise(f.Summary)+" "+f.NextStep)
 		}
 	}
 	for _, change := range s.Recipe {
-		if !slices.ContainsFunc(reported, func(c Cause) bool { return c.Summary == change.Summary }) {
+		if !slices.ContainsFunc(reported, func(c api.Cause) bool { return c.Summary == change.Summary }) {
 			warnings = append(warnings, text.Uncapitalise(change.Summary))
 		}
 	}

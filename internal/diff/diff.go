@@ -9,9 +9,12 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/pgogate/pgogate/internal/api"
 	"github.com/pgogate/pgogate/internal/fileio"
+	"github.com/pgogate/pgogate/internal/load"
 	"github.com/pgogate/pgogate/internal/measure"
 	"github.com/pgogate/pgogate/internal/metric"
+	"github.com/pgogate/pgogate/internal/snapshot"
 )
 
 // A Build is a binary, and an exact trace of its run.
@@ -54,8 +57,8 @@ func (t *Timing) WithinNoise() bool { return t.Low <= 0 && 0 <= t.High }
 // A side is one build, measured. Its binary is still open, for the call graph and source lines.
 type side struct {
 	Build
-	loaded   *measure.Loaded
-	snapshot *metric.Snapshot
+	loaded   *load.Loaded
+	snapshot *snapshot.Snapshot
 }
 
 // Builds compares two builds. A trace of a run that exited with neither 0 nor one of okStatus is an error.
@@ -63,7 +66,7 @@ func Builds(was, is Build, okStatus []int) (*Result, error) {
 	if was.Trace == fileio.Stdin && is.Trace == fileio.Stdin {
 		return nil, errors.New("standard input can stand for only one file")
 	}
-	var oldBinary, newBinary measure.Binaries
+	var oldBinary, newBinary load.Binaries
 	defer oldBinary.Close()
 	defer newBinary.Close()
 	before, err := measureSide(was, okStatus, &oldBinary)
@@ -77,8 +80,8 @@ func Builds(was, is Build, okStatus []int) (*Result, error) {
 	return compare(before, after), nil
 }
 
-func measureSide(b Build, okStatus []int, binaries *measure.Binaries) (*side, error) {
-	loaded, err := measure.Load(measure.Inputs{Binary: b.Binary, Traces: []string{b.Trace}, OKStatus: okStatus}, binaries)
+func measureSide(b Build, okStatus []int, binaries *load.Binaries) (*side, error) {
+	loaded, err := load.All(api.Inputs{Binary: b.Binary, Traces: []string{b.Trace}, OKStatus: okStatus}, binaries)
 	if err != nil {
 		return nil, err
 	}
@@ -89,15 +92,15 @@ func measureSide(b Build, okStatus []int, binaries *measure.Binaries) (*side, er
 		}
 		return nil, err
 	}
-	snapshot, err := loaded.Snapshot(metric.Cost)
+	measured, err := measure.New(loaded).Snapshot([]metric.Family{metric.Cost}, []metric.Family{metric.Build})
 	if err != nil {
 		return nil, err
 	}
-	if _, exact := snapshot.Reading(metric.Jumps); !exact {
+	if _, exact := measured.Reading(metric.Jumps); !exact {
 		return nil, fileio.Errorf(b.Trace, "found a sampled or partial recording, which has no cost; want an exact trace").
 			Hint("record one with `pgogate trace` or callgrind")
 	}
-	return &side{b, loaded, snapshot}, nil
+	return &side{b, loaded, measured}, nil
 }
 
 func compare(was, is *side) *Result {
@@ -111,7 +114,7 @@ func compare(was, is *side) *Result {
 	}
 	pairing := pair(was, is)
 	for _, total := range r.Totals {
-		if currency, ok := metric.CurrencyOf(total.Metric); ok && len(r.Breakdowns) < 2 {
+		if currency, ok := snapshot.CurrencyOf(total.Metric); ok && len(r.Breakdowns) < 2 {
 			r.Breakdowns = append(r.Breakdowns, pairing.breakdown(currency, total))
 		}
 	}

@@ -3,14 +3,14 @@ package diff
 import (
 	"fmt"
 
-	"github.com/pgogate/pgogate/internal/metric"
+	"github.com/pgogate/pgogate/internal/snapshot"
 	"github.com/pgogate/pgogate/internal/text"
 )
 
 // A Fact is a difference in how the two binaries say that they were built.
-type Fact = metric.RecipeChange
+type Fact = snapshot.RecipeChange
 
-func factsThatDiffer(was, is *metric.Snapshot) (facts []Fact) {
+func factsThatDiffer(was, is *snapshot.Snapshot) (facts []Fact) {
 	add := func(name, label, before, after string) {
 		if before != after {
 			facts = append(facts, Fact{Fact: name, Old: before, New: after, Summary: fmt.Sprintf("%s: %s → %s.", label, before, after)})
@@ -21,15 +21,15 @@ func factsThatDiffer(was, is *metric.Snapshot) (facts []Fact) {
 	add("pgo", "PGO", answers[before.PGO], answers[after.PGO])
 	add("bolt", "BOLT", yesOrNo[before.Bolted], yesOrNo[after.Bolted])
 	add("instrumented", "Instrumented", instrumented(before), instrumented(after))
-	return append(facts, metric.RecipeChanges(&was.Facts, &is.Facts)...)
+	return append(facts, snapshot.RecipeChanges(&was.Facts, &is.Facts)...)
 }
 
 var (
-	answers = map[metric.Answer]string{metric.Yes: "yes", metric.No: "no", metric.Unknown: "not known"}
+	answers = map[snapshot.Answer]string{snapshot.Yes: "yes", snapshot.No: "no", snapshot.Unknown: "not known"}
 	yesOrNo = map[bool]string{true: "yes", false: "no"}
 )
 
-func instrumented(making metric.Making) string {
+func instrumented(making snapshot.Making) string {
 	var tools []string
 	for _, found := range making.Instrumentation {
 		tools = append(tools, found.Tool)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/pgogate/pgogate/internal/metric"
 	"github.com/pgogate/pgogate/internal/shift"
+	"github.com/pgogate/pgogate/internal/snapshot"
 	"github.com/pgogate/pgogate/internal/symbol"
 )
 
@@ -15,21 +16,21 @@ type Breakdown struct {
 	Total
 	// Funcs holds every function with a cost in either build, the largest rise first and
 	// the largest fall last. Their Old and New add up to the total's.
-	Funcs []Func
+	Funcs []FuncChange
 	// Falls and Rises hold those of Funcs whose change is worth showing, and Receivers
 	// those that took over a cost worth showing. Each has the largest first, and at most [MostListed].
-	Falls, Rises, Receivers []Func
+	Falls, Rises, Receivers []FuncChange
 }
 
 const (
 	// MostListed is as many rows as a reader looks through. It also bounds the work of finding source lines.
 	MostListed = 20
 	// LeastListed is the share of the total from which a change is worth showing. It is that of a hot function.
-	LeastListed = metric.HotShare
+	LeastListed = snapshot.HotShare
 )
 
-// A Func is one function's cost in both builds.
-type Func struct {
+// A FuncChange is one function's cost in both builds.
+type FuncChange struct {
 	// Symbol is the new build's, if that ran the function. It is empty in the one row
 	// that stands for all the functions that cannot be paired by name.
 	Symbol   string
@@ -46,13 +47,13 @@ type Func struct {
 }
 
 // Change returns by how much the function's cost rose, beyond what only moved.
-func (f Func) Change() float64 { return f.New - f.Old - f.Moved }
+func (f FuncChange) Change() float64 { return f.New - f.Old - f.Moved }
 
 // A pairing holds the rows of both builds, parted into those that a name can pair and the rest.
 type pairing struct {
 	was, is                  *side
-	oldRows, newRows         []metric.Func
-	oldUnpaired, newUnpaired []metric.Func
+	oldRows, newRows         []snapshot.Row
+	oldUnpaired, newUnpaired []snapshot.Row
 }
 
 func pair(was, is *side) *pairing {
@@ -65,7 +66,7 @@ func pair(was, is *side) *pairing {
 // rowsToPair sets aside the functions without a symbol, since one address means nothing in
 // another build. If the other build is stripped, it may hold a function that it does not name,
 // which must not look as if it had vanished. So that is set aside too.
-func (s *side) rowsToPair(other *side) (rows, unpaired []metric.Func) {
+func (s *side) rowsToPair(other *side) (rows, unpaired []snapshot.Row) {
 	stripped := other.isStripped()
 	namedInOther := map[string]bool{}
 	if stripped {
@@ -83,30 +84,30 @@ func (s *side) rowsToPair(other *side) (rows, unpaired []metric.Func) {
 	return rows, unpaired
 }
 
-func (p *pairing) breakdown(currency metric.Currency, total Total) Breakdown {
+func (p *pairing) breakdown(currency snapshot.Currency, total Total) Breakdown {
 	shifted := shift.BetweenBinaries(p.oldRows, p.newRows, currency, p.was.snapshot.Binary.Graph, p.is.snapshot.Binary.Graph)
 	symbols := map[string]string{}
 	for _, f := range shifted {
 		symbols[f.Key] = cmp.Or(f.Is.Symbol, f.Was.Symbol)
 	}
 	b := Breakdown{Total: total}
-	rowsOf := map[string]*shift.Func{}
+	rowsOf := map[string]*shift.FuncShift{}
 	for _, f := range shifted {
-		fn := Func{Symbol: symbols[f.Key], Old: f.Old, New: f.New, Moved: f.Moved, Guessed: f.Guessed}
+		fn := FuncChange{Symbol: symbols[f.Key], Old: f.Old, New: f.New, Moved: f.Moved, Guessed: f.Guessed}
 		for _, key := range f.From {
 			fn.From = append(fn.From, symbols[key])
 		}
 		b.Funcs = append(b.Funcs, fn)
 		rowsOf[fn.Symbol] = f
 	}
-	b.Funcs = append(b.Funcs, Func{Old: sum(p.oldUnpaired, currency), New: sum(p.newUnpaired, currency)})
-	b.Funcs = slices.DeleteFunc(b.Funcs, func(f Func) bool { return f.Old == 0 && f.New == 0 })
-	slices.SortStableFunc(b.Funcs, func(a, b Func) int { return cmp.Compare(b.Change(), a.Change()) })
+	b.Funcs = append(b.Funcs, FuncChange{Old: sum(p.oldUnpaired, currency), New: sum(p.newUnpaired, currency)})
+	b.Funcs = slices.DeleteFunc(b.Funcs, func(f FuncChange) bool { return f.Old == 0 && f.New == 0 })
+	slices.SortStableFunc(b.Funcs, func(a, b FuncChange) int { return cmp.Compare(b.Change(), a.Change()) })
 
-	b.Falls = b.largest(func(f Func) float64 { return -f.Change() })
-	b.Rises = b.largest(Func.Change)
-	b.Receivers = b.largest(func(f Func) float64 { return f.Moved })
-	for _, listed := range [][]Func{b.Falls, b.Rises} {
+	b.Falls = b.largest(func(f FuncChange) float64 { return -f.Change() })
+	b.Rises = b.largest(FuncChange.Change)
+	b.Receivers = b.largest(func(f FuncChange) float64 { return f.Moved })
+	for _, listed := range [][]FuncChange{b.Falls, b.Rises} {
 		for i, f := range listed {
 			if rows := rowsOf[f.Symbol]; rows != nil {
 				listed[i].File, listed[i].Line = p.locate(rows)
@@ -116,7 +117,7 @@ func (p *pairing) breakdown(currency metric.Currency, total Total) Breakdown {
 	return b
 }
 
-func sum(rows []metric.Func, currency metric.Currency) (total float64) {
+func sum(rows []snapshot.Row, currency snapshot.Currency) (total float64) {
 	for i := range rows {
 		total += *currency.Of(&rows[i])
 	}
@@ -124,19 +125,19 @@ func sum(rows []metric.Func, currency metric.Currency) (total float64) {
 }
 
 // largest returns the functions that are worth showing by some amount, the largest first.
-func (b Breakdown) largest(amount func(Func) float64) (funcs []Func) {
+func (b Breakdown) largest(amount func(FuncChange) float64) (funcs []FuncChange) {
 	least := math.Ceil(LeastListed * max(b.Old, b.New, 1))
 	for _, f := range b.Funcs {
 		if amount(f) >= least {
 			funcs = append(funcs, f)
 		}
 	}
-	slices.SortStableFunc(funcs, func(a, b Func) int { return cmp.Compare(amount(b), amount(a)) })
+	slices.SortStableFunc(funcs, func(a, b FuncChange) int { return cmp.Compare(amount(b), amount(a)) })
 	return funcs[:min(len(funcs), MostListed)]
 }
 
 // locate finds a function's costliest line in the new build, or else in the old one.
-func (p *pairing) locate(f *shift.Func) (file string, line int) {
+func (p *pairing) locate(f *shift.FuncShift) (file string, line int) {
 	if addr := f.Is.Spots.Executed; addr != 0 {
 		file, line = p.is.loaded.Code.Line(addr)
 	}
@@ -147,7 +148,7 @@ func (p *pairing) locate(f *shift.Func) (file string, line int) {
 }
 
 // Name returns a function's name for people.
-func (f Func) Name() string {
+func (f FuncChange) Name() string {
 	if f.Symbol == "" {
 		return "(unnamed functions)"
 	}

@@ -29,7 +29,7 @@ type Branches struct {
 
 // Add reads a file whose content [Content.IsBranches].
 func (b *Branches) Add(f *fileio.File, binary Binary) error {
-	return formats[f.Kind].addTo(b, f, binary)
+	return formats[f.Kind].addBranches(b, f, binary)
 }
 
 // IsNamed reports whether the files name places by function, and not by address.

@@ -1,7 +1,7 @@
 // Package format has the table of the formats that hold a run's counts. Each package below it
 // reads one of them, and ends at a neutral model: branch records, or a compiler's counts.
 //
-// Package input recognises a file's kind, since every reader must be able to name a file
+// Package fileio recognises a file's kind, since every reader must be able to name a file
 // that it was given by mistake.
 package format
 
@@ -26,23 +26,25 @@ const (
 // It may wait, so a reader calls it no sooner than it must.
 type Binary func() *elfbin.File
 
+// A format has the one reader that suits what it holds.
 type format struct {
-	holds Content
-	// addTo reads a format that holds branch records.
-	addTo func(*Branches, *fileio.File, Binary) error
+	holds       Content
+	readJumps   func(*fileio.File) (JumpCounts, error)
+	addBranches func(*Branches, *fileio.File, Binary) error
+	addCounts   func(*Counters, *fileio.File) error
 }
 
 var formats = map[fileio.Kind]format{
-	fileio.Pin:        {holds: Jumps},
-	fileio.Callgrind:  {holds: Jumps},
-	fileio.Preagg:     {ByAddress, (*Branches).addPreagg},
-	fileio.PerfData:   {ByAddress, (*Branches).addPerfData},
-	fileio.PerfScript: {ByAddress, (*Branches).addPerfScript},
-	fileio.Fdata:      {ByName, (*Branches).addFdata},
-	fileio.BoltYAML:   {ByName, (*Branches).addYAML},
-	fileio.Profdata:   {holds: Counts},
-	fileio.Pprof:      {holds: Counts},
-	fileio.Gcda:       {holds: Counts},
+	fileio.Pin:        {holds: Jumps, readJumps: readPin},
+	fileio.Callgrind:  {holds: Jumps, readJumps: readCallgrind},
+	fileio.Preagg:     {holds: ByAddress, addBranches: (*Branches).addPreagg},
+	fileio.PerfData:   {holds: ByAddress, addBranches: (*Branches).addPerfData},
+	fileio.PerfScript: {holds: ByAddress, addBranches: (*Branches).addPerfScript},
+	fileio.Fdata:      {holds: ByName, addBranches: (*Branches).addFdata},
+	fileio.BoltYAML:   {holds: ByName, addBranches: (*Branches).addYAML},
+	fileio.Profdata:   {holds: Counts, addCounts: (*Counters).addLLVM},
+	fileio.Pprof:      {holds: Counts, addCounts: (*Counters).addPprof},
+	fileio.Gcda:       {holds: Counts, addCounts: (*Counters).addGcda},
 }
 
 // Holds returns what a file holds.

@@ -7,8 +7,8 @@ import (
 
 	"github.com/pgogate/pgogate/gate"
 	"github.com/pgogate/pgogate/golden"
+	"github.com/pgogate/pgogate/internal/api"
 	"github.com/pgogate/pgogate/internal/fileio"
-	"github.com/pgogate/pgogate/internal/measure"
 )
 
 // The go command reuses a passed test's result while the files that the test process
@@ -54,7 +54,7 @@ func watchGolden(path string) {
 
 // WatchInputs ties it to some inputs.
 func WatchInputs(in gate.Inputs) {
-	for _, path := range measure.Inputs(in).Files() {
+	for _, path := range api.Files(in) {
 		watchInput(path)
 	}
 }

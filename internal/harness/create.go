@@ -12,7 +12,7 @@ import (
 	"github.com/pgogate/pgogate/gate"
 	"github.com/pgogate/pgogate/golden"
 	"github.com/pgogate/pgogate/internal/fileio/atomicfile"
-	"github.com/pgogate/pgogate/internal/measure"
+	"github.com/pgogate/pgogate/internal/load"
 	"github.com/pgogate/pgogate/internal/report"
 	"github.com/pgogate/pgogate/internal/text"
 )
@@ -22,7 +22,7 @@ import (
 func (s Settings) createIfMissing(t *testing.T, path string) bool {
 	t.Helper()
 	_, err := os.Lstat(path)
-	if !errors.Is(err, fs.ErrNotExist) || measure.Inputs(s.Override).RequireCounts() != nil {
+	if !errors.Is(err, fs.ErrNotExist) || load.RequireCounts(s.Override) != nil {
 		return false
 	}
 	if s.Accept != gate.AcceptAll && s.Accept != gate.AcceptFindings {

@@ -6,7 +6,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/pgogate/pgogate/internal/measure"
+	"github.com/pgogate/pgogate/internal/api"
+	"github.com/pgogate/pgogate/internal/audit"
+	"github.com/pgogate/pgogate/internal/load"
 	"github.com/pgogate/pgogate/internal/measure/cost"
 	"github.com/pgogate/pgogate/internal/metric"
 )
@@ -19,24 +21,24 @@ func BenchmarkCostStages(b *testing.B) {
 	if _, err := os.Stat(exact); err != nil {
 		exact = path + ".preagg"
 	}
-	others := []metric.Family{metric.Accuracy, metric.Flow, metric.Sample, metric.Bolt, metric.Layout}
+	others := []metric.Family{metric.Accuracy, metric.Flow, metric.Sample}
 	check := func(trace string, families ...metric.Family) func() {
 		return func() {
-			a, done := load(b, measure.Inputs{Binary: path, Traces: []string{trace}, Profiles: []string{path + ".sampled.preagg"}})
+			a, done := meter(b, api.Inputs{Binary: path, Traces: []string{trace}, Profiles: []string{path + ".sampled.preagg"}})
 			defer done()
-			_, err := a.Snapshot(families...)
+			_, err := a.Snapshot(families, audit.Needs())
 			require.NoError(b, err)
 		}
 	}
 	// On a busy machine the family's own time is steadier than the difference of two checks.
 	alone := func(trace string) func() {
-		var binaries measure.Binaries
+		var binaries load.Binaries
 		b.Cleanup(binaries.Close)
-		loader, err := measure.NewLoader(measure.Inputs{Binary: path}, &binaries)
+		loader, err := load.NewLoader(api.Inputs{Binary: path}, &binaries)
 		require.NoError(b, err)
 		run, err := loader.Trace([]string{trace})
 		require.NoError(b, err)
-		return func() { cost.Report(loader.Code, run.Trace) }
+		return func() { cost.Report(loader.Code, run.Run) }
 	}
 	runStages(b,
 		stage{"trace=exact/alone", alone(exact)},

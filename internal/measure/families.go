@@ -18,6 +18,7 @@ import (
 	"github.com/pgogate/pgogate/internal/measure/summary"
 	"github.com/pgogate/pgogate/internal/metric"
 	"github.com/pgogate/pgogate/internal/profile"
+	"github.com/pgogate/pgogate/internal/snapshot"
 )
 
 // A family computes the metrics whose names start with its own.
@@ -26,23 +27,23 @@ type family struct {
 	needs []need
 	// measure returns the family's readings, and sets its facts and evidence in the snapshot.
 	// Families run side by side, so no two may set the same field.
-	measure func(*Loaded, *metric.Snapshot) (metric.Report, error)
+	measure func(*Meter, *snapshot.Snapshot) (snapshot.Report, error)
 }
 
 var families = []family{
 	// These two come first, since they can take long and have steps that use one core.
-	{metric.Build, []need{needBinary}, (*Loaded).buildFamily},
-	{metric.Bolt, []need{needProfile}, (*Loaded).boltFamily},
-	{metric.Cost, []need{needTrace}, (*Loaded).costFamily},
-	{metric.Accuracy, []need{needTrace}, (*Loaded).accuracyFamily},
-	{metric.Flow, []need{needProfile}, (*Loaded).flowFamily},
-	{metric.Summary, []need{needProfdata}, (*Loaded).summaryFamily},
-	{metric.Match, []need{needProfdata}, (*Loaded).matchFamily},
-	{metric.Go, []need{needGoProfile}, (*Loaded).goFamily},
-	{metric.GCC, []need{needGCCProfile}, (*Loaded).gccFamily},
-	{metric.Sample, []need{needTrace, needProfile}, (*Loaded).sampleFamily},
+	{metric.Build, []need{needBinary}, (*Meter).buildFamily},
+	{metric.Bolt, []need{needProfile}, (*Meter).boltFamily},
+	{metric.Cost, []need{needTrace}, (*Meter).costFamily},
+	{metric.Accuracy, []need{needTrace}, (*Meter).accuracyFamily},
+	{metric.Flow, []need{needProfile}, (*Meter).flowFamily},
+	{metric.Summary, []need{needProfdata}, (*Meter).summaryFamily},
+	{metric.Match, []need{needProfdata}, (*Meter).matchFamily},
+	{metric.Go, []need{needGoProfile}, (*Meter).goFamily},
+	{metric.GCC, []need{needGCCProfile}, (*Meter).gccFamily},
+	{metric.Sample, []need{needTrace, needProfile}, (*Meter).sampleFamily},
 	// This one comes last, since it holds up a worker until BOLT's view is made.
-	{metric.Layout, []need{needProfile}, (*Loaded).layoutFamily},
+	{metric.Layout, []need{needProfile}, (*Meter).layoutFamily},
 }
 
 // A need is a kind of input, named as its flag is.
@@ -67,21 +68,32 @@ func (n need) lack() string {
 	return fmt.Sprintf("no %s is given; add a %[2]s line to the golden, or pass --%[2]s", n, flag)
 }
 
-func (a *Loaded) has(n need) bool {
-	switch in := a.Inputs; n {
-	case needGoProfile:
-		return a.Profdata != nil && a.Profdata.Level == counts.GoCPU
-	case needGCCProfile:
-		return a.gcc != nil
-	case needBinary:
-		return in.Binary != ""
-	case needTrace:
-		return len(in.Traces) > 0
-	case needProfile:
-		return len(in.Profiles) > 0
-	default:
-		return len(in.Profdata) > 0
+// lacking returns an input that a family needs and that is not there, if there is one.
+func (m *Meter) lacking(f family) (need, bool) {
+	has := map[need]bool{
+		needBinary:     m.Code != nil,
+		needTrace:      m.Run.Jumps != nil,
+		needProfile:    m.Profile != nil,
+		needProfdata:   m.Profdata != nil,
+		needGoProfile:  m.Profdata != nil && m.Profdata.Level == counts.GoCPU,
+		needGCCProfile: m.GCC != nil,
 	}
+	for _, n := range f.needs {
+		if !has[n] {
+			return n, true
+		}
+	}
+	return "", false
+}
+
+// Possible returns the families that the inputs allow.
+func (m *Meter) Possible() (possible []metric.Family) {
+	for _, f := range families {
+		if _, lacks := m.lacking(f); !lacks {
+			possible = append(possible, f.name)
+		}
+	}
+	return possible
 }
 
 // Needs names the inputs that a family is measured on, as in "trace".
@@ -94,39 +106,39 @@ func Needs(name metric.Family) []string {
 	return inputs
 }
 
-func (a *Loaded) costFamily(*metric.Snapshot) (metric.Report, error) {
-	return cost.Report(a.Code, a.run), nil
+func (m *Meter) costFamily(*snapshot.Snapshot) (snapshot.Report, error) {
+	return cost.Report(m.Code, m.Run), nil
 }
 
-func (a *Loaded) accuracyFamily(s *metric.Snapshot) (metric.Report, error) {
-	result, err := a.Accuracy()
+func (m *Meter) accuracyFamily(s *snapshot.Snapshot) (snapshot.Report, error) {
+	result, err := m.Accuracy()
 	if err != nil {
-		return metric.Report{}, err
+		return snapshot.Report{}, err
 	}
 	s.Facts.ExecutedJumps = float64(result.Executed)
 	return result.Report(), nil
 }
 
-func (a *Loaded) flowFamily(s *metric.Snapshot) (metric.Report, error) {
-	result := a.Flow()
+func (m *Meter) flowFamily(s *snapshot.Snapshot) (snapshot.Report, error) {
+	result := m.Flow()
 	s.Profile.Sampled = result.Sampled()
 	s.Profile.Samples = result.Samples()
 	report := result.Report()
-	flow.AddCoverage(&report, a.coverage)
+	flow.AddCoverage(&report, m.Branches.Coverage)
 	return report, nil
 }
 
-func (a *Loaded) boltFamily(*metric.Snapshot) (metric.Report, error) {
-	return a.throughBolt(metric.Bolt, func(p *bolt.Profile) metric.Report { return quality.Measure(p).Report() }), nil
+func (m *Meter) boltFamily(*snapshot.Snapshot) (snapshot.Report, error) {
+	return m.throughBolt(metric.Bolt, func(p *bolt.Profile) snapshot.Report { return quality.Measure(p).Report() }), nil
 }
 
-func (a *Loaded) layoutFamily(*metric.Snapshot) (metric.Report, error) {
-	return a.throughBolt(metric.Layout, func(p *bolt.Profile) metric.Report { return layout.Measure(p).Report() }), nil
+func (m *Meter) layoutFamily(*snapshot.Snapshot) (snapshot.Report, error) {
+	return m.throughBolt(metric.Layout, func(p *bolt.Profile) snapshot.Report { return layout.Measure(p).Report() }), nil
 }
 
 // throughBolt reports on BOLT's view of the profile. Where there is none, the other families still work.
-func (a *Loaded) throughBolt(family metric.Family, report func(*bolt.Profile) metric.Report) metric.Report {
-	p, err := a.bolt()
+func (m *Meter) throughBolt(family metric.Family, report func(*bolt.Profile) snapshot.Report) snapshot.Report {
+	p, err := m.bolt()
 	if err != nil {
 		return unavailable(family, err.Error())
 	}
@@ -135,78 +147,74 @@ func (a *Loaded) throughBolt(family metric.Family, report func(*bolt.Profile) me
 
 // profdataKinds are the levels as a golden records them.
 var profdataKinds = map[counts.Level]string{
-	counts.FrontEnd: metric.FrontEndKind, counts.IR: metric.IRKind, counts.Samples: metric.SampleKind,
-	counts.GoCPU: metric.GoKind, counts.GCCArcs: metric.GCCKind,
+	counts.FrontEnd: snapshot.FrontEndKind, counts.IR: snapshot.IRKind, counts.Samples: snapshot.SampleKind,
+	counts.GoCPU: snapshot.GoKind, counts.GCCArcs: snapshot.GCCKind,
 }
 
-func (a *Loaded) summaryFamily(s *metric.Snapshot) (metric.Report, error) {
-	s.Facts.ProfdataKind = profdataKinds[a.Profdata.Level]
-	s.Rounds.First, s.Rounds.Second = summary.Rounds(a.Profdata)
-	return summary.Report(a.Profdata), nil
+func (m *Meter) summaryFamily(s *snapshot.Snapshot) (snapshot.Report, error) {
+	s.Facts.ProfdataKind = profdataKinds[m.Profdata.Level]
+	s.Rounds.First, s.Rounds.Second = summary.Rounds(m.Profdata)
+	return summary.Report(m.Profdata), nil
 }
 
-func (a *Loaded) matchFamily(s *metric.Snapshot) (report metric.Report, _ error) {
-	s.Facts.ControlFlow = match.ControlFlow(a.Profdata)
-	if !a.Profdata.Level.IsLLVM() {
-		return a.matchOthers(s), nil
+func (m *Meter) matchFamily(s *snapshot.Snapshot) (report snapshot.Report, _ error) {
+	s.Facts.ControlFlow = match.ControlFlow(m.Profdata)
+	if !m.Profdata.Level.IsLLVM() {
+		return m.matchOthers(s), nil
 	}
-	used, err := a.use()
+	used, err := m.use()
 	if err != nil {
 		return report, err
 	}
-	report, s.Profdata = match.Report(a.Profdata, a.binary(), used)
+	report, s.Profdata = match.Report(m.Profdata, m.Binary(), used)
 	return report, nil
 }
 
 // matchOthers follows GCC's functions from one profile to the next. The other metrics of the
 // family are LLVM's, and Go has its own for this.
-func (a *Loaded) matchOthers(s *metric.Snapshot) (report metric.Report) {
-	if a.gcc != nil {
-		report, s.Profdata = match.Report(a.Profdata, nil, metric.Use{})
-		report.Readings = slices.DeleteFunc(report.Readings, func(r metric.Reading) bool { return r.Name != metric.LostShare })
-		_, evidence := a.gcc()
+func (m *Meter) matchOthers(s *snapshot.Snapshot) (report snapshot.Report) {
+	if m.GCC != nil {
+		report, s.Profdata = match.Report(m.Profdata, nil, snapshot.Use{})
+		report.Readings = slices.DeleteFunc(report.Readings, func(r snapshot.Reading) bool { return r.Name != metric.LostShare })
+		_, evidence := m.gcc()
 		gcc.MarkFaulty(report.Funcs, evidence)
 	}
 	return report
 }
 
-func (a *Loaded) goFamily(s *metric.Snapshot) (report metric.Report, _ error) {
-	s.Facts.GoProfile = golang.Digest(a.Profdata)
-	report, s.Go = golang.Report(a.Profdata, a.Go)
+func (m *Meter) goFamily(s *snapshot.Snapshot) (report snapshot.Report, _ error) {
+	s.Facts.GoProfile = golang.Digest(m.Profdata)
+	report, s.Go = golang.Report(m.Profdata, m.Go)
 	return report, nil
 }
 
-func (a *Loaded) gccFamily(s *metric.Snapshot) (report metric.Report, _ error) {
-	report, s.GCC = a.gcc()
+func (m *Meter) gccFamily(s *snapshot.Snapshot) (report snapshot.Report, _ error) {
+	report, s.GCC = m.gcc()
 	return report, nil
 }
 
-func (a *Loaded) buildFamily(s *metric.Snapshot) (metric.Report, error) {
-	run, err := a.training()
+func (m *Meter) buildFamily(s *snapshot.Snapshot) (snapshot.Report, error) {
+	run, err := m.training()
 	if err != nil {
-		return metric.Report{}, err
+		return snapshot.Report{}, err
 	}
-	s.Binary.Making, s.Facts.OptLevel = build.Describe(a.Code.File, run, a.Trace)
-	s.Facts.Code = a.Code.Fingerprint()
-	build.Record(a.Code.File, &s.Facts)
-	s.Use, err = a.use()
-	return build.Report(s.Binary.Making, s.Facts.OptLevel, s.Use), err
+	s.Binary.Making, s.Facts.OptLevel = build.Describe(m.Code.File, run, m.Run.Jumps)
+	s.Facts.Code = m.Code.Fingerprint()
+	build.Record(m.Code.File, &s.Facts)
+	s.Use, err = m.use()
+	return build.Report(s.Binary.Making, s.Use), err
 }
 
-func (a *Loaded) sampleFamily(*metric.Snapshot) (metric.Report, error) {
-	if a.Profile.Form == profile.Samples {
+func (m *Meter) sampleFamily(*snapshot.Snapshot) (snapshot.Report, error) {
+	if m.Profile.Form == profile.Samples {
 		return unavailable(metric.Sample, "the profile has only samples, and no branches to predict by"), nil
 	}
-	predictions := accuracy.FromProfile(a.Flow().Flow.Jumps())
-	report := a.traced().Measure(predictions).SampleReport()
-	if a.Flow().Sampled() {
-		report.Reading(metric.SampleProbDiffError).Slack = &metric.Amount{Value: metric.SampledErrorSlack}
-	}
-	return report, nil
+	predictions := accuracy.FromProfile(m.Flow().Flow.Jumps())
+	return m.traced().Measure(predictions).SampleReport(), nil
 }
 
 // unavailable reports that none of a family's metrics can be measured.
-func unavailable(family metric.Family, reason string) (report metric.Report) {
+func unavailable(family metric.Family, reason string) (report snapshot.Report) {
 	for _, def := range metric.Catalogue {
 		if metric.FamilyOf(def.Name) == family {
 			report.Lack(reason, def.Name)

@@ -9,33 +9,29 @@ import (
 	"github.com/pgogate/pgogate/internal/binary/calls"
 	"github.com/pgogate/pgogate/internal/metric"
 	"github.com/pgogate/pgogate/internal/parallel"
+	"github.com/pgogate/pgogate/internal/snapshot"
 )
 
-// Audited lists the families whose evidence an audit reads. Every check warns by it, whatever its golden gates.
-var Audited = []metric.Family{metric.Build, metric.Summary, metric.Match, metric.Go, metric.GCC}
+// Snapshot measures the wanted families. One that lacks an input has its metrics unavailable.
+// The families that only give evidence are measured if the inputs allow, and keep no rows.
+func (m *Meter) Snapshot(wanted, evidence []metric.Family) (*snapshot.Snapshot, error) {
+	s := &snapshot.Snapshot{Readings: map[string]snapshot.Reading{}, Funcs: map[metric.Family][]snapshot.Row{}}
+	s.Warnings = slices.Concat(m.TraceWarnings, m.ProfdataWarnings)
+	m.describeProfile(s)
+	m.describeBinary(s)
 
-// Snapshot measures the wanted families. One that lacks an input has its metrics
-// unavailable. With none named, it measures all that the inputs allow. The families
-// that an audit reads are always measured, if the inputs allow.
-func (a *Loaded) Snapshot(wanted ...metric.Family) (*metric.Snapshot, error) {
-	s := &metric.Snapshot{Readings: map[string]metric.Reading{}, Funcs: map[metric.Family][]metric.Func{}}
-	s.Warnings = slices.Concat(a.TraceWarnings, a.ProfdataWarnings)
-	a.describeProfile(s)
-	a.describeBinary(s)
-
-	a.bolt = sync.OnceValues(a.attachBolt)
-	defer func() { a.bolt = nil }()
-	reports := make([]metric.Report, len(families))
+	m.bolt = sync.OnceValues(m.attachBolt)
+	defer func() { m.bolt = nil }()
+	reports := make([]snapshot.Report, len(families))
 	errs := make([]error, len(families))
 	parallel.For(len(families), func(i int) {
 		f := families[i]
-		lacking := slices.IndexFunc(f.needs, func(n need) bool { return !a.has(n) })
-		named := slices.Contains(wanted, f.name)
-		switch {
-		case lacking < 0 && (named || len(wanted) == 0 || slices.Contains(Audited, f.name)):
-			reports[i], errs[i] = f.measure(a, s)
-		case named:
-			reports[i] = unavailable(f.name, f.needs[lacking].lack())
+		need, lacks := m.lacking(f)
+		switch isWanted := slices.Contains(wanted, f.name); {
+		case isWanted && lacks:
+			reports[i] = unavailable(f.name, need.lack())
+		case isWanted || !lacks && slices.Contains(evidence, f.name):
+			reports[i], errs[i] = f.measure(m, s)
 		}
 	})
 	if err := cmp.Or(errs...); err != nil {
@@ -45,7 +41,7 @@ func (a *Loaded) Snapshot(wanted ...metric.Family) (*metric.Snapshot, error) {
 		for _, reading := range report.Readings {
 			s.Readings[reading.Name] = reading
 		}
-		if report.Funcs != nil && (len(wanted) == 0 || slices.Contains(wanted, families[i].name)) {
+		if report.Funcs != nil && slices.Contains(wanted, families[i].name) {
 			s.Funcs[families[i].name] = report.Funcs
 		}
 		s.Warnings = append(s.Warnings, report.Warnings...)
@@ -54,8 +50,8 @@ func (a *Loaded) Snapshot(wanted ...metric.Family) (*metric.Snapshot, error) {
 }
 
 // describeProfile adds what every family that reads the branch profile depends on.
-func (a *Loaded) describeProfile(s *metric.Snapshot) {
-	p := a.Profile
+func (m *Meter) describeProfile(s *snapshot.Snapshot) {
+	p := m.Profile
 	if p == nil {
 		return
 	}
@@ -63,7 +59,7 @@ func (a *Loaded) describeProfile(s *metric.Snapshot) {
 	s.Facts.ProfileCount = p.Count()
 	s.Profile.LacksRuns = p.LacksRuns()
 	s.Profile.RunShare = metric.Ratio(p.Ran, p.Landed)
-	s.Warnings = append(s.Warnings, a.coverage.Warnings()...)
+	s.Warnings = append(s.Warnings, m.Branches.Coverage.Warnings()...)
 	for _, loss := range p.Misfits {
 		s.Profile.Misfits = append(s.Profile.Misfits, loss.Symbol)
 	}
@@ -72,19 +68,19 @@ func (a *Loaded) describeProfile(s *metric.Snapshot) {
 	}
 }
 
-func (a *Loaded) describeBinary(s *metric.Snapshot) {
-	if a.Code == nil {
+func (m *Meter) describeBinary(s *snapshot.Snapshot) {
+	if m.Code == nil {
 		return
 	}
-	s.Facts.Architecture = a.Code.Arch.Family()
+	s.Facts.Architecture = m.Code.Arch.Family()
 	s.Binary.Given = true
-	s.Binary.Graph = calls.Of(a.Code)
-	s.Facts.Compiler = a.Code.Compilers()
-	s.Binary.Symbols = make([]string, len(a.Code.Funcs))
-	for i := range a.Code.Funcs {
-		s.Binary.Symbols[i] = a.Code.Funcs[i].Name
+	s.Binary.Graph = calls.Of(m.Code)
+	s.Facts.Compiler = m.Code.Compilers()
+	s.Binary.Symbols = make([]string, len(m.Code.Funcs))
+	for i := range m.Code.Funcs {
+		s.Binary.Symbols[i] = m.Code.Funcs[i].Name
 	}
-	if a.Code.Stripped() && a.Code.GoBuild() == nil {
+	if m.Code.Stripped() && m.Code.GoBuild() == nil {
 		s.Warnings = append(s.Warnings, "the binary is stripped, so functions are named by address and cannot be followed across builds; pass --debug-file")
 	}
 }

@@ -8,12 +8,14 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/pgogate/pgogate/internal/api"
 	"github.com/pgogate/pgogate/internal/binary/cfg"
 	"github.com/pgogate/pgogate/internal/binary/elfbin"
 	"github.com/pgogate/pgogate/internal/branch"
 	"github.com/pgogate/pgogate/internal/fileio"
 	"github.com/pgogate/pgogate/internal/fixturetest"
 	"github.com/pgogate/pgogate/internal/format/preagg"
+	"github.com/pgogate/pgogate/internal/load"
 	"github.com/pgogate/pgogate/internal/measure"
 	"github.com/pgogate/pgogate/internal/measure/flow"
 	"github.com/pgogate/pgogate/internal/parallel"
@@ -61,9 +63,9 @@ func BenchmarkProfileStages(b *testing.B) {
 		stage{"attach", func() { profile.Attach(code, records) }},
 		stage{"flow", func() { flow.Measure(attached, records.Traces) }},
 		stage{"all", func() {
-			a, done := load(b, measure.Inputs{Binary: path, Profiles: []string{path + ".sampled.preagg"}})
+			a, done := meter(b, api.Inputs{Binary: path, Profiles: []string{path + ".sampled.preagg"}})
 			defer done()
-			_, err := a.Snapshot()
+			_, err := a.Snapshot(a.Possible(), nil)
 			require.NoError(b, err)
 		}},
 	)
@@ -73,7 +75,7 @@ func BenchmarkTraceStages(b *testing.B) {
 	path := benchProgram(b)
 	upTo := func(step int) func() {
 		return func() {
-			a, done := load(b, measure.Inputs{Binary: path, Traces: []string{path + ".pin"}})
+			a, done := meter(b, api.Inputs{Binary: path, Traces: []string{path + ".pin"}})
 			defer done()
 			if step == 0 {
 				return
@@ -104,9 +106,9 @@ func runStages(b *testing.B, stages ...stage) {
 	}
 }
 
-func load(tb testing.TB, in measure.Inputs) (a *measure.Loaded, done func()) {
-	var binaries measure.Binaries
-	a, err := measure.Load(in, &binaries)
+func meter(tb testing.TB, in api.Inputs) (m *measure.Meter, done func()) {
+	var binaries load.Binaries
+	loaded, err := load.All(in, &binaries)
 	require.NoError(tb, err)
-	return a, binaries.Close
+	return measure.New(loaded), binaries.Close
 }

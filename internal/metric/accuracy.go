@@ -39,7 +39,7 @@ var accuracyMetrics = []Def{
 	{
 		// Healthy commits move it by 1 at most, and one lost training run in four adds 3 or more. The paths are
 		// counted and not weighed, since the compiler leaves a few hot ones without a count by itself.
-		Name: UntrainedPaths, Unit: Count, Worse: Higher, Slack: absolute(1), Watch: true, AddedByUpdate: true,
+		Name: UntrainedPaths, Unit: Count, Worse: Higher, Slack: absolute(1), Watch: true, Remembered: true, AddedByUpdate: true,
 		Meaning: "jumps that lead the run into code which training never ran; no edit excuses a ratio while there are more",
 	},
 	{
@@ -52,7 +52,7 @@ var accuracyMetrics = []Def{
 		Meaning: "share of executed jumps that are taken only because the likelier way was not laid out next",
 	},
 	{
-		Name: ScoredShare, Unit: Share, Worse: Lower, Slack: absolute(0.01), Watch: true,
+		Name: ScoredShare, Unit: Share, Worse: Lower, Slack: absolute(0.01), Watch: true, Remembered: true,
 		Meaning: "share of executed jumps for which the compiler gave a probability",
 	},
 	{

@@ -46,11 +46,12 @@ const (
 	HotPages     = "layout.hot_pages"
 )
 
-// Sampling hardly moves the TSP score, but a speed-up that removes easy jumps lowers it, so its slack is wide.
 var layoutMetrics = []Def{
 	{
-		Name: TSPScore, Unit: Share, Worse: Lower, Slack: absolute(0.1), Aging: absolute(0.15),
-		Meaning: "BOLT's TSP score: share of the flow between blocks that falls through",
+		// Sampling moves it by only 0.002, but a speed-up that removed easy jumps has lowered it by 0.06.
+		// A trace shows the same far more closely, and without the cost of building BOLT's view of the code.
+		Name: TSPScore, Unit: Share, Worse: Lower, Slack: absolute(0.1), Aging: absolute(0.15), StandsInFor: TakenShare,
+		Meaning: "BOLT's TSP score: share of the flow between blocks that falls through; gated where there is no trace",
 	},
 	{
 		Name: ITLBHitRatio, Unit: Share, Worse: Lower, Slack: absolute(0.005), Watch: true,

@@ -1,7 +1,7 @@
-// Package metric declares every metric once, and the snapshot that holds their values.
+// Package metric declares every metric once: its name, its meaning, and the slack that a new
+// golden gives it. The reason for each slack stands beside it.
 //
 // The [Catalogue] is what init, check, the reports and the reference page all read.
-// Package measure makes a [Snapshot], and package verdict judges it by a golden.
 package metric
 
 import (
@@ -36,6 +36,9 @@ type Def struct {
 	Slack Amount
 	// Watch makes the metric shown but not gated by default.
 	Watch bool
+	// Remembered gives the metric a line in a new golden even where it is only watched, since
+	// a later check reads its baseline. A golden has no line for other watched metrics.
+	Remembered bool
 	// Aging is how far from the baseline the aging policy puts the limit that takes
 	// the slack's place. With the zero Amount the policy changes nothing.
 	Aging Amount
@@ -54,14 +57,15 @@ type Def struct {
 	PerFunction bool
 	// AddedByUpdate marks a default that a full update adds to a golden which lacks it.
 	AddedByUpdate bool
-	// StandsInFor names a better metric. Where that one has a value, a new golden only watches this one.
+	// StandsInFor names a better metric. Where that one has a value, this one is only watched.
 	StandsInFor string
 	Meaning     string // one line, in lower case
 }
 
-// Omits reports whether a reading of an optional metric is left out of a new golden and of a measurement.
-func (d Def) Omits(r Reading) bool {
-	return d.Optional && (r.Unavailable != "" || r.Moot || d.Worse == Lower && r.Value == 0)
+// Omits reports whether a metric is left out of a new golden and of a measurement, given
+// whether it could be measured and its value.
+func (d Def) Omits(measured bool, value float64) bool {
+	return d.Optional && (!measured || d.Worse == Lower && value == 0)
 }
 
 // IsTraceRatio reports whether the metric is a ratio of the trace, which an edit can excuse.

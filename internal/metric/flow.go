@@ -64,7 +64,3 @@ const FewCounts = 10_000
 // FewSamples is how many samples a function needs for another recording not to miss it by
 // chance. Going cold then takes a count that is over five standard deviations too low.
 const FewSamples = 30
-
-// SampledErrorSlack is the slack of sample.prob_diff_error for a profile that may be sampled.
-// Healthy recordings of one run on real hardware differ by more than the usual slack.
-const SampledErrorSlack = 0.005

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pgogate/pgogate/gate"
+	"github.com/pgogate/pgogate/internal/api"
 	"github.com/pgogate/pgogate/internal/fileio"
 	"github.com/pgogate/pgogate/internal/text"
 )
@@ -30,24 +30,24 @@ type annotation struct {
 // Annotations writes GitHub's workflow commands: an error on the golden's line of each
 // failed metric, a warning on each source line that is to blame, and a notice for what a run
 // that passed cost. The worst come first, and a notice counts any beyond the limits.
-func Annotations(w io.Writer, results []*gate.Result) error {
-	return annotations(w, results, func(r *gate.Result) bool { return r.Accept != "" || r.Price != "" })
+func Annotations(w io.Writer, results []*api.Result) error {
+	return annotations(w, results, func(r *api.Result) bool { return r.Accept != "" || r.Price != "" })
 }
 
 // QuietAnnotations is Annotations for a job that has a summary too. A pass gets a notice only if
 // an update would accept something, so that most pull requests show no annotation at all.
-func QuietAnnotations(w io.Writer, results []*gate.Result) error {
-	return annotations(w, results, func(r *gate.Result) bool { return r.Accept != "" })
+func QuietAnnotations(w io.Writer, results []*api.Result) error {
+	return annotations(w, results, func(r *api.Result) bool { return r.Accept != "" })
 }
 
-func annotations(w io.Writer, results []*gate.Result, deservesNotice func(*gate.Result) bool) error {
+func annotations(w io.Writer, results []*api.Result, deservesNotice func(*api.Result) bool) error {
 	repo := FindRepository()
 	var errs, warnings, notices [][]annotation // by result
 	for _, r := range ranked(results) {
 		a := repo.annotator(r)
 		errs = append(errs, a.errors())
 		warnings = append(warnings, append(a.blamed(), a.warnings()...))
-		if r.Verdict == gate.Pass && deservesNotice(r) {
+		if r.Verdict == api.Pass && deservesNotice(r) {
 			notices = append(notices, []annotation{a.onGolden(0, headline(r), a.advice)})
 		}
 	}
@@ -96,14 +96,14 @@ func (a annotation) write(w io.Writer, level string) {
 
 // An annotator makes one result's annotations.
 type annotator struct {
-	*gate.Result
+	*api.Result
 	repo   Repository
 	advice string
 	// file is the golden's path in the repository. If it has none, suffix names it in titles.
 	file, suffix string
 }
 
-func (repo Repository) annotator(r *gate.Result) annotator {
+func (repo Repository) annotator(r *api.Result) annotator {
 	a := annotator{Result: r, repo: repo, advice: Advice(r)}
 	if file, ok := repo.golden(r); ok {
 		a.file = file
@@ -149,7 +149,7 @@ func (r annotator) findings(serious bool) (list []annotation) {
 // blames it. The first culprits of all metrics come before the second.
 func (r annotator) blamed() (list []annotation) {
 	type charge struct {
-		gate.Culprit
+		api.Culprit
 		metric string
 		rank   int
 	}

@@ -7,23 +7,23 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pgogate/pgogate/gate"
+	"github.com/pgogate/pgogate/internal/api"
 	"github.com/pgogate/pgogate/internal/text"
 )
 
 // The words of an audit, which all formats share. They are not escaped.
 
-func isAudit(r *gate.Result) bool { return r.Audit != nil }
+func isAudit(r *api.Result) bool { return r.Audit != nil }
 
-func auditTitle(verdict gate.Verdict) string {
-	if verdict == gate.Regression {
+func auditTitle(verdict api.Verdict) string {
+	if verdict == api.Regression {
 		return "The audit of profile-guided optimisation found a fault"
 	}
 	return "The audit of profile-guided optimisation found no fault"
 }
 
-func auditHeadline(a *gate.AuditReport) string {
-	minor := len(slices.DeleteFunc(slices.Clone(a.Findings), func(f gate.Finding) bool { return f.Serious }))
+func auditHeadline(a *api.AuditReport) string {
+	minor := len(slices.DeleteFunc(slices.Clone(a.Findings), func(f api.Finding) bool { return f.Serious }))
 	switch serious := len(a.Findings) - minor; {
 	case serious > 0:
 		return text.Plural(len(a.Findings), "finding")
@@ -38,7 +38,7 @@ func auditHeadline(a *gate.AuditReport) string {
 // A trait is one line of how a binary was built.
 type trait struct{ name, value string }
 
-func traits(r *gate.Result) []trait {
+func traits(r *api.Result) []trait {
 	if r.Audit == nil || r.Audit.Build == nil {
 		return nil
 	}
@@ -68,10 +68,10 @@ func traits(r *gate.Result) []trait {
 // A callout is a cause or a finding, with the words that lead it in.
 type callout struct {
 	label string
-	gate.Cause
+	api.Cause
 }
 
-func callouts(r *gate.Result) (list []callout) {
+func callouts(r *api.Result) (list []callout) {
 	for _, c := range r.Causes {
 		list = append(list, callout{"Likely cause", c})
 	}
@@ -84,7 +84,7 @@ func callouts(r *gate.Result) (list []callout) {
 	return list
 }
 
-func findingCallout(f gate.Finding) callout {
+func findingCallout(f api.Finding) callout {
 	if f.Serious {
 		return callout{"Finding", f.Cause}
 	}
@@ -97,7 +97,7 @@ func (c callout) String() string {
 }
 
 // unknowns words what an audit could not tell.
-func unknowns(r *gate.Result) (sentences []string) {
+func unknowns(r *api.Result) (sentences []string) {
 	if r.Audit == nil {
 		return nil
 	}
@@ -108,7 +108,7 @@ func unknowns(r *gate.Result) (sentences []string) {
 }
 
 // Audit writes the body of an audit as plain text.
-func Audit(w io.Writer, r *gate.Result) {
+func Audit(w io.Writer, r *api.Result) {
 	var rows [][]string
 	for _, t := range traits(r) {
 		rows = append(rows, []string{t.name, message(t.value)})

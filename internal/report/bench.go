@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/pgogate/pgogate/gate"
+	"github.com/pgogate/pgogate/internal/api"
 	"github.com/pgogate/pgogate/internal/diff"
 	"github.com/pgogate/pgogate/internal/metric"
 )
@@ -23,7 +23,7 @@ import (
 
 // Bench writes a line with the costs of each result that has any. Other metrics are left out:
 // they describe a profile, and a history service would take their movement for performance.
-func Bench(w io.Writer, results []*gate.Result) error {
+func Bench(w io.Writer, results []*api.Result) error {
 	b := benchWriter{w: w, declared: map[string]bool{}}
 	repo := FindRepository()
 	for _, r := range results {
@@ -36,7 +36,7 @@ func Bench(w io.Writer, results []*gate.Result) error {
 
 // benchKey names a result so that the name lasts from one commit and one machine to the next:
 // by its golden's path in the repository, or else by its binary's file name.
-func (repo Repository) benchKey(r *gate.Result) string {
+func (repo Repository) benchKey(r *api.Result) string {
 	if r.Golden == "" {
 		return "binary=" + benchValue(filepath.Base(r.Inputs.Binary))
 	}
@@ -70,10 +70,10 @@ var unsafeInBench = regexp.MustCompile(`[^\w.-]|-\d*$`)
 
 // diffBench names the builds old and new, for `benchstat -col /build`.
 func diffBench(w io.Writer, r *diff.Result) error {
-	var was, is []gate.Cost
+	var was, is []api.Cost
 	for _, total := range r.Totals {
-		was = append(was, gate.Cost{Name: total.Metric, Value: total.Old})
-		is = append(is, gate.Cost{Name: total.Metric, Value: total.New})
+		was = append(was, api.Cost{Name: total.Metric, Value: total.Old})
+		is = append(is, api.Cost{Name: total.Metric, Value: total.New})
 	}
 	b := benchWriter{w: w, declared: map[string]bool{}}
 	b.costs("build=old", was)
@@ -94,7 +94,7 @@ type benchWriter struct {
 	declared map[string]bool
 }
 
-func (b benchWriter) costs(key string, costs []gate.Cost) {
+func (b benchWriter) costs(key string, costs []api.Cost) {
 	fields := []string{"BenchmarkCost/" + key, "1"}
 	for _, cost := range costs {
 		unit := strings.ReplaceAll(strings.TrimPrefix(cost.Name, string(metric.Cost)+"."), "_", "-") + "/op"

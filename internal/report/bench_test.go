@@ -9,7 +9,7 @@ import (
 	"golang.org/x/perf/benchfmt"
 	"pgregory.net/rapid"
 
-	"github.com/pgogate/pgogate/gate"
+	"github.com/pgogate/pgogate/internal/api"
 	"github.com/pgogate/pgogate/internal/fixturetest"
 	"github.com/pgogate/pgogate/internal/metric"
 )
@@ -32,12 +32,12 @@ func readBench(t require.TestingT, text string) (results []*benchfmt.Result, uni
 	return results, reader.Units()
 }
 
-func costing(golden string) *gate.Result {
-	return &gate.Result{Golden: golden, Costs: []gate.Cost{{Name: metric.Instructions, Value: 12345678901234}, {Name: metric.TakenBranches, Value: 7}}}
+func costing(golden string) *api.Result {
+	return &api.Result{Golden: golden, Costs: []api.Cost{{Name: metric.Instructions, Value: 12345678901234}, {Name: metric.TakenBranches, Value: 7}}}
 }
 
 func TestBenchHoldsExactCosts(t *testing.T) {
-	results, units := readBench(t, write(t, "bench", costing("a.golden"), &gate.Result{Golden: "free.golden"}, costing("b/c.golden")))
+	results, units := readBench(t, write(t, "bench", costing("a.golden"), &api.Result{Golden: "free.golden"}, costing("b/c.golden")))
 	require.Len(t, results, 2)
 	assert.Equal(t, "Cost/golden=a.golden", results[0].Name.String())
 	assert.Equal(t, "Cost/golden=b:c.golden", results[1].Name.String())
@@ -53,7 +53,7 @@ func TestAnyPathMakesOnePartOfABenchName(t *testing.T) {
 	t.Chdir(t.TempDir())
 	pieces := rapid.SampledFrom(append([]string{"a/b", "a:b", "%3A", "-32", "-", "é", "\u00a0", "\t"}, hostileText...))
 	fixturetest.Property(t, func(t *rapid.T) {
-		var goldens []*gate.Result
+		var goldens []*api.Result
 		for _, parts := range rapid.SliceOfNDistinct(rapid.SliceOfN(pieces, 1, 2), 2, 9, func(parts []string) string { return strings.Join(parts, "") }).Draw(t, "paths") {
 			goldens = append(goldens, costing("x"+strings.Join(parts, "")))
 		}

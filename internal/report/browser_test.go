@@ -16,9 +16,13 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/pgogate/pgogate/gate"
-	"github.com/pgogate/pgogate/internal/analysis"
+	"github.com/pgogate/pgogate/internal/api"
+	"github.com/pgogate/pgogate/internal/baseline"
+	"github.com/pgogate/pgogate/internal/engine"
 	"github.com/pgogate/pgogate/internal/fixturetest"
+	"github.com/pgogate/pgogate/internal/measure"
+	"github.com/pgogate/pgogate/internal/metric"
+	"github.com/pgogate/pgogate/internal/report/chart"
 )
 
 // A view is what testdata/probe.html finds in the report.
@@ -65,13 +69,15 @@ func look(t *testing.T, report string, flags ...string) (v view) {
 }
 
 func TestPageInChromium(t *testing.T) {
-	stale, err := gate.Check(fixturetest.Path(t, "pack.golden"), gate.Options{
-		Override: gate.Inputs{Binary: fixturetest.Path(t, "pack-stale"), Traces: []string{fixturetest.Path(t, "pack-stale.pin")}},
-		Extras:   analysis.Extras{Charts: true},
-	})
-	require.NoError(t, err)
+	var e engine.Engine
+	e.Override = api.Inputs{Binary: fixturetest.Path(t, "pack-stale"), Traces: []string{fixturetest.Path(t, "pack-stale.pin")}}
+	e.Inspect = func(r *api.Result, m *measure.Meter, base *baseline.Baseline) {
+		charts[r] = chart.Of(m, base.Funcs[metric.Accuracy])
+	}
+	stale := e.CheckFiles([]string{fixturetest.Path(t, "pack.golden")})[0]
+	require.NoError(t, stale.Err)
 	const attack = `</title></pre><script>document.title="attacked"</script><img src="x.png">`
-	report := write(t, "html", append([]*gate.Result{stale, {Golden: "fine.golden", Verdict: gate.Pass}}, everywhere(attack)...)...)
+	report := write(t, "html", append([]*api.Result{stale, {Golden: "fine.golden", Verdict: api.Pass}}, everywhere(attack)...)...)
 
 	for scheme, setting := range map[string]string{"dark": "0", "light": "1"} {
 		t.Run(scheme, func(t *testing.T) {
@@ -83,11 +89,11 @@ func TestPageInChromium(t *testing.T) {
 			assert.Equal(t, scheme == "dark", v.Background < 0.5)
 			assert.GreaterOrEqual(t, v.Contrast, 4.5, "WCAG's level AA")
 
-			assert.Len(t, stale.Charts.Predictions.Points, v.Dots)
+			assert.Len(t, charts[stale].Predictions.Points, v.Dots)
 			assert.Greater(t, v.Bars, 5)
 			assert.Greater(t, v.Cells, 20)
 
-			require.Len(t, v.Ascending, len(stale.Charts.Predictions.Jumps))
+			require.Len(t, v.Ascending, len(charts[stale].Predictions.Jumps))
 			assert.True(t, slices.IsSorted(v.Ascending), v.Ascending)
 			slices.Reverse(v.Descending)
 			assert.Equal(t, v.Ascending, v.Descending)

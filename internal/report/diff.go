@@ -10,6 +10,7 @@ import (
 
 	"github.com/pgogate/pgogate/internal/diff"
 	"github.com/pgogate/pgogate/internal/metric"
+	"github.com/pgogate/pgogate/internal/snapshot"
 	"github.com/pgogate/pgogate/internal/symbol"
 	"github.com/pgogate/pgogate/internal/text"
 )
@@ -44,7 +45,7 @@ var costLabels = map[string]string{
 func diffHeadline(r *diff.Result) string {
 	var parts []string
 	for _, b := range r.Breakdowns {
-		currency, _ := metric.CurrencyOf(b.Metric)
+		currency, _ := snapshot.CurrencyOf(b.Metric)
 		var amount string
 		switch {
 		case b.New == b.Old:
@@ -87,7 +88,7 @@ func totalCells(t diff.Total) []string {
 
 // A funcRow is a row of a breakdown's table: a function, or all those that are not listed.
 type funcRow struct {
-	diff.Func
+	diff.FuncChange
 	others int // how many functions it stands for; 0 for a single one
 }
 
@@ -109,14 +110,14 @@ func (f funcRow) figures() (was, is, moved, change string) {
 // funcRows returns up to so many of the largest falls and of the largest rises, those that go
 // the total's way first. A last row holds the rest, so that the rows add up to the total.
 func funcRows(b diff.Breakdown, most int) (rows []funcRow) {
-	groups := [][]diff.Func{b.Rises, b.Falls}
+	groups := [][]diff.FuncChange{b.Rises, b.Falls}
 	if b.New < b.Old {
 		slices.Reverse(groups)
 	}
-	rest := funcRow{diff.Func{Old: b.Old, New: b.New}, len(b.Funcs)}
+	rest := funcRow{diff.FuncChange{Old: b.Old, New: b.New}, len(b.Funcs)}
 	for _, group := range groups {
 		for _, f := range group[:min(len(group), most)] {
-			rows = append(rows, funcRow{Func: f})
+			rows = append(rows, funcRow{FuncChange: f})
 			rest.Old -= f.Old
 			rest.New -= f.New
 			rest.Moved -= f.Moved

@@ -82,7 +82,7 @@ func diffJSON(w io.Writer, r *diff.Result) error {
 }
 
 func jsonFunctions(b diff.Breakdown) []jsonFunction {
-	located := map[string]diff.Func{}
+	located := map[string]diff.FuncChange{}
 	for _, f := range slices.Concat(b.Falls, b.Rises) {
 		located[f.Symbol] = f
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/pgogate/pgogate/internal/diff"
 	"github.com/pgogate/pgogate/internal/metric"
 	"github.com/pgogate/pgogate/internal/report"
+	"github.com/pgogate/pgogate/internal/snapshot"
 )
 
 func writeDiff(t *testing.T, format string, r *diff.Result) string {
@@ -29,11 +30,11 @@ func writeDiff(t *testing.T, format string, r *diff.Result) string {
 // comparison returns a result that holds s wherever users' text can stand.
 func comparison(s string) *diff.Result {
 	total := diff.Total{Metric: metric.Instructions, Old: 1000, New: 3500}
-	funcs := []diff.Func{{Symbol: s, Old: 1000, New: 3500, Moved: 500, From: []string{s}, File: "x" + s, Line: 7}}
+	funcs := []diff.FuncChange{{Symbol: s, Old: 1000, New: 3500, Moved: 500, From: []string{s}, File: "x" + s, Line: 7}}
 	return &diff.Result{
 		Old: s, New: s, Totals: []diff.Total{total},
 		Breakdowns: []diff.Breakdown{{Total: total, Funcs: funcs, Rises: funcs, Receivers: funcs}},
-		Facts:      []diff.Fact{{Fact: metric.FlagsFact, Old: s, New: s, Summary: "Flags: " + s}},
+		Facts:      []diff.Fact{{Fact: snapshot.FlagsFact, Old: s, New: s, Summary: "Flags: " + s}},
 		Timing:     &diff.Timing{Old: []float64{0.5, 0.25}, New: []float64{2, 1}},
 		Notes:      []string{s}, Warnings: []string{s},
 	}

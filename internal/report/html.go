@@ -4,30 +4,34 @@ import (
 	"io"
 	"strings"
 
-	"github.com/pgogate/pgogate/gate"
+	"github.com/pgogate/pgogate/internal/api"
 	"github.com/pgogate/pgogate/internal/metric"
+	"github.com/pgogate/pgogate/internal/report/chart"
 	"github.com/pgogate/pgogate/internal/report/page"
 	"github.com/pgogate/pgogate/internal/text"
 )
 
+// Charts holds what the page plots for each result. One that it lacks gets only its tables.
+type Charts map[*api.Result]*chart.Data
+
 // HTML writes results as one page that loads nothing else. The worst come first.
-func HTML(w io.Writer, results []*gate.Result) error {
+func (charts Charts) HTML(w io.Writer, results []*api.Result) error {
 	p := page.Page{Verdict: string(Verdict(results)), Label: verdictLabels[Verdict(results)], Title: title(results)}
 	if len(results) > 1 {
 		p.Tally = tally(results)
 	}
 	repo := FindRepository()
 	for _, r := range ranked(results) {
-		p.Programs = append(p.Programs, repo.program(r))
+		p.Programs = append(p.Programs, repo.program(r, charts[r]))
 	}
 	return p.Write(w)
 }
 
-func (repo Repository) program(r *gate.Result) page.Program {
+func (repo Repository) program(r *api.Result, charts *chart.Data) page.Program {
 	p := page.Program{
 		Name: name(subject(r)), Verdict: string(r.Verdict), Label: verdictLabels[r.Verdict], Headline: headline(r), Worst: worst(r),
 		Price:  message(r.Price),
-		Judged: r.Verdict != gate.Measured, Charts: r.Charts, Source: repo.pageSource,
+		Judged: r.Verdict != api.Measured, Charts: charts, Source: repo.pageSource,
 	}
 	if r.Err != nil {
 		p.Error = message(r.Err.Error())
@@ -47,7 +51,7 @@ func (repo Repository) program(r *gate.Result) page.Program {
 		p.Traits = append(p.Traits, page.Trait{Name: t.name, Value: message(t.value)})
 	}
 	for _, c := range callouts(r) {
-		p.Causes = append(p.Causes, page.Cause{Label: c.label, Summary: message(c.Summary), NextStep: message(c.NextStep)})
+		p.Causes = append(p.Causes, page.Callout{Label: c.label, Summary: message(c.Summary), NextStep: message(c.NextStep)})
 	}
 	advice, command := nextStep(r)
 	p.Advice, p.Command = message(advice), message(command)
@@ -60,7 +64,7 @@ func (repo Repository) program(r *gate.Result) page.Program {
 	}
 	failed := failures(r)
 	for _, m := range r.Metrics {
-		if m.Status == gate.Unavailable {
+		if m.Status == api.Unavailable {
 			continue
 		}
 		row := repo.pageMetric(m)
@@ -74,7 +78,7 @@ func (repo Repository) program(r *gate.Result) page.Program {
 	return p
 }
 
-func (repo Repository) pageMetric(m gate.Metric) page.Metric {
+func (repo Repository) pageMetric(m api.Metric) page.Metric {
 	row := page.Metric{
 		Name: m.Name, Meaning: m.Meaning, Status: string(m.Status), Label: strings.ReplaceAll(string(m.Status), "-", " "),
 		Baseline: metric.Format(m.Baseline), Now: now(m), Change: delta(m), Allowed: allowance(m),
@@ -83,7 +87,7 @@ func (repo Repository) pageMetric(m gate.Metric) page.Metric {
 		row.Spent = spent(m)
 	}
 	for _, c := range m.Blame {
-		row.Blame = append(row.Blame, page.Culprit{Function: name(c.Function), Source: repo.pageSource(c.File, c.Line), Detail: name(c.Detail)})
+		row.Blame = append(row.Blame, page.BlameRow{Function: name(c.Function), Source: repo.pageSource(c.File, c.Line), Detail: name(c.Detail)})
 	}
 	return row
 }

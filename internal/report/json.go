@@ -8,24 +8,24 @@ import (
 	"strings"
 	"unicode/utf16"
 
-	"github.com/pgogate/pgogate/gate"
+	"github.com/pgogate/pgogate/internal/api"
 )
 
 type jsonReport struct {
-	Verdict gate.Verdict `json:"verdict"`
+	Verdict api.Verdict `json:"verdict"`
 	// Metrics repeats those of the only result. With several it is empty.
 	Metrics map[string]float64 `json:"metrics"`
 	Results []jsonResult       `json:"results"`
 }
 
 type jsonResult struct {
-	*gate.Result
+	*api.Result
 	Error  string             `json:"error,omitempty"`
 	Values map[string]float64 `json:"metrics"`
 }
 
 // JSON writes the results as one object.
-func JSON(w io.Writer, results []*gate.Result) error {
+func JSON(w io.Writer, results []*api.Result) error {
 	report := jsonReport{Verdict: Verdict(results), Metrics: map[string]float64{}}
 	for _, r := range results {
 		result := jsonResult{Result: r, Values: map[string]float64{}}
@@ -33,7 +33,7 @@ func JSON(w io.Writer, results []*gate.Result) error {
 			result.Error = r.Err.Error()
 		}
 		for _, m := range r.Metrics {
-			if m.Status != gate.Unavailable {
+			if m.Status != api.Unavailable {
 				result.Values[m.Name] = m.Value
 			}
 		}

@@ -8,7 +8,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/pgogate/pgogate/gate"
+	"github.com/pgogate/pgogate/internal/api"
 	"github.com/pgogate/pgogate/internal/metric"
 	"github.com/pgogate/pgogate/internal/text"
 )
@@ -65,7 +65,7 @@ type junitOutcome struct {
 
 // JUnit writes results as JUnit XML: a suite for each golden, with a case for its
 // inputs and one for each metric. Names hold no figures, so they stay from run to run.
-func JUnit(w io.Writer, results []*gate.Result) error {
+func JUnit(w io.Writer, results []*api.Result) error {
 	report := junitReport{Name: "pgogate"}
 	for _, r := range ranked(results) {
 		suite := junitSuite{Name: suiteName(r), Cases: report.casesOf(r)}
@@ -89,7 +89,7 @@ func JUnit(w io.Writer, results []*gate.Result) error {
 var notInClass = regexp.MustCompile(`[^\w/-]+`)
 
 // suiteName is short, since every case repeats it, and distinct even when it is cut.
-func suiteName(r *gate.Result) string {
+func suiteName(r *api.Result) string {
 	const most = 100
 	whole := text.Printable(subject(r))
 	if len(whole) <= most {
@@ -99,7 +99,7 @@ func suiteName(r *gate.Result) string {
 	return fmt.Sprintf("%s~%x", clip(whole, most), sum[:4])
 }
 
-func (j *junitReport) casesOf(r *gate.Result) []junitCase {
+func (j *junitReport) casesOf(r *api.Result) []junitCase {
 	if r.Err != nil {
 		why := message(r.Err.Error())
 		return []junitCase{{Name: "inputs", Error: &junitOutcome{j.afford(why, headline(r)), j.afford(why, headline(r))}}}
@@ -124,9 +124,9 @@ func (j *junitReport) casesOf(r *gate.Result) []junitCase {
 			c.Failure = &junitOutcome{change(m), change(m)}
 		case m.Status.Failed():
 			c.Failure = &junitOutcome{change(m), j.afford(Failure(r, m)+"\n"+advice, change(m))}
-		case m.Status == gate.Unavailable:
+		case m.Status == api.Unavailable:
 			c.Skipped = &junitOutcome{Message: j.afford(message(m.Reason), "cannot be measured")}
-		case r.Verdict == gate.Measured:
+		case r.Verdict == api.Measured:
 			c.Output = now(m)
 		default:
 			c.Output = fmt.Sprintf("%s: %s, baseline %s", m.Status, now(m), metric.Format(m.Baseline))
@@ -137,10 +137,10 @@ func (j *junitReport) casesOf(r *gate.Result) []junitCase {
 }
 
 // auditCase is one case, so that its name stays whatever is found.
-func auditCase(r *gate.Result) junitCase {
+func auditCase(r *api.Result) junitCase {
 	var body strings.Builder
 	Audit(&body, r)
-	if r.Verdict == gate.Regression {
+	if r.Verdict == api.Regression {
 		return junitCase{Name: "audit", Failure: &junitOutcome{message(r.Audit.Findings[0].Summary), body.String()}}
 	}
 	return junitCase{Name: "audit", Output: body.String()}

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pgogate/pgogate/gate"
+	"github.com/pgogate/pgogate/internal/api"
 	"github.com/pgogate/pgogate/internal/metric"
 	"github.com/pgogate/pgogate/internal/text"
 )
@@ -16,14 +16,14 @@ import (
 const MarkdownBytes = 65_000
 
 // Markdown writes results as GitHub-flavoured Markdown, for a reader who does not know pgogate.
-func Markdown(w io.Writer, results []*gate.Result) error {
+func Markdown(w io.Writer, results []*api.Result) error {
 	fmt.Fprint(w, MarkdownWithin(results, MarkdownBytes))
 	return nil
 }
 
 // MarkdownWithin is Markdown of at most so many bytes. The worst results come first,
 // and a last line counts what had no room. It is empty if not even the verdict fits.
-func MarkdownWithin(results []*gate.Result, most int) string {
+func MarkdownWithin(results []*api.Result, most int) string {
 	const closing = 200 // for the lines that count what is left out
 	d := &document{repo: FindRepository(), most: most - closing}
 	if !d.add(fmt.Sprintf("## %s %s\n\n", verdictIcons[Verdict(results)], title(results))) {
@@ -42,7 +42,7 @@ func MarkdownWithin(results []*gate.Result, most int) string {
 			}
 		}
 	}
-	if Verdict(results) == gate.Regression && !slices.ContainsFunc(results, isAudit) {
+	if Verdict(results) == api.Regression && !slices.ContainsFunc(results, isAudit) {
 		d.add(footnote)
 	}
 	return d.String()
@@ -52,10 +52,10 @@ const footnote = "<sub>pgogate measures how well a build's profile describes a r
 	"in a checked-in golden file. A build that fails here still works, but may be slower.</sub>\n\n"
 
 var (
-	verdictIcons = map[gate.Verdict]string{gate.Pass: "✅", gate.Regression: "❌", gate.Error: "⚠️", gate.Measured: "📏"}
-	statusCells  = map[gate.Status]string{
-		gate.Held: "✅ ok", gate.Improved: "🎉 improved", gate.Excused: "⚠️ excused", gate.Updated: "📝 updated",
-		gate.Regressed: "❌ **regressed**", gate.OverLimit: "❌ **over its limit**",
+	verdictIcons = map[api.Verdict]string{api.Pass: "✅", api.Regression: "❌", api.Error: "⚠️", api.Measured: "📏"}
+	statusCells  = map[api.Status]string{
+		api.Held: "✅ ok", api.Improved: "🎉 improved", api.Excused: "⚠️ excused", api.Updated: "📝 updated",
+		api.Regressed: "❌ **regressed**", api.OverLimit: "❌ **over its limit**",
 	}
 )
 
@@ -75,7 +75,7 @@ func (d *document) add(part string) bool {
 }
 
 // programs adds the table of programs, which leaves half of the room for the details.
-func (d *document) programs(results []*gate.Result) {
+func (d *document) programs(results []*api.Result) {
 	if !d.add(tally(results) + ".\n\n| | Golden | Result | Worst |\n|---|---|---|---|\n") {
 		return
 	}
@@ -91,7 +91,7 @@ func (d *document) programs(results []*gate.Result) {
 }
 
 // parts returns a result's blocks, each of which makes sense without those after it.
-func (d *document) parts(r *gate.Result) []string {
+func (d *document) parts(r *api.Result) []string {
 	parts := []string{fmt.Sprintf("### %s: %s\n\n", d.golden(r), headline(r))}
 	if r.Err != nil {
 		return []string{parts[0] + fenced(message(r.Err.Error()))}
@@ -106,8 +106,8 @@ func (d *document) parts(r *gate.Result) []string {
 	for _, sentence := range unknowns(r) {
 		parts = append(parts, prose(sentence)+"\n\n")
 	}
-	gated := slices.DeleteFunc(slices.Clone(r.Metrics), func(m gate.Metric) bool { return m.Allowed == nil })
-	others := slices.DeleteFunc(slices.Clone(r.Metrics), func(m gate.Metric) bool { return m.Allowed != nil || m.Status == gate.Unavailable })
+	gated := slices.DeleteFunc(slices.Clone(r.Metrics), func(m api.Metric) bool { return m.Allowed == nil })
+	others := slices.DeleteFunc(slices.Clone(r.Metrics), func(m api.Metric) bool { return m.Allowed != nil || m.Status == api.Unavailable })
 	parts = append(parts, gatedTable(gated))
 	for _, m := range failures(r) {
 		parts = append(parts, d.failure(r, m))
@@ -126,7 +126,7 @@ func (d *document) parts(r *gate.Result) []string {
 	return parts
 }
 
-func traitsTable(r *gate.Result) string {
+func traitsTable(r *api.Result) string {
 	var b strings.Builder
 	for _, t := range traits(r) {
 		b.WriteString(row(t.name, prose(t.value)))
@@ -137,7 +137,7 @@ func traitsTable(r *gate.Result) string {
 	return "| Build | |\n|---|---|\n" + b.String() + "\n"
 }
 
-func gatedTable(metrics []gate.Metric) string {
+func gatedTable(metrics []api.Metric) string {
 	if len(metrics) == 0 {
 		return ""
 	}
@@ -150,11 +150,11 @@ func gatedTable(metrics []gate.Metric) string {
 }
 
 // watchedTable lists the metrics that cannot fail. Under a verdict it starts folded.
-func watchedTable(r *gate.Result, metrics []gate.Metric) string {
+func watchedTable(r *api.Result, metrics []api.Metric) string {
 	var b strings.Builder
 	switch {
 	case len(metrics) == 0:
-	case r.Verdict == gate.Measured:
+	case r.Verdict == api.Measured:
 		b.WriteString("| Metric | Value | Meaning |\n|---|--:|---|\n")
 		for _, m := range metrics {
 			b.WriteString(row(code(m.Name), now(m), prose(m.Meaning)))
@@ -170,7 +170,7 @@ func watchedTable(r *gate.Result, metrics []gate.Metric) string {
 	return b.String()
 }
 
-func (d *document) failure(r *gate.Result, m gate.Metric) string {
+func (d *document) failure(r *api.Result, m api.Metric) string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "**%s** (%s)%s (%s).\n\n", m.Name, prose(m.Meaning), strings.TrimPrefix(change(m), m.Name), d.goldenLine(r, m.Line))
 	for i, c := range m.Blame {
@@ -189,14 +189,14 @@ func (d *document) failure(r *gate.Result, m gate.Metric) string {
 }
 
 // golden names a result's golden by its path in the repository, if it has one.
-func (d *document) golden(r *gate.Result) string {
+func (d *document) golden(r *api.Result) string {
 	if file, ok := d.repo.golden(r); ok {
 		return linked(code(file), file, 1)
 	}
 	return code(subject(r))
 }
 
-func (d *document) goldenLine(r *gate.Result, line int) string {
+func (d *document) goldenLine(r *api.Result, line int) string {
 	label := fmt.Sprint("line ", line)
 	if file, ok := d.repo.golden(r); ok {
 		return linked(label, file, line)

@@ -9,14 +9,14 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pgogate/pgogate/gate"
+	"github.com/pgogate/pgogate/internal/api"
 	"github.com/pgogate/pgogate/internal/fileio"
 	"github.com/pgogate/pgogate/internal/text"
 )
 
 // A Format writes results. It does not check each write: give it a writer that
 // keeps its first error, such as a bufio.Writer.
-type Format func(w io.Writer, results []*gate.Result) error
+type Format func(w io.Writer, results []*api.Result) error
 
 var formats = formatTable[Format]{
 	{"text", Text},
@@ -24,7 +24,7 @@ var formats = formatTable[Format]{
 	{"markdown", Markdown},
 	{"junit", JUnit},
 	{"github", Annotations},
-	{"html", HTML},
+	{"html", Charts{}.HTML},
 	{"golden", Golden},
 	{"bench", Bench},
 }
@@ -56,22 +56,22 @@ func (t formatTable[F]) lookup(name string) (F, error) {
 	return t[i].format, nil
 }
 
-var worstFirst = []gate.Verdict{gate.Error, gate.Regression, gate.Pass, gate.Measured}
+var worstFirst = []api.Verdict{api.Error, api.Regression, api.Pass, api.Measured}
 
 // Verdict returns the worst of the results' verdicts.
-func Verdict(results []*gate.Result) gate.Verdict {
+func Verdict(results []*api.Result) api.Verdict {
 	for _, v := range worstFirst {
-		if slices.ContainsFunc(results, func(r *gate.Result) bool { return r.Verdict == v }) {
+		if slices.ContainsFunc(results, func(r *api.Result) bool { return r.Verdict == v }) {
 			return v
 		}
 	}
-	return gate.Measured
+	return api.Measured
 }
 
 // ranked returns the results with the worst verdicts first, so that a format with a
 // size limit drops what matters least.
-func ranked(results []*gate.Result) []*gate.Result {
-	return slices.SortedStableFunc(slices.Values(results), func(a, b *gate.Result) int {
+func ranked(results []*api.Result) []*api.Result {
+	return slices.SortedStableFunc(slices.Values(results), func(a, b *api.Result) int {
 		return cmp.Compare(slices.Index(worstFirst, a.Verdict), slices.Index(worstFirst, b.Verdict))
 	})
 }

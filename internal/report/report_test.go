@@ -18,50 +18,56 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
-	"github.com/pgogate/pgogate/gate"
+	"github.com/pgogate/pgogate/internal/api"
 	"github.com/pgogate/pgogate/internal/fixturetest"
 	"github.com/pgogate/pgogate/internal/report"
 	"github.com/pgogate/pgogate/internal/report/chart"
 )
 
-func write(t require.TestingT, format string, results ...*gate.Result) string {
+// charts holds those of all results that the tests make.
+var charts = report.Charts{}
+
+func write(t require.TestingT, format string, results ...*api.Result) string {
 	f, err := report.Lookup(format)
 	require.NoError(t, err)
+	if format == "html" {
+		f = charts.HTML
+	}
 	var b bytes.Buffer
 	require.NoError(t, f(&b, results))
 	return b.String()
 }
 
 // regression returns a result that holds s wherever users' text can stand.
-func regression(s string, failures int) *gate.Result {
-	r := &gate.Result{
-		Golden: s, Inputs: gate.Inputs{Binary: s, Traces: []string{s}}, Verdict: gate.Regression,
-		Causes: []gate.Cause{{ID: "stale-profile", Summary: s, NextStep: s}}, Warnings: []string{s}, Accept: s,
-		Metrics: []gate.Metric{{Name: "flow.call_gap", Status: gate.Unavailable, Reason: s}},
+func regression(s string, failures int) *api.Result {
+	r := &api.Result{
+		Golden: s, Inputs: api.Inputs{Binary: s, Traces: []string{s}}, Verdict: api.Regression,
+		Causes: []api.Cause{{ID: "stale-profile", Summary: s, NextStep: s}}, Warnings: []string{s}, Accept: s,
+		Metrics: []api.Metric{{Name: "flow.call_gap", Status: api.Unavailable, Reason: s}},
 	}
 	allowed := 2.0
 	for i := range failures {
-		r.Metrics = append(r.Metrics, gate.Metric{
-			Name: fmt.Sprint("accuracy.m", i), Status: gate.Regressed, HigherIsWorse: true, Meaning: "a meaning", Line: i + 1,
+		r.Metrics = append(r.Metrics, api.Metric{
+			Name: fmt.Sprint("accuracy.m", i), Status: api.Regressed, HigherIsWorse: true, Meaning: "a meaning", Line: i + 1,
 			Baseline: 1, Allowed: &allowed, Slack: "1", Value: float64(3 + i),
-			Blame: []gate.Culprit{{Function: s, Symbol: s, File: s, Line: 7, Detail: s}},
+			Blame: []api.Culprit{{Function: s, Symbol: s, File: s, Line: 7, Detail: s}},
 		})
 	}
 	return r
 }
 
 // everywhere is regression with charts, beside an error.
-func everywhere(s string) []*gate.Result {
+func everywhere(s string) []*api.Result {
 	r, place := regression(s, 1), chart.Place{Function: s, File: s, Line: 7}
-	r.Charts = &chart.Data{
+	charts[r] = &chart.Data{
 		Predictions: &chart.Predictions{
 			Points: []chart.Point{{Share: 1, Blame: 1, Jumps: 1, Function: s}},
-			Funcs:  []chart.Func{{Place: place}}, Jumps: []chart.Jump{{Place: place}},
+			Funcs:  []chart.FuncErrors{{Place: place}}, Jumps: []chart.Jump{{Place: place}},
 		},
 		Gaps: []chart.Gap{{Place: place}},
 		Heat: &chart.Heat{Step: 64, Cells: []chart.Cell{{Share: 1, Function: s}}},
 	}
-	return []*gate.Result{r, {Golden: s, Verdict: gate.Error, Err: errors.New(s)}}
+	return []*api.Result{r, {Golden: s, Verdict: api.Error, Err: errors.New(s)}}
 }
 
 // markdownToHTML renders as GitHub does before it filters tags, with GitHub's own program.
@@ -171,12 +177,12 @@ func TestTenThousandFindingsKeepTheLimits(t *testing.T) {
 		"long text":    {20, 500, 40_000},
 	} {
 		t.Run(name, func(t *testing.T) {
-			results := []*gate.Result{{Golden: "fine.golden", Verdict: gate.Pass}}
+			results := []*api.Result{{Golden: "fine.golden", Verdict: api.Pass}}
 			padding := strings.Repeat(`"`, shape.length/2)
 			for i := range shape.goldens {
 				results = append(results, regression(fmt.Sprint(padding, i, padding), shape.failures))
 			}
-			results = append(results, &gate.Result{Golden: "broken.golden", Verdict: gate.Error, Err: errors.New("the last error")})
+			results = append(results, &api.Result{Golden: "broken.golden", Verdict: api.Error, Err: errors.New("the last error")})
 
 			markdown := write(t, "markdown", results...)
 			assert.LessOrEqual(t, len(markdown), 65_535)
@@ -227,7 +233,7 @@ func TestEveryGoldenIsAnnotatedBeforeAnyTwice(t *testing.T) {
 }
 
 func TestColorAddsOnlyColor(t *testing.T) {
-	results := append(everywhere("a"), &gate.Result{Golden: "b", Verdict: gate.Pass})
+	results := append(everywhere("a"), &api.Result{Golden: "b", Verdict: api.Pass})
 	var colored strings.Builder
 	require.NoError(t, report.TextStyle{Color: true}.Write(&colored, results))
 	assert.Contains(t, colored.String(), "\x1b[1;31mREGRESSED\x1b[0m")
@@ -235,7 +241,7 @@ func TestColorAddsOnlyColor(t *testing.T) {
 }
 
 func BenchmarkFormats(b *testing.B) {
-	results := make([]*gate.Result, 1000)
+	results := make([]*api.Result, 1000)
 	for i := range results {
 		results[i] = regression(fmt.Sprint("program", i), 10)
 	}

@@ -9,7 +9,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/pgogate/pgogate/gate"
+	"github.com/pgogate/pgogate/internal/api"
 )
 
 // A Repository is the checkout that pgogate runs in. Services find a file only by its
@@ -53,7 +53,7 @@ func (r Repository) Path(file string) (string, bool) {
 }
 
 // golden is Path for a result's golden, if that is a file.
-func (r Repository) golden(result *gate.Result) (string, bool) {
+func (r Repository) golden(result *api.Result) (string, bool) {
 	if !isFile(result.Golden) {
 		return "", false
 	}

@@ -6,14 +6,14 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"github.com/pgogate/pgogate/gate"
+	"github.com/pgogate/pgogate/internal/api"
 	"github.com/pgogate/pgogate/internal/metric"
 	"github.com/pgogate/pgogate/internal/text"
 )
 
 // Text writes results for a log. Errors and warnings are not part of it: they belong
 // on standard error.
-func Text(w io.Writer, results []*gate.Result) error { return TextStyle{}.Write(w, results) }
+func Text(w io.Writer, results []*api.Result) error { return TextStyle{}.Write(w, results) }
 
 // A TextStyle adjusts [Text].
 type TextStyle struct {
@@ -36,7 +36,7 @@ func (p TextStyle) paint(word string) string {
 }
 
 // Write is the [Format] of this style.
-func (p TextStyle) Write(w io.Writer, results []*gate.Result) error {
+func (p TextStyle) Write(w io.Writer, results []*api.Result) error {
 	if len(results) > 1 {
 		p.programs(w, results)
 	}
@@ -44,13 +44,13 @@ func (p TextStyle) Write(w io.Writer, results []*gate.Result) error {
 		if len(results) > 1 {
 			fmt.Fprintln(w)
 		}
-		if r.Verdict == gate.Measured {
+		if r.Verdict == api.Measured {
 			values(w, r)
 			continue
 		}
 		fmt.Fprintf(w, "%s  %s: %s\n", p.paint(verdictLabels[r.Verdict]), message(subject(r)), headline(r))
 		switch {
-		case r.Verdict == gate.Error:
+		case r.Verdict == api.Error:
 		case isAudit(r):
 			Audit(w, r)
 		default:
@@ -61,7 +61,7 @@ func (p TextStyle) Write(w io.Writer, results []*gate.Result) error {
 }
 
 // check writes the body of a check: the price, the causes, then the figures, and last the way to accept them.
-func (p TextStyle) check(w io.Writer, r *gate.Result) {
+func (p TextStyle) check(w io.Writer, r *api.Result) {
 	if r.Price != "" {
 		fmt.Fprintf(w, "      %s\n", message(r.Price))
 	}
@@ -77,7 +77,7 @@ func (p TextStyle) check(w io.Writer, r *gate.Result) {
 	}
 }
 
-func (p TextStyle) programs(w io.Writer, results []*gate.Result) {
+func (p TextStyle) programs(w io.Writer, results []*api.Result) {
 	fmt.Fprintf(w, "%s\n\n", tally(results))
 	var rows [][]string
 	for _, r := range ranked(results) {
@@ -100,17 +100,17 @@ func Table(w io.Writer, indent string, rows [][]string) {
 	}
 }
 
-func values(w io.Writer, r *gate.Result) {
+func values(w io.Writer, r *api.Result) {
 	var rows [][]string
 	for _, m := range r.Metrics {
-		if m.Status != gate.Unavailable {
+		if m.Status != api.Unavailable {
 			rows = append(rows, []string{m.Name, metric.Format(m.Value)})
 		}
 	}
 	Table(w, "", rows)
 }
 
-func (p TextStyle) comparison(w io.Writer, r *gate.Result) {
+func (p TextStyle) comparison(w io.Writer, r *api.Result) {
 	rows := [][]string{{"metric", "baseline", "now", "allowed", ""}}
 	for _, m := range r.Metrics {
 		if m.Allowed == nil && !m.Moved && !p.All {
@@ -127,7 +127,7 @@ func (p TextStyle) comparison(w io.Writer, r *gate.Result) {
 }
 
 // Failure explains one failed metric as plain text.
-func Failure(r *gate.Result, m gate.Metric) string {
+func Failure(r *api.Result, m api.Metric) string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "%s:%d: %s\n  (%s)\n", message(r.Golden), m.Line, change(m), m.Meaning)
 	for i, c := range m.Blame {
@@ -141,7 +141,7 @@ func Failure(r *gate.Result, m gate.Metric) string {
 }
 
 // Advice gives a result's price, its likely causes, and the way to accept it, as plain text.
-func Advice(r *gate.Result) string {
+func Advice(r *api.Result) string {
 	var b strings.Builder
 	if r.Price != "" {
 		fmt.Fprintf(&b, "%s\n\n", message(r.Price))
@@ -152,7 +152,7 @@ func Advice(r *gate.Result) string {
 	return b.String() + acceptance(r)
 }
 
-func acceptance(r *gate.Result) string {
+func acceptance(r *api.Result) string {
 	advice, command := nextStep(r)
 	switch {
 	case command != "":

@@ -7,45 +7,44 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pgogate/pgogate/gate"
+	"github.com/pgogate/pgogate/internal/api"
 	"github.com/pgogate/pgogate/internal/diagnose"
-	"github.com/pgogate/pgogate/internal/measure"
 	"github.com/pgogate/pgogate/internal/metric"
 	"github.com/pgogate/pgogate/internal/text"
 )
 
 // The sentences that all formats share. They are not escaped.
 
-var verdictLabels = map[gate.Verdict]string{gate.Pass: "PASS", gate.Regression: "FAIL", gate.Error: "ERROR", gate.Measured: "MEASURED"}
+var verdictLabels = map[api.Verdict]string{api.Pass: "PASS", api.Regression: "FAIL", api.Error: "ERROR", api.Measured: "MEASURED"}
 
 // subject returns the path that a result goes by: its golden's, or else an input's.
-func subject(r *gate.Result) string {
-	if files := measure.Inputs(r.Inputs).Files(); r.Golden == "" && len(files) > 0 {
+func subject(r *api.Result) string {
+	if files := api.Files(r.Inputs); r.Golden == "" && len(files) > 0 {
 		return files[0]
 	}
 	return cmp.Or(r.Golden, "pgogate")
 }
 
 // title sums up a run for someone who does not know pgogate.
-func title(results []*gate.Result) string {
+func title(results []*api.Result) string {
 	if slices.ContainsFunc(results, isAudit) {
 		return auditTitle(Verdict(results))
 	}
-	return map[gate.Verdict]string{
-		gate.Pass:       "Profile-guided optimisation held",
-		gate.Regression: "Profile-guided optimisation got worse",
-		gate.Error:      "Profile-guided optimisation could not be judged",
-		gate.Measured:   "Profile-guided optimisation, measured",
+	return map[api.Verdict]string{
+		api.Pass:       "Profile-guided optimisation held",
+		api.Regression: "Profile-guided optimisation got worse",
+		api.Error:      "Profile-guided optimisation could not be judged",
+		api.Measured:   "Profile-guided optimisation, measured",
 	}[Verdict(results)]
 }
 
 // tally counts the verdicts, as in "3 goldens: 1 failed, 2 passed".
-func tally(results []*gate.Result) string {
-	counts := map[gate.Verdict]int{}
+func tally(results []*api.Result) string {
+	counts := map[api.Verdict]int{}
 	for _, r := range results {
 		counts[r.Verdict]++
 	}
-	words := map[gate.Verdict]string{gate.Error: "could not be judged", gate.Regression: "failed", gate.Pass: "passed"}
+	words := map[api.Verdict]string{api.Error: "could not be judged", api.Regression: "failed", api.Pass: "passed"}
 	var parts []string
 	for _, v := range worstFirst {
 		if counts[v] > 0 {
@@ -56,7 +55,7 @@ func tally(results []*gate.Result) string {
 }
 
 // headline sums up a result.
-func headline(r *gate.Result) string {
+func headline(r *api.Result) string {
 	gated := 0
 	for _, m := range r.Metrics {
 		if m.Allowed != nil {
@@ -64,14 +63,14 @@ func headline(r *gate.Result) string {
 		}
 	}
 	all := text.Plural(gated, "gated metric")
-	switch updated := count(r, gate.Updated); {
+	switch updated := count(r, api.Updated); {
 	case isAudit(r):
 		return auditHeadline(r.Audit)
-	case r.Verdict == gate.Measured:
-		return text.Plural(len(r.Metrics)-count(r, gate.Unavailable), "metric") + " measured"
-	case r.Verdict == gate.Error:
+	case r.Verdict == api.Measured:
+		return text.Plural(len(r.Metrics)-count(r, api.Unavailable), "metric") + " measured"
+	case r.Verdict == api.Error:
 		return "could not be judged"
-	case r.Verdict == gate.Regression:
+	case r.Verdict == api.Regression:
 		return fmt.Sprintf("%d of %s got worse", len(r.Failures()), all)
 	case slices.ContainsFunc(r.Metrics, isWidened):
 		return fmt.Sprintf("widened the slack of %d of %s", updated, all)
@@ -79,15 +78,15 @@ func headline(r *gate.Result) string {
 		return fmt.Sprintf("updated %d of %s", updated, all)
 	case r.Written:
 		return all + " held; generated values updated"
-	case count(r, gate.Improved) > 0:
-		return fmt.Sprintf("%d of %s improved", count(r, gate.Improved), all)
+	case count(r, api.Improved) > 0:
+		return fmt.Sprintf("%d of %s improved", count(r, api.Improved), all)
 	}
 	return all + " held"
 }
 
-func isWidened(m gate.Metric) bool { return m.Status == gate.Updated && m.Reason != "" }
+func isWidened(m api.Metric) bool { return m.Status == api.Updated && m.Reason != "" }
 
-func count(r *gate.Result, status gate.Status) (n int) {
+func count(r *api.Result, status api.Status) (n int) {
 	for _, m := range r.Metrics {
 		if m.Status == status {
 			n++
@@ -97,17 +96,17 @@ func count(r *gate.Result, status gate.Status) (n int) {
 }
 
 // now words a metric's value.
-func now(m gate.Metric) string {
-	if m.Status == gate.Unavailable {
+func now(m api.Metric) string {
+	if m.Status == api.Unavailable {
 		return "n/a"
 	}
 	return metric.Format(m.Value)
 }
 
 // delta words the distance from the baseline, as in "+0.003". It is empty for none.
-func delta(m gate.Metric) string {
+func delta(m api.Metric) string {
 	switch d := metric.Round(metric.Round(m.Value) - m.Baseline); {
-	case m.Status == gate.Unavailable || d == 0:
+	case m.Status == api.Unavailable || d == 0:
 		return ""
 	case d > 0:
 		return "+" + metric.Format(d)
@@ -118,7 +117,7 @@ func delta(m gate.Metric) string {
 
 // spent returns how much of a gated metric's allowance is used: 0 at the baseline, 1 at
 // the worst value that passes, and less than 0 for the better. It may be infinite.
-func spent(m gate.Metric) float64 {
+func spent(m api.Metric) float64 {
 	worse, room := metric.Round(m.Value)-m.Baseline, *m.Allowed-m.Baseline
 	if !m.HigherIsWorse {
 		worse, room = -worse, -room
@@ -135,14 +134,14 @@ func spent(m gate.Metric) float64 {
 }
 
 // failures returns a result's failed metrics, the furthest beyond its allowance first.
-func failures(r *gate.Result) []gate.Metric {
+func failures(r *api.Result) []api.Metric {
 	failed := r.Failures()
-	slices.SortStableFunc(failed, func(a, b gate.Metric) int { return cmp.Compare(spent(b), spent(a)) })
+	slices.SortStableFunc(failed, func(a, b api.Metric) int { return cmp.Compare(spent(b), spent(a)) })
 	return failed
 }
 
 // worst words a result's worst failure for the table of programs. Without one, it words the price.
-func worst(r *gate.Result) string {
+func worst(r *api.Result) string {
 	failed := failures(r)
 	if len(failed) == 0 {
 		return message(r.Price)
@@ -159,7 +158,7 @@ func location(file string, line int) string {
 }
 
 // allowance words the worst value that passes, as in "≤ 0.0062".
-func allowance(m gate.Metric) string {
+func allowance(m api.Metric) string {
 	switch {
 	case m.Allowed == nil:
 		return ""
@@ -170,7 +169,7 @@ func allowance(m gate.Metric) string {
 }
 
 // change words how a gated metric moved, and what was allowed.
-func change(m gate.Metric) string {
+func change(m api.Metric) string {
 	verb, bound, rule := "rose", "at most", "slack of "+m.Slack
 	if m.Value < m.Baseline {
 		verb = "fell"
@@ -178,7 +177,7 @@ func change(m gate.Metric) string {
 	if !m.HigherIsWorse {
 		bound = "at least"
 	}
-	if m.Status == gate.OverLimit || m.Slack == "watch" {
+	if m.Status == api.OverLimit || m.Slack == "watch" {
 		rule = "limit"
 	}
 	return fmt.Sprintf("%s %s from %s to %s; its %s allows %s %s",
@@ -186,45 +185,45 @@ func change(m gate.Metric) string {
 }
 
 // nextStep says how to accept what changed, and gives the command if there is one.
-func nextStep(r *gate.Result) (advice, command string) {
+func nextStep(r *api.Result) (advice, command string) {
 	switch {
 	case hasAged(r):
 		return "The profile has aged past its limit. To refresh it, run the training on this commit, check in the new profile, " +
 			"build with it, and run `pgogate check --update`. An update alone does not move a limit.", ""
-	case count(r, gate.OverLimit) > 0:
+	case count(r, api.OverLimit) > 0:
 		return "An update does not move a limit. If this is intended, edit the limit in " + r.Golden + ".", ""
 	case r.Accept == "":
 		return "", ""
 	case r.PipelineFault:
 		return "Mend the build or its training, and check again. An update would only hide this; if it really is intended, run:", r.Accept
-	case r.Verdict == gate.Regression:
+	case r.Verdict == api.Regression:
 		return "If the change is intended, accept it with:", r.Accept
-	case count(r, gate.Improved) > 0:
+	case count(r, api.Improved) > 0:
 		return "An update would lock in the improvement:", r.Accept
 	}
 	return "An update would make these values the baselines:", r.Accept
 }
 
 // hasAged reports whether a limit of the aging policy was passed, with no cause but a profile that is out of date.
-func hasAged(r *gate.Result) bool {
-	passedAgingLimit := func(m gate.Metric) bool { return m.Status == gate.OverLimit && m.Slack == "watch" }
-	isOtherFault := func(c gate.Cause) bool { return !diagnose.ComesWithAge(c.ID) }
+func hasAged(r *api.Result) bool {
+	passedAgingLimit := func(m api.Metric) bool { return m.Status == api.OverLimit && m.Slack == "watch" }
+	isOtherFault := func(c api.Cause) bool { return !diagnose.ComesWithAge(c.ID) }
 	return slices.ContainsFunc(r.Metrics, passedAgingLimit) && len(r.Causes) > 0 && !slices.ContainsFunc(r.Causes, isOtherFault)
 }
 
 // uneventful reports whether a result's headline says all that there is to say.
-func uneventful(r *gate.Result) bool {
+func uneventful(r *api.Result) bool {
 	warnings, _ := Notes(r)
-	return r.Verdict == gate.Pass && r.Accept == "" && !r.Written && len(warnings) == 0
+	return r.Verdict == api.Pass && r.Accept == "" && !r.Written && len(warnings) == 0
 }
 
 // Notes returns a result's warnings, and a note for each reason why a metric is
 // left out or excused.
-func Notes(r *gate.Result) (warnings, notes []string) {
+func Notes(r *api.Result) (warnings, notes []string) {
 	var reasons []string
 	names := map[string][]string{}
 	for _, m := range r.Metrics {
-		if m.Status == gate.Unavailable || m.Status == gate.Excused {
+		if m.Status == api.Unavailable || m.Status == api.Excused {
 			if names[m.Reason] == nil {
 				reasons = append(reasons, m.Reason)
 			}

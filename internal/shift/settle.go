@@ -26,12 +26,12 @@ func settle(routes []route) {
 // share has each function offer its loss to its receivers, in proportion to their gains.
 // A receiver that is offered more than it gained takes the same part of every offer.
 func share(routes []route) {
-	reachable := map[*Func]float64{}
+	reachable := map[*FuncShift]float64{}
 	for _, r := range routes {
 		reachable[r.from] += r.to.Change()
 	}
 	amounts := make([]float64, len(routes))
-	offered := map[*Func]float64{}
+	offered := map[*FuncShift]float64{}
 	for i, r := range routes {
 		amounts[i] = -r.from.Change() * r.to.Change() / reachable[r.from]
 		offered[r.to] += amounts[i]
@@ -45,7 +45,7 @@ func share(routes []route) {
 }
 
 // guess books as much of one function's loss as the other has gained. The receiver may be nil.
-func guess(from, to *Func) {
+func guess(from, to *FuncShift) {
 	if to != nil {
 		settle([]route{{from, to, true}})
 	}

@@ -11,14 +11,14 @@ import (
 	"math"
 	"slices"
 
-	"github.com/pgogate/pgogate/internal/metric"
+	"github.com/pgogate/pgogate/internal/snapshot"
 )
 
-// A Func is one function's cost in two builds.
-type Func struct {
+// A FuncShift is one function's cost in two builds.
+type FuncShift struct {
 	Key string
 	// Was and Is are its rows. A side that lacks it has the zero row.
-	Was, Is  metric.Func
+	Was, Is  snapshot.Row
 	Old, New float64
 	// Moved is the cost that it took over from other functions. It is negative for cost that it handed on.
 	Moved float64
@@ -32,17 +32,17 @@ type Func struct {
 
 // Change returns what the function gained, beyond the cost that only moved.
 // The changes of all functions add up to the change in the sum.
-func (f *Func) Change() float64 { return f.New - f.Old - f.Moved }
+func (f *FuncShift) Change() float64 { return f.New - f.Old - f.Moved }
 
 // Vanished reports whether next to nothing is left of the function's cost.
-func (f *Func) Vanished() bool { return f.New < f.Old/metric.ColdFactor }
+func (f *FuncShift) Vanished() bool { return f.New < f.Old/snapshot.ColdFactor }
 
 // Appeared reports whether the function had next to none of its cost before.
-func (f *Func) Appeared() bool { return f.Old < f.New/metric.ColdFactor }
+func (f *FuncShift) Appeared() bool { return f.Old < f.New/snapshot.ColdFactor }
 
 // Between pairs the rows of two builds by key, and finds the cost that moved. The graph is
 // the new build's, and may be nil. The result has the largest gain first, and the largest loss last.
-func Between(was, is []metric.Func, currency metric.Currency, graph metric.CallGraph) []*Func {
+func Between(was, is []snapshot.Row, currency snapshot.Currency, graph snapshot.CallGraph) []*FuncShift {
 	l := newLedger(was, is, currency)
 	movers := l.movers()
 	// Moves that the binary bears out come first, so that a guess cannot take their place.
@@ -60,7 +60,7 @@ func Between(was, is []metric.Func, currency metric.Currency, graph metric.CallG
 
 // BetweenBinaries is [Between] for a caller that has the graphs of both builds. The old one shows
 // what used to be inlined, and who called a function that has gone. So less is left to guess.
-func BetweenBinaries(was, is []metric.Func, currency metric.Currency, oldGraph, newGraph metric.CallGraph) []*Func {
+func BetweenBinaries(was, is []snapshot.Row, currency snapshot.Currency, oldGraph, newGraph snapshot.CallGraph) []*FuncShift {
 	l := newLedger(was, is, currency)
 	movers := l.movers()
 	if len(movers) == 0 {
@@ -85,12 +85,12 @@ func BetweenBinaries(was, is []metric.Func, currency metric.Currency, oldGraph, 
 
 // A ledger holds the functions of both builds.
 type ledger struct {
-	funcs []*Func
-	byKey map[string]*Func
+	funcs []*FuncShift
+	byKey map[string]*FuncShift
 }
 
-func newLedger(was, is []metric.Func, currency metric.Currency) *ledger {
-	l := &ledger{byKey: map[string]*Func{}}
+func newLedger(was, is []snapshot.Row, currency snapshot.Currency) *ledger {
+	l := &ledger{byKey: map[string]*FuncShift{}}
 	for i := range was {
 		f := l.entry(was[i].Key)
 		f.Was, f.Old = was[i], *currency.Of(&was[i])
@@ -102,9 +102,9 @@ func newLedger(was, is []metric.Func, currency metric.Currency) *ledger {
 	return l
 }
 
-func (l *ledger) entry(key string) *Func {
+func (l *ledger) entry(key string) *FuncShift {
 	if l.byKey[key] == nil {
-		l.byKey[key] = &Func{Key: key}
+		l.byKey[key] = &FuncShift{Key: key}
 		l.funcs = append(l.funcs, l.byKey[key])
 	}
 	return l.byKey[key]
@@ -112,27 +112,29 @@ func (l *ledger) entry(key string) *Func {
 
 // movers returns the functions whose cost changed by enough to matter, the largest change first.
 // That is half of what makes a function hot, so there are at most some thousands.
-func (l *ledger) movers() []*Func {
+func (l *ledger) movers() []*FuncShift {
 	var oldSum, newSum float64
 	for _, f := range l.funcs {
 		oldSum += f.Old
 		newSum += f.New
 	}
-	least := metric.HotShare / 2 * max(oldSum, newSum)
-	movers := slices.DeleteFunc(slices.Clone(l.funcs), func(f *Func) bool { return math.Abs(f.Change()) <= least })
-	slices.SortFunc(movers, func(a, b *Func) int {
+	least := snapshot.HotShare / 2 * max(oldSum, newSum)
+	movers := slices.DeleteFunc(slices.Clone(l.funcs), func(f *FuncShift) bool { return math.Abs(f.Change()) <= least })
+	slices.SortFunc(movers, func(a, b *FuncShift) int {
 		return cmp.Or(cmp.Compare(math.Abs(b.Change()), math.Abs(a.Change())), cmp.Compare(a.Key, b.Key))
 	})
 	return movers
 }
 
 // close returns the functions in their final order, each with its sources.
-func (l *ledger) close() []*Func {
+func (l *ledger) close() []*FuncShift {
 	for _, f := range l.funcs {
 		f.From = slices.SortedFunc(maps.Keys(f.taken), func(a, b string) int {
 			return cmp.Or(cmp.Compare(f.taken[b], f.taken[a]), cmp.Compare(a, b))
 		})
 	}
-	slices.SortFunc(l.funcs, func(a, b *Func) int { return cmp.Or(cmp.Compare(b.Change(), a.Change()), cmp.Compare(a.Key, b.Key)) })
+	slices.SortFunc(l.funcs, func(a, b *FuncShift) int {
+		return cmp.Or(cmp.Compare(b.Change(), a.Change()), cmp.Compare(a.Key, b.Key))
+	})
 	return l.funcs
 }

@@ -11,8 +11,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/pgogate/pgogate/internal/fixturetest"
-	"github.com/pgogate/pgogate/internal/metric"
 	"github.com/pgogate/pgogate/internal/shift"
+	"github.com/pgogate/pgogate/internal/snapshot"
 )
 
 type (
@@ -24,14 +24,14 @@ type (
 func (g graph) Callers(key string) []string { return g.callers[key] }
 func (g graph) Hosts(key string) []string   { return g.hosts[key] }
 
-func (c costs) rows() (rows []metric.Func) {
+func (c costs) rows() (rows []snapshot.Row) {
 	for _, key := range slices.Sorted(maps.Keys(c)) {
-		rows = append(rows, metric.Func{Key: key, Costs: metric.Costs{Instructions: c[key]}})
+		rows = append(rows, snapshot.Row{Key: key, Costs: snapshot.Costs{Instructions: c[key]}})
 	}
 	return rows
 }
 
-var instructions = metric.Currencies[0]
+var instructions = snapshot.Currencies[0]
 
 // An outcome holds the changes that are not 0, the sources of each receiver, and the receivers that were guessed.
 type outcome struct {
@@ -40,7 +40,7 @@ type outcome struct {
 	guessed []string
 }
 
-func outcomeOf(funcs []*shift.Func) (o outcome) {
+func outcomeOf(funcs []*shift.FuncShift) (o outcome) {
 	o.changes, o.from = costs{}, edges{}
 	for _, f := range funcs {
 		if f.Change() != 0 {
@@ -59,7 +59,7 @@ func outcomeOf(funcs []*shift.Func) (o outcome) {
 func TestBetween(t *testing.T) {
 	for name, test := range map[string]struct {
 		was, is costs
-		graph   metric.CallGraph
+		graph   snapshot.CallGraph
 		want    outcome
 	}{
 		"more work moves nothing": {
@@ -163,7 +163,7 @@ func TestChangesAddUp(t *testing.T) {
 		for _, n := range was {
 			want -= n
 		}
-		for _, funcs := range [][]*shift.Func{
+		for _, funcs := range [][]*shift.FuncShift{
 			shift.Between(was.rows(), is.rows(), instructions, nil),
 			shift.Between(was.rows(), is.rows(), instructions, newGraph),
 			shift.BetweenBinaries(was.rows(), is.rows(), instructions, oldGraph, newGraph),
@@ -177,7 +177,7 @@ func TestChangesAddUp(t *testing.T) {
 				assert.Equal(t, f.Moved > 0, f.From != nil)
 			}
 			assert.Equal(t, want, sum)
-			assert.True(t, slices.IsSortedFunc(funcs, func(a, b *shift.Func) int { return cmp.Compare(b.Change(), a.Change()) }))
+			assert.True(t, slices.IsSortedFunc(funcs, func(a, b *shift.FuncShift) int { return cmp.Compare(b.Change(), a.Change()) }))
 		}
 	})
 }

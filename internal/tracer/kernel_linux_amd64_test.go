@@ -315,7 +315,7 @@ func TestGoProgram(t *testing.T) {
 	probe := l.Code.Func(slices.IndexFunc(l.Code.Funcs, func(fn elfbin.Func) bool { return fn.Name == "main.probe" }))
 	found := false
 	for i := range probe.Insts {
-		jump := counts.Jumps.At(probe.Address(i))
+		jump := counts.Run.Jumps.At(probe.Address(i))
 		found = found || jump.Executed == 80_000 && (jump.Taken == 20_000 || jump.Taken == 60_000)
 	}
 	assert.True(t, found, "the test of i%4")

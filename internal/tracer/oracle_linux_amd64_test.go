@@ -117,7 +117,7 @@ func TestJumpsEqualCallgrinds(t *testing.T) {
 	for _, path := range []string{result.Trace, result.Profile} {
 		got, err := l.Trace([]string{path})
 		require.NoError(t, err)
-		assert.Equal(t, want.Jumps, got.Jumps, path)
+		assert.Equal(t, want.Run.Jumps, got.Run.Jumps, path)
 		assert.Empty(t, got.Warnings(), path)
 	}
 }

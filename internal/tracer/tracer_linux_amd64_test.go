@@ -19,7 +19,7 @@ import (
 	"github.com/pgogate/pgogate/internal/binary/cfg"
 	"github.com/pgogate/pgogate/internal/binary/elfbin"
 	"github.com/pgogate/pgogate/internal/cli"
-	"github.com/pgogate/pgogate/internal/measure"
+	"github.com/pgogate/pgogate/internal/load"
 	"github.com/pgogate/pgogate/internal/tracer"
 )
 
@@ -54,12 +54,12 @@ func trace(t testing.TB, cmd *exec.Cmd, options tracer.Options) *tracer.Result {
 	return result
 }
 
-func loader(t testing.TB, binary string) measure.Loader {
+func loader(t testing.TB, binary string) load.Loader {
 	t.Helper()
 	file, err := elfbin.Open(binary, "")
 	require.NoError(t, err)
 	t.Cleanup(file.Close)
-	return measure.Loader{Code: cfg.New(file)}
+	return load.Loader{Code: cfg.New(file)}
 }
 
 // assertProbed checks the counts of the jump in probe, which is taken one time in four.
@@ -70,8 +70,8 @@ func assertProbed(t *testing.T, binary string, result *tracer.Result, calls uint
 	require.NoError(t, err)
 	for _, s := range l.Code.Symbols().All() {
 		if s.Name == "probe" && s.Type == elf.STT_FUNC {
-			assert.Equal(t, calls, trace.Jumps.At(s.Addr+2).Executed, "executed")
-			assert.Equal(t, calls/4, trace.Jumps.At(s.Addr+2).Taken, "taken")
+			assert.Equal(t, calls, trace.Run.Jumps.At(s.Addr+2).Executed, "executed")
+			assert.Equal(t, calls/4, trace.Run.Jumps.At(s.Addr+2).Taken, "taken")
 			return
 		}
 	}

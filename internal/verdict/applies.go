@@ -7,6 +7,7 @@ import (
 	"github.com/pgogate/pgogate/internal/changes"
 	"github.com/pgogate/pgogate/internal/fileio"
 	"github.com/pgogate/pgogate/internal/metric"
+	"github.com/pgogate/pgogate/internal/snapshot"
 )
 
 // checkMeasured returns an error if a gated metric has no value, or nothing to judge.
@@ -19,7 +20,7 @@ func checkMeasured(s *changes.Set) *fileio.Error {
 			return s.Base.Errorf(r.Line, "%s is gated but cannot be measured: %s", r.Metric, reading.Unavailable)
 		}
 		family := metric.FamilyOf(r.Metric)
-		if r.Def.PerFunction && slices.ContainsFunc(s.Now.Funcs[family], metric.Func.IsHot) && !hasHot(s, family) {
+		if r.Def.PerFunction && slices.ContainsFunc(s.Now.Funcs[family], snapshot.Row.IsHot) && !hasHot(s, family) {
 			return s.Base.Errorf(r.Line, "%s is gated, and the ignore lines leave it no hot function to judge", r.Metric).
 				Hint("ignore fewer functions, or only watch this metric")
 		}
@@ -29,13 +30,13 @@ func checkMeasured(s *changes.Set) *fileio.Error {
 
 // hasHot reports whether the run has a hot function that the golden does not ignore.
 func hasHot(s *changes.Set, family metric.Family) bool {
-	return slices.ContainsFunc(s.Now.Funcs[family], func(fn metric.Func) bool { return fn.IsHot() && !s.Base.Ignore.Matches(fn.Symbol) })
+	return slices.ContainsFunc(s.Now.Funcs[family], func(fn snapshot.Row) bool { return fn.IsHot() && !s.Base.Ignore.Matches(fn.Symbol) })
 }
 
 // mismatch returns an error if the golden was measured on another kind of input, or lacks
 // what the run is to be compared with.
 func mismatch(s *changes.Set) error {
-	for _, fact := range metric.FactDefs {
+	for _, fact := range snapshot.FactDefs {
 		was, is := fact.Recorded(&s.Base.Facts), fact.Get(&s.Now.Facts)
 		if fact.Binding && changes.Differ(was, is) {
 			return s.Base.Errorf(s.Base.FactLines[fact.Name], "the baselines were measured with %s %s, and cannot judge a run with %s", fact.Name, was, is).
@@ -56,8 +57,8 @@ func mismatch(s *changes.Set) error {
 func lackFor(s *changes.Set, r baseline.Rule) string {
 	family := metric.FamilyOf(r.Metric)
 	rows := s.Base.Funcs[family]
-	lacks := func(column metric.Column) bool {
-		has := func(fn metric.Func) bool {
+	lacks := func(column snapshot.Column) bool {
+		has := func(fn snapshot.Row) bool {
 			return fn.IsHot() && *column.Of(&fn) > 0 && !s.Base.Ignore.Matches(fn.Symbol)
 		}
 		return !slices.ContainsFunc(rows, has) && slices.ContainsFunc(s.Now.Funcs[family], has)
@@ -68,9 +69,9 @@ func lackFor(s *changes.Set, r baseline.Rule) string {
 	case !r.Def.Differential:
 	case len(rows) == 0 && hasHot(s, family):
 		return "compares hot functions, and the golden lists none"
-	case r.Metric == metric.TrainingFall && lacks(metric.CountColumn):
+	case r.Metric == metric.TrainingFall && lacks(snapshot.CountColumn):
 		return "compares the counts of hot functions, and the golden lists none"
-	case r.Metric == metric.ResizedShare && lacks(metric.SizeColumn):
+	case r.Metric == metric.ResizedShare && lacks(snapshot.SizeColumn):
 		return "compares the sizes of hot functions, and the golden lists none"
 	}
 	return ""

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/pgogate/pgogate/internal/metric"
+	"github.com/pgogate/pgogate/internal/snapshot"
 	"github.com/pgogate/pgogate/internal/verdict"
 )
 
@@ -22,7 +23,7 @@ func (p branchProfile) with(changes branchProfile) branchProfile {
 	return p
 }
 
-func (p branchProfile) snapshot() *metric.Snapshot {
+func (p branchProfile) snapshot() *snapshot.Snapshot {
 	const countsPerSample = 64
 	s := emptySnapshot()
 	s.Binary.Symbols = slices.Sorted(maps.Keys(p))
@@ -31,7 +32,7 @@ func (p branchProfile) snapshot() *metric.Snapshot {
 	}
 	for _, name := range s.Binary.Symbols {
 		if size, samples := p[name][0], p[name][1]; samples > 0 {
-			row := metric.Func{Key: name, Symbol: name, Size: size, Share: samples / s.Profile.Samples, Faint: samples < metric.FewSamples}
+			row := snapshot.Row{Key: name, Symbol: name, Size: size, Share: samples / s.Profile.Samples, Faint: samples < metric.FewSamples}
 			s.Funcs[metric.Flow] = append(s.Funcs[metric.Flow], row)
 		}
 	}

@@ -11,9 +11,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/pgogate/pgogate/golden"
+	"github.com/pgogate/pgogate/internal/api"
 	"github.com/pgogate/pgogate/internal/baseline"
 	"github.com/pgogate/pgogate/internal/diagnose"
 	"github.com/pgogate/pgogate/internal/metric"
+	"github.com/pgogate/pgogate/internal/snapshot"
 	"github.com/pgogate/pgogate/internal/symbol"
 	"github.com/pgogate/pgogate/internal/verdict"
 )
@@ -21,7 +23,7 @@ import (
 // A traced is a function in a trace: its executed jumps, and its figures.
 type traced struct {
 	jumps float64
-	metric.Func
+	snapshot.Row
 }
 
 // A trace holds functions by symbol.
@@ -44,24 +46,24 @@ func (t trace) scaled(factor float64) trace {
 	return t
 }
 
-func emptySnapshot() *metric.Snapshot {
-	return &metric.Snapshot{Readings: map[string]metric.Reading{}, Funcs: map[metric.Family][]metric.Func{}}
+func emptySnapshot() *snapshot.Snapshot {
+	return &snapshot.Snapshot{Readings: map[string]snapshot.Reading{}, Funcs: map[metric.Family][]snapshot.Row{}}
 }
 
-func set(s *metric.Snapshot, name string, value float64) {
-	s.Readings[name] = metric.Reading{Name: name, Value: value}
+func set(s *snapshot.Snapshot, name string, value float64) {
+	s.Readings[name] = snapshot.Reading{Name: name, Value: value}
 }
 
-func (t trace) snapshot() *metric.Snapshot { return t.addTo(emptySnapshot()) }
+func (t trace) snapshot() *snapshot.Snapshot { return t.addTo(emptySnapshot()) }
 
 // addTo adds what measuring would make of the trace.
-func (t trace) addTo(s *metric.Snapshot) *metric.Snapshot {
+func (t trace) addTo(s *snapshot.Snapshot) *snapshot.Snapshot {
 	for _, f := range t {
 		s.Facts.ExecutedJumps += f.jumps
 	}
-	var total metric.Func
+	var total snapshot.Row
 	for _, name := range slices.Sorted(maps.Keys(t)) {
-		fn := t[name].Func
+		fn := t[name].Row
 		fn.Key, fn.Symbol, fn.Share, fn.Scored = symbol.Key(name), name, t[name].jumps/s.Facts.ExecutedJumps, 1
 		s.Funcs[metric.Accuracy] = append(s.Funcs[metric.Accuracy], fn)
 		s.Binary.Symbols = append(s.Binary.Symbols, name)
@@ -70,8 +72,8 @@ func (t trace) addTo(s *metric.Snapshot) *metric.Snapshot {
 		total.Taken += fn.Share * fn.Taken
 		total.Unprofiled += fn.Share * fn.Unprofiled
 		total.Untrained += fn.Untrained
-		costs := metric.Costs{Jumps: t[name].jumps, TakenJumps: math.Round(t[name].jumps * fn.Taken)}
-		s.Funcs[metric.Cost] = append(s.Funcs[metric.Cost], metric.Func{Key: fn.Key, Symbol: name, Share: fn.Share, Costs: costs})
+		costs := snapshot.Costs{Jumps: t[name].jumps, TakenJumps: math.Round(t[name].jumps * fn.Taken)}
+		s.Funcs[metric.Cost] = append(s.Funcs[metric.Cost], snapshot.Row{Key: fn.Key, Symbol: name, Share: fn.Share, Costs: costs})
 		total.TakenJumps += costs.TakenJumps
 	}
 	set(s, metric.Jumps, s.Facts.ExecutedJumps)
@@ -87,10 +89,10 @@ func (t trace) addTo(s *metric.Snapshot) *metric.Snapshot {
 }
 
 // withoutProbabilities makes a snapshot that of a GCC build.
-func withoutProbabilities(s *metric.Snapshot) *metric.Snapshot {
+func withoutProbabilities(s *snapshot.Snapshot) *snapshot.Snapshot {
 	for name := range s.Readings {
 		if name != metric.TakenShare && metric.FamilyOf(name) != metric.Cost {
-			s.Readings[name] = metric.Reading{Name: name, Unavailable: "no probabilities"}
+			s.Readings[name] = snapshot.Reading{Name: name, Unavailable: "no probabilities"}
 		}
 	}
 	return s
@@ -109,23 +111,23 @@ func (p profdata) with(changes profdata) profdata {
 
 const corrupt = 1 << 60
 
-func (p profdata) snapshot() *metric.Snapshot {
+func (p profdata) snapshot() *snapshot.Snapshot {
 	s := emptySnapshot()
 	var total float64
 	for _, f := range p {
 		total += float64(f[1] % corrupt)
 	}
 	names := slices.SortedFunc(maps.Keys(p), func(a, b string) int { return cmp.Or(cmp.Compare(p[b][1], p[a][1]), cmp.Compare(a, b)) })
-	var flow metric.ControlFlowSum
+	var flow snapshot.ControlFlowSum
 	for _, name := range names {
 		hash, count := p[name][0], p[name][1]
 		flow.Add(name, strconv.FormatUint(hash, 16))
-		fn := metric.Func{Key: symbol.Key(name), Symbol: name, Hash: strconv.FormatUint(hash, 16), Share: float64(count%corrupt) / total, Corrupt: count == corrupt}
+		fn := snapshot.Row{Key: symbol.Key(name), Symbol: name, Hash: strconv.FormatUint(hash, 16), Share: float64(count%corrupt) / total, Corrupt: count == corrupt}
 		fn.Count = float64(count % corrupt)
-		if fn.Share >= metric.WarmShare || fn.Corrupt {
+		if fn.Share >= snapshot.WarmShare || fn.Corrupt {
 			s.Funcs[metric.Match] = append(s.Funcs[metric.Match], fn)
 		} else {
-			s.Profdata.Cold = append(s.Profdata.Cold, metric.ColdFunc{Symbol: name, Share: fn.Share, Count: fn.Count, Hash: fn.Hash})
+			s.Profdata.Cold = append(s.Profdata.Cold, snapshot.ColdFunc{Symbol: name, Share: fn.Share, Count: fn.Count, Hash: fn.Hash})
 		}
 	}
 	s.Facts.ProfdataKind = "ir"
@@ -137,11 +139,11 @@ func (p profdata) snapshot() *metric.Snapshot {
 }
 
 // check holds a snapshot against the golden that init would write of another.
-func check(t require.TestingT, before, now *metric.Snapshot) *judged {
+func check(t require.TestingT, before, now *snapshot.Snapshot) *judged {
 	return checkBy(t, verdict.NewBaseline(before, false), now)
 }
 
-func checkBy(t require.TestingT, base *baseline.Baseline, now *metric.Snapshot) *judged {
+func checkBy(t require.TestingT, base *baseline.Baseline, now *snapshot.Snapshot) *judged {
 	require.NoError(t, base.Validate())
 	result, err := verdict.Judge(base, now)
 	require.NoError(t, err)
@@ -169,7 +171,7 @@ func outcome(r *judged, name string) verdict.Outcome {
 // regressions names the metrics that regressed.
 func regressions(r *judged) (names []string) {
 	for _, o := range r.Outcomes {
-		if o.Status == verdict.Regressed {
+		if o.Status == api.Regressed {
 			names = append(names, o.Metric)
 		}
 	}

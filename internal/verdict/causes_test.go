@@ -8,7 +8,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/pgogate/pgogate/golden"
+	"github.com/pgogate/pgogate/internal/api"
 	"github.com/pgogate/pgogate/internal/metric"
+	"github.com/pgogate/pgogate/internal/snapshot"
 	"github.com/pgogate/pgogate/internal/verdict"
 )
 
@@ -16,9 +18,9 @@ import (
 var worseHash = trace{"hash": {10_000, figures{Error: 0.02, Taken: 0.2, Size: 300}}}
 
 func TestFallThroughsAreLostOnlyIfTheGoldenHadThem(t *testing.T) {
-	profile := func(runs, matched float64) *metric.Snapshot {
+	profile := func(runs, matched float64) *snapshot.Snapshot {
 		s := emptySnapshot()
-		s.Profile = metric.Profile{LacksRuns: runs == 0, RunShare: runs, Misfits: []string{"parse"}}
+		s.Profile = snapshot.BranchProfile{LacksRuns: runs == 0, RunShare: runs, Misfits: []string{"parse"}}
 		set(s, metric.RunShare, runs)
 		set(s, metric.MatchedShare, matched)
 		return s
@@ -29,9 +31,9 @@ func TestFallThroughsAreLostOnlyIfTheGoldenHadThem(t *testing.T) {
 
 func TestTheRemedyForACollapseSuitsTheKindOfProfile(t *testing.T) {
 	for kind, want := range map[string]string{
-		metric.IRKind: "LLVM_PROFILE_FILE", metric.GCCKind: ".gcda", metric.GoKind: "Record for longer", metric.SampleKind: "Record for longer",
+		snapshot.IRKind: "LLVM_PROFILE_FILE", snapshot.GCCKind: ".gcda", snapshot.GoKind: "Record for longer", snapshot.SampleKind: "Record for longer",
 	} {
-		counting := func(total float64) *metric.Snapshot {
+		counting := func(total float64) *snapshot.Snapshot {
 			s := emptySnapshot()
 			s.Facts.ProfdataKind = kind
 			set(s, metric.TotalCount, total)
@@ -44,7 +46,7 @@ func TestTheRemedyForACollapseSuitsTheKindOfProfile(t *testing.T) {
 }
 
 func TestLostProbabilitiesAreNamedOnlyWhereAFunctionHasNone(t *testing.T) {
-	halved := program.and(func(s *metric.Snapshot) { set(s, metric.ScoredShare, 0.5) })
+	halved := program.and(func(s *snapshot.Snapshot) { set(s, metric.ScoredShare, 0.5) })
 	doubt := check(t, program.snapshot(), halved.snapshot()).Doubt
 	require.NotNil(t, doubt)
 	assert.Equal(t, "Only 50% of the executed jumps have a probability, where 100% had.", doubt.Summary)
@@ -53,7 +55,7 @@ func TestLostProbabilitiesAreNamedOnlyWhereAFunctionHasNone(t *testing.T) {
 func TestAMetricWithoutAReadingIsUnavailable(t *testing.T) {
 	base := rules(t, "summary.total_count 105000 20%\nmatch.missing_share 0.25 watch\n")
 	result := checkBy(t, base, program.profdata.with(profdata{"parse": {1, 90_000}}).snapshot())
-	assert.Equal(t, verdict.Unavailable, outcome(result, metric.MissingShare).Status)
+	assert.Equal(t, api.Unavailable, outcome(result, metric.MissingShare).Status)
 	assert.Equal(t, 0.25, result.AcceptAll().Rules[1].Baseline)
 
 	_, err := verdict.Judge(rules(t, "match.missing_share 0 0.005\n"), program.snapshot())
@@ -61,7 +63,7 @@ func TestAMetricWithoutAReadingIsUnavailable(t *testing.T) {
 }
 
 func TestANewGoProfileDoesNotFailAnAgingGolden(t *testing.T) {
-	built := func(profile string, inlined float64) *metric.Snapshot {
+	built := func(profile string, inlined float64) *snapshot.Snapshot {
 		s := emptySnapshot()
 		s.Facts.GoProfile = profile
 		set(s, metric.GoMatchedShare, 1)

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/pgogate/pgogate/internal/metric"
+	"github.com/pgogate/pgogate/internal/snapshot"
 	"github.com/pgogate/pgogate/internal/verdict"
 )
 
@@ -14,10 +15,10 @@ import (
 type build struct {
 	trace    trace
 	profdata profdata
-	adjust   func(*metric.Snapshot)
+	adjust   func(*snapshot.Snapshot)
 }
 
-func (b build) snapshot() *metric.Snapshot {
+func (b build) snapshot() *snapshot.Snapshot {
 	s := b.trace.addTo(b.profdata.snapshot())
 	s.Binary.Given = true
 	for i, fn := range s.Funcs[metric.Match] {
@@ -36,7 +37,7 @@ func (b build) with(t trace, p profdata) build {
 	return build{trace: b.trace.with(t), profdata: b.profdata.with(p)}
 }
 
-func (b build) and(adjust func(*metric.Snapshot)) build {
+func (b build) and(adjust func(*snapshot.Snapshot)) build {
 	b.adjust = adjust
 	return b
 }
@@ -65,17 +66,17 @@ var program = build{
 // worseParse makes every ratio of the hottest function worse.
 var worseParse = trace{"parse": {40_000, figures{Error: 0.05, Mismatched: 0.1, Taken: 0.25, Size: 950}}}
 
-func peekIsInlined(s *metric.Snapshot) {
+func peekIsInlined(s *snapshot.Snapshot) {
 	s.Binary.Graph = graph{hosts: map[string][]string{"peek": {"parse"}}}
 }
 
 func TestOptLevel(t *testing.T) {
-	at := func(level string) *metric.Snapshot {
-		return program.and(func(s *metric.Snapshot) { s.Facts.OptLevel = level }).snapshot()
+	at := func(level string) *snapshot.Snapshot {
+		return program.and(func(s *snapshot.Snapshot) { s.Facts.OptLevel = level }).snapshot()
 	}
 	for levels, fails := range map[[2]string]bool{
-		{"-O2", "-O2"}: false, {"-O2", "-O1"}: true, {"-O2", ""}: false, {"-O2", metric.ForSpeed}: false,
-		{metric.ForSpeed, metric.ForSize}: true, {metric.ForSpeed, "-Os"}: true, {metric.ForSpeed, "-O2"}: false, {metric.ForSize, metric.ForSpeed}: false,
+		{"-O2", "-O2"}: false, {"-O2", "-O1"}: true, {"-O2", ""}: false, {"-O2", snapshot.ForSpeed}: false,
+		{snapshot.ForSpeed, snapshot.ForSize}: true, {snapshot.ForSpeed, "-Os"}: true, {snapshot.ForSpeed, "-O2"}: false, {snapshot.ForSize, snapshot.ForSpeed}: false,
 	} {
 		result := check(t, at(levels[0]), at(levels[1]))
 		assert.Equal(t, fails, result.Failed(), levels)
@@ -96,7 +97,7 @@ func TestFallInTraining(t *testing.T) {
 		"a quarter lost, beside an edit": {program.with(nil, threeQuarters).with(nil, profdata{"parse": {9, 30_000}}), fall},
 		"an edit makes up for the loss":  {program.with(nil, threeQuarters).with(nil, profdata{"parse": {9, 60_000}}), []string{metric.TrainingFall}},
 		"a faster function":              {program.with(nil, profdata{"parse": {9, 10_000}}), nil},
-		"fewer calls, in the trace too":  {program.with(trace{"print": {5000, program.trace["print"].Func}}, fewerCalls), nil},
+		"fewer calls, in the trace too":  {program.with(trace{"print": {5000, program.trace["print"].Row}}, fewerCalls), nil},
 		"fewer calls in training only":   {program.with(nil, fewerCalls), fall},
 		"both workloads shrank":          {build{trace: program.trace.scaled(0.75), profdata: threeQuarters}, fall},
 	} {
@@ -133,7 +134,7 @@ func TestEditsLoseNoCode(t *testing.T) {
 
 func TestASmallFunctionFailsOnlyOnARepeatableWorkload(t *testing.T) {
 	base := program.with(trace{"small": {jumps: 500}}, nil)
-	withCode := func(code string) func(*metric.Snapshot) { return func(s *metric.Snapshot) { s.Facts.Code = code } }
+	withCode := func(code string) func(*snapshot.Snapshot) { return func(s *snapshot.Snapshot) { s.Facts.Code = code } }
 	rise := func(now build, noiseRuns float64) float64 {
 		golden := verdict.NewBaseline(base.and(withCode("a")).snapshot(), false)
 		golden.Facts.NoiseRuns = noiseRuns
@@ -164,7 +165,7 @@ func TestNoise(t *testing.T) {
 	for want, now := range map[string]build{
 		"the source was edited":   noisy.with(nil, profdata{"parse": {9, 40_000}}),
 		"match.lost_share is":     noisy.with(nil, profdata{"hash": {3, 0}}),
-		"chance does not explain": noisy.and(func(s *metric.Snapshot) { set(s, metric.UnprofiledShare, 0.1) }),
+		"chance does not explain": noisy.and(func(s *snapshot.Snapshot) { set(s, metric.UnprofiledShare, 0.1) }),
 		"that could never fail":   program.with(trace{"parse": {40_000, figures{Taken: 0.9, Size: 900}}}, nil),
 	} {
 		_, err := checkBy(t, before, now.snapshot()).AcceptNoise()
@@ -178,7 +179,7 @@ func TestAnUpdateFollowsOnlyHotCode(t *testing.T) {
 		now     build
 		changes bool
 	}{
-		"other code":     {program.with(nil, nil).and(func(s *metric.Snapshot) { s.Facts.Code = "b" }), false},
+		"other code":     {program.with(nil, nil).and(func(s *snapshot.Snapshot) { s.Facts.Code = "b" }), false},
 		"an edit":        {program.with(nil, profdata{"peek": {9, 5000}}), true},
 		"a new name":     {program.with(nil, profdata{"peek": {}, "look": {6, 5000}}), true},
 		"more work":      {build{trace: program.trace.scaled(1.1), profdata: program.profdata}, true},
@@ -192,14 +193,14 @@ func TestAnUpdateFollowsOnlyHotCode(t *testing.T) {
 
 func TestASharedProfileFailsOnlyForTheBinarysOwnFunctions(t *testing.T) {
 	// lacking makes the named functions another binary's.
-	lacking := func(b build, names ...string) *metric.Snapshot {
+	lacking := func(b build, names ...string) *snapshot.Snapshot {
 		s := b.profdata.snapshot()
 		set(s, metric.MissingShare, 0)
 		for i, fn := range s.Funcs[metric.Match] {
 			for _, name := range names {
 				if fn.Symbol == name {
 					s.Funcs[metric.Match][i].Missing = 1
-					s.Profdata.Missing = append(s.Profdata.Missing, metric.MissingFunc{Symbol: name, Share: fn.Share, Foreign: true})
+					s.Profdata.Missing = append(s.Profdata.Missing, snapshot.MissingFunc{Symbol: name, Share: fn.Share, Foreign: true})
 				}
 			}
 		}

@@ -7,8 +7,10 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/pgogate/pgogate/golden"
+	"github.com/pgogate/pgogate/internal/api"
 	"github.com/pgogate/pgogate/internal/baseline"
 	"github.com/pgogate/pgogate/internal/metric"
+	"github.com/pgogate/pgogate/internal/snapshot"
 	"github.com/pgogate/pgogate/internal/verdict"
 )
 
@@ -19,13 +21,17 @@ var (
 	withColdCode = program.with(nil, profdata{"usage": {7, 0}, "setup": {8, 1}})
 )
 
-func withFacts(set func(*metric.Facts)) func(*metric.Snapshot) {
-	return func(s *metric.Snapshot) { set(&s.Facts) }
+func withFacts(set func(*snapshot.Facts)) func(*snapshot.Snapshot) {
+	return func(s *snapshot.Snapshot) { set(&s.Facts) }
 }
 
 func TestRatiosAreExcusedOnlyIfTheSourceChanged(t *testing.T) {
-	source := func(sum string) func(*metric.Snapshot) { return withFacts(func(f *metric.Facts) { f.Source = sum }) }
-	flags := func(flags string) func(*metric.Snapshot) { return withFacts(func(f *metric.Facts) { f.Flags = flags }) }
+	source := func(sum string) func(*snapshot.Snapshot) {
+		return withFacts(func(f *snapshot.Facts) { f.Source = sum })
+	}
+	flags := func(flags string) func(*snapshot.Snapshot) {
+		return withFacts(func(f *snapshot.Facts) { f.Flags = flags })
+	}
 	allRehashed := profdata{"print": {9, 30_000}, "hash": {9, 10_000}, "sort": {9, 10_000}, "free": {9, 10_000}, "peek": {9, 5000}}
 	for name, tt := range map[string]struct {
 		before, now build
@@ -47,14 +53,14 @@ func TestRatiosAreExcusedOnlyIfTheSourceChanged(t *testing.T) {
 		assert.Equal(t, tt.excused, result.Source.Changed, name)
 		assert.Equal(t, !tt.excused, result.Failed(), name)
 		for _, ratio := range ratios {
-			assert.Equal(t, tt.excused, outcome(result, ratio).Status == verdict.Excused, "%s: %s", name, ratio)
+			assert.Equal(t, tt.excused, outcome(result, ratio).Status == api.Excused, "%s: %s", name, ratio)
 		}
 	}
 }
 
 func TestOtherTrainingIsNoEditInAProfileWithoutIdleFunctions(t *testing.T) {
-	ran := func(n float64) func(*metric.Snapshot) {
-		return func(s *metric.Snapshot) { set(s, metric.FunctionsRun, n) }
+	ran := func(n float64) func(*snapshot.Snapshot) {
+		return func(s *snapshot.Snapshot) { set(s, metric.FunctionsRun, n) }
 	}
 	before := program.with(nil, profdata{"setup": {8, 1}}).and(ran(7)).snapshot()
 	assert.False(t, check(t, before, program.and(ran(6)).snapshot()).Source.Changed)
@@ -62,7 +68,7 @@ func TestOtherTrainingIsNoEditInAProfileWithoutIdleFunctions(t *testing.T) {
 }
 
 func TestTheCostBoundsTheExcuse(t *testing.T) {
-	costing := func(jumps float64) *metric.Snapshot {
+	costing := func(jumps float64) *snapshot.Snapshot {
 		parse := worseParse["parse"]
 		parse.jumps = jumps
 		return editedParse.with(trace{"parse": parse}, nil).snapshot()
@@ -82,11 +88,11 @@ func TestTheCostBoundsTheExcuse(t *testing.T) {
 }
 
 func TestABrokenPipelineHasNoExcuse(t *testing.T) {
-	reading := func(name string, value float64) func(*metric.Snapshot) {
-		return func(s *metric.Snapshot) { set(s, name, value) }
+	reading := func(name string, value float64) func(*snapshot.Snapshot) {
+		return func(s *snapshot.Snapshot) { set(s, name, value) }
 	}
-	instrumented := func(s *metric.Snapshot) { s.Binary.Instrumentation = []metric.Instrumentation{{Tool: "LLVM"}} }
-	for name, adjust := range map[string]func(*metric.Snapshot){
+	instrumented := func(s *snapshot.Snapshot) { s.Binary.Instrumentation = []snapshot.Instrumentation{{Tool: "LLVM"}} }
+	for name, adjust := range map[string]func(*snapshot.Snapshot){
 		"placement is off":    reading(metric.MisplacedShare, 0.2),
 		"paths are untrained": reading(metric.UntrainedPaths, 2),
 		"a finding is new":    instrumented,
@@ -98,7 +104,7 @@ func TestABrokenPipelineHasNoExcuse(t *testing.T) {
 	limited := verdict.NewBaseline(program.snapshot(), false)
 	limit := 0.21
 	ruleOf(limited, metric.TakenShare).Limit = &limit
-	assert.Equal(t, verdict.OverLimit, outcome(checkBy(t, limited, editedParse.snapshot()), metric.TakenShare).Status)
+	assert.Equal(t, api.OverLimit, outcome(checkBy(t, limited, editedParse.snapshot()), metric.TakenShare).Status)
 }
 
 func TestATraceAloneShowsAnEditOnlyByWorkThatIsGone(t *testing.T) {
@@ -121,15 +127,15 @@ func TestATraceAloneShowsAnEditOnlyByWorkThatIsGone(t *testing.T) {
 }
 
 func TestARatioImprovesOnlyIfTheRunCostsNoMore(t *testing.T) {
-	for jumps, want := range map[float64]verdict.Status{40_000: verdict.Improved, 43_000: verdict.Held} {
+	for jumps, want := range map[float64]api.Status{40_000: api.Improved, 43_000: api.Held} {
 		result := check(t, program.snapshot(), program.with(trace{"parse": {jumps, figures{Taken: 0.1, Size: 950}}}, nil).snapshot())
 		assert.Equal(t, want, outcome(result, metric.TakenShare).Status, jumps)
-		assert.Equal(t, want == verdict.Held, ruleOf(result.AcceptImprovements(), metric.TakenShare).Baseline == 0.2, jumps)
+		assert.Equal(t, want == api.Held, ruleOf(result.AcceptImprovements(), metric.TakenShare).Baseline == 0.2, jumps)
 	}
 }
 
 func TestJudgingLeavesTheSnapshotAlone(t *testing.T) {
-	now := func() *metric.Snapshot { return editedParse.with(nil, profdata{"hash": {3, 0}}).snapshot() }
+	now := func() *snapshot.Snapshot { return editedParse.with(nil, profdata{"hash": {3, 0}}).snapshot() }
 	judgedOne := now()
 	assert.True(t, check(t, program.snapshot(), judgedOne).Failed())
 	assert.Equal(t, now(), judgedOne)

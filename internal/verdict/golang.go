@@ -3,9 +3,11 @@ package verdict
 import (
 	"math"
 
+	"github.com/pgogate/pgogate/internal/api"
 	"github.com/pgogate/pgogate/internal/baseline"
 	"github.com/pgogate/pgogate/internal/changes"
 	"github.com/pgogate/pgogate/internal/metric"
+	"github.com/pgogate/pgogate/internal/snapshot"
 )
 
 // setAsideGoInlining keeps go.inlined_share from failing where its baseline is of other calls. A new
@@ -13,7 +15,7 @@ import (
 // would make it. And a call that no longer matches is not inlined either, which go.matched_share judges.
 func (r *Result) setAsideGoInlining() {
 	for i, o := range r.Outcomes {
-		if o.Metric != metric.GoInlinedShare || o.Status != Regressed {
+		if o.Metric != metric.GoInlinedShare || o.Status != api.Regressed {
 			continue
 		}
 		// The calls that the golden's build missed too are in the baseline already.
@@ -26,14 +28,14 @@ func (r *Result) setAsideGoInlining() {
 		default:
 			continue
 		}
-		o.Status = Excused
+		o.Status = api.Excused
 		r.Outcomes[i] = o
 	}
 }
 
 // goMissed returns the share of the hot calls' weight that does not match, even in ignored functions.
 func goMissed(s *changes.Set) float64 {
-	return metric.Round(metric.Weigh(metric.ByFunction(s.Now.Go.Misses)))
+	return metric.Round(snapshot.Weigh(snapshot.ByFunction(s.Now.Go.Misses)))
 }
 
 // goMissedMoved reports whether the golden's figure for that is out of date. The matched share

@@ -7,20 +7,22 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/pgogate/pgogate/internal/api"
 	"github.com/pgogate/pgogate/internal/baseline"
 	"github.com/pgogate/pgogate/internal/metric"
+	"github.com/pgogate/pgogate/internal/snapshot"
 	"github.com/pgogate/pgogate/internal/verdict"
 )
 
 // misses holds the weight of the hot calls that each function no longer matches.
 type misses map[string]float64
 
-func goBuild(inlined float64, missed misses) *metric.Snapshot {
+func goBuild(inlined float64, missed misses) *snapshot.Snapshot {
 	s := emptySnapshot()
 	s.Facts.GoProfile = "digest"
 	matched := 1.0
 	for _, name := range slices.Sorted(maps.Keys(missed)) {
-		s.Go.Misses = append(s.Go.Misses, metric.Miss{Culprit: metric.Culprit{Symbol: name, Weight: missed[name]}})
+		s.Go.Misses = append(s.Go.Misses, snapshot.Miss{Suspect: snapshot.Suspect{Symbol: name, Weight: missed[name]}})
 		matched -= missed[name]
 	}
 	set(s, metric.GoMatchedShare, matched)
@@ -33,18 +35,18 @@ func TestOnlyNewMissesExcuseTheInlinedShare(t *testing.T) {
 	stale := goBuild(0.6, misses{"main.ignored": 0.2})
 	lessInlined := goBuild(0.45, misses{"main.ignored": 0.2})
 	for name, c := range map[string]struct {
-		accepted []*metric.Snapshot // by init, and then by updates
-		now      *metric.Snapshot
-		want     verdict.Status
+		accepted []*snapshot.Snapshot // by init, and then by updates
+		now      *snapshot.Snapshot
+		want     api.Status
 	}{
-		"new misses":                     {[]*metric.Snapshot{healthy}, stale, verdict.Excused},
-		"new misses, and more":           {[]*metric.Snapshot{healthy}, lessInlined, verdict.Regressed},
-		"accepted misses":                {[]*metric.Snapshot{healthy, stale}, lessInlined, verdict.Regressed},
-		"misses from the start":          {[]*metric.Snapshot{stale}, lessInlined, verdict.Regressed},
-		"those, after an update":         {[]*metric.Snapshot{stale, stale}, lessInlined, verdict.Regressed},
-		"misses that were never inlined": {[]*metric.Snapshot{goBuild(0.6, nil), stale}, lessInlined, verdict.Regressed},
-		"further misses":                 {[]*metric.Snapshot{healthy, stale}, goBuild(0.45, misses{"main.ignored": 0.35}), verdict.Excused},
-		"misses that come back":          {[]*metric.Snapshot{healthy, stale, healthy}, stale, verdict.Excused},
+		"new misses":                     {[]*snapshot.Snapshot{healthy}, stale, api.Excused},
+		"new misses, and more":           {[]*snapshot.Snapshot{healthy}, lessInlined, api.Regressed},
+		"accepted misses":                {[]*snapshot.Snapshot{healthy, stale}, lessInlined, api.Regressed},
+		"misses from the start":          {[]*snapshot.Snapshot{stale}, lessInlined, api.Regressed},
+		"those, after an update":         {[]*snapshot.Snapshot{stale, stale}, lessInlined, api.Regressed},
+		"misses that were never inlined": {[]*snapshot.Snapshot{goBuild(0.6, nil), stale}, lessInlined, api.Regressed},
+		"further misses":                 {[]*snapshot.Snapshot{healthy, stale}, goBuild(0.45, misses{"main.ignored": 0.35}), api.Excused},
+		"misses that come back":          {[]*snapshot.Snapshot{healthy, stale, healthy}, stale, api.Excused},
 	} {
 		base := verdict.NewBaseline(c.accepted[0], false)
 		base.Ignore = baseline.NewIgnore("main.ignored")
@@ -64,16 +66,16 @@ func TestMissesWithinAWideSlackExcuseOnlyOnce(t *testing.T) {
 func TestAcceptingImprovementsKeepsTrackOfTheMisses(t *testing.T) {
 	stale := goBuild(0.6, misses{"main.f": 0.2})
 	mended := checkBy(t, verdict.NewBaseline(stale, false), goBuild(0.8, nil)).AcceptImprovements()
-	assert.Equal(t, verdict.Excused, outcome(checkBy(t, mended, stale), metric.GoInlinedShare).Status)
+	assert.Equal(t, api.Excused, outcome(checkBy(t, mended, stale), metric.GoInlinedShare).Status)
 }
 
 func TestAGoLossWithinItsSlackDoesNotExplainACollapse(t *testing.T) {
-	profile := func(samples, minor float64) *metric.Snapshot {
+	profile := func(samples, minor float64) *snapshot.Snapshot {
 		s := emptySnapshot()
 		s.Go.Samples = samples
-		s.Funcs[metric.Go] = []metric.Func{
-			{Key: "main.major", Symbol: "main.major", Share: 1 - minor, GoShares: metric.GoShares{Sampled: 1 - minor}},
-			{Key: "main.minor", Symbol: "main.minor", Share: minor, GoShares: metric.GoShares{Sampled: minor}},
+		s.Funcs[metric.Go] = []snapshot.Row{
+			{Key: "main.major", Symbol: "main.major", Share: 1 - minor, GoShares: snapshot.GoShares{Sampled: 1 - minor}},
+			{Key: "main.minor", Symbol: "main.minor", Share: minor, GoShares: snapshot.GoShares{Sampled: minor}},
 		}
 		set(s, metric.TotalCount, samples)
 		set(s, metric.GoLostShare, 0)
@@ -83,9 +85,9 @@ func TestAGoLossWithinItsSlackDoesNotExplainACollapse(t *testing.T) {
 }
 
 func TestTheMissedShareIsAFactFromZeroToOne(t *testing.T) {
-	fact := metric.FactDefs[slices.IndexFunc(metric.FactDefs, func(d metric.FactDef) bool { return d.Name == "go-missed" })]
-	var read metric.Facts
-	assert.NoError(t, fact.Set(&read, fact.Get(&metric.Facts{GoMissed: 0.0125})))
+	fact := snapshot.FactDefs[slices.IndexFunc(snapshot.FactDefs, func(d snapshot.FactDef) bool { return d.Name == "go-missed" })]
+	var read snapshot.Facts
+	assert.NoError(t, fact.Set(&read, fact.Get(&snapshot.Facts{GoMissed: 0.0125})))
 	assert.Equal(t, 0.0125, read.GoMissed)
 	for _, bad := range []string{"20", "20%", "0", "-0.1", "NaN"} {
 		assert.ErrorContains(t, fact.Set(&read, bad), "want a share", bad)

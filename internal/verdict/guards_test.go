@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/pgogate/pgogate/internal/metric"
+	"github.com/pgogate/pgogate/internal/snapshot"
 	"github.com/pgogate/pgogate/internal/verdict"
 )
 
@@ -39,7 +40,7 @@ func TestManyFunctionsAreNotMovedIntoOne(t *testing.T) {
 
 func TestNoiseWidensNoSignal(t *testing.T) {
 	before := verdict.NewBaseline(program.snapshot(), false)
-	now := program.and(func(s *metric.Snapshot) { set(s, metric.UnprofiledShare, 0.002) })
+	now := program.and(func(s *snapshot.Snapshot) { set(s, metric.UnprofiledShare, 0.002) })
 	after, err := checkBy(t, before, now.snapshot()).AcceptNoise()
 	require.NoError(t, err)
 	assert.Equal(t, before.Rules, after.Rules)
@@ -47,18 +48,18 @@ func TestNoiseWidensNoSignal(t *testing.T) {
 
 func TestOnlyNewFindingsAreCauses(t *testing.T) {
 	worse := program.with(worseParse, nil)
-	noProfile := func(s *metric.Snapshot) { s.Binary.PGO, s.Binary.PGOEvidence = metric.No, "no count" }
+	noProfile := func(s *snapshot.Snapshot) { s.Binary.PGO, s.Binary.PGOEvidence = snapshot.No, "no count" }
 	base := verdict.NewBaseline(program.snapshot(), false)
 	assert.Equal(t, []string{"not-applied"}, causeIDs(checkBy(t, base, worse.and(noProfile).snapshot())))
 	assert.Empty(t, causeIDs(checkBy(t, without(base, metric.UnprofiledShare), worse.and(noProfile).snapshot())), "nothing shows that it ever had one")
 
-	discarding := func(names ...string) func(*metric.Snapshot) {
-		return func(s *metric.Snapshot) {
-			s.Use.Basis = metric.ProfileCounts
+	discarding := func(names ...string) func(*snapshot.Snapshot) {
+		return func(s *snapshot.Snapshot) {
+			s.Use.Basis = snapshot.ProfileCounts
 			for i, fn := range s.Funcs[metric.Match] {
 				if slices.Contains(names, fn.Symbol) {
 					s.Funcs[metric.Match][i].Unapplied = 1
-					s.Use.Bodies = append(s.Use.Bodies, metric.Body{Symbol: fn.Symbol, Share: fn.Share, State: metric.Discarded})
+					s.Use.Bodies = append(s.Use.Bodies, snapshot.Body{Symbol: fn.Symbol, Share: fn.Share, State: snapshot.Discarded})
 				}
 			}
 			set(s, metric.UnappliedShare, 0)
@@ -73,7 +74,7 @@ func TestOnlyNewFindingsAreCauses(t *testing.T) {
 }
 
 func TestARuleThatWasAddedByHandNeedsItsRows(t *testing.T) {
-	for _, column := range []metric.Column{metric.CountColumn, metric.SizeColumn} {
+	for _, column := range []snapshot.Column{snapshot.CountColumn, snapshot.SizeColumn} {
 		base := verdict.NewBaseline(program.snapshot(), false)
 		for i := range base.Funcs[metric.Match] {
 			*column.Of(&base.Funcs[metric.Match][i]) = 0
@@ -92,9 +93,9 @@ func TestAnUpdateLeavesABaselineThatIsWithinItsSlack(t *testing.T) {
 }
 
 func TestTheSecondRoundIsJudgedBesideTheFirst(t *testing.T) {
-	secondRound := func(count float64) func(*metric.Snapshot) {
-		return func(s *metric.Snapshot) {
-			s.Rounds = metric.TrainingRounds{First: metric.RoundTrained, Second: metric.RoundTrained}
+	secondRound := func(count float64) func(*snapshot.Snapshot) {
+		return func(s *snapshot.Snapshot) {
+			s.Rounds = snapshot.TrainingRounds{First: snapshot.RoundTrained, Second: snapshot.RoundTrained}
 			set(s, metric.SecondRoundCount, count)
 			set(s, metric.SecondRoundShare, count/s.Readings[metric.TotalCount].Value)
 		}
@@ -112,7 +113,7 @@ func TestASpeedUpHidesNoLostTraining(t *testing.T) {
 }
 
 func TestANewSeriousFindingFailsByItself(t *testing.T) {
-	instrumented := program.and(func(s *metric.Snapshot) { s.Binary.Instrumentation = []metric.Instrumentation{{Tool: "LLVM"}} })
+	instrumented := program.and(func(s *snapshot.Snapshot) { s.Binary.Instrumentation = []snapshot.Instrumentation{{Tool: "LLVM"}} })
 	result := check(t, program.snapshot(), instrumented.snapshot())
 	assert.Equal(t, []string{metric.NewFindings}, regressions(result))
 	assert.Equal(t, []string{"instrumented"}, causeIDs(result))

@@ -11,10 +11,11 @@ import (
 
 	"github.com/pgogate/pgogate/internal/fixturetest"
 	"github.com/pgogate/pgogate/internal/metric"
+	"github.com/pgogate/pgogate/internal/snapshot"
 	"github.com/pgogate/pgogate/internal/symbol"
 )
 
-func lost(t require.TestingT, before, now *metric.Snapshot) (found []string) {
+func lost(t require.TestingT, before, now *snapshot.Snapshot) (found []string) {
 	for _, c := range check(t, before, now).Blame[metric.LostShare] {
 		what, _, _ := strings.Cut(c.Detail, ";")
 		found = append(found, c.Symbol+": "+what)
@@ -65,7 +66,7 @@ func TestScalingLosesNothingAndDeletingLosesTheShare(t *testing.T) {
 		}
 		require.Empty(rt, lost(rt, base.snapshot(), scaled.snapshot()))
 
-		if share := float64(base["f0"][1]) / total; share > 3*metric.HotShare && share < 0.5 {
+		if share := float64(base["f0"][1]) / total; share > 3*snapshot.HotShare && share < 0.5 {
 			result := check(rt, base.snapshot(), scaled.with(profdata{"f0": {}}).snapshot())
 			require.InDelta(rt, share, outcome(result, metric.LostShare).Value, 1e-9)
 		}
@@ -73,7 +74,7 @@ func TestScalingLosesNothingAndDeletingLosesTheShare(t *testing.T) {
 }
 
 func TestStaticFunctionsOfOneNameDoNotMaskEachOther(t *testing.T) {
-	trained := func(hashOfLatex, html, latex uint64) *metric.Snapshot {
+	trained := func(hashOfLatex, html, latex uint64) *snapshot.Snapshot {
 		s := profdata{"main": {1, 50_000}, "html.c;emit": {2, html}, "latex.c;emit": {hashOfLatex, latex}}.snapshot()
 		for i, fn := range s.Funcs[metric.Match] {
 			s.Funcs[metric.Match][i].File, _ = symbol.SplitPath(fn.Symbol)
@@ -92,7 +93,7 @@ func TestStaticFunctionsOfOneNameDoNotMaskEachOther(t *testing.T) {
 func TestAFastPathLosesNoTraining(t *testing.T) {
 	// Only query calls search, and it is too cold for a row. So is setup, which is in another group.
 	before := program.with(nil, profdata{"search": {7, 1000}, "probe": {10, 1000}, "query": {8, 50}, "setup": {11, 1}})
-	calls := func(s *metric.Snapshot) {
+	calls := func(s *snapshot.Snapshot) {
 		s.Binary.Symbols = append(s.Binary.Symbols, "search", "probe")
 		s.Binary.Graph = graph{callers: map[string][]string{"search": {"query"}, "probe": {"search"}}}
 	}

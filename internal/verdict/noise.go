@@ -6,6 +6,7 @@ import (
 	"math"
 
 	"github.com/pgogate/pgogate/golden"
+	"github.com/pgogate/pgogate/internal/api"
 	"github.com/pgogate/pgogate/internal/baseline"
 	"github.com/pgogate/pgogate/internal/metric"
 )
@@ -30,7 +31,7 @@ func (r *Result) AcceptNoise() (*baseline.Baseline, error) {
 	next.Facts.NoiseRuns++
 	for i, o := range r.Outcomes {
 		needed := noiseRoom * math.Abs(metric.Round(o.Value)-o.Baseline)
-		if o.Status == Unavailable || o.Slack.Watch || o.Def.Signal || needed <= o.Room() {
+		if o.Status == api.Unavailable || o.Slack.Watch || o.Def.Signal || needed <= o.Room() {
 			continue
 		}
 		next.Rules[i].Slack = widened(o.Rule, needed)
@@ -59,7 +60,7 @@ func (r *Result) beyondChance() error {
 		return errors.New(f.Summary + " " + f.NextStep)
 	}
 	for _, o := range r.Outcomes {
-		if o.Status == OverLimit || o.Failed() && o.Def.Signal {
+		if o.Status == api.OverLimit || o.Failed() && o.Def.Signal {
 			return fmt.Errorf("%s is %s against %s, which chance does not explain. Run the check without --update for the details",
 				o.Metric, metric.Format(o.Value), metric.Format(o.Baseline))
 		}

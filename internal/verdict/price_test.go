@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/pgogate/pgogate/internal/metric"
+	"github.com/pgogate/pgogate/internal/snapshot"
 	"github.com/pgogate/pgogate/internal/verdict"
 )
 
@@ -21,7 +22,7 @@ func (r run) with(changes run) run {
 	return r
 }
 
-func (r run) snapshot(g graph) *metric.Snapshot {
+func (r run) snapshot(g graph) *snapshot.Snapshot {
 	s := emptySnapshot()
 	s.Binary.Graph = g
 	var total float64
@@ -29,8 +30,8 @@ func (r run) snapshot(g graph) *metric.Snapshot {
 		total += instructions
 	}
 	for _, name := range slices.Sorted(maps.Keys(r)) {
-		costs := metric.Costs{Instructions: r[name], TakenBranches: r[name] / 10}
-		s.Funcs[metric.Cost] = append(s.Funcs[metric.Cost], metric.Func{Key: name, Symbol: name, Share: r[name] / total, Costs: costs})
+		costs := snapshot.Costs{Instructions: r[name], TakenBranches: r[name] / 10}
+		s.Funcs[metric.Cost] = append(s.Funcs[metric.Cost], snapshot.Row{Key: name, Symbol: name, Share: r[name] / total, Costs: costs})
 	}
 	set(s, metric.Instructions, total)
 	set(s, metric.TakenBranches, total/10)
@@ -65,7 +66,7 @@ func TestPrice(t *testing.T) {
 }
 
 func TestNoFunctionOfAStrippedBinaryIsBlamed(t *testing.T) {
-	stripped := func(r run) *metric.Snapshot {
+	stripped := func(r run) *snapshot.Snapshot {
 		s := r.snapshot(graph{})
 		for i := range s.Funcs[metric.Cost] {
 			s.Funcs[metric.Cost][i].Unnamed = true

@@ -10,11 +10,12 @@ import (
 	"github.com/pgogate/pgogate/internal/baseline"
 	"github.com/pgogate/pgogate/internal/changes"
 	"github.com/pgogate/pgogate/internal/metric"
+	"github.com/pgogate/pgogate/internal/snapshot"
 )
 
 // A function at the edge of being hot must not come and go from a golden. So it gets a row only
 // once it is clearly hot, unless all rows are written anew, and keeps it down to stillListed.
-const stillListed = metric.HotShare / 2
+const stillListed = snapshot.HotShare / 2
 
 // A rewrite says which of a golden's rows an update writes anew.
 type rewrite int
@@ -26,12 +27,12 @@ const (
 )
 
 // updatedRows returns a family's hot functions as an update leaves them.
-func updatedRows(s *changes.Set, family metric.Family, which rewrite) []metric.Func {
+func updatedRows(s *changes.Set, family metric.Family, which rewrite) []snapshot.Row {
 	rows := changes.ByKey(s.Base.Funcs[family])
 	candidates := candidateRows(s, family)
 	if which != rewriteImproved {
 		warm := changes.ByKey(candidates)
-		maps.DeleteFunc(rows, func(key string, _ metric.Func) bool { return warm[key].Key == "" })
+		maps.DeleteFunc(rows, func(key string, _ snapshot.Row) bool { return warm[key].Key == "" })
 	}
 	for _, now := range candidates {
 		was, listed := rows[now.Key]
@@ -40,7 +41,7 @@ func updatedRows(s *changes.Set, family metric.Family, which rewrite) []metric.F
 		case rewriteAll:
 			write = listed || now.IsHot()
 		case rewriteChanged:
-			write = listed && (rowChanged(s, was, now) || drifted(was, now)) || !listed && now.Share >= metric.ClearlyHot
+			write = listed && (rowChanged(s, was, now) || drifted(was, now)) || !listed && now.Share >= snapshot.ClearlyHot
 		case rewriteImproved:
 			write = listed && rowMovement(s, was, now) == baseline.Better
 		}
@@ -48,20 +49,20 @@ func updatedRows(s *changes.Set, family metric.Family, which rewrite) []metric.F
 			rows[now.Key] = now
 		}
 	}
-	return slices.SortedFunc(maps.Values(rows), func(a, b metric.Func) int { return cmp.Compare(a.Key, b.Key) })
+	return slices.SortedFunc(maps.Values(rows), func(a, b snapshot.Row) int { return cmp.Compare(a.Key, b.Key) })
 }
 
 // candidateRows returns the functions that may have a row. Those that share a key, such as
 // the instances of a generic function in Rust, get "key", "key@2" and so on.
-func candidateRows(s *changes.Set, family metric.Family) []metric.Func {
-	var rows []metric.Func
+func candidateRows(s *changes.Set, family metric.Family) []snapshot.Row {
+	var rows []snapshot.Row
 	for _, fn := range s.Now.Funcs[family] {
 		if fn.Share >= stillListed && !fn.Faint && !fn.Unnamed && !s.Base.Ignore.Matches(fn.Symbol) {
 			rows = append(rows, fn)
 		}
 	}
 	// Numbered by hash, they keep their rows when one overtakes another.
-	slices.SortStableFunc(rows, func(a, b metric.Func) int { return cmp.Or(cmp.Compare(a.Hash, b.Hash), cmp.Compare(a.File, b.File)) })
+	slices.SortStableFunc(rows, func(a, b snapshot.Row) int { return cmp.Or(cmp.Compare(a.Hash, b.Hash), cmp.Compare(a.File, b.File)) })
 	seen := map[string]int{}
 	for i, row := range rows {
 		seen[row.Key]++
@@ -77,35 +78,35 @@ func rowsOutdated(s *changes.Set, family metric.Family) bool {
 	rows, candidates := changes.ByKey(s.Base.Funcs[family]), changes.ByKey(candidateRows(s, family))
 	for key, now := range candidates {
 		was, listed := rows[key]
-		if max(was.Share, now.Share) >= metric.ClearlyHot && (!listed || rowChanged(s, was, now)) {
+		if max(was.Share, now.Share) >= snapshot.ClearlyHot && (!listed || rowChanged(s, was, now)) {
 			return true
 		}
 	}
 	for key, was := range rows {
-		if _, stays := candidates[key]; !stays && was.Share >= metric.ClearlyHot {
+		if _, stays := candidates[key]; !stays && was.Share >= snapshot.ClearlyHot {
 			return true
 		}
 	}
 	return false
 }
 
-func rowChanged(s *changes.Set, was, now metric.Func) bool {
-	return rowMovement(s, was, now) != baseline.Within || was.Hash != now.Hash || metric.Distance(&was, &now) > metric.NearShare ||
+func rowChanged(s *changes.Set, was, now snapshot.Row) bool {
+	return rowMovement(s, was, now) != baseline.Within || was.Hash != now.Hash || snapshot.Distance(&was, &now) > snapshot.NearShare ||
 		was.Missing != now.Missing || was.Unapplied != now.Unapplied
 }
 
 // drifted reports whether a row's size or count is out of date. That is no reason for an
 // update, but one that is made anyway must not leave it for later changes to add to.
-func drifted(was, now metric.Func) bool {
+func drifted(was, now snapshot.Row) bool {
 	return was.Size != now.Size || math.Abs(now.Count-was.Count) > changes.SameCount*was.Count
 }
 
 // rowMovement follows the two columns that are judged. The others only serve to blame.
-func rowMovement(s *changes.Set, was, now metric.Func) baseline.Movement {
+func rowMovement(s *changes.Set, was, now snapshot.Row) baseline.Movement {
 	switch change := now.Unprofiled - was.Unprofiled; {
-	case change > metric.Mostly:
+	case change > snapshot.Mostly:
 		return baseline.Worse
-	case change < -metric.Mostly:
+	case change < -snapshot.Mostly:
 		return baseline.Better
 	}
 	limit, _ := s.Base.Rule(metric.WorstFunctionRise)

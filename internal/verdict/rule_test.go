@@ -8,6 +8,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/pgogate/pgogate/golden"
+	"github.com/pgogate/pgogate/internal/api"
 	"github.com/pgogate/pgogate/internal/baseline"
 	"github.com/pgogate/pgogate/internal/fixturetest"
 	"github.com/pgogate/pgogate/internal/metric"
@@ -18,33 +19,33 @@ func TestStatus(t *testing.T) {
 	for _, tt := range []struct {
 		rule    string
 		value   float64
-		want    verdict.Status
+		want    api.Status
 		allowed float64
 	}{
-		{"accuracy.taken_share 0.3 0.01", 0.31, verdict.Held, 0.31},
-		{"accuracy.taken_share 0.3 0.01", 0.310001, verdict.Regressed, 0.31},
-		{"accuracy.taken_share 0.3 0.01", 0.29, verdict.Held, 0.31},
-		{"accuracy.taken_share 0.3 0.01", 0.289999, verdict.Improved, 0.31},
-		{"accuracy.taken_share 0.3 10%", 0.330001, verdict.Regressed, 0.33},
-		{"accuracy.taken_share 0.35331 5%", 0.3709762, verdict.Held, 0.370976},
-		{"accuracy.taken_share 0.3 0", 0.3000004, verdict.Held, 0.3},
-		{"accuracy.match_percent 0.9 0.01", 0.89, verdict.Held, 0.89},
-		{"accuracy.match_percent 0.9 0.01", 0.889999, verdict.Regressed, 0.89},
-		{"accuracy.match_percent 0.9 0.01", 0.92, verdict.Improved, 0.89},
-		{"accuracy.match_percent 0.9 0.1 0.85", 0.85, verdict.Held, 0.85},
-		{"accuracy.match_percent 0.9 0.1 0.85", 0.84, verdict.OverLimit, 0.85},
-		{"accuracy.match_percent 0.9 0.01 0.85", 0.86, verdict.Regressed, 0.89},
-		{"accuracy.match_percent 0.9 0.01 0.85", 0.84, verdict.OverLimit, 0.85},
-		{"accuracy.taken_share 0.3 watch 0.5", 0.5, verdict.Held, 0.5},
-		{"accuracy.taken_share 0.3 watch 0.5", 0.1, verdict.Held, 0.5},
-		{"accuracy.taken_share 0.3 watch 0.5", 0.51, verdict.OverLimit, 0.5},
+		{"accuracy.taken_share 0.3 0.01", 0.31, api.Held, 0.31},
+		{"accuracy.taken_share 0.3 0.01", 0.310001, api.Regressed, 0.31},
+		{"accuracy.taken_share 0.3 0.01", 0.29, api.Held, 0.31},
+		{"accuracy.taken_share 0.3 0.01", 0.289999, api.Improved, 0.31},
+		{"accuracy.taken_share 0.3 10%", 0.330001, api.Regressed, 0.33},
+		{"accuracy.taken_share 0.35331 5%", 0.3709762, api.Held, 0.370976},
+		{"accuracy.taken_share 0.3 0", 0.3000004, api.Held, 0.3},
+		{"accuracy.match_percent 0.9 0.01", 0.89, api.Held, 0.89},
+		{"accuracy.match_percent 0.9 0.01", 0.889999, api.Regressed, 0.89},
+		{"accuracy.match_percent 0.9 0.01", 0.92, api.Improved, 0.89},
+		{"accuracy.match_percent 0.9 0.1 0.85", 0.85, api.Held, 0.85},
+		{"accuracy.match_percent 0.9 0.1 0.85", 0.84, api.OverLimit, 0.85},
+		{"accuracy.match_percent 0.9 0.01 0.85", 0.86, api.Regressed, 0.89},
+		{"accuracy.match_percent 0.9 0.01 0.85", 0.84, api.OverLimit, 0.85},
+		{"accuracy.taken_share 0.3 watch 0.5", 0.5, api.Held, 0.5},
+		{"accuracy.taken_share 0.3 watch 0.5", 0.1, api.Held, 0.5},
+		{"accuracy.taken_share 0.3 watch 0.5", 0.51, api.OverLimit, 0.5},
 	} {
 		base, now := rules(t, tt.rule), emptySnapshot()
 		set(now, base.Rules[0].Metric, tt.value)
 		got := checkBy(t, base, now).Outcomes[0]
 		assert.Equal(t, tt.want, got.Status, "%s at %v", tt.rule, tt.value)
 		allowed := got.Allowed()
-		if got.Status == verdict.OverLimit {
+		if got.Status == api.OverLimit {
 			allowed = *got.Limit
 		}
 		assert.Equal(t, tt.allowed, allowed, "%s at %v", tt.rule, tt.value)
@@ -104,14 +105,14 @@ func TestRuleAtTheEdgeIsNotCountedAsGated(t *testing.T) {
 	set(now, metric.CFGGap, 0)
 	result := checkBy(t, rules(t, "accuracy.unprofiled_share 1 0.0025\nflow.cfg_gap 0 0.005"), now)
 	assert.False(t, result.Outcomes[0].CanFail())
-	assert.Equal(t, verdict.Watched, result.Outcomes[0].Status)
+	assert.Equal(t, api.Watched, result.Outcomes[0].Status)
 	assert.Contains(t, result.Warnings[0], "accuracy.unprofiled_share cannot fail")
 }
 
 func TestOnlyAGatedMetricMustHaveAValue(t *testing.T) {
 	now := withoutProbabilities(trace{"f": {jumps: 10}}.snapshot())
 	result := checkBy(t, rules(t, "accuracy.taken_share 0 0.1\naccuracy.match_percent 1 watch"), now)
-	assert.Equal(t, verdict.Unavailable, result.Outcomes[1].Status)
+	assert.Equal(t, api.Unavailable, result.Outcomes[1].Status)
 
 	_, err := verdict.Judge(rules(t, "accuracy.match_percent 1 watch 0.9"), now)
 	assert.ErrorContains(t, err, "g:2: accuracy.match_percent is gated but cannot be measured: no probabilities")

@@ -8,10 +8,11 @@ import (
 
 	"github.com/pgogate/pgogate/internal/baseline"
 	"github.com/pgogate/pgogate/internal/metric"
+	"github.com/pgogate/pgogate/internal/snapshot"
 	"github.com/pgogate/pgogate/internal/verdict"
 )
 
-type figures = metric.Func
+type figures = snapshot.Row
 
 func TestWorstFunctionRise(t *testing.T) {
 	base := trace{"caller": {jumps: 1000}, "callee": {1000, figures{Error: 0.25}}, "rest": {jumps: 48_000}}
@@ -42,10 +43,10 @@ var speedUpBase = trace{
 
 func TestDoubt(t *testing.T) {
 	base := trace{"read": {jumps: 100_000}, "parse": {jumps: 600_000}, "emit": {jumps: 290_000}, "log": {jumps: 10_000}}
-	stillThere := func(s *metric.Snapshot) { s.Binary.Symbols = append(s.Binary.Symbols, "parse", "emit", "log") }
+	stillThere := func(s *snapshot.Snapshot) { s.Binary.Symbols = append(s.Binary.Symbols, "parse", "emit", "log") }
 	for name, tt := range map[string]struct {
 		now    trace
-		adjust func(*metric.Snapshot)
+		adjust func(*snapshot.Snapshot)
 		want   string
 	}{
 		"the same":                 {base, nil, ""},
@@ -62,8 +63,8 @@ func TestDoubt(t *testing.T) {
 		"inlined":                  {base.with(trace{"emit": {}, "parse": {jumps: 800_000}}), stillThere, ""},
 		"removed from the binary":  {base.with(trace{"emit": {}}), nil, ""},
 		"other functions":          {trace{"a": {jumps: 1e6}}, nil, "other-functions"},
-		"probabilities gone":       {base, func(s *metric.Snapshot) { set(s, metric.ScoredShare, 0.7) }, "no-probabilities"},
-		"some probabilities gone":  {base, func(s *metric.Snapshot) { set(s, metric.ScoredShare, 0.8) }, ""},
+		"probabilities gone":       {base, func(s *snapshot.Snapshot) { set(s, metric.ScoredShare, 0.7) }, "no-probabilities"},
+		"some probabilities gone":  {base, func(s *snapshot.Snapshot) { set(s, metric.ScoredShare, 0.8) }, ""},
 	} {
 		now := tt.now.snapshot()
 		if tt.adjust != nil {

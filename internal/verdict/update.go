@@ -4,20 +4,22 @@ import (
 	"math"
 	"slices"
 
+	"github.com/pgogate/pgogate/internal/api"
 	"github.com/pgogate/pgogate/internal/audit"
 	"github.com/pgogate/pgogate/internal/baseline"
 	"github.com/pgogate/pgogate/internal/changes"
 	"github.com/pgogate/pgogate/internal/metric"
+	"github.com/pgogate/pgogate/internal/snapshot"
 )
 
 // Unaccepted returns a serious finding that a plain update must not accept, or nil. It is
 // one of a new kind, or one that has spread to more functions and fails a signal.
-func (r *Result) Unaccepted() *audit.Finding {
+func (r *Result) Unaccepted() *audit.Fault {
 	findings := r.NewKinds()
 	if r.SignalFailed() {
 		findings = append(findings, r.NewFindings...)
 	}
-	if i := slices.IndexFunc(findings, func(f audit.Finding) bool { return !f.Minor }); i >= 0 {
+	if i := slices.IndexFunc(findings, func(f audit.Fault) bool { return !f.Minor }); i >= 0 {
 		return &findings[i]
 	}
 	return nil
@@ -35,7 +37,7 @@ type update struct {
 func (r *Result) newUpdate() *update {
 	u := &update{r, r.Base.Clone(), map[metric.Family]bool{}, map[metric.Family]bool{}}
 	for _, o := range r.Outcomes {
-		if o.Status != Unavailable && o.Gated() {
+		if o.Status != api.Unavailable && o.Gated() {
 			u.note(metric.FamilyOf(o.Metric), o.Movement(o.Value))
 		}
 	}
@@ -80,7 +82,7 @@ func (r *Result) AcceptAll() *baseline.Baseline {
 			u.next.Funcs[family] = updatedRows(r.Set, family, rewriteChanged)
 		}
 	}
-	for _, fact := range metric.FactDefs {
+	for _, fact := range snapshot.FactDefs {
 		u.updateFact(fact)
 	}
 	u.next.Facts.Findings = r.FindingsFact()
@@ -128,7 +130,7 @@ func (u *update) outdated() bool {
 	case slices.ContainsFunc(u.Outcomes, addedByHand):
 		return true
 	}
-	for _, fact := range metric.FactDefs {
+	for _, fact := range snapshot.FactDefs {
 		before, isNumber := fact.Number(was)
 		now, _ := fact.Number(is)
 		// Without these facts, a check cannot detect a truncated run or another kind of input.
@@ -147,7 +149,7 @@ func (u *update) outdated() bool {
 // AcceptImprovements is AcceptAll for the values that got better, and no others.
 func (r *Result) AcceptImprovements() *baseline.Baseline {
 	u := r.newUpdate()
-	if !r.Has(Improved) && r.costsMore() {
+	if !r.Has(api.Improved) && r.costsMore() {
 		return u.next
 	}
 	for _, family := range familiesWithRows(r.Base, r.Now) {
@@ -158,7 +160,7 @@ func (r *Result) AcceptImprovements() *baseline.Baseline {
 		u.next.Funcs[family] = updatedRows(r.Set, family, which)
 	}
 	// Facts describe the baselines, so they stay while an old baseline does.
-	for _, fact := range metric.FactDefs {
+	for _, fact := range snapshot.FactDefs {
 		if u.moved[fact.Family] && !u.worsened[fact.Family] {
 			u.updateFact(fact)
 		}
@@ -169,7 +171,7 @@ func (r *Result) AcceptImprovements() *baseline.Baseline {
 
 func (u *update) updateRules(accepts func(Outcome) bool) {
 	for i, o := range u.Outcomes {
-		if o.Status == Unavailable || o.Def.Differential || !accepts(o) {
+		if o.Status == api.Unavailable || o.Def.Differential || !accepts(o) {
 			continue
 		}
 		u.next.Rules[i].Baseline = metric.Round(o.Value)
@@ -180,7 +182,7 @@ func (u *update) updateRules(accepts func(Outcome) bool) {
 }
 
 // updateFact takes over a fact that this run knows, unless it is a number within its noise.
-func (u *update) updateFact(fact metric.FactDef) {
+func (u *update) updateFact(fact snapshot.FactDef) {
 	if fact.Recorded(&u.Base.Facts) == fact.Get(&u.Now.Facts) {
 		return
 	}

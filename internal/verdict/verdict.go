@@ -16,39 +16,27 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/pgogate/pgogate/internal/api"
 	"github.com/pgogate/pgogate/internal/baseline"
 	"github.com/pgogate/pgogate/internal/changes"
 	"github.com/pgogate/pgogate/internal/metric"
-)
-
-// A Status is how a metric fared. The values are those of gate.Status, which explains them.
-type Status string
-
-// The statuses.
-const (
-	Watched     Status = "watched"
-	Unavailable Status = "unavailable"
-	Held        Status = "ok"
-	Improved    Status = "improved"
-	Excused     Status = "excused"
-	Regressed   Status = "regressed"
-	OverLimit   Status = "over-limit"
+	"github.com/pgogate/pgogate/internal/snapshot"
 )
 
 // An Outcome is how a run fared on one rule.
 type Outcome struct {
 	baseline.Rule
 	Value  float64
-	Status Status
+	Status api.Status
 	Reason string // why it is Unavailable or Excused
 }
 
 // Failed reports whether the outcome fails the gate.
-func (o Outcome) Failed() bool { return o.Status == Regressed || o.Status == OverLimit }
+func (o Outcome) Failed() bool { return o.Status.Failed() }
 
 // Moved reports whether the value has left its slack or, if it is only watched, its usual noise.
 func (o Outcome) Moved() bool {
-	return o.Status != Unavailable && o.Movement(o.Value) != baseline.Within
+	return o.Status != api.Unavailable && o.Movement(o.Value) != baseline.Within
 }
 
 // A Result is a build held against a golden.
@@ -63,7 +51,7 @@ type Result struct {
 
 // Judge holds a snapshot against a baseline that is valid. It is an error if a gated
 // metric has no value, or no function to judge.
-func Judge(base *baseline.Baseline, now *metric.Snapshot) (*Result, error) {
+func Judge(base *baseline.Baseline, now *snapshot.Snapshot) (*Result, error) {
 	s := changes.Of(base, now)
 	r := &Result{Set: s, Mismatch: mismatch(s), Doubt: doubt(s)}
 	if err := checkMeasured(s); err != nil {
@@ -82,19 +70,19 @@ func Judge(base *baseline.Baseline, now *metric.Snapshot) (*Result, error) {
 
 func (r *Result) judge(rule baseline.Rule) Outcome {
 	reading, measured := r.Reading(rule.Metric)
-	o := Outcome{Rule: rule, Value: reading.Value, Status: Held}
+	o := Outcome{Rule: rule, Value: reading.Value, Status: api.Held}
 	switch moved := rule.Movement(reading.Value); {
 	case !measured:
-		o.Status = Unavailable
+		o.Status = api.Unavailable
 		o.Reason = reading.Unavailable
 	case rule.OverLimit(reading.Value):
-		o.Status = OverLimit
+		o.Status = api.OverLimit
 	case moved == baseline.Better && !rule.Slack.Watch && r.canImprove(rule.Def):
-		o.Status = Improved
+		o.Status = api.Improved
 	case !rule.CanFail():
-		o.Status = Watched
+		o.Status = api.Watched
 	case moved == baseline.Worse && !rule.Slack.Watch:
-		o.Status = Regressed
+		o.Status = api.Regressed
 	}
 	return o
 }
@@ -138,15 +126,15 @@ func (r *Result) excuseRatios() {
 		reason = "the source changed, so the run's cost decides"
 	}
 	for i, o := range r.Outcomes {
-		if o.Status == Regressed && o.Def.IsTraceRatio() {
-			r.Outcomes[i].Status = Excused
+		if o.Status == api.Regressed && o.Def.IsTraceRatio() {
+			r.Outcomes[i].Status = api.Excused
 			r.Outcomes[i].Reason = reason
 		}
 	}
 }
 
 // Has reports whether any metric has the status.
-func (r *Result) Has(status Status) bool {
+func (r *Result) Has(status api.Status) bool {
 	return slices.ContainsFunc(r.Outcomes, func(o Outcome) bool { return o.Status == status })
 }
 

@@ -37,7 +37,6 @@ func TestTSPLeavesOutSelfLoops(t *testing.T) {
 	assert.Equal(t, []uint64{6, 9}, []uint64{r.FallThroughs, r.Edges})
 	report := r.Report()
 	tsp := report.Reading(metric.TSPScore)
-	assert.True(t, tsp.Noisy, "nine counts are too few to gate on")
 	require.Len(t, tsp.Blame, 1)
 	assert.EqualValues(t, elftest.Text+2, tsp.Blame[0].Addr)
 }

@@ -4,17 +4,17 @@ import (
 	"fmt"
 
 	"github.com/pgogate/pgogate/internal/metric"
+	"github.com/pgogate/pgogate/internal/snapshot"
 	"github.com/pgogate/pgogate/internal/text"
 )
 
 // Report returns the layout family's readings.
-func (r *Result) Report() (report metric.Report) {
+func (r *Result) Report() (report snapshot.Report) {
 	const remedy = "; linking with -Wl,--emit-relocs lets it read more"
 	if r.Edges == 0 {
 		report.Lack("the functions that BOLT can read have no counted edge"+remedy, metric.TSPScore)
 	} else {
 		report.Add(metric.TSPScore, metric.Ratio(r.FallThroughs, r.Edges), r.blameJumps()...)
-		report.Reading(metric.TSPScore).Noisy = r.Profile.Sampled || r.Edges < fewEdges
 	}
 	if r.TLB.Calls == 0 || r.Blocks == 0 {
 		report.Lack("the functions that BOLT can read have no counted call"+remedy, metric.ITLBHitRatio)
@@ -31,31 +31,28 @@ func (r *Result) Report() (report metric.Report) {
 	return report
 }
 
-// fewEdges is the count under which a few samples decide the TSP score.
-const fewEdges = 10_000
-
 // culprit describes function i of the profile's Funcs, at an offset from its start.
-func (r *Result) culprit(i int, offset uint64, detail string) metric.Culprit {
+func (r *Result) culprit(i int, offset uint64, detail string) snapshot.Suspect {
 	f := r.Profile.Funcs[i]
-	return metric.Culprit{Symbol: r.Profile.Symbol(f), Addr: f.Addr + offset, Detail: detail}
+	return snapshot.Suspect{Symbol: r.Profile.Symbol(f), Addr: f.Addr + offset, Detail: detail}
 }
 
-func (r *Result) blameJumps() []metric.Culprit {
+func (r *Result) blameJumps() []snapshot.Suspect {
 	share := func(i int) float64 { return metric.Ratio(r.parts[i].jumps, r.Edges-r.FallThroughs) }
-	return metric.Worst(len(r.Profile.Funcs), share, func(i int) metric.Culprit {
+	return snapshot.Worst(len(r.Profile.Funcs), share, func(i int) snapshot.Suspect {
 		return r.culprit(i, uint64(r.parts[i].worstOff), fmt.Sprintf("takes %s of all taken jumps", text.Percent(share(i))))
 	})
 }
 
-func (r *Result) blameMisses() []metric.Culprit {
+func (r *Result) blameMisses() []snapshot.Suspect {
 	share := func(i int) float64 { return metric.Ratio(r.TLB.misses[i], r.TLB.Misses) }
-	return metric.Worst(len(r.Profile.Funcs), share, func(i int) metric.Culprit {
+	return snapshot.Worst(len(r.Profile.Funcs), share, func(i int) snapshot.Suspect {
 		return r.culprit(i, 0, fmt.Sprintf("calls of it cause %s of the expected i-TLB misses", text.Percent(share(i))))
 	})
 }
 
 // blameSpread blames the hot functions that lie far from the one before.
-func (r *Result) blameSpread() []metric.Culprit {
+func (r *Result) blameSpread() []snapshot.Suspect {
 	gaps := make([]uint64, len(r.Profile.Funcs))
 	end := r.Hot.Start
 	for i, f := range r.Profile.Funcs {
@@ -64,7 +61,7 @@ func (r *Result) blameSpread() []metric.Culprit {
 			end = f.Code.End()
 		}
 	}
-	return metric.Worst(len(gaps), func(i int) float64 { return float64(gaps[i]) }, func(i int) metric.Culprit {
+	return snapshot.Worst(len(gaps), func(i int) float64 { return float64(gaps[i]) }, func(i int) snapshot.Suspect {
 		return r.culprit(i, 0, fmt.Sprintf("lies %s after the hot function before it", text.Plural(gaps[i], "byte")))
 	})
 }

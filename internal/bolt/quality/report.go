@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/pgogate/pgogate/internal/metric"
+	"github.com/pgogate/pgogate/internal/snapshot"
 	"github.com/pgogate/pgogate/internal/text"
 )
 
@@ -24,7 +25,7 @@ var metrics = []struct {
 }
 
 // Report returns the bolt family's readings, which are those of llvm-bolt with its defaults.
-func (r *Result) Report() (report metric.Report) {
+func (r *Result) Report() (report snapshot.Report) {
 	scores := r.hottest(Defaults.Top)
 	for _, m := range metrics {
 		if len(scores) == 0 {
@@ -39,9 +40,9 @@ func (r *Result) Report() (report metric.Report) {
 			}
 			return 0
 		}
-		blame := metric.Worst(len(scores), weight, func(i int) metric.Culprit {
+		blame := snapshot.Worst(len(scores), weight, func(i int) snapshot.Suspect {
 			s := &scores[i]
-			return metric.Culprit{Symbol: r.Profile.Symbol(s.Func), Addr: s.Addr, Detail: fmt.Sprintf(m.detail, text.Percent(m.figure(s)))}
+			return snapshot.Suspect{Symbol: r.Profile.Symbol(s.Func), Addr: s.Addr, Detail: fmt.Sprintf(m.detail, text.Percent(m.figure(s)))}
 		})
 		report.Add(m.name, value, blame...)
 	}

@@ -116,7 +116,7 @@ type Result struct {
 	// Jumps holds every prediction in address order, whether or not its jump ran.
 	Jumps []Jump
 	// Funcs holds the functions that ran, by key.
-	Funcs []*Func
+	Funcs []*FuncScore
 	// Missing says why no executed jump was scored, with the remedy.
 	Missing error
 
@@ -126,9 +126,9 @@ type Result struct {
 	misplaced float64
 }
 
-// A Func is all the code that shares a symbol.Key: a function with its split-off
+// A FuncScore is all the code that shares a symbol.Key: a function with its split-off
 // parts and clones.
-type Func struct {
+type FuncScore struct {
 	Key    string
 	Symbol string // of the first of them
 	Score
@@ -140,7 +140,7 @@ type Func struct {
 }
 
 // add scores a jump that ran.
-func (fn *Func) add(j Jump) {
+func (fn *FuncScore) add(j Jump) {
 	fn.addScored(j)
 	if fn.Jumps == nil {
 		fn.Jumps = make([]Jump, 0, len(fn.traced))
@@ -162,7 +162,7 @@ func (t *Trace) Measure(predictions Predictions) *Result {
 	code := t.code
 	trace := t.jumps
 	r := &Result{Jumps: make([]Jump, len(predictions.Jumps)), Missing: predictions.Missing, code: code, training: &predictions.training}
-	r.Funcs = make([]*Func, len(t.funcs))
+	r.Funcs = make([]*FuncScore, len(t.funcs))
 	for i, fn := range t.funcs {
 		r.Funcs[i] = &fn // a copy, since each result has its own score
 	}

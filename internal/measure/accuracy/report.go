@@ -4,12 +4,13 @@ import (
 	"fmt"
 
 	"github.com/pgogate/pgogate/internal/metric"
+	"github.com/pgogate/pgogate/internal/snapshot"
 	"github.com/pgogate/pgogate/internal/text"
 )
 
 // Report returns the accuracy family's readings, and a row for each function that ran.
-func (r *Result) Report() metric.Report {
-	report := metric.Report{Funcs: r.rows()}
+func (r *Result) Report() snapshot.Report {
+	report := snapshot.Report{Funcs: r.rows()}
 	report.Add(metric.TakenShare, metric.Ratio(r.Taken, r.Executed))
 	if r.Missing != nil {
 		report.Lack(r.Missing.Error(), metric.WorstFunctionRise, metric.ScoredShare, metric.MisplacedShare)
@@ -23,8 +24,6 @@ func (r *Result) Report() metric.Report {
 		report.Add(metric.ScoredShare, metric.Ratio(r.Scored, r.Executed))
 		report.Add(metric.MisplacedShare, r.misplaced/float64(r.Executed))
 		report.Add(metric.WorstFunctionRise, 0)
-		// A stripped binary's functions are named by address, which any rebuild changes.
-		report.Reading(metric.WorstFunctionRise).Noisy = r.code.Stripped()
 	}
 	switch {
 	case r.training.Known():
@@ -43,30 +42,30 @@ func (r *Result) Report() metric.Report {
 }
 
 // SampleReport returns the sample family's readings, for predictions that came from a profile.
-func (r *Result) SampleReport() metric.Report {
+func (r *Result) SampleReport() snapshot.Report {
 	rows := r.rows()
 	// blame ranks the functions by what they add to a total. Judge returns a function's own ratio and its worst jump.
-	blame := func(fault string, format func(float64) string, judge func(*metric.Func) (float64, uint64)) []metric.Culprit {
-		return metric.Worst(len(rows), func(i int) float64 {
+	blame := func(fault string, format func(float64) string, judge func(*snapshot.Row) (float64, uint64)) []snapshot.Suspect {
+		return snapshot.Worst(len(rows), func(i int) float64 {
 			ratio, _ := judge(&rows[i])
 			return metric.Round(rows[i].Share * ratio)
-		}, func(i int) metric.Culprit {
+		}, func(i int) snapshot.Suspect {
 			ratio, addr := judge(&rows[i])
 			detail := fmt.Sprintf("%s %s, in %s of executed jumps", fault, format(ratio), text.Percent(rows[i].Share))
-			return metric.Culprit{Symbol: rows[i].Symbol, Addr: addr, Detail: detail}
+			return snapshot.Suspect{Symbol: rows[i].Symbol, Addr: addr, Detail: detail}
 		})
 	}
 
-	var report metric.Report
-	unseen := blame("unseen", text.Percent, func(fn *metric.Func) (float64, uint64) { return 1 - fn.Scored, fn.Spots.Executed })
+	var report snapshot.Report
+	unseen := blame("unseen", text.Percent, func(fn *snapshot.Row) (float64, uint64) { return 1 - fn.Scored, fn.Spots.Executed })
 	report.Add(metric.SampleCoveredShare, metric.Ratio(r.Scored, r.Executed), unseen...)
 	if r.Scored == 0 {
 		report.Lack("the profile saw none of the trace's jumps; record both from the same workload", metric.SampleProbDiffError, metric.SampleMatchPercent)
 		return report
 	}
-	wrong := blame("error", metric.FormatError, func(fn *metric.Func) (float64, uint64) { return fn.Error, fn.Spots.Error })
+	wrong := blame("error", metric.FormatError, func(fn *snapshot.Row) (float64, uint64) { return fn.Error, fn.Spots.Error })
 	report.Add(metric.SampleProbDiffError, r.MeanError(), wrong...)
-	mismatched := blame("mismatched", text.Percent, func(fn *metric.Func) (float64, uint64) { return fn.Mismatched, fn.Spots.Mismatched })
+	mismatched := blame("mismatched", text.Percent, func(fn *snapshot.Row) (float64, uint64) { return fn.Mismatched, fn.Spots.Mismatched })
 	report.Add(metric.SampleMatchPercent, metric.Ratio(r.Matched, r.Scored), mismatched...)
 	return report
 }

@@ -3,13 +3,14 @@ package accuracy
 import (
 	"github.com/pgogate/pgogate/internal/metric"
 	"github.com/pgogate/pgogate/internal/profile"
+	"github.com/pgogate/pgogate/internal/snapshot"
 )
 
 // rows returns the figures of each function that ran.
-func (r *Result) rows() []metric.Func {
-	rows := make([]metric.Func, len(r.Funcs))
+func (r *Result) rows() []snapshot.Row {
+	rows := make([]snapshot.Row, len(r.Funcs))
 	for i, fn := range r.Funcs {
-		rows[i] = metric.Func{
+		rows[i] = snapshot.Row{
 			Key:        fn.Key,
 			Symbol:     fn.Symbol,
 			Share:      metric.Ratio(fn.Executed, r.Executed),
@@ -26,14 +27,14 @@ func (r *Result) rows() []metric.Func {
 	return rows
 }
 
-func (fn *Func) spots() metric.Spots {
+func (fn *FuncScore) spots() snapshot.Spots {
 	mismatches := func(j Jump) float64 {
 		if j.Matches() {
 			return 0
 		}
 		return float64(j.Executed)
 	}
-	return metric.Spots{
+	return snapshot.Spots{
 		Error:      heaviest(fn.Jumps, Jump.WeightedDiff).Addr,
 		Mismatched: heaviest(fn.Jumps, mismatches).Addr,
 		Taken:      heaviest(fn.traced, func(j profile.Jump) float64 { return float64(j.Taken) }).Addr,

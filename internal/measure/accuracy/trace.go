@@ -13,8 +13,8 @@ import (
 type Trace struct {
 	code     *cfg.Program
 	jumps    profile.Jumps
-	funcs    []Func  // those that ran, by key, with no score yet
-	position []int32 // by index in the program: the one in funcs
+	funcs    []FuncScore // those that ran, by key, with no score yet
+	position []int32     // by index in the program: the one in funcs
 }
 
 // NewTrace divides jumps, each of which lies in a function of the program.
@@ -30,13 +30,13 @@ func NewTrace(code *cfg.Program, jumps profile.Jumps) *Trace {
 	}
 	slices.SortFunc(pieces, func(a, b *piece) int { return cmp.Or(strings.Compare(a.key, b.key), a.index-b.index) })
 
-	t := &Trace{code, jumps, make([]Func, 0, len(pieces)), make([]int32, len(code.Funcs))}
+	t := &Trace{code, jumps, make([]FuncScore, 0, len(pieces)), make([]int32, len(code.Funcs))}
 	for _, p := range pieces {
 		if last := len(t.funcs) - 1; last >= 0 && t.funcs[last].Key == p.key {
 			t.funcs[last].traced = append(t.funcs[last].traced, p.jumps...)
 		} else {
 			root := &code.Funcs[code.Funcs[p.index].Root]
-			t.funcs = append(t.funcs, Func{Key: p.key, Symbol: root.Name, size: root.Size, traced: p.jumps})
+			t.funcs = append(t.funcs, FuncScore{Key: p.key, Symbol: root.Name, size: root.Size, traced: p.jumps})
 		}
 		t.position[p.index] = int32(len(t.funcs) - 1)
 	}

@@ -13,12 +13,13 @@ import (
 	"github.com/pgogate/pgogate/internal/binary/training"
 	"github.com/pgogate/pgogate/internal/metric"
 	"github.com/pgogate/pgogate/internal/profile"
+	"github.com/pgogate/pgogate/internal/snapshot"
 	"github.com/pgogate/pgogate/internal/text"
 )
 
 // Describe returns how the binary was made, and its -O level if it shows one. The trace may be nil.
-func Describe(binary *elfbin.File, run *training.Run, trace profile.Jumps) (metric.Making, string) {
-	making := metric.Making{
+func Describe(binary *elfbin.File, run *training.Run, trace profile.Jumps) (snapshot.Making, string) {
+	making := snapshot.Making{
 		Bolted:          binary.Bolted(),
 		BoltIdle:        boltIdle(binary, trace),
 		Instrumentation: instrumentation(binary),
@@ -31,14 +32,14 @@ func Describe(binary *elfbin.File, run *training.Run, trace profile.Jumps) (metr
 	units := recordedUnits(binary)
 	making.PGO, making.PGOEvidence = pgo(run, units)
 	if !run.Known() && strings.HasPrefix(binary.Compilers(), "GCC") {
-		making.AskedForPGO = making.PGO == metric.Yes
+		making.AskedForPGO = making.PGO == snapshot.Yes
 		making.PGO, making.PGOEvidence = gccPGO(binary, making.PGO, making.PGOEvidence)
 	}
 	return making, cmp.Or(optLevel(units), goalByAlignment(binary, run))
 }
 
 // Report returns the readings of the build family. Those that need a golden are 0.
-func Report(making metric.Making, optLevel string, use metric.Use) (report metric.Report) {
+func Report(making snapshot.Making, use snapshot.Use) (report snapshot.Report) {
 	report.Add(metric.Instrumented, metric.FlagOf(making.Instrumentation != nil))
 	report.Add(metric.WithBolt, metric.FlagOf(making.Bolted && making.BoltIdle == ""))
 	unrecorded := "the binary does not say; build it with the debug information and the address map that it had for the golden"
@@ -52,10 +53,9 @@ func Report(making metric.Making, optLevel string, use metric.Use) (report metri
 			report.Lack(otherwise, name)
 		}
 	}
-	add(metric.WithPGO, making.PGO != metric.Unknown, metric.FlagOf(making.PGO == metric.Yes), unrecorded)
+	add(metric.WithPGO, making.PGO != snapshot.Unknown, metric.FlagOf(making.PGO == snapshot.Yes), unrecorded)
 	// Other metrics watch over a build that does not show its level, so a golden need not refuse it.
 	report.Add(metric.OptLevelChanged, 0)
-	report.Reading(metric.OptLevelChanged).Moot = optLevel == ""
 	report.Add(metric.NewFindings, 0)
 	otherProfile := metric.FlagOf(use.Fit.OfOtherTraining() || use.SecondRound.Lacking())
 	add(metric.OtherProfile, use.Fit.Possible, otherProfile, "it takes an instrumentation profile, and a binary with entry counts")
@@ -81,21 +81,21 @@ func recordedUnits(binary *elfbin.File) []elfbin.Unit {
 	return units
 }
 
-func pgo(run *training.Run, units []elfbin.Unit) (metric.Answer, string) {
+func pgo(run *training.Run, units []elfbin.Unit) (snapshot.Answer, string) {
 	switch {
 	case run.Counted() > 0:
-		return metric.Yes, "the binary has entry counts for " + text.Plural(run.Counted(), "function")
+		return snapshot.Yes, "the binary has entry counts for " + text.Plural(run.Counted(), "function")
 	case run.Known():
-		return metric.No, "no function in the binary has an entry count"
+		return snapshot.No, "no function in the binary has an entry count"
 	case len(units) == 0:
-		return metric.Unknown, ""
+		return snapshot.Unknown, ""
 	}
 	for _, u := range units {
 		if flag := ProfileFlag(u); flag != "" {
-			return metric.Yes, "the recorded flags have " + flag
+			return snapshot.Yes, "the recorded flags have " + flag
 		}
 	}
-	return metric.No, "no source file has a profile among its recorded flags"
+	return snapshot.No, "no source file has a profile among its recorded flags"
 }
 
 // ProfileFlag returns the recorded flag that gave the compiler a profile, without its value. It is empty if there is none.
@@ -151,16 +151,16 @@ func goalByAlignment(binary *elfbin.File, run *training.Run) string {
 	}
 	switch share := aligned / float64(len(hot)); {
 	case share >= mostlyAligned:
-		return metric.ForSpeed
+		return snapshot.ForSpeed
 	case share <= mostlyNot:
-		return metric.ForSize
+		return snapshot.ForSize
 	}
 	return ""
 }
 
-func instrumentation(binary *elfbin.File) (found []metric.Instrumentation) {
+func instrumentation(binary *elfbin.File) (found []snapshot.Instrumentation) {
 	add := func(tool, evidence string) {
-		found = append(found, metric.Instrumentation{Tool: tool, Evidence: evidence})
+		found = append(found, snapshot.Instrumentation{Tool: tool, Evidence: evidence})
 	}
 	if s := binary.Section("__llvm_prf_cnts"); s != nil && s.Size > 0 {
 		add("LLVM", "the section __llvm_prf_cnts")

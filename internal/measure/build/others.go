@@ -4,21 +4,21 @@ import (
 	"runtime/debug"
 
 	"github.com/pgogate/pgogate/internal/binary/elfbin"
-	"github.com/pgogate/pgogate/internal/metric"
+	"github.com/pgogate/pgogate/internal/snapshot"
 	"github.com/pgogate/pgogate/internal/text"
 )
 
 // goPGO reads the settings that the go command recorded.
-func goPGO(info *debug.BuildInfo) (metric.Answer, string) {
+func goPGO(info *debug.BuildInfo) (snapshot.Answer, string) {
 	for _, setting := range info.Settings {
 		if setting.Key == "-pgo" {
-			return metric.Yes, "its build settings have -pgo=" + setting.Value
+			return snapshot.Yes, "its build settings have -pgo=" + setting.Value
 		}
 	}
 	if len(info.Settings) == 0 { // as from Bazel, which runs the compiler itself
-		return metric.Unknown, ""
+		return snapshot.Unknown, ""
 	}
-	return metric.No, "its build settings have no -pgo"
+	return snapshot.No, "its build settings have no -pgo"
 }
 
 // fewFunctions is the size of a program that may have all its hot code in main, and no function that never ran.
@@ -27,9 +27,9 @@ const fewFunctions = 10
 // gccPGO holds what the recorded flags say against the order of the code, since GCC records
 // -fprofile-use even if it finds no profile. With one, it sets both hot functions and those
 // that never ran apart.
-func gccPGO(binary *elfbin.File, byFlags metric.Answer, evidence string) (metric.Answer, string) {
+func gccPGO(binary *elfbin.File, byFlags snapshot.Answer, evidence string) (snapshot.Answer, string) {
 	hot, known := binary.HotText()
-	if byFlags != metric.Yes || !known {
+	if byFlags != snapshot.Yes || !known {
 		return byFlags, evidence
 	}
 	var placed, plain int
@@ -45,7 +45,7 @@ func gccPGO(binary *elfbin.File, byFlags metric.Answer, evidence string) (metric
 		}
 	}
 	if placed == 0 && plain >= fewFunctions {
-		return metric.No, evidence + ", yet GCC placed none of its " + text.Plural(plain, "function") + " as hot or as never run"
+		return snapshot.No, evidence + ", yet GCC placed none of its " + text.Plural(plain, "function") + " as hot or as never run"
 	}
 	return byFlags, evidence
 }

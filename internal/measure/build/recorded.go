@@ -7,12 +7,12 @@ import (
 	"strings"
 
 	"github.com/pgogate/pgogate/internal/binary/elfbin"
-	"github.com/pgogate/pgogate/internal/metric"
+	"github.com/pgogate/pgogate/internal/snapshot"
 )
 
 // Record sets the facts that a binary records of its own making: the compiler's flags, BOLT's
 // options, link-time optimisation, and the checksum of its source. It guesses none of them.
-func Record(binary *elfbin.File, facts *metric.Facts) {
+func Record(binary *elfbin.File, facts *snapshot.Facts) {
 	facts.Flags = compilerFlags(binary)
 	facts.BoltOptions = boltOptions(binary.BoltCommand())
 	facts.LTO = linkTimeOptimisation(binary)
@@ -104,7 +104,7 @@ var (
 // which differ from one machine to the next.
 func flagSet(flags []string) string {
 	if len(flags) == 0 {
-		return metric.NoFlags
+		return snapshot.NoFlags
 	}
 	for i, flag := range flags {
 		name, value, _ := strings.Cut(flag, "=")
@@ -125,18 +125,18 @@ func linkTimeOptimisation(binary *elfbin.File) string {
 	}
 	for _, unit := range binary.Units() {
 		if unit.Name == "<artificial>" {
-			return metric.WithLTO // GCC's name for what it compiles at link time
+			return snapshot.WithLTO // GCC's name for what it compiles at link time
 		}
 	}
 	symbols := binary.Symbols()
 	for i := range symbols.Len() {
 		if symbols.Unnamed(i).Type == elf.STT_FILE && slices.Contains([]string{"ld-temp.o", "<artificial>"}, symbols.At(i).Name) {
-			return metric.WithLTO
+			return snapshot.WithLTO
 		}
 	}
 	// ThinLTO gives this suffix to a static function that another file calls.
 	if slices.ContainsFunc(binary.Funcs, func(fn elfbin.Func) bool { return strings.Contains(fn.Name, ".llvm.") }) {
-		return metric.WithLTO
+		return snapshot.WithLTO
 	}
-	return metric.NoSignOfLTO
+	return snapshot.NoSignOfLTO
 }

@@ -7,14 +7,14 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/pgogate/pgogate/internal/metric"
+	"github.com/pgogate/pgogate/internal/snapshot"
 )
 
 func TestAGoldenKeepsOnlyFlagsThatShapeCodeAndNoPath(t *testing.T) {
 	command := "/usr/bin/clang -O2 -g -Wall -D TOKEN=secret -I /home/me/include -march=x86-64-v3 -fprofile-use=app.profdata " +
 		"-ffile-prefix-map=/home/me=. -frandom-seed=12 -fsanitize-ignorelist=/home/me/list -fdiagnostics-color -mllvm -fast-isel -mllvm -inline-threshold=5 -c a.c -O2"
 	assert.Equal(t, "-O2 -fast-isel -fprofile-use -fsanitize-ignorelist -inline-threshold=5 -march=x86-64-v3", shapingFlags(strings.Fields(command)))
-	assert.Equal(t, metric.NoFlags, shapingFlags([]string{"-g"}))
+	assert.Equal(t, snapshot.NoFlags, shapingFlags([]string{"-g"}))
 	assert.Empty(t, shapingFlags(nil))
 }
 

@@ -14,21 +14,12 @@ import (
 	"math"
 
 	"github.com/pgogate/pgogate/internal/binary/cfg"
-	"github.com/pgogate/pgogate/internal/branch"
 	"github.com/pgogate/pgogate/internal/metric"
 	"github.com/pgogate/pgogate/internal/profile"
 	"github.com/pgogate/pgogate/internal/radix"
+	"github.com/pgogate/pgogate/internal/snapshot"
 	"github.com/pgogate/pgogate/internal/text"
 )
-
-// A Trace is what is known of a run.
-type Trace struct {
-	Jumps profile.Jumps
-	// Records holds every straight run and taken branch. It is nil if any part of the trace has only jumps.
-	Records []branch.Record
-	// Sampled says that the counts are a sample of the run, and so say nothing of its size.
-	Sampled bool
-}
 
 // mostUncounted is the share of the straight runs that may fail to decode before the count
 // of instructions is refused. A signal or a longjmp leaves a stray record, which is far less.
@@ -37,7 +28,7 @@ const mostUncounted = 0.001
 var fromRecords = []string{metric.Instructions, metric.TakenBranches, metric.HotLines}
 
 // Report returns the cost family's readings, and a row for each function that ran, the costliest first.
-func Report(code *cfg.Program, trace Trace) (report metric.Report) {
+func Report(code *cfg.Program, trace profile.Trace) (report snapshot.Report) {
 	if trace.Sampled {
 		const reason = "a sampled recording has no cost; record an exact trace with `pgogate trace`"
 		report.Lack(reason, fromRecords...)
@@ -50,7 +41,7 @@ func Report(code *cfg.Program, trace Trace) (report metric.Report) {
 	}
 	t.addJumps(trace.Jumps)
 
-	var total metric.Costs
+	var total snapshot.Costs
 	for _, fn := range t.ran {
 		addCosts(&total, fn.Costs)
 	}
@@ -71,7 +62,7 @@ func Report(code *cfg.Program, trace Trace) (report metric.Report) {
 	return report
 }
 
-func addCosts(sum *metric.Costs, more metric.Costs) {
+func addCosts(sum *snapshot.Costs, more snapshot.Costs) {
 	sum.Instructions += more.Instructions
 	sum.TakenBranches += more.TakenBranches
 	sum.Jumps += more.Jumps
@@ -80,12 +71,12 @@ func addCosts(sum *metric.Costs, more metric.Costs) {
 }
 
 // rows returns a row for each key, the costliest first. Equal ones are in the order of their addresses.
-func (t *tally) rows(total metric.Costs) []metric.Func {
+func (t *tally) rows(total snapshot.Costs) []snapshot.Row {
 	// A row takes hundreds of bytes, so the sorting is done before there are any.
 	keyed := t.byKey()
-	weight := func(c *metric.Costs) float64 { return cmp.Or(c.Instructions, c.Jumps) }
+	weight := func(c *snapshot.Costs) float64 { return cmp.Or(c.Instructions, c.Jumps) }
 	radix.Sort(keyed, func(fn *funcTally) uint64 { return largestFirst(weight(&fn.Costs)) })
-	rows := make([]metric.Func, len(keyed))
+	rows := make([]snapshot.Row, len(keyed))
 	for i, fn := range keyed {
 		row, root := &rows[i], &t.code.Funcs[t.code.Funcs[fn.index].Root]
 		row.Key, row.Symbol, row.Unnamed = fn.key, root.Name, root.Unnamed()

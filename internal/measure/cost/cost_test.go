@@ -6,26 +6,29 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/pgogate/pgogate/internal/api"
 	"github.com/pgogate/pgogate/internal/branch"
 	"github.com/pgogate/pgogate/internal/elftest"
 	"github.com/pgogate/pgogate/internal/fixturetest"
-	"github.com/pgogate/pgogate/internal/measure"
+	"github.com/pgogate/pgogate/internal/load"
 	"github.com/pgogate/pgogate/internal/measure/cost"
 	"github.com/pgogate/pgogate/internal/metric"
+	"github.com/pgogate/pgogate/internal/profile"
+	"github.com/pgogate/pgogate/internal/snapshot"
 )
 
-func reportOn(t *testing.T, binary, trace string) metric.Report {
-	var binaries measure.Binaries
+func reportOn(t *testing.T, binary, trace string) snapshot.Report {
+	var binaries load.Binaries
 	t.Cleanup(binaries.Close)
-	loader, err := measure.NewLoader(measure.Inputs{Binary: fixturetest.Path(t, binary)}, &binaries)
+	loader, err := load.NewLoader(api.Inputs{Binary: fixturetest.Path(t, binary)}, &binaries)
 	require.NoError(t, err)
 	run, err := loader.Trace([]string{fixturetest.Path(t, trace)})
 	require.NoError(t, err)
-	return cost.Report(loader.Code, run.Trace)
+	return cost.Report(loader.Code, run.Run)
 }
 
 // values returns the readings that are available.
-func values(report metric.Report) map[string]float64 {
+func values(report snapshot.Report) map[string]float64 {
 	found := map[string]float64{}
 	for _, reading := range report.Readings {
 		if reading.Unavailable == "" {
@@ -53,7 +56,7 @@ func TestFixtures(t *testing.T) {
 				metric.Instructions: want[0], metric.TakenBranches: want[1], metric.Jumps: want[2], metric.TakenJumps: want[3], metric.HotLines: want[4],
 			}, values(report))
 
-			for i, currency := range metric.Currencies {
+			for i, currency := range snapshot.Currencies {
 				var sum float64
 				for _, row := range report.Funcs {
 					sum += *currency.Of(&row)
@@ -98,50 +101,50 @@ func TestHandWrittenCode(t *testing.T) {
 	for name, test := range map[string]struct {
 		funcs    []elftest.Func
 		records  []branch.Record
-		want     map[string]metric.Costs
+		want     map[string]snapshot.Costs
 		hotLines float64
 	}{
 		"a call": {
 			funcs:    []elftest.Func{elftest.Fn("caller", "90 e8 01000000 c3"), elftest.Fn("callee", "90 90 c3")},
 			records:  []branch.Record{entered(0, 1, 10), jumped(1, 7, 9, 10), jumped(9, 6, 6, 10)},
-			want:     map[string]metric.Costs{"caller": {Instructions: 30, TakenBranches: 10, Calls: 10}, "callee": {Instructions: 30, TakenBranches: 10, Calls: 10}},
+			want:     map[string]snapshot.Costs{"caller": {Instructions: 30, TakenBranches: 10, Calls: 10}, "callee": {Instructions: 30, TakenBranches: 10, Calls: 10}},
 			hotLines: 1,
 		},
 		"data that is jumped over": {
 			funcs:    []elftest.Func{elftest.Fn("f", "90 eb 03  06 07 06  90 90 c3")},
 			records:  []branch.Record{entered(0, 1, 10), jumped(1, 6, 8, 10)},
-			want:     map[string]metric.Costs{"f": {Instructions: 50, TakenBranches: 10, Calls: 10}},
+			want:     map[string]snapshot.Costs{"f": {Instructions: 50, TakenBranches: 10, Calls: 10}},
 			hotLines: 1,
 		},
 		"a lock prefix that a jump may skip is part of its instruction": {
 			funcs:    []elftest.Func{elftest.Fn("f", "74 01  f0 0f b1 17  c3")},
 			records:  []branch.Record{entered(0, 6, 10), entered(0, 0, 1), jumped(0, 3, 6, 1)},
-			want:     map[string]metric.Costs{"f": {Instructions: 33, TakenBranches: 1, Calls: 11}},
+			want:     map[string]snapshot.Costs{"f": {Instructions: 33, TakenBranches: 1, Calls: 11}},
 			hotLines: 1,
 		},
 		"a run into the next function": {
 			funcs:    []elftest.Func{elftest.Fn("first", "31 c0 31 c9"), elftest.Fn("second", "c3")},
 			records:  []branch.Record{entered(0, 4, 10)},
-			want:     map[string]metric.Costs{"first": {Instructions: 20, Calls: 10}, "second": {Instructions: 10}},
+			want:     map[string]snapshot.Costs{"first": {Instructions: 20, Calls: 10}, "second": {Instructions: 10}},
 			hotLines: 1,
 		},
 		"an instruction counts for the line that it starts in": {
 			// The last of the seven long ones starts at 60, so the second line holds only a rare return.
 			funcs:    []elftest.Func{elftest.Fn("f", movabs+movabs+movabs+movabs+movabs+movabs+movabs+"c3")},
 			records:  []branch.Record{entered(0, 70, 1), entered(60, 60, 200)},
-			want:     map[string]metric.Costs{"f": {Instructions: 208, Calls: 1}},
+			want:     map[string]snapshot.Costs{"f": {Instructions: 208, Calls: 1}},
 			hotLines: 1,
 		},
 		"a run over two lines": {
 			funcs:    []elftest.Func{elftest.Fn("f", movabs+movabs+movabs+movabs+movabs+movabs+movabs+"c3")},
 			records:  []branch.Record{entered(0, 70, 5)},
-			want:     map[string]metric.Costs{"f": {Instructions: 40, Calls: 5}},
+			want:     map[string]snapshot.Costs{"f": {Instructions: 40, Calls: 5}},
 			hotLines: 2,
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			report := cost.Report(elftest.Program(t, test.funcs...), cost.Trace{Records: test.records})
-			got := map[string]metric.Costs{}
+			report := cost.Report(elftest.Program(t, test.funcs...), profile.Trace{Records: test.records})
+			got := map[string]snapshot.Costs{}
 			for _, row := range report.Funcs {
 				got[row.Key] = row.Costs
 			}
@@ -161,11 +164,11 @@ func TestRunsThatTheCodeCannotMakeAreRefused(t *testing.T) {
 		"beyond the code":          entered(3, 1<<40, 1),
 	} {
 		t.Run(name, func(t *testing.T) {
-			rare := cost.Report(code, cost.Trace{Records: []branch.Record{good, stray}})
+			rare := cost.Report(code, profile.Trace{Records: []branch.Record{good, stray}})
 			assert.Equal(t, 20_000.0, values(rare)[metric.Instructions], "a signal leaves such a record now and then")
 
 			stray.Count = 10_000
-			frequent := cost.Report(code, cost.Trace{Records: []branch.Record{good, stray}})
+			frequent := cost.Report(code, profile.Trace{Records: []branch.Record{good, stray}})
 			assert.Contains(t, frequent.Reading(metric.Instructions).Unavailable, "50% of the trace's straight runs do not decode")
 		})
 	}

@@ -6,9 +6,9 @@ import (
 	"github.com/pgogate/pgogate/internal/binary/cfg"
 	"github.com/pgogate/pgogate/internal/branch"
 	"github.com/pgogate/pgogate/internal/isa"
-	"github.com/pgogate/pgogate/internal/metric"
 	"github.com/pgogate/pgogate/internal/profile"
 	"github.com/pgogate/pgogate/internal/radix"
+	"github.com/pgogate/pgogate/internal/snapshot"
 )
 
 // lineSize is the size of a line of the instruction cache, on x86 and on most AArch64 processors.
@@ -26,7 +26,7 @@ type tally struct {
 
 // A funcTally is what one piece of code cost.
 type funcTally struct {
-	metric.Costs
+	snapshot.Costs
 	index      int
 	key        string // set last, for the rows
 	start, end uint64

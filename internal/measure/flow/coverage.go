@@ -3,10 +3,11 @@ package flow
 import (
 	"github.com/pgogate/pgogate/internal/format/perf"
 	"github.com/pgogate/pgogate/internal/metric"
+	"github.com/pgogate/pgogate/internal/snapshot"
 )
 
 // AddCoverage adds the readings that only perf's own recordings give.
-func AddCoverage(report *metric.Report, c perf.Coverage) {
+func AddCoverage(report *snapshot.Report, c perf.Coverage) {
 	if c.Taken == 0 {
 		return
 	}

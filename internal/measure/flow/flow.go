@@ -25,7 +25,7 @@ type Result struct {
 	Flow    *profile.Flow
 	Sums
 	// Funcs holds the profiled functions in address order, each with its split-off parts.
-	Funcs []Func
+	Funcs []FuncGaps
 	// Seams is zero unless the profile's form is traces.
 	Seams Seams
 	// imbalance is Body's sum before any noise is forgiven.
@@ -57,8 +57,8 @@ func (g *Gap) add(gap, weight float64, addr uint64) {
 	}
 }
 
-// A Func is one function's part in the sums.
-type Func struct {
+// A FuncGaps is one function's part in the sums.
+type FuncGaps struct {
 	Symbol string
 	Sums
 }
@@ -72,10 +72,6 @@ func Measure(p *profile.Profile, records []branch.Record) *Result {
 	return r
 }
 
-// LeastExactRunShare lies between 0.984, the run share of the deepest stacks in hardware, and
-// that of an exact profile, which lacks one run for each thread.
-const LeastExactRunShare = 0.99
-
 // Sampled reports whether the branches may come from short stacks, and not from counting them all.
 func (r *Result) Sampled() bool {
 	// Edges have no runs to tell by. But every stack leaves an imbalance at both of its ends.
@@ -83,7 +79,7 @@ func (r *Result) Sampled() bool {
 	if r.Profile.Form == profile.Edges {
 		return r.imbalance > exactImbalance*r.Body.Weight
 	}
-	return r.Seams.FromStacks || r.Seams.RunShare() < LeastExactRunShare
+	return r.Seams.FromStacks || r.Seams.RunShare() < profile.LeastExactRunShare
 }
 
 func (r *Result) findGaps() {
@@ -96,12 +92,12 @@ func (r *Result) findGaps() {
 	}
 	reached := reach(p, r.Flow)
 	slots := make(map[int32]int, len(r.Flow.Funcs))
-	r.Funcs = make([]Func, 0, len(r.Flow.Funcs))
+	r.Funcs = make([]FuncGaps, 0, len(r.Flow.Funcs))
 	for i := range r.Flow.Funcs {
 		fn := &r.Flow.Funcs[i]
 		if _, ok := slots[fn.Root]; !ok {
 			slots[fn.Root] = len(r.Funcs)
-			r.Funcs = append(r.Funcs, Func{Symbol: p.Code.Funcs[fn.Root].Name})
+			r.Funcs = append(r.Funcs, FuncGaps{Symbol: p.Code.Funcs[fn.Root].Name})
 		}
 		r.activity[i] = r.addFunc(fn, reached[:len(fn.Blocks)], &r.Funcs[slots[fn.Root]].Sums)
 		reached = reached[len(fn.Blocks):]

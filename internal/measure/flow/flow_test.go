@@ -20,6 +20,7 @@ import (
 	"github.com/pgogate/pgogate/internal/measure/flow"
 	"github.com/pgogate/pgogate/internal/metric"
 	"github.com/pgogate/pgogate/internal/profile"
+	"github.com/pgogate/pgogate/internal/snapshot"
 )
 
 const (
@@ -28,7 +29,7 @@ const (
 	none      = branch.None
 )
 
-func measure(code *cfg.Program, form profile.Form, traces ...branch.Record) *metric.Report {
+func measure(code *cfg.Program, form profile.Form, traces ...branch.Record) *snapshot.Report {
 	report := flow.Measure(profile.Attach(code, profile.Records{Form: form, Traces: traces}), traces).Report()
 	return &report
 }
@@ -73,7 +74,6 @@ func TestEdgesLackReturns(t *testing.T) {
 	)
 	assert.Zero(t, report.Reading(metric.CFGGap).Value)
 	assert.Zero(t, report.Reading(metric.CallGap).Value)
-	assert.True(t, report.Reading(metric.CallGap).Noisy)
 }
 
 func TestSeams(t *testing.T) {
@@ -91,7 +91,6 @@ func TestSeams(t *testing.T) {
 		report := measure(code, profile.Traces, c.records...)
 		assert.InDelta(t, c.excess, report.Reading(metric.Excess).Value, 1e-12, name)
 		assert.InDelta(t, c.runShare, report.Reading(metric.RunShare).Value, 1e-12, name)
-		assert.Equal(t, c.runShare < 1, report.Reading(metric.CallGap).Noisy, name)
 	}
 }
 

@@ -2,10 +2,10 @@ package flow
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/pgogate/pgogate/internal/metric"
 	"github.com/pgogate/pgogate/internal/profile"
+	"github.com/pgogate/pgogate/internal/snapshot"
 	"github.com/pgogate/pgogate/internal/symbol"
 	"github.com/pgogate/pgogate/internal/text"
 )
@@ -14,33 +14,21 @@ import (
 // has a stray record for each signal and each longjmp.
 const quietMisfit = 0.0001
 
-// sampledEdgesSlack is cfg_gap's slack for sampled fdata and YAML. They have no runs by which to
-// tell sampling from damage, and going from stacks of 32 to stacks of 16 adds up to 0.033.
-const sampledEdgesSlack = 0.035
-
 // Report returns the flow family's readings, and a row for each function that did some work.
-func (r *Result) Report() metric.Report {
+func (r *Result) Report() snapshot.Report {
 	p := r.Profile
-	report := metric.Report{Funcs: r.rows()}
+	report := snapshot.Report{Funcs: r.rows()}
 	report.Add(metric.MatchedShare, p.MatchedShare(), r.blameMisfits()...)
 	report.Add(metric.FlowTotalCount, p.Count())
 	report.Add(metric.FlowLostShare, 0)
-	// A stripped binary's functions are named by address, which any rebuild changes.
-	report.Reading(metric.FlowLostShare).Noisy = p.Code.Stripped() || !slices.ContainsFunc(report.Funcs, metric.Func.IsHot)
 	switch p.Form {
 	case profile.Samples:
 		report.Lack("the profile has only samples, and no branches; record with `perf record -j any,u` or `pgogate trace`",
 			metric.CFGGap, metric.CallGap, metric.Discontinuity)
 	case profile.Edges:
 		r.addGaps(&report)
-		if r.Sampled() {
-			report.Reading(metric.CFGGap).Slack = &metric.Amount{Value: sampledEdgesSlack}
-		}
-		report.Reading(metric.CallGap).Noisy = true
 	case profile.Traces:
 		r.addGaps(&report)
-		report.Reading(metric.CFGGap).Noisy = r.Sampled()
-		report.Reading(metric.CallGap).Noisy = r.Sampled()
 		report.Add(metric.Excess, r.Seams.ExcessShare(), r.blameExcess()...)
 		report.Add(metric.RunShare, r.Seams.RunShare())
 	}
@@ -55,28 +43,28 @@ func (r *Result) Report() metric.Report {
 	return report
 }
 
-func (r *Result) addGaps(report *metric.Report) {
+func (r *Result) addGaps(report *snapshot.Report) {
 	r.addGap(report, metric.CFGGap, "unbalanced", func(s *Sums) *Gap { return &s.Body })
 	r.addGap(report, metric.CallGap, "unbalanced at its entry", func(s *Sums) *Gap { return &s.Entry })
 	r.addGap(report, metric.Discontinuity, "out of reach", func(s *Sums) *Gap { return &s.Unreached })
 }
 
-func (r *Result) addGap(report *metric.Report, name, fault string, pick func(*Sums) *Gap) {
+func (r *Result) addGap(report *snapshot.Report, name, fault string, pick func(*Sums) *Gap) {
 	total := pick(&r.Sums)
 	if total.Weight == 0 {
 		report.Lack("the profile has no flow through the blocks that this metric covers; record for longer", name)
 		return
 	}
 	gapOf := func(i int) *Gap { return pick(&r.Funcs[i].Sums) }
-	blame := metric.Worst(len(r.Funcs), func(i int) float64 { return gapOf(i).Sum }, func(i int) metric.Culprit {
+	blame := snapshot.Worst(len(r.Funcs), func(i int) float64 { return gapOf(i).Sum }, func(i int) snapshot.Suspect {
 		g := gapOf(i)
 		detail := fmt.Sprintf("%s of its flow is %s, %s of the total", text.Percent(g.Sum/g.Weight), fault, text.Percent(g.Sum/total.Sum))
-		return metric.Culprit{Symbol: r.Funcs[i].Symbol, Addr: g.WorstAt, Detail: detail}
+		return snapshot.Suspect{Symbol: r.Funcs[i].Symbol, Addr: g.WorstAt, Detail: detail}
 	})
 	report.Add(name, total.Sum/total.Weight, blame...)
 }
 
-func (r *Result) blameExcess() []metric.Culprit {
+func (r *Result) blameExcess() []snapshot.Suspect {
 	code := r.Profile.Code
 	type sum struct {
 		fn int
@@ -95,23 +83,23 @@ func (r *Result) blameExcess() []metric.Culprit {
 		}
 		sums[len(sums)-1].add(e.Runs, 0, e.Addr)
 	}
-	return metric.Worst(len(sums), func(i int) float64 { return sums[i].Sum }, func(i int) metric.Culprit {
+	return snapshot.Worst(len(sums), func(i int) float64 { return sums[i].Sum }, func(i int) snapshot.Suspect {
 		s := sums[i]
 		detail := fmt.Sprintf("%.0f of its runs lack the branch that starts or ends them, %s of the total", s.Sum, text.Percent(s.Sum/total))
-		return metric.Culprit{Symbol: code.Funcs[s.fn].Name, Addr: s.WorstAt, Detail: detail}
+		return snapshot.Suspect{Symbol: code.Funcs[s.fn].Name, Addr: s.WorstAt, Detail: detail}
 	})
 }
 
-func (r *Result) blameMisfits() []metric.Culprit {
+func (r *Result) blameMisfits() []snapshot.Suspect {
 	p := r.Profile
-	return metric.Worst(len(p.Misfits), func(i int) float64 { return float64(p.Misfits[i].Count) }, func(i int) metric.Culprit {
+	return snapshot.Worst(len(p.Misfits), func(i int) float64 { return float64(p.Misfits[i].Count) }, func(i int) snapshot.Suspect {
 		loss := p.Misfits[i]
 		fault := "do not fit its code"
 		if loss.Addr == 0 {
 			fault = "are for this function, which the binary lacks"
 		}
 		detail := fmt.Sprintf("%s of the profile's counts %s", text.Percent(float64(loss.Count)/(p.Fit+p.Misfit)), fault)
-		return metric.Culprit{Symbol: loss.Symbol, Addr: loss.Addr, Detail: detail}
+		return snapshot.Suspect{Symbol: loss.Symbol, Addr: loss.Addr, Detail: detail}
 	})
 }
 

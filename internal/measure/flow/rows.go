@@ -7,6 +7,7 @@ import (
 
 	"github.com/pgogate/pgogate/internal/metric"
 	"github.com/pgogate/pgogate/internal/profile"
+	"github.com/pgogate/pgogate/internal/snapshot"
 )
 
 // usualDepth is the number of branches in a stack of most processors. The counts of one
@@ -50,7 +51,7 @@ func (r *Result) samplesIn(entered float64) float64 {
 
 // rows returns each profiled function's share of the work, hottest first. Functions that
 // share a key share a row.
-func (r *Result) rows() []metric.Func {
+func (r *Result) rows() []snapshot.Row {
 	code := r.Profile.Code
 	type sums struct {
 		key  string
@@ -83,10 +84,10 @@ func (r *Result) rows() []metric.Func {
 		}
 		return strings.Compare(a.key, b.key)
 	})
-	rows := make([]metric.Func, len(funcs))
+	rows := make([]snapshot.Row, len(funcs))
 	for i, s := range funcs {
 		root := &code.Funcs[s.root]
-		rows[i] = metric.Func{
+		rows[i] = snapshot.Row{
 			Key: s.key, Symbol: root.Name, Size: float64(root.Size),
 			Share: s.work / total, Faint: r.samplesIn(s.entered) < metric.FewSamples,
 		}

@@ -1,149 +1,164 @@
-// Package gcc holds GCC's profile against a binary. It names the profile's functions, which
-// the files know only by checksums, finds those that the binary lacks, and sees whether the
-// hot ones were placed as hot. That placement is all that shows the profile's use: the
-// recorded flags have -fprofile-use even if the compiler found no file.
+// Package gcc holds GCC's profile against a binary. It finds the functions that the binary lacks,
+// and sees whether the hot ones were placed as hot. That placement is all that shows the profile's
+// use: the recorded flags have -fprofile-use even if the compiler found no file.
 package gcc
 
 import (
-	"fmt"
-	"strings"
+	"cmp"
+	"slices"
+
+	"github.com/pgogate/pgogate/internal/load/objects"
 
 	"github.com/pgogate/pgogate/internal/binary/elfbin"
-	"github.com/pgogate/pgogate/internal/counts"
-	"github.com/pgogate/pgogate/internal/format/gcda"
-	"github.com/pgogate/pgogate/internal/parallel"
+	"github.com/pgogate/pgogate/internal/metric"
+	"github.com/pgogate/pgogate/internal/snapshot"
 	"github.com/pgogate/pgogate/internal/symbol"
+	"github.com/pgogate/pgogate/internal/text"
 )
 
-// A Profile is some .gcda files, with their functions named.
-type Profile struct {
-	objects []*object
-	binary  *elfbin.File // may be nil
-	// described says that DWARF names the functions of most of the code, inlined ones too.
-	described bool
-}
+// leastPlaceable is the share of all counts that must lie in functions with code of their
+// own for their placement to mean something. The rest was inlined.
+const leastPlaceable = 0.01
 
-// An object is one file's functions.
-type object struct {
-	*gcda.File
-	stem  string // its name without folder and extension
-	funcs []*function
-	unit  *unit  // nil if the binary has none for it
-	path  string // as it stood after -o, once an ident has shown that
-}
-
-// A function is a record, and what it stands for in the binary.
-type function struct {
-	*gcda.Function
-	count float64 // 0 if one of its counters is corrupt
-	state state
-	// def is its definition or, if it is missing, any that has taken its place. It may be nil.
-	def *definition
-}
-
-// A state says how a record fits the binary.
-type state uint8
-
-const (
-	missing   state = iota
-	found           // the compiler looks a function up under its ident
-	displaced       // a static function has its line checksum, and its ident is for another object's path
-	presumed        // it is of this object, in which there are functions whose idents cannot be worked out
-)
-
-// Resolve names the functions of some files from a binary, which may be nil.
-func Resolve(files []*gcda.File, binary *elfbin.File) *Profile {
-	p := &Profile{binary: binary}
-	for _, file := range files {
-		location, _ := file.Location()
-		o := &object{File: file, stem: location[strings.LastIndexByte(location, '/')+1:]}
-		for i := range file.Functions {
-			o.funcs = append(o.funcs, &function{Function: &file.Functions[i], count: sum(file.Functions[i].Arcs)})
-		}
-		p.objects = append(p.objects, o)
+// Report returns the gcc family's readings, and the evidence behind them.
+func Report(p *objects.Set) (report snapshot.Report, evidence snapshot.GCCProfile) {
+	report.Warnings = p.Disagreements()
+	if p.Binary == nil {
+		report.Lack("no binary is given; add a binary line to the golden, or pass --binary", metric.GCCMissingShare, metric.GCCHotPlacedShare)
+		return report, evidence
 	}
-	if binary != nil {
-		index := newIndex(binary)
-		p.described = index.described
-		parallel.For(len(p.objects), func(i int) { index.resolve(p.objects[i]) })
-	}
-	return p
-}
-
-func sum(arcs []uint64) (total float64) {
-	for _, n := range arcs {
-		if n > counts.MaxCount {
-			return 0
-		}
-		total += float64(n)
-	}
-	return total
-}
-
-// name returns a function's symbol or, without one, its object and ident.
-func (o *object) name(fn *function) string {
-	if fn.def != nil && fn.state != missing {
-		return fn.def.name()
-	}
-	return fmt.Sprintf("%s#%08x", o.stem, fn.Ident)
-}
-
-// Counts returns the profile in the neutral model. Records of one function, as from two
-// runs' folders, become one.
-func (p *Profile) Counts() *counts.Profile {
-	type identity struct {
-		ident, line, flow uint32
-		counters          int
-	}
-	sum := &counts.Profile{Header: counts.Header{Level: counts.GCCArcs}}
-	index := map[identity]int{}
-	for _, o := range p.objects {
-		for _, fn := range o.funcs {
-			if len(fn.Arcs) == 0 {
-				continue
-			}
-			id := identity{fn.Ident, fn.LineChecksum, fn.FlowChecksum, len(fn.Arcs)}
-			i, seen := index[id]
-			if !seen {
-				i = len(sum.Records)
-				index[id] = i
-				sum.Records = append(sum.Records, counts.Record{Name: []byte(o.name(fn)), Hash: uint64(fn.FlowChecksum), Counts: make([]uint64, len(fn.Arcs))})
-			}
-			sum.Records[i].AddCounts(fn.Arcs)
+	hot, ordered := p.Binary.HotText()
+	j := judge{hot: hot}
+	for _, o := range p.Objects {
+		for _, fn := range o.Records {
+			j.total += fn.Count
 		}
 	}
-	return sum
+	var placed float64
+	var absent []snapshot.Suspect
+	for _, o := range p.Objects {
+		object := j.object(o)
+		if !p.Described {
+			object.Missing = nil
+		}
+		if !ordered {
+			object.Placed, object.Unplaced = 0, nil
+		}
+		if object.Share > 0 {
+			evidence.Objects = append(evidence.Objects, object)
+		}
+		absent = append(append(absent, object.Missing...), object.Displaced...)
+		placed += object.Placed
+	}
+	unplaced := snapshot.Weigh(j.unplaced)
+	slices.SortStableFunc(evidence.Objects, func(a, b snapshot.GCCObject) int { return cmp.Compare(b.Share, a.Share) })
+
+	switch err := p.Binary.DWARFError(); {
+	case err != nil:
+		report.Lack(err.Error(), metric.GCCMissingShare)
+	case !p.Described:
+		report.Lack("without symbols and full DWARF, an inlined function cannot be told from a missing one; "+
+			"build with -g and without -gsplit-dwarf, or pass --debug-file", metric.GCCMissingShare)
+	default:
+		report.Add(metric.GCCMissingShare, min(1, snapshot.Weigh(absent)), worst(absent)...)
+	}
+	switch {
+	case p.Binary.Stripped():
+		report.Lack("the binary is stripped; pass --debug-file", metric.GCCHotPlacedShare)
+	case !ordered:
+		report.Lack("the order of the code does not show what GCC took for hot; link with GNU ld or gold, or give lld "+
+			"-z keep-text-section-prefix, and measure before BOLT", metric.GCCHotPlacedShare)
+	case placed+unplaced < leastPlaceable && snapshot.Weigh(absent) < leastPlaceable:
+		report.Lack("next to all counts lie in main, or in functions that were inlined everywhere", metric.GCCHotPlacedShare)
+	default:
+		report.Add(metric.GCCHotPlacedShare, metric.Ratio(placed, placed+unplaced), worst(j.unplaced)...)
+	}
+	return report, evidence
 }
 
-// disagreements warns of functions that two files of one object give another control flow.
-func (p *Profile) disagreements() []string {
-	type identity struct {
-		object string
-		ident  uint32
+// MarkFaulty notes in the functions' rows which of them did not get their counts, so that a golden remembers that.
+func MarkFaulty(rows []snapshot.Row, evidence snapshot.GCCProfile) {
+	missing, unapplied := map[string]bool{}, map[string]bool{}
+	for _, o := range evidence.Objects {
+		for _, c := range slices.Concat(o.Missing, o.Displaced) {
+			missing[c.Symbol] = true
+		}
+		for _, c := range o.Unplaced {
+			unapplied[c.Symbol] = true
+		}
 	}
-	type sighting struct {
-		path string
-		flow uint32
+	for i := range rows {
+		rows[i].Missing = metric.FlagOf(missing[rows[i].Symbol])
+		rows[i].Unapplied = metric.FlagOf(unapplied[rows[i].Symbol])
 	}
-	first := map[identity]sighting{}
-	var names []string
-	var paths [2]string
-	for _, o := range p.objects {
-		for _, fn := range o.funcs {
-			id := identity{o.stem, fn.Ident}
-			other, seen := first[id]
-			switch {
-			case !seen:
-				first[id] = sighting{o.Path, fn.FlowChecksum}
-			case other.flow != fn.FlowChecksum && other.path != o.Path && fn.count > 0 && fn.Ident != gcda.ExternalIdent("main"):
-				names = append(names, o.name(fn))
-				paths = [2]string{other.path, o.Path}
+}
+
+func worst(culprits []snapshot.Suspect) []snapshot.Suspect {
+	return snapshot.Worst(len(culprits), func(i int) float64 { return culprits[i].Weight }, func(i int) snapshot.Suspect { return culprits[i] })
+}
+
+// A judge weighs the functions of one object after another.
+type judge struct {
+	hot   elfbin.Range
+	total float64
+	// unplaced gathers the functions whose code does not lie among the hot.
+	unplaced []snapshot.Suspect
+}
+
+func (j *judge) object(o *objects.Object) snapshot.GCCObject {
+	result := snapshot.GCCObject{Path: o.Path, TrainedAs: o.TrainedAs}
+	if o.Unit != nil {
+		result.Source, result.Folder = o.Unit.Source, o.Unit.Folder
+	}
+	if location, mangled := o.Location(); mangled {
+		result.TrainedAs, result.Mangled = location, true
+	}
+	funcs := slices.DeleteFunc(slices.Clone(o.Records), func(fn *objects.Record) bool { return fn.Count == 0 })
+	slices.SortStableFunc(funcs, func(a, b *objects.Record) int { return cmp.Compare(b.Count, a.Count) })
+	for _, fn := range funcs {
+		share := fn.Count / j.total
+		result.Share += share
+		switch fn.State {
+		case objects.Missing:
+			result.Missing = append(result.Missing, j.culprit(o, fn, describeMissing(o, fn)))
+			continue
+		case objects.Displaced:
+			result.Displaced = append(result.Displaced, j.culprit(o, fn, "its counts are filed under another object's path"))
+		}
+		switch {
+		case fn.Def == nil || len(fn.Def.Code) == 0 || elfbin.IsStartUp(fn.Def.Symbol):
+		case j.isHot(fn.Def):
+			result.Placed += share
+		default:
+			culprit := j.culprit(o, fn, "not placed as hot")
+			j.unplaced = append(j.unplaced, culprit)
+			if fn.Def.MustBeHot() {
+				result.Unplaced = append(result.Unplaced, culprit)
 			}
 		}
 	}
-	if names == nil {
-		return nil
+	return result
+}
+
+func (j *judge) isHot(def *objects.Definition) bool {
+	return slices.ContainsFunc(def.Code, func(addr uint64) bool { return j.hot.Start <= addr && addr < j.hot.End })
+}
+
+func (j *judge) culprit(o *objects.Object, fn *objects.Record, fault string) snapshot.Suspect {
+	c := snapshot.Suspect{Symbol: o.Name(fn), Weight: fn.Count / j.total}
+	c.Detail = text.Percent(c.Weight) + " of all counts; " + fault
+	if fn.Def != nil {
+		c.File, c.Line = fn.Def.File, fn.Def.Line
 	}
-	return []string{fmt.Sprintf("files such as %s and %s disagree on the control flow of %s, so they are of different source; GCC can use only those of today's",
-		paths[0], paths[1], symbol.List(names, func(name string) string { return name }))}
+	return c
+}
+
+func describeMissing(o *objects.Object, fn *objects.Record) string {
+	switch {
+	case fn.Def != nil:
+		return "the function on its line is now " + symbol.Display(fn.Def.Name())
+	case o.Unit == nil:
+		return "the binary has nothing of " + o.Path
+	}
+	return "no function of " + o.Unit.Source + " has its name"
 }

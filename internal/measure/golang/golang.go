@@ -15,6 +15,7 @@ import (
 	"github.com/pgogate/pgogate/internal/binary/gobin"
 	"github.com/pgogate/pgogate/internal/counts"
 	"github.com/pgogate/pgogate/internal/metric"
+	"github.com/pgogate/pgogate/internal/snapshot"
 	"github.com/pgogate/pgogate/internal/symbol"
 	"github.com/pgogate/pgogate/internal/text"
 )
@@ -26,7 +27,7 @@ const fewSamples = 500
 var againstBinary = []string{metric.GoMatchedShare, metric.GoOwnMatchedShare, metric.GoInlinedShare}
 
 // Report returns the go family's readings, and the evidence behind them. The program may be nil.
-func Report(p *counts.Profile, program *gobin.Program) (report metric.Report, evidence metric.GoProfile) {
+func Report(p *counts.Profile, program *gobin.Program) (report snapshot.Report, evidence snapshot.GoProfile) {
 	rows := rowSet{}
 	samples := rows.addSamples(p)
 	switch hot := hotCalls(p); {
@@ -61,8 +62,8 @@ func Digest(p *counts.Profile) string {
 	return fmt.Sprintf("%.8x", hash.Sum(nil))
 }
 
-func (m *matcher) report(report *metric.Report, rows rowSet, hot []counts.Call) metric.GoProfile {
-	evidence := metric.GoProfile{Functions: m.names}
+func (m *matcher) report(report *snapshot.Report, rows rowSet, hot []counts.Call) snapshot.GoProfile {
+	evidence := snapshot.GoProfile{Functions: m.names}
 	total := counts.Weight(hot)
 	var missed []counts.Call
 	var own, ownMatched, inlined float64
@@ -103,9 +104,9 @@ func (m *matcher) report(report *metric.Report, rows rowSet, hot []counts.Call) 
 	return evidence
 }
 
-func (m *matcher) notInlined(call counts.Call, share float64) metric.Culprit {
+func (m *matcher) notInlined(call counts.Call, share float64) snapshot.Suspect {
 	place := m.place(call.Caller)
-	return metric.Culprit{
+	return snapshot.Suspect{
 		Symbol: call.Caller, File: place.File, Line: place.Line + call.Offset, Weight: share,
 		Detail: "the call of " + short(call.Callee) + " is not inlined",
 	}

@@ -11,18 +11,18 @@ import (
 
 	"github.com/pgogate/pgogate/internal/binary/gobin"
 	"github.com/pgogate/pgogate/internal/counts"
-	"github.com/pgogate/pgogate/internal/metric"
+	"github.com/pgogate/pgogate/internal/snapshot"
 	"github.com/pgogate/pgogate/internal/symbol"
 	"github.com/pgogate/pgogate/internal/text"
 )
 
 // diagnose says what happened to each of some calls that find does not find. It sets no weight.
-func (m *matcher) diagnose(calls []counts.Call) []metric.Miss {
+func (m *matcher) diagnose(calls []counts.Call) []snapshot.Miss {
 	if len(calls) == 0 {
 		return nil
 	}
 	d := m.newDiagnosis(calls)
-	misses := make([]metric.Miss, len(calls))
+	misses := make([]snapshot.Miss, len(calls))
 	for i, call := range calls {
 		switch {
 		case !m.has(call.Caller):
@@ -38,23 +38,23 @@ func (m *matcher) diagnose(calls []counts.Call) []metric.Miss {
 }
 
 // gone describes a function that the binary lacks.
-func (d *diagnosis) gone(name string) (miss metric.Miss) {
+func (d *diagnosis) gone(name string) (miss snapshot.Miss) {
 	pkg, rest := symbol.SplitGo(name)
 	successor := d.successors[name]
 	newPkg, newRest := symbol.SplitGo(successor)
 	switch {
 	case successor == "" && d.newcomers[pkg] == nil:
-		miss.Change = metric.Vanished
+		miss.Change = snapshot.Vanished
 		miss.Detail = "the binary has nothing of its package"
 	case successor == "":
-		miss.Change = metric.Removed
+		miss.Change = snapshot.Removed
 		miss.Detail = "the binary has no such function"
 	case newPkg != pkg && newPkg == "main":
-		miss.Change = metric.FromTest
+		miss.Change = snapshot.FromTest
 		miss.Was = pkg
 		miss.Detail = "only a test's binary has this name for " + short(successor)
 	case newPkg != pkg:
-		miss.Change = metric.ModuleMoved
+		miss.Change = snapshot.ModuleMoved
 		miss.Was, miss.Is = differingStart(pkg, newPkg)
 		miss.Detail = "the package is now " + newPkg
 		if module := d.module(newPkg); module != nil && module.Path == miss.Is {
@@ -83,9 +83,9 @@ func differingStart(a, b string) (string, string) {
 }
 
 // moved describes a call between two functions that are still there.
-func (d *diagnosis) moved(call counts.Call) metric.Miss {
+func (d *diagnosis) moved(call counts.Call) snapshot.Miss {
 	place := d.place(call.Caller)
-	miss := metric.Miss{Culprit: metric.Culprit{Symbol: call.Caller, File: place.File, Line: place.Line}}
+	miss := snapshot.Miss{Suspect: snapshot.Suspect{Symbol: call.Caller, File: place.File, Line: place.Line}}
 	if lines, found := d.shift(call); found {
 		direction := "down"
 		if lines < 0 {
@@ -149,22 +149,22 @@ func (d *diagnosis) isRenumbered(call counts.Call, closure symbol.Closure) bool 
 }
 
 // attribute puts a miss down to a new version of a dependency, or to Go's own code.
-func (d *diagnosis) attribute(miss *metric.Miss) {
-	if miss.Change != metric.Edited && miss.Change != metric.Removed {
+func (d *diagnosis) attribute(miss *snapshot.Miss) {
+	if miss.Change != snapshot.Edited && miss.Change != snapshot.Removed {
 		return
 	}
 	pkg, _ := symbol.SplitGo(miss.Symbol)
 	module := d.module(pkg)
 	if module == nil {
 		if isStandard(pkg) {
-			miss.Change = metric.StandardLibrary
+			miss.Change = snapshot.StandardLibrary
 		}
 		return
 	}
 	// The path of a replaced module's file may have either version.
 	was, is := versionIn(d.places[miss.Symbol].File), module.Version
 	if was != "" && strings.HasPrefix(is, "v") && was != is && was != cmp.Or(module.Replace, module).Version {
-		miss.Change = metric.ModuleUpdated
+		miss.Change = snapshot.ModuleUpdated
 		miss.Module, miss.Was, miss.Is = module.Path, was, is
 		miss.Detail = fmt.Sprintf("this dependency went from %s to %s; %s", was, is, miss.Detail)
 	}

@@ -5,17 +5,17 @@ import (
 	"slices"
 
 	"github.com/pgogate/pgogate/internal/counts"
-	"github.com/pgogate/pgogate/internal/metric"
+	"github.com/pgogate/pgogate/internal/snapshot"
 	"github.com/pgogate/pgogate/internal/symbol"
 )
 
 // A rowSet holds the functions' figures by key.
-type rowSet map[string]*metric.Func
+type rowSet map[string]*snapshot.Row
 
-func (s rowSet) of(name string) *metric.Func {
+func (s rowSet) of(name string) *snapshot.Row {
 	key := symbol.GoProfileKey(name)
 	if s[key] == nil {
-		s[key] = &metric.Func{Key: key, Symbol: name}
+		s[key] = &snapshot.Row{Key: key, Symbol: name}
 	}
 	return s[key]
 }
@@ -34,11 +34,11 @@ func (s rowSet) addSamples(p *counts.Profile) (total float64) {
 }
 
 // sorted returns the rows, the largest share first.
-func (s rowSet) sorted() (rows []metric.Func) {
+func (s rowSet) sorted() (rows []snapshot.Row) {
 	for _, row := range s {
 		row.Share = max(row.Sampled, row.Inlined, row.Missed)
 		rows = append(rows, *row)
 	}
-	slices.SortFunc(rows, func(a, b metric.Func) int { return cmp.Or(cmp.Compare(b.Share, a.Share), cmp.Compare(a.Key, b.Key)) })
+	slices.SortFunc(rows, func(a, b snapshot.Row) int { return cmp.Or(cmp.Compare(b.Share, a.Share), cmp.Compare(a.Key, b.Key)) })
 	return rows
 }

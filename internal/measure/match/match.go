@@ -13,6 +13,7 @@ import (
 	"github.com/pgogate/pgogate/internal/binary/elfbin"
 	"github.com/pgogate/pgogate/internal/counts"
 	"github.com/pgogate/pgogate/internal/metric"
+	"github.com/pgogate/pgogate/internal/snapshot"
 	"github.com/pgogate/pgogate/internal/symbol"
 )
 
@@ -33,10 +34,10 @@ type function struct {
 
 // Report returns the match family's readings, and the evidence behind them. The binary may
 // be nil. The readings that depend on a golden are 0.
-func Report(p *counts.Profile, binary *elfbin.File, use metric.Use) (metric.Report, metric.Profdata) {
+func Report(p *counts.Profile, binary *elfbin.File, use snapshot.Use) (snapshot.Report, snapshot.Profdata) {
 	var (
-		report   metric.Report
-		evidence metric.Profdata
+		report   snapshot.Report
+		evidence snapshot.Profdata
 		inv      inventory
 	)
 	funcs := functions(p)
@@ -54,12 +55,12 @@ func Report(p *counts.Profile, binary *elfbin.File, use metric.Use) (metric.Repo
 	evidence.Hosts = map[string][]string{}
 	for _, fn := range funcs {
 		_, name := symbol.SplitPath(fn.name)
-		if fn.share < metric.WarmShare && !fn.corrupt {
-			cold := metric.ColdFunc{Symbol: cmp.Or(fn.key, fn.name), Share: fn.share, Count: fn.count, Hash: fn.hash, File: fn.file, Inlined: inv.hostsOf(name) != nil}
+		if fn.share < snapshot.WarmShare && !fn.corrupt {
+			cold := snapshot.ColdFunc{Symbol: cmp.Or(fn.key, fn.name), Share: fn.share, Count: fn.count, Hash: fn.hash, File: fn.file, Inlined: inv.hostsOf(name) != nil}
 			evidence.Cold = append(evidence.Cold, cold)
 			continue
 		}
-		row := metric.Func{
+		row := snapshot.Row{
 			Key:       cmp.Or(fn.key, symbol.Key(fn.name)),
 			Symbol:    fn.name,
 			Share:     fn.share,
@@ -85,9 +86,8 @@ func Report(p *counts.Profile, binary *elfbin.File, use metric.Use) (metric.Repo
 const noBinary = "no binary is given; add a binary line to the golden, or pass --binary"
 
 // addComparisons adds the metrics that hold the hot functions against a golden's.
-func addComparisons(report *metric.Report, level counts.Level, hasBinary bool) {
+func addComparisons(report *snapshot.Report, level counts.Level, hasBinary bool) {
 	report.Add(metric.LostShare, 0)
-	report.Reading(metric.LostShare).Noisy = !slices.ContainsFunc(report.Funcs, metric.Func.IsHot)
 	if level == counts.Samples {
 		report.Lack("a sample profile does not say which functions were edited", metric.TrainingFall, metric.ResizedShare)
 		return
@@ -98,14 +98,13 @@ func addComparisons(report *metric.Report, level counts.Level, hasBinary bool) {
 		return
 	}
 	report.Add(metric.ResizedShare, 0)
-	report.Reading(metric.ResizedShare).Moot = !slices.ContainsFunc(report.Funcs, func(fn metric.Func) bool { return fn.Size > 0 })
 }
 
 // unappliedNames returns the functions that were compiled without the counts that the profile has for them.
-func unappliedNames(use metric.Use) map[string]bool {
+func unappliedNames(use snapshot.Use) map[string]bool {
 	names := map[string]bool{}
 	for _, b := range use.Bodies {
-		if b.State == metric.Discarded || b.State == metric.Unmapped {
+		if b.State == snapshot.Discarded || b.State == snapshot.Unmapped {
 			names[b.Symbol] = true
 		}
 	}
@@ -115,8 +114,8 @@ func unappliedNames(use metric.Use) map[string]bool {
 	return names
 }
 
-func addUnapplied(report *metric.Report, use metric.Use) {
-	if use.Basis != metric.ProfileCounts && !use.SamplesChecked {
+func addUnapplied(report *snapshot.Report, use snapshot.Use) {
+	if use.Basis != snapshot.ProfileCounts && !use.SamplesChecked {
 		report.Lack("it takes a binary with symbols and entry counts; build it as for the golden", metric.UnappliedShare)
 		return
 	}
@@ -185,8 +184,8 @@ func tellTwinsApart(funcs []*function) {
 }
 
 // ControlFlow returns what stands for the control flow of all of a profile's functions.
-func ControlFlow(p *counts.Profile) metric.ControlFlow {
-	var sum metric.ControlFlowSum
+func ControlFlow(p *counts.Profile) snapshot.ControlFlow {
+	var sum snapshot.ControlFlowSum
 	for i := range p.Records {
 		if r := &p.Records[i]; !r.Sampled && p.Level != counts.GoCPU {
 			sum.Add(string(r.Name), strconv.FormatUint(r.Hash, 16))

@@ -10,7 +10,7 @@ import (
 	"github.com/pgogate/pgogate/internal/binary/elfbin"
 	"github.com/pgogate/pgogate/internal/counts"
 	"github.com/pgogate/pgogate/internal/fixturetest"
-	"github.com/pgogate/pgogate/internal/metric"
+	"github.com/pgogate/pgogate/internal/snapshot"
 )
 
 // counts maps a function's name to its hash and count.
@@ -33,11 +33,11 @@ func TestInliningMovesNoSamples(t *testing.T) {
 			{Name: []byte("seldom"), Sampled: true, Counts: []uint64{10}},
 		}}
 	}
-	want := []metric.Func{
+	want := []snapshot.Row{
 		{Key: "main", Symbol: "main", Share: 0.5}, {Key: "f", Symbol: "f", Share: 0.49}, {Key: "seldom", Symbol: "seldom", Share: 0.01, Faint: true},
 	}
 	for _, inlined := range []bool{false, true} {
-		report, _ := Report(samples(inlined), nil, metric.Use{})
+		report, _ := Report(samples(inlined), nil, snapshot.Use{})
 		assert.Equal(t, want, report.Funcs)
 	}
 }
@@ -65,8 +65,8 @@ func TestNearMisses(t *testing.T) {
 	const rust = "_ZN3app4sort17h0123456789abcde"
 	unit := []*elfbin.Origin{{Name: "lib/a.c"}}
 	inv := inventory{"f": {origins: unit}, rust + "1E": {}, "g.llvm.1": {}, "g": {}, "h.__uniq.1": {}}
-	for name, want := range map[string]metric.NearMiss{
-		"a.c;f": metric.OtherPath, "app-cgu.0;" + rust + "2E": metric.OtherHash, "g.llvm.2": metric.OtherSuffix, "h.__uniq.2": metric.OtherSuffix, "other": metric.NothingLike,
+	for name, want := range map[string]snapshot.NearMiss{
+		"a.c;f": snapshot.OtherPath, "app-cgu.0;" + rust + "2E": snapshot.OtherHash, "g.llvm.2": snapshot.OtherSuffix, "h.__uniq.2": snapshot.OtherSuffix, "other": snapshot.NothingLike,
 	} {
 		assert.False(t, inv.has(name, counts.IR), name)
 		assert.Equal(t, want, inv.findNearMisses([]*function{{name: name, share: 1}})[0].NearMiss, name)
@@ -93,7 +93,7 @@ func BenchmarkReport(b *testing.B) {
 	defer binary.Close()
 	profile := big.profile()
 	for b.Loop() {
-		_, evidence := Report(profile, binary, metric.Use{})
+		_, evidence := Report(profile, binary, snapshot.Use{})
 		require.Len(b, evidence.Missing, len(big))
 	}
 }

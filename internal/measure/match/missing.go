@@ -8,11 +8,12 @@ import (
 	"github.com/pgogate/pgogate/internal/binary/elfbin"
 	"github.com/pgogate/pgogate/internal/counts"
 	"github.com/pgogate/pgogate/internal/metric"
+	"github.com/pgogate/pgogate/internal/snapshot"
 	"github.com/pgogate/pgogate/internal/symbol"
 )
 
 // reportMissing adds the missing share, and returns the functions that make it up.
-func (inv inventory) reportMissing(report *metric.Report, funcs []*function, level counts.Level, binary *elfbin.File) []metric.MissingFunc {
+func (inv inventory) reportMissing(report *snapshot.Report, funcs []*function, level counts.Level, binary *elfbin.File) []snapshot.MissingFunc {
 	if err := binary.DWARFError(); err != nil {
 		report.Lack(err.Error(), metric.MissingShare)
 		return nil
@@ -38,24 +39,24 @@ func (inv inventory) reportMissing(report *metric.Report, funcs []*function, lev
 	}
 	if isShared(missing, funcs, binary) {
 		for i := range missing {
-			missing[i].Foreign = missing[i].NearMiss == metric.NothingLike
+			missing[i].Foreign = missing[i].NearMiss == snapshot.NothingLike
 		}
 	}
-	report.Add(metric.MissingShare, metric.ShareMissing(missing))
+	report.Add(metric.MissingShare, snapshot.ShareMissing(missing))
 	return missing
 }
 
 // renamedThroughout returns the near misses if they outweigh the functions that match. Even
 // without DWARF, that is not the work of inlining.
-func renamedThroughout(missing []metric.MissingFunc, funcs []*function) []metric.MissingFunc {
+func renamedThroughout(missing []snapshot.MissingFunc, funcs []*function) []snapshot.MissingFunc {
 	var matched, missed float64
 	for _, fn := range funcs {
 		matched += fn.share
 	}
-	var near []metric.MissingFunc
+	var near []snapshot.MissingFunc
 	for _, m := range missing {
 		matched -= m.Share
-		if m.NearMiss != metric.NothingLike {
+		if m.NearMiss != snapshot.NothingLike {
 			missed += m.Share
 			near = append(near, m)
 		}
@@ -71,7 +72,7 @@ func renamedThroughout(missing []metric.MissingFunc, funcs []*function) []metric
 // isShared reports whether the profile is that of several binaries, this one among them.
 // Then it has counts for a function that the binary imports, for a main that the binary
 // lacks, or for a static function of a file that is no part of it.
-func isShared(missing []metric.MissingFunc, funcs []*function, binary *elfbin.File) bool {
+func isShared(missing []snapshot.MissingFunc, funcs []*function, binary *elfbin.File) bool {
 	hasOwn := slices.ContainsFunc(funcs, func(fn *function) bool { return fn.count > 0 && !fn.missing && fn.name != "main" })
 	if !hasOwn || len(missing) == 0 {
 		return false
@@ -87,9 +88,9 @@ func isShared(missing []metric.MissingFunc, funcs []*function, binary *elfbin.Fi
 	for _, origin := range binary.Origins() {
 		files[fileOf(module(&origin))] = true
 	}
-	return slices.ContainsFunc(missing, func(m metric.MissingFunc) bool {
+	return slices.ContainsFunc(missing, func(m snapshot.MissingFunc) bool {
 		file, name := symbol.SplitPath(m.Symbol)
-		return m.NearMiss == metric.NothingLike && (elsewhere[name] || file != "" && !files[fileOf(file)])
+		return m.NearMiss == snapshot.NothingLike && (elsewhere[name] || file != "" && !files[fileOf(file)])
 	})
 }
 
@@ -101,14 +102,14 @@ func fileOf(unit string) string {
 }
 
 // findNearMisses looks for the name that each missing function may have in the binary.
-func (inv inventory) findNearMisses(funcs []*function) []metric.MissingFunc {
+func (inv inventory) findNearMisses(funcs []*function) []snapshot.MissingFunc {
 	// Making a key for every name of a large Rust program is slow, and a function with
 	// next to no counts is never shown.
 	var byKey map[string]string
-	if len(funcs) > 0 && funcs[0].share >= metric.WarmShare {
+	if len(funcs) > 0 && funcs[0].share >= snapshot.WarmShare {
 		byKey = inv.byKey(func(*compiled) bool { return true })
 	}
-	missing := make([]metric.MissingFunc, len(funcs))
+	missing := make([]snapshot.MissingFunc, len(funcs))
 	for i, fn := range funcs {
 		m := &missing[i]
 		m.Symbol = fn.name
@@ -117,12 +118,12 @@ func (inv inventory) findNearMisses(funcs []*function) []metric.MissingFunc {
 		similar := byKey[symbol.Key(name)]
 		switch {
 		case inv[name] != nil:
-			m.NearMiss, m.InProfile, m.InBinary = metric.OtherPath, file, module(inv[name].origins[0])
+			m.NearMiss, m.InProfile, m.InBinary = snapshot.OtherPath, file, module(inv[name].origins[0])
 		case similar == "":
 		case symbol.TrimClone(similar) == symbol.TrimClone(name):
-			m.NearMiss, m.InProfile, m.InBinary = metric.OtherSuffix, name, similar
+			m.NearMiss, m.InProfile, m.InBinary = snapshot.OtherSuffix, name, similar
 		default:
-			m.NearMiss, m.InProfile, m.InBinary = metric.OtherHash, name, similar
+			m.NearMiss, m.InProfile, m.InBinary = snapshot.OtherHash, name, similar
 		}
 	}
 	return missing

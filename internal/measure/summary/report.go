@@ -7,17 +7,14 @@ import (
 
 	"github.com/pgogate/pgogate/internal/counts"
 	"github.com/pgogate/pgogate/internal/metric"
+	"github.com/pgogate/pgogate/internal/snapshot"
 	"github.com/pgogate/pgogate/internal/symbol"
 	"github.com/pgogate/pgogate/internal/text"
 )
 
-// fewFunctions is the number of functions that ran below which inlining two or
-// three would look like a collapse.
-const fewFunctions = 10
-
 // Report returns the summary family's readings. Corrupt functions are counted and
 // otherwise left out, so that the other figures still mean something.
-func Report(p *counts.Profile) metric.Report {
+func Report(p *counts.Profile) snapshot.Report {
 	builder := NewBuilder(Options{Cutoffs: metric.Cutoffs})
 	ran := map[string]bool{}
 	var corrupt []Corrupt
@@ -35,12 +32,11 @@ func Report(p *counts.Profile) metric.Report {
 	s := builder.Summary()
 	total, _ := new(big.Float).SetInt(s.Total).Float64()
 
-	var report metric.Report
+	var report snapshot.Report
 	reportCorrupt(&report, corrupt)
 	report.Add(metric.TotalCount, total)
 	reportRounds(&report, p, total)
 	report.Add(metric.FunctionsRun, float64(len(ran)))
-	report.Reading(metric.FunctionsRun).Noisy = len(ran) < fewFunctions || p.Level == counts.GoCPU // there it follows the length of the recording
 	report.Add(metric.MaxFunctionCount, float64(s.MaxFunction))
 	report.Add(metric.MaxBlockCount, float64(s.MaxInternal))
 	for _, c := range s.Cutoffs {
@@ -52,27 +48,27 @@ func Report(p *counts.Profile) metric.Report {
 }
 
 // Rounds returns what a profile holds of the two rounds of context-sensitive training.
-func Rounds(p *counts.Profile) (first, second metric.RoundState) {
-	stateOf := func(records []counts.Record) metric.RoundState {
+func Rounds(p *counts.Profile) (first, second snapshot.RoundState) {
+	stateOf := func(records []counts.Record) snapshot.RoundState {
 		switch {
 		case len(records) == 0:
-			return metric.RoundAbsent
+			return snapshot.RoundAbsent
 		case slices.ContainsFunc(records, func(r counts.Record) bool { return r.Ran() }):
-			return metric.RoundTrained
+			return snapshot.RoundTrained
 		}
-		return metric.RoundIdle
+		return snapshot.RoundIdle
 	}
 	if len(p.Records) > 0 && p.ContextSensitive(&p.Records[0]) {
-		return metric.RoundAbsent, stateOf(p.Records)
+		return snapshot.RoundAbsent, stateOf(p.Records)
 	}
 	return stateOf(p.Records), stateOf(p.SecondRound)
 }
 
-func reportRounds(report *metric.Report, p *counts.Profile, firstTotal float64) {
+func reportRounds(report *snapshot.Report, p *counts.Profile, firstTotal float64) {
 	first, second := Rounds(p)
 	var rounds, total float64
-	if second == metric.RoundTrained {
-		rounds = 1 + metric.FlagOf(first == metric.RoundTrained)
+	if second == snapshot.RoundTrained {
+		rounds = 1 + metric.FlagOf(first == snapshot.RoundTrained)
 	}
 	for i := range p.SecondRound {
 		total += p.SecondRound[i].SoundSum()
@@ -82,9 +78,9 @@ func reportRounds(report *metric.Report, p *counts.Profile, firstTotal float64) 
 	report.Add(metric.SecondRoundShare, metric.Ratio(total, firstTotal))
 }
 
-func reportCorrupt(report *metric.Report, corrupt []Corrupt) {
-	blame := metric.Worst(len(corrupt), func(i int) float64 { return float64(corrupt[i].Count) }, func(i int) metric.Culprit {
-		return metric.Culprit{Symbol: corrupt[i].Name, Detail: impossible(corrupt[i].Count)}
+func reportCorrupt(report *snapshot.Report, corrupt []Corrupt) {
+	blame := snapshot.Worst(len(corrupt), func(i int) float64 { return float64(corrupt[i].Count) }, func(i int) snapshot.Suspect {
+		return snapshot.Suspect{Symbol: corrupt[i].Name, Detail: impossible(corrupt[i].Count)}
 	})
 	report.Add(metric.CorruptCounters, float64(len(corrupt)), blame...)
 }

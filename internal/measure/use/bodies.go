@@ -9,19 +9,20 @@ import (
 	"github.com/pgogate/pgogate/internal/counts"
 	"github.com/pgogate/pgogate/internal/measure/build"
 	"github.com/pgogate/pgogate/internal/metric"
+	"github.com/pgogate/pgogate/internal/snapshot"
 	"github.com/pgogate/pgogate/internal/symbol"
 )
 
 // A body is a function's code, and what is being found out about it.
 type body struct {
-	metric.Body
+	snapshot.Body
 	funcs    []int         // in the binary
 	profiled *profiledFunc // nil if the profile has no record of it, or there is no profile
 }
 
 func (s *study) newBody(funcs []int, share float64) *body {
 	b := &body{funcs: funcs, profiled: s.profiledAs(funcs[0])}
-	b.Body = metric.Body{Symbol: s.Binary.Funcs[funcs[0]].Name, Source: s.sourceOf(funcs[0]), Share: share}
+	b.Body = snapshot.Body{Symbol: s.Binary.Funcs[funcs[0]].Name, Source: s.sourceOf(funcs[0]), Share: share}
 	if b.profiled != nil {
 		b.Symbol, b.Path = b.profiled.name, b.profiled.path
 	}
@@ -29,28 +30,28 @@ func (s *study) newBody(funcs []int, share float64) *body {
 }
 
 // weighBodies returns the functions that are at all hot, by the best measure that the inputs give.
-func (s *study) weighBodies(sources map[string]metric.Source) ([]*body, metric.Basis) {
+func (s *study) weighBodies(sources map[string]snapshot.Source) ([]*body, snapshot.Basis) {
 	switch {
 	case s.profiled != nil:
-		return s.profiledBodies(), metric.ProfileCounts
+		return s.profiledBodies(), snapshot.ProfileCounts
 	case s.Trace != nil:
-		return s.bodiesOf(s.tracedShares()), metric.ExecutedJumps
+		return s.bodiesOf(s.tracedShares()), snapshot.ExecutedJumps
 	}
 	shares := s.calledShares()
-	return append(s.bodiesOf(shares), s.rareBodies(shares, sources)...), metric.TrainingCalls
+	return append(s.bodiesOf(shares), s.rareBodies(shares, sources)...), snapshot.TrainingCalls
 }
 
 // rareBodies returns the functions that were hardly called, since one call can still hold the hottest loop.
 // Telling them from what inlining leaves takes all of the DWARF. So they are passed over
 // if their files have counts, and all functions without one are not even hot together.
-func (s *study) rareBodies(shares map[int]float64, sources map[string]metric.Source) (bodies []*body) {
+func (s *study) rareBodies(shares map[int]float64, sources map[string]snapshot.Source) (bodies []*body) {
 	var together float64
 	for _, fn := range slices.Sorted(maps.Keys(shares)) {
 		together += shares[fn]
 	}
 	for fn, share := range shares {
-		rare := share > 0 && share < metric.WarmShare
-		if !rare || together < metric.HotShare && sources[s.sourceOf(fn)].Counted {
+		rare := share > 0 && share < snapshot.WarmShare
+		if !rare || together < snapshot.HotShare && sources[s.sourceOf(fn)].Counted {
 			continue
 		}
 		if s.countsAreExact() && s.neverInlined(fn, symbol.Profiled(s.Binary.Funcs[fn].Name)) {
@@ -80,7 +81,7 @@ func (s *study) readExactness() bool {
 // those others that the trace or their callers show to be hot.
 func (s *study) profiledBodies() (bodies []*body) {
 	for _, p := range s.profiled {
-		if p.ownShare >= metric.WarmShare && p.funcs != nil && !p.folded {
+		if p.ownShare >= snapshot.WarmShare && p.funcs != nil && !p.folded {
 			bodies = append(bodies, s.newBody(p.funcs, p.ownShare))
 		}
 	}
@@ -89,7 +90,7 @@ func (s *study) profiledBodies() (bodies []*body) {
 		shares = s.calledShares()
 	}
 	for _, b := range s.bodiesOf(shares) {
-		if b.profiled == nil || b.profiled.ownShare < metric.WarmShare {
+		if b.profiled == nil || b.profiled.ownShare < snapshot.WarmShare {
 			b.Share = 0
 			bodies = append(bodies, b)
 		}
@@ -99,7 +100,7 @@ func (s *study) profiledBodies() (bodies []*body) {
 
 func (s *study) bodiesOf(shares map[int]float64) (bodies []*body) {
 	for fn, share := range shares {
-		if share >= metric.WarmShare {
+		if share >= snapshot.WarmShare {
 			bodies = append(bodies, s.newBody([]int{fn}, share))
 		}
 	}
@@ -132,17 +133,17 @@ func (s *study) calledShares() map[int]float64 {
 }
 
 // classify sets the state of each body.
-func (s *study) classify(bodies []*body, sources map[string]metric.Source) {
+func (s *study) classify(bodies []*body, sources map[string]snapshot.Source) {
 	var discarded []*body
 	uncounted := map[int]*body{}
 	for _, b := range bodies {
 		b.State = s.stateOf(b, sources)
-		if b.State == metric.Discarded || b.State == metric.Unrecorded {
+		if b.State == snapshot.Discarded || b.State == snapshot.Unrecorded {
 			discarded = append(discarded, b)
 		}
 		// Without a profile, a function that has no count may just as well never have run. And
 		// one without an address map, such as prebuilt code, shows nothing about its counts.
-		if b.State == metric.Uncounted && b.profiled != nil && b.Share > 0 && s.Run.Uncounted(b.funcs[0]) {
+		if b.State == snapshot.Uncounted && b.profiled != nil && b.Share > 0 && s.Run.Uncounted(b.funcs[0]) {
 			uncounted[b.funcs[0]] = b
 		}
 	}
@@ -151,8 +152,8 @@ func (s *study) classify(bodies []*body, sources map[string]metric.Source) {
 	// still calls have lost theirs too, unless DWARF shows that others may have taken them.
 	for i := 0; i < len(discarded); i++ {
 		for _, callee := range s.Run.Callees(discarded[i].funcs[0]) {
-			if b := uncounted[callee]; b != nil && b.State == metric.Uncounted && !s.inlined()[b.Symbol] {
-				b.State = metric.Discarded
+			if b := uncounted[callee]; b != nil && b.State == snapshot.Uncounted && !s.inlined()[b.Symbol] {
+				b.State = snapshot.Discarded
 				discarded = append(discarded, b)
 			}
 		}
@@ -160,22 +161,22 @@ func (s *study) classify(bodies []*body, sources map[string]metric.Source) {
 	// Likewise where nothing in a whole file has a count.
 	for _, b := range bodies {
 		source, known := sources[b.Source]
-		suspect := b.State == metric.Uncounted && b.Share > 0 && known && !source.Counted
+		suspect := b.State == snapshot.Uncounted && b.Share > 0 && known && !source.Counted
 		if suspect && slices.ContainsFunc(discarded, func(d *body) bool { return d.Source == b.Source }) {
-			b.State = metric.Discarded
+			b.State = snapshot.Discarded
 		}
 	}
 }
 
-func (s *study) stateOf(b *body, sources map[string]metric.Source) metric.State {
+func (s *study) stateOf(b *body, sources map[string]snapshot.Source) snapshot.State {
 	count, mapped := s.entryCount(b.funcs)
 	switch {
 	case count > 0:
-		return metric.Counted
+		return snapshot.Counted
 	case !mapped && s.lacksFlags(b, sources):
-		return metric.Unmapped
+		return snapshot.Unmapped
 	case !mapped || !s.Run.Uncounted(b.funcs[0]):
-		return metric.Uncounted
+		return snapshot.Uncounted
 	case b.profiled != nil:
 		return s.stateByProfile(b)
 	}
@@ -183,25 +184,25 @@ func (s *study) stateOf(b *body, sources map[string]metric.Source) metric.State 
 	made, called := calls[b.funcs[0]]
 	switch {
 	case made > 0 && s.profiled == nil:
-		return metric.Discarded
+		return snapshot.Discarded
 	case made > 0 && s.Profdata.Level != counts.Samples: // a sample profile leaves out what it never saw
-		return metric.Unrecorded
+		return snapshot.Unrecorded
 	case called && made == 0:
-		return metric.Untrained
+		return snapshot.Untrained
 	}
-	return metric.Uncounted
+	return snapshot.Uncounted
 }
 
 // stateByProfile returns the state of a function that the profile has a record of, and that has an entry count of 0.
-func (s *study) stateByProfile(b *body) metric.State {
+func (s *study) stateByProfile(b *body) snapshot.State {
 	p := b.profiled
 	switch {
 	case p.share == 0:
-		return metric.Untrained
+		return snapshot.Untrained
 	case p.ownShare == 0 || p.folded:
-		return metric.Uncounted
+		return snapshot.Uncounted
 	case p.name == "main":
-		return metric.Discarded
+		return snapshot.Discarded
 	}
 	// An inlined copy can leave no trace in DWARF: if it has no branches, or is small enough
 	// to be merged with that of another instance of its template.
@@ -209,12 +210,12 @@ func (s *study) stateByProfile(b *body) metric.State {
 	fn := b.funcs[0]
 	hasBranches := slices.ContainsFunc(p.records, func(r *counts.Record) bool { return len(r.Counts) > 1 })
 	if hasBranches && s.neverInlined(fn, p.name) && (s.Binary.Funcs[fn].Size >= neverMerged || s.callsOf(fn) > 0) {
-		return metric.Discarded
+		return snapshot.Discarded
 	}
 	if s.Profdata.Level != counts.Samples && s.callsOf(fn) >= leastCalled*s.likelyCalls(p) {
-		return metric.Discarded
+		return snapshot.Discarded
 	}
-	return metric.Uncounted
+	return snapshot.Uncounted
 }
 
 // callsOf returns how often training called a function directly. The first use decodes all code that has counts.
@@ -246,7 +247,7 @@ func (s *study) likelyCalls(p *profiledFunc) float64 {
 // lacksFlags reports whether a function without an address map is the program's own code,
 // in a file that has none at all. A prebuilt library's copy of an inline function is not,
 // and a sample profile has counts for prebuilt code too.
-func (s *study) lacksFlags(b *body, sources map[string]metric.Source) bool {
+func (s *study) lacksFlags(b *body, sources map[string]snapshot.Source) bool {
 	p := b.profiled
 	if _, mapped := sources[b.Source]; mapped || p == nil || p.weak || p.share == 0 || s.Profdata.Level == counts.Samples {
 		return false

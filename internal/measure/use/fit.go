@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/pgogate/pgogate/internal/counts"
-	"github.com/pgogate/pgogate/internal/metric"
+	"github.com/pgogate/pgogate/internal/snapshot"
 )
 
 const (
@@ -18,8 +18,8 @@ const (
 
 // fit holds the binary's entry counts against the profile's counters. The compiler works an
 // entry count out from the function's counters, and inlining only lowers it.
-func (s *study) fit() metric.Fit {
-	fit := metric.Fit{Possible: true}
+func (s *study) fit() snapshot.Fit {
+	fit := snapshot.Fit{Possible: true}
 	var unexplained []float64
 	for _, p := range s.profiled {
 		entries, _ := s.entryCount(p.funcs)
@@ -35,7 +35,7 @@ func (s *study) fit() metric.Fit {
 		}
 		unexplained = append(unexplained, p.share)
 		if sum := max(sumOf(p.records), sumOf(p.second)); float64(entries) > sum {
-			fit.Excess = append(fit.Excess, metric.ExcessCount{Symbol: p.name, EntryCount: float64(entries), Sum: sum})
+			fit.Excess = append(fit.Excess, snapshot.ExcessCount{Symbol: p.name, EntryCount: float64(entries), Sum: sum})
 		}
 	}
 	// A function that the profile does not have at all can have got no count from it. One with
@@ -45,14 +45,14 @@ func (s *study) fit() metric.Fit {
 		entries, _ := s.Run.EntryCount(i)
 		if entries >= leastEntries && !fn.Part && !fn.Unnamed() && s.profiledAs(i) == nil && !strings.Contains(fn.Name, ".") {
 			fit.Compared++
-			fit.Excess = append(fit.Excess, metric.ExcessCount{Symbol: fn.Name, EntryCount: float64(entries)})
+			fit.Excess = append(fit.Excess, snapshot.ExcessCount{Symbol: fn.Name, EntryCount: float64(entries)})
 		}
 	}
 	slices.Sort(unexplained) // so that the sum does not depend on the map's order
 	for _, share := range unexplained {
 		fit.Share += share
 	}
-	slices.SortFunc(fit.Excess, func(a, b metric.ExcessCount) int {
+	slices.SortFunc(fit.Excess, func(a, b snapshot.ExcessCount) int {
 		return cmp.Or(cmp.Compare(b.EntryCount-b.Sum, a.EntryCount-a.Sum), cmp.Compare(a.Symbol, b.Symbol))
 	})
 	return fit

@@ -7,11 +7,11 @@ import (
 
 	"github.com/pgogate/pgogate/internal/binary/elfbin"
 	"github.com/pgogate/pgogate/internal/counts"
-	"github.com/pgogate/pgogate/internal/metric"
+	"github.com/pgogate/pgogate/internal/snapshot"
 )
 
 // checkSamples finds the hot functions whose samples no longer fit their code.
-func (s *study) checkSamples(use *metric.Use) error {
+func (s *study) checkSamples(use *snapshot.Use) error {
 	if !slices.ContainsFunc(s.Profdata.Records, func(r counts.Record) bool { return r.Hash != 0 }) {
 		use.SamplesChecked = len(s.units) > 0 && s.profiled != nil
 		use.Shifted = hottestFirst(s.shifted())
@@ -21,7 +21,7 @@ func (s *study) checkSamples(use *metric.Use) error {
 	use.SamplesChecked = len(checksums) > 0 && s.profiled != nil
 	for name, checksum := range checksums {
 		p := s.profiled[s.spelling(name)]
-		if p == nil || p.share < metric.WarmShare {
+		if p == nil || p.share < snapshot.WarmShare {
 			continue
 		}
 		has := func(matches bool) bool {
@@ -29,22 +29,22 @@ func (s *study) checkSamples(use *metric.Use) error {
 		}
 		// Static functions of one name have a checksum each.
 		if has(false) && !has(true) {
-			use.Rehashed = append(use.Rehashed, metric.Misfit{Symbol: name, Share: p.share})
+			use.Rehashed = append(use.Rehashed, snapshot.Misfit{Symbol: name, Share: p.share})
 		}
 	}
 	hottestFirst(use.Rehashed)
 	return err
 }
 
-func hottestFirst(misfits []metric.Misfit) []metric.Misfit {
-	slices.SortFunc(misfits, func(a, b metric.Misfit) int {
+func hottestFirst(misfits []snapshot.Misfit) []snapshot.Misfit {
+	slices.SortFunc(misfits, func(a, b snapshot.Misfit) int {
 		return cmp.Or(cmp.Compare(b.Share, a.Share), cmp.Compare(a.Symbol, b.Symbol))
 	})
 	return misfits
 }
 
 // shifted holds the lines that each hot function has samples on against those that it has code for.
-func (s *study) shifted() (misfits []metric.Misfit) {
+func (s *study) shifted() (misfits []snapshot.Misfit) {
 	coded := map[string]map[int]bool{}
 	note := func(at elfbin.LineOffset) {
 		if coded[at.Symbol] == nil {
@@ -59,11 +59,11 @@ func (s *study) shifted() (misfits []metric.Misfit) {
 	}
 	for name, lines := range coded {
 		p := s.profiled[s.spelling(name)]
-		if p == nil || p.share < metric.HotShare {
+		if p == nil || p.share < snapshot.HotShare {
 			continue
 		}
 		if by := shiftOf(sampledLines(p.records), lines); by != 0 {
-			misfits = append(misfits, metric.Misfit{Symbol: name, Share: p.share, Lines: by})
+			misfits = append(misfits, snapshot.Misfit{Symbol: name, Share: p.share, Lines: by})
 		}
 	}
 	return misfits

@@ -3,7 +3,7 @@ package use
 import (
 	"slices"
 
-	"github.com/pgogate/pgogate/internal/metric"
+	"github.com/pgogate/pgogate/internal/snapshot"
 )
 
 const (
@@ -15,7 +15,7 @@ const (
 
 // secondRoundFit counts the counters of context-sensitive training that turn up again as the
 // count of a block or an edge. That round is applied after inlining, so nearly all do.
-func (s *study) secondRoundFit() (fit metric.SecondRoundFit) {
+func (s *study) secondRoundFit() (fit snapshot.SecondRoundFit) {
 	for _, p := range s.profiled {
 		if len(p.second) != 1 || len(p.funcs) != 1 || p.folded || !s.Run.HasFrequencies(p.funcs[0]) {
 			continue

@@ -15,8 +15,8 @@ import (
 	"github.com/pgogate/pgogate/internal/binary/elfbin"
 	"github.com/pgogate/pgogate/internal/binary/training"
 	"github.com/pgogate/pgogate/internal/counts"
-	"github.com/pgogate/pgogate/internal/metric"
 	"github.com/pgogate/pgogate/internal/profile"
+	"github.com/pgogate/pgogate/internal/snapshot"
 )
 
 // Inputs are what the evidence is read from. Profdata and Trace may be nil.
@@ -41,8 +41,8 @@ type study struct {
 }
 
 // Measure returns the evidence.
-func Measure(in Inputs) (metric.Use, error) {
-	use := metric.Use{Known: in.Run.Known(), Counted: in.Run.Counted()}
+func Measure(in Inputs) (snapshot.Use, error) {
+	use := snapshot.Use{Known: in.Run.Known(), Counted: in.Run.Counted()}
 	s := &study{Inputs: in, calls: sync.OnceValues(in.Run.Calls)}
 	s.countsAreExact = sync.OnceValue(s.readExactness)
 	s.inlined = sync.OnceValue(s.inlinedNames)
@@ -69,11 +69,11 @@ func Measure(in Inputs) (metric.Use, error) {
 	use.Sources = s.sources()
 	bodies, use.Basis = s.weighBodies(use.Sources)
 	s.classify(bodies, use.Sources)
-	use.Exact = use.Basis == metric.TrainingCalls && s.countsAreExact()
+	use.Exact = use.Basis == snapshot.TrainingCalls && s.countsAreExact()
 	for _, b := range bodies {
 		use.Bodies = append(use.Bodies, b.Body)
 	}
-	slices.SortFunc(use.Bodies, func(a, b metric.Body) int {
+	slices.SortFunc(use.Bodies, func(a, b snapshot.Body) int {
 		return cmp.Or(cmp.Compare(b.Share, a.Share), cmp.Compare(a.Symbol, b.Symbol), cmp.Compare(a.Source, b.Source), cmp.Compare(a.State, b.State))
 	})
 	if s.profiled != nil && !sampled {
@@ -92,14 +92,14 @@ func (s *study) sourceOf(fn int) string {
 	// rustc splits a crate into units, and names each "FILE/@/CRATE.HASH-cgu.N".
 	if _, unit, isRust := strings.Cut(s.units[i].Name, "/@/"); isRust {
 		crate, _, _ := strings.Cut(unit, ".")
-		return metric.CratePrefix + crate
+		return snapshot.CratePrefix + crate
 	}
 	return s.units[i].Name
 }
 
 // sources describes each source file that has an address map.
-func (s *study) sources() map[string]metric.Source {
-	sources := map[string]metric.Source{}
+func (s *study) sources() map[string]snapshot.Source {
+	sources := map[string]snapshot.Source{}
 	for i := range s.Binary.Funcs {
 		count, mapped := s.Run.EntryCount(i)
 		if !mapped {

@@ -13,8 +13,8 @@ import (
 	"github.com/pgogate/pgogate/internal/counts"
 	"github.com/pgogate/pgogate/internal/elftest"
 	"github.com/pgogate/pgogate/internal/fixturetest"
-	"github.com/pgogate/pgogate/internal/metric"
 	"github.com/pgogate/pgogate/internal/profile"
+	"github.com/pgogate/pgogate/internal/snapshot"
 )
 
 func record(name string, count uint64) counts.Record {
@@ -30,7 +30,7 @@ func inputs(code *cfg.Program, level counts.Level, records ...counts.Record) Inp
 	return Inputs{Binary: code.File, Run: training.Of(code, []elfbin.MapFunc{mapped}), Profdata: profdata}
 }
 
-func bodies(t *testing.T, in Inputs) []metric.Body {
+func bodies(t *testing.T, in Inputs) []snapshot.Body {
 	use, err := Measure(in)
 	require.NoError(t, err)
 	return use.Bodies
@@ -38,9 +38,9 @@ func bodies(t *testing.T, in Inputs) []metric.Body {
 
 func TestPrebuiltCodeLosesNoCountsWithItsCaller(t *testing.T) {
 	code := elftest.Program(t, elftest.Fn("main", "e801000000 c3"), elftest.Fn("memcpy", "c3"))
-	assert.Equal(t, []metric.Body{
-		{Symbol: "main", Share: 0.75, State: metric.Discarded},
-		{Symbol: "memcpy", Share: 0.25, State: metric.Uncounted},
+	assert.Equal(t, []snapshot.Body{
+		{Symbol: "main", Share: 0.75, State: snapshot.Discarded},
+		{Symbol: "memcpy", Share: 0.25, State: snapshot.Uncounted},
 	}, bodies(t, inputs(code, counts.Samples, record("main", 300), record("memcpy", 100))))
 }
 
@@ -56,7 +56,7 @@ func TestFoldedCodeGoesByItsHottestName(t *testing.T) {
 	in := inputs(code, counts.IR, record("cold", 0), record("hot", 1), record("other", 1_000_000))
 	in.Trace = profile.Jumps{{Addr: elftest.Text, Executed: 1}}
 	for range 50 { // a map's order differs from run to run
-		require.Contains(t, bodies(t, in), metric.Body{Symbol: "hot", State: metric.Uncounted})
+		require.Contains(t, bodies(t, in), snapshot.Body{Symbol: "hot", State: snapshot.Uncounted})
 	}
 }
 
@@ -69,7 +69,7 @@ func TestWhenAFunctionThatWasHardlyCalledMatters(t *testing.T) {
 	index := func(name string) int {
 		return slices.IndexFunc(binary.Funcs, func(fn elfbin.Func) bool { return fn.Name == name })
 	}
-	const rare, source = metric.WarmShare / 2, "fixtures/src/lz.c"
+	const rare, source = snapshot.WarmShare / 2, "fixtures/src/lz.c"
 	for name, c := range map[string]struct {
 		fileHasCounts bool
 		otherShare    float64
@@ -77,9 +77,9 @@ func TestWhenAFunctionThatWasHardlyCalledMatters(t *testing.T) {
 	}{
 		"alone in a file with counts":  {true, 0, 0},
 		"in a file without":            {false, 0, 1},
-		"beside hot code without them": {true, metric.HotShare, 1},
+		"beside hot code without them": {true, snapshot.HotShare, 1},
 	} {
 		shares := map[int]float64{index("tokenize"): rare, index("put_word"): c.otherShare}
-		assert.Len(t, s.rareBodies(shares, map[string]metric.Source{source: {Counted: c.fileHasCounts}}), c.found, name)
+		assert.Len(t, s.rareBodies(shares, map[string]snapshot.Source{source: {Counted: c.fileHasCounts}}), c.found, name)
 	}
 }

@@ -8,7 +8,7 @@ import (
 	"io"
 	"os"
 
-	"github.com/pgogate/pgogate/gate"
+	"github.com/pgogate/pgogate/internal/api"
 	"github.com/pgogate/pgogate/internal/report"
 )
 
@@ -20,7 +20,7 @@ const summaryBytes = 1 << 20
 
 // Publish writes annotations to the job's log and appends to the step's summary. Outside
 // GitHub Actions it does nothing. Its error is no reason to change a verdict.
-func Publish(log io.Writer, results []*gate.Result) error {
+func Publish(log io.Writer, results []*api.Result) error {
 	if off := os.Getenv(Switch); os.Getenv("GITHUB_ACTIONS") != "true" || off == "0" || off == "false" {
 		return nil
 	}
@@ -34,7 +34,7 @@ func Publish(log io.Writer, results []*gate.Result) error {
 	return nil
 }
 
-func summarise(path string, results []*gate.Result) (err error) {
+func summarise(path string, results []*api.Result) (err error) {
 	f, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o666)
 	if err != nil {
 		return err

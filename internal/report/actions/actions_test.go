@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/pgogate/pgogate/fixtures"
-	"github.com/pgogate/pgogate/gate"
+	"github.com/pgogate/pgogate/internal/api"
 	"github.com/pgogate/pgogate/internal/report/actions"
 )
 
@@ -36,7 +36,7 @@ func job(t *testing.T) string {
 func TestSummaryNeverOutgrowsItsLimit(t *testing.T) {
 	summary, theirs := job(t), strings.Repeat("x", 1<<20-50_000)
 	require.NoError(t, os.WriteFile(summary, []byte(theirs), 0o666))
-	results := []*gate.Result{{Golden: "a.golden", Verdict: gate.Error, Err: errors.New(strings.Repeat("long ", 1000))}}
+	results := []*api.Result{{Golden: "a.golden", Verdict: api.Error, Err: errors.New(strings.Repeat("long ", 1000))}}
 
 	var err error
 	for i := 0; err == nil && i < 1000; i++ {

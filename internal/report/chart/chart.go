@@ -12,6 +12,7 @@ import (
 	"github.com/pgogate/pgogate/internal/measure/flow"
 	"github.com/pgogate/pgogate/internal/metric"
 	"github.com/pgogate/pgogate/internal/profile"
+	"github.com/pgogate/pgogate/internal/snapshot"
 	"github.com/pgogate/pgogate/internal/symbol"
 )
 
@@ -43,15 +44,15 @@ func placeOf(code *cfg.Program, name string, addr uint64) Place {
 func symbolAt(code *cfg.Program, addr uint64) string { return code.Funcs[code.FuncAt(addr)].Name }
 
 // Of returns the charts of loaded inputs. Before holds the golden's hot functions of the accuracy family.
-func Of(a *measure.Loaded, before []metric.Func) *Data {
+func Of(a *measure.Meter, before []snapshot.Row) *Data {
 	d := &Data{Predictions: predictionsOf(a, before)}
 	switch {
 	case a.Profile != nil:
 		d.Gaps = gapsOf(a)
 		blocks := blockCounts(a.Flow().Flow)
 		d.Distribution, d.Heat = distributionOf("block", blocks), heatOf(a.Code, "block", blocks)
-	case a.Trace != nil:
-		jumps := jumpCounts(a.Trace)
+	case a.Run.Jumps != nil:
+		jumps := jumpCounts(a.Run.Jumps)
 		d.Distribution, d.Heat = distributionOf("jump", jumps), heatOf(a.Code, "jump", jumps)
 	default:
 		d.Distribution = distributionOf("counter", counterCounts(a.Profdata))
@@ -60,8 +61,8 @@ func Of(a *measure.Loaded, before []metric.Func) *Data {
 }
 
 // predictionsOf prefers the compiler's predictions, and falls back on the profile's.
-func predictionsOf(a *measure.Loaded, before []metric.Func) *Predictions {
-	if a.Trace == nil {
+func predictionsOf(a *measure.Meter, before []snapshot.Row) *Predictions {
+	if a.Run.Jumps == nil {
 		return nil
 	}
 	// An error here has failed the run already, unless the golden names no accuracy metric.
@@ -69,7 +70,7 @@ func predictionsOf(a *measure.Loaded, before []metric.Func) *Predictions {
 		return newPredictions("compiler", a.Code, r, before)
 	}
 	if a.Profile != nil && a.Profile.Form != profile.Samples {
-		if r := accuracy.Measure(a.Code, accuracy.FromProfile(a.Flow().Flow.Jumps()), a.Trace); r.Missing == nil {
+		if r := accuracy.Measure(a.Code, accuracy.FromProfile(a.Flow().Flow.Jumps()), a.Run.Jumps); r.Missing == nil {
 			return newPredictions("profile", a.Code, r, nil)
 		}
 	}
@@ -84,10 +85,10 @@ type Gap struct {
 }
 
 // gapsOf returns the functions with the largest gaps and, after them, the hottest.
-func gapsOf(a *measure.Loaded) []Gap {
+func gapsOf(a *measure.Meter) []Gap {
 	r := a.Flow()
 	funcs := slices.Clone(r.Funcs)
-	slices.SortStableFunc(funcs, func(f, g flow.Func) int {
+	slices.SortStableFunc(funcs, func(f, g flow.FuncGaps) int {
 		return cmp.Or(cmp.Compare(g.Body.Sum+g.Entry.Sum, f.Body.Sum+f.Entry.Sum), cmp.Compare(g.Unreached.Weight, f.Unreached.Weight))
 	})
 	var gaps []Gap

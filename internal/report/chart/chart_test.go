@@ -6,27 +6,29 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/pgogate/pgogate/internal/api"
 	"github.com/pgogate/pgogate/internal/fixturetest"
+	"github.com/pgogate/pgogate/internal/load"
 	"github.com/pgogate/pgogate/internal/measure"
-	"github.com/pgogate/pgogate/internal/metric"
 	"github.com/pgogate/pgogate/internal/report/chart"
+	"github.com/pgogate/pgogate/internal/snapshot"
 )
 
-func load(t testing.TB, binary, trace, profile string) *measure.Loaded {
-	in := measure.Inputs{Binary: fixturetest.Path(t, binary), Traces: []string{fixturetest.Path(t, trace)}}
+func meter(t testing.TB, binary, trace, profile string) *measure.Meter {
+	in := api.Inputs{Binary: fixturetest.Path(t, binary), Traces: []string{fixturetest.Path(t, trace)}}
 	if profile != "" {
 		in.Profiles = []string{fixturetest.Path(t, profile)}
 	}
-	var binaries measure.Binaries
+	var binaries load.Binaries
 	t.Cleanup(binaries.Close)
-	a, err := measure.Load(in, &binaries)
+	a, err := load.All(in, &binaries)
 	require.NoError(t, err)
-	return a
+	return measure.New(a)
 }
 
 func TestChartsAddUpToTheMetrics(t *testing.T) {
-	a := load(t, "pack", "pack.pin", "")
-	d := chart.Of(a, []metric.Func{{Key: "find_match", Error: 0.5}})
+	a := meter(t, "pack", "pack.pin", "")
+	d := chart.Of(a, []snapshot.Row{{Key: "find_match", Error: 0.5}})
 
 	var share, matched, squared float64
 	for _, p := range d.Predictions.Points {
@@ -57,14 +59,14 @@ func TestChartsAddUpToTheMetrics(t *testing.T) {
 }
 
 func TestProfilePredictsWhereTheCompilerCannot(t *testing.T) {
-	d := chart.Of(load(t, "pack-bolt", "pack-bolt.pin", "pack-bolt.sampled.preagg"), nil)
+	d := chart.Of(meter(t, "pack-bolt", "pack-bolt.pin", "pack-bolt.sampled.preagg"), nil)
 	assert.Equal(t, "block", d.Heat.Of)
 	assert.NotEmpty(t, d.Gaps)
 	assert.Equal(t, "profile", d.Predictions.By)
 }
 
 func BenchmarkOf(b *testing.B) {
-	a := load(b, "pack", "pack.pin", "pack.sampled.preagg")
+	a := meter(b, "pack", "pack.pin", "pack.sampled.preagg")
 	for b.Loop() {
 		chart.Of(a, nil)
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/pgogate/pgogate/internal/binary/cfg"
 	"github.com/pgogate/pgogate/internal/measure/accuracy"
 	"github.com/pgogate/pgogate/internal/metric"
+	"github.com/pgogate/pgogate/internal/snapshot"
 	"github.com/pgogate/pgogate/internal/symbol"
 )
 
@@ -15,7 +16,7 @@ type Predictions struct {
 	By     string  // "compiler" or "profile"
 	Points []Point // heaviest first
 	// Funcs and Jumps hold those that add most to the error, worst first.
-	Funcs []Func
+	Funcs []FuncErrors
 	Jumps []Jump
 }
 
@@ -29,8 +30,8 @@ type Point struct {
 	Function            string // of the hottest of them
 }
 
-// A Func is a function's figures, which are shares of 1 but for the errors.
-type Func struct {
+// A FuncErrors is a function's figures, which are shares of 1 but for the errors.
+type FuncErrors struct {
 	Place
 	Share, Blame      float64 // of executed jumps, and of the summed error
 	Error             float64
@@ -46,7 +47,7 @@ type Jump struct {
 	Blame float64 // its share of the summed error
 }
 
-func newPredictions(by string, code *cfg.Program, r *accuracy.Result, before []metric.Func) *Predictions {
+func newPredictions(by string, code *cfg.Program, r *accuracy.Result, before []snapshot.Row) *Predictions {
 	ran := slices.DeleteFunc(slices.Clone(r.Jumps), func(j accuracy.Jump) bool { return j.Executed == 0 })
 	p := &Predictions{By: by, Points: pointsOf(code, r, ran), Funcs: funcsOf(code, r, before)}
 	slices.SortFunc(ran, worseJump)
@@ -60,18 +61,18 @@ func worseJump(a, b accuracy.Jump) int {
 	return cmp.Or(cmp.Compare(b.WeightedDiff(), a.WeightedDiff()), cmp.Compare(a.Addr, b.Addr))
 }
 
-func funcsOf(code *cfg.Program, r *accuracy.Result, before []metric.Func) []Func {
-	scored := slices.DeleteFunc(slices.Clone(r.Funcs), func(fn *accuracy.Func) bool { return fn.Scored == 0 })
-	slices.SortStableFunc(scored, func(a, b *accuracy.Func) int { return cmp.Compare(b.WeightedDiff, a.WeightedDiff) })
-	funcs := make([]Func, min(len(scored), Rows))
+func funcsOf(code *cfg.Program, r *accuracy.Result, before []snapshot.Row) []FuncErrors {
+	scored := slices.DeleteFunc(slices.Clone(r.Funcs), func(fn *accuracy.FuncScore) bool { return fn.Scored == 0 })
+	slices.SortStableFunc(scored, func(a, b *accuracy.FuncScore) int { return cmp.Compare(b.WeightedDiff, a.WeightedDiff) })
+	funcs := make([]FuncErrors, min(len(scored), Rows))
 	for i, fn := range scored[:len(funcs)] {
-		funcs[i] = Func{
+		funcs[i] = FuncErrors{
 			Place: placeOf(code, fn.Symbol, slices.MinFunc(fn.Jumps, worseJump).Addr),
 			Share: metric.Ratio(fn.Executed, r.Executed), Blame: metric.Ratio(fn.WeightedDiff, r.WeightedDiff), Error: fn.MeanError(),
 			Mismatched: metric.Ratio(fn.Scored-fn.Matched, fn.Scored), Taken: metric.Ratio(fn.Taken, fn.Executed),
 			Unprofiled: fn.Unprofiled > fn.Executed/2,
 		}
-		if old := slices.IndexFunc(before, func(row metric.Func) bool { return row.Key == fn.Key }); old >= 0 {
+		if old := slices.IndexFunc(before, func(row snapshot.Row) bool { return row.Key == fn.Key }); old >= 0 {
 			was := before[old].Error
 			funcs[i].Was = &was
 		}

@@ -57,7 +57,7 @@ type edge struct {
 
 // Of explains the function that a name or an address stands for. Jumps are counted in
 // the trace, or without one in the profile.
-func Of(a *measure.Loaded, name string) (*Function, error) {
+func Of(a *measure.Meter, name string) (*Function, error) {
 	indexes, err := find(a.Code, name)
 	if err != nil {
 		return nil, err
@@ -79,7 +79,7 @@ func Of(a *measure.Loaded, name string) (*Function, error) {
 		return nil, err
 	}
 	if f.profiled {
-		f.addIndirect(a.Profile, a.Trace == nil)
+		f.addIndirect(a.Profile, a.Run.Jumps == nil)
 	} else {
 		f.Notes = append(f.Notes, "blocks and their gaps need --profile")
 	}
@@ -97,7 +97,7 @@ func (f *Function) addBlocks(fn *cfg.Func) {
 }
 
 // addFlow adds the blocks by which the flow metrics judge a function.
-func (f *Function) addFlow(a *measure.Loaded, fn *profile.FuncFlow) {
+func (f *Function) addFlow(a *measure.Meter, fn *profile.FuncFlow) {
 	r := a.Flow()
 	for i := range fn.Blocks {
 		from := &fn.Blocks[i]
@@ -109,11 +109,11 @@ func (f *Function) addFlow(a *measure.Loaded, fn *profile.FuncFlow) {
 }
 
 // predict returns the compiler's predictions or else, beside a trace, the profile's.
-func (f *Function) predict(a *measure.Loaded) (accuracy.Predictions, error) {
+func (f *Function) predict(a *measure.Meter) (accuracy.Predictions, error) {
 	predictions, err := a.Predictions()
 	switch {
 	case err != nil || predictions.Missing == nil:
-	case a.Trace != nil && f.balanced:
+	case a.Run.Jumps != nil && f.balanced:
 		f.Notes = append(f.Notes, "the predictions are the profile's, since "+predictions.Missing.Error())
 		predictions = accuracy.FromProfile(a.Flow().Flow.Jumps())
 	default:
@@ -123,12 +123,12 @@ func (f *Function) predict(a *measure.Loaded) (accuracy.Predictions, error) {
 }
 
 // addJumps gives each block its conditional jump and its direct edges.
-func (f *Function) addJumps(a *measure.Loaded) error {
+func (f *Function) addJumps(a *measure.Meter) error {
 	predictions, err := f.predict(a)
 	if err != nil {
 		return err
 	}
-	counts := a.Trace
+	counts := a.Run.Jumps
 	if counts == nil && f.balanced {
 		counts = a.Flow().Flow.Jumps()
 	} else if counts == nil {
@@ -139,7 +139,7 @@ func (f *Function) addJumps(a *measure.Loaded) error {
 		b := &f.blocks[i]
 		addr, next := b.fn.Address(b.last), b.fn.Addr+uint64(b.fn.Insts[b.last].End())
 		// Counts of a trace and of a profile are on different scales, and are never mixed.
-		exits := f.balanced && a.Trace == nil
+		exits := f.balanced && a.Run.Jumps == nil
 		switch kind := b.fn.Insts[b.last].Kind; {
 		case kind == isa.CondJump:
 			own := counts.At(addr)

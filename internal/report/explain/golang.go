@@ -11,7 +11,7 @@ import (
 	"github.com/pgogate/pgogate/internal/binary/gobin"
 	"github.com/pgogate/pgogate/internal/counts"
 	"github.com/pgogate/pgogate/internal/fileio"
-	"github.com/pgogate/pgogate/internal/measure"
+	"github.com/pgogate/pgogate/internal/load"
 	"github.com/pgogate/pgogate/internal/measure/golang"
 	"github.com/pgogate/pgogate/internal/report"
 	"github.com/pgogate/pgogate/internal/symbol"
@@ -25,7 +25,7 @@ type GoFunc struct {
 }
 
 // OfGo explains a function of a Go profile by the binary.
-func OfGo(loaded *measure.Loaded, name string) (*GoFunc, error) {
+func OfGo(loaded *load.Loaded, name string) (*GoFunc, error) {
 	name, err := findInGoProfile(loaded.Inputs.Profdata[0], loaded.Profdata.Places, name)
 	if err != nil {
 		return nil, err

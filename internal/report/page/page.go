@@ -34,7 +34,7 @@ type Program struct {
 	Judged                                bool // there are baselines
 	Inputs                                []Input
 	Traits                                []Trait
-	Causes                                []Cause
+	Causes                                []Callout
 	Gated, Others                         []Metric
 	Advice, Command                       string
 	Warnings, Notes                       []string
@@ -49,20 +49,20 @@ type Input struct{ Kind, Files string }
 // A Trait is one line of how a binary was built.
 type Trait struct{ Name, Value string }
 
-// A Cause is a likely reason for a regression, or a finding of an audit.
-type Cause struct{ Label, Summary, NextStep string }
+// A Callout is a likely reason for a regression, or a finding of an audit.
+type Callout struct{ Label, Summary, NextStep string }
 
 // A Metric is a row of figures.
 type Metric struct {
 	Name, Meaning, Status, Label   string
 	Baseline, Now, Change, Allowed string
 	Spent                          float64 // of its allowance: 0 at the baseline and 1 at the bound
-	Blame                          []Culprit
+	Blame                          []BlameRow
 	Unfolded                       bool // Blame shows from the start
 }
 
-// A Culprit is a function that is to blame.
-type Culprit struct{ Function, Source, Detail string }
+// A BlameRow words a function that is to blame.
+type BlameRow struct{ Function, Source, Detail string }
 
 var (
 	//go:embed *.html

@@ -1,0 +1,83 @@
+package engine
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/pgogate/pgogate/internal/api"
+	"github.com/pgogate/pgogate/internal/measure"
+	"github.com/pgogate/pgogate/internal/metric"
+	"github.com/pgogate/pgogate/internal/text"
+	"github.com/pgogate/pgogate/internal/verdict"
+)
+
+// check judges a build by its golden, and updates that if asked to.
+func (e Engine) check(g *goldenFile, meter *measure.Meter) (*api.Result, error) {
+	// A run that crashed proves nothing. Nor does a profile without counts, unless a rule can say what was lost.
+	if err := meter.RequireGoodRuns(); err != nil {
+		return nil, err
+	}
+	if !g.baseline.Gates(metric.TotalCount) {
+		if err := meter.RequireTraining(); err != nil {
+			return nil, err
+		}
+	}
+	r, err := newRun(meter, g.baseline.Families())
+	if err != nil {
+		return nil, err
+	}
+	judged, err := verdict.Judge(g.baseline, r.now)
+	if err != nil {
+		return nil, err
+	}
+	if err := judged.Refusal(e.Accept, e.acceptCommand(judged)); err != nil {
+		return nil, err
+	}
+	finish := e.update
+	if e.Accept == api.AcceptNoise {
+		finish = declareNoise
+	}
+	result, err := finish(g, r, judged)
+	if err != nil {
+		return nil, err
+	}
+	e.inspect(result, r, g.baseline)
+	return result, nil
+}
+
+// update works out what the golden would say, writes that if the options ask for it, and returns the result.
+func (e Engine) update(g *goldenFile, r *run, judged *verdict.Result) (*api.Result, error) {
+	asked := e.Accept != api.AcceptNothing
+	proposal := judged.Proposal(e.Accept)
+	proposed := g.Bytes()
+	if proposal != nil {
+		proposed = proposal.Rewrite(*g.File)
+	}
+	writes := asked && !bytes.Equal(proposed, g.Bytes())
+	if writes {
+		if err := g.replace(proposed); err != nil {
+			return nil, err
+		}
+		judged.MarkUpdated(e.Accept)
+	}
+
+	result := r.resultOf(judged)
+	result.Proposed = proposed
+	result.Written = writes
+	if judged.AwaitsUpdate() {
+		result.Accept = e.acceptCommand(judged)
+	}
+	if asked && proposal == nil && !judged.Has(api.OverLimit) {
+		result.Warnings = append(result.Warnings, "the golden was not updated, since this build has a new fault")
+	}
+	return result, nil
+}
+
+// acceptCommand returns the command that accepts a run.
+func (e Engine) acceptCommand(judged *verdict.Result) string {
+	update := "--update"
+	if judged.Unaccepted() != nil {
+		update = "--update=findings"
+	}
+	return text.Shell(slices.Concat([]string{"pgogate", "check", judged.Base.Path, update}, flagsOf(e.Override))...)
+}

@@ -1,0 +1,39 @@
+package load
+
+import (
+	"os"
+
+	"github.com/pgogate/pgogate/internal/binary/cfg"
+	"github.com/pgogate/pgogate/internal/binary/elfbin"
+)
+
+// Binaries keeps the binary that was opened last, with its decoded functions, so
+// that consecutive analyses of one binary load it once. The zero value is ready.
+type Binaries struct {
+	code      *cfg.Program
+	info      os.FileInfo
+	debugFile string
+}
+
+// Open returns the program at path, and closes any other.
+func (b *Binaries) Open(path, debugFile string) (*cfg.Program, error) {
+	info, _ := os.Stat(path) // opening it gives the better error
+	if b.code != nil && info != nil && os.SameFile(info, b.info) && debugFile == b.debugFile {
+		return b.code, nil
+	}
+	b.Close()
+	binary, err := elfbin.Open(path, debugFile)
+	if err != nil {
+		return nil, err
+	}
+	*b = Binaries{cfg.New(binary), info, debugFile}
+	return b.code, nil
+}
+
+// Close releases the open binary, if there is one.
+func (b *Binaries) Close() {
+	if b.code != nil {
+		b.code.Close()
+	}
+	*b = Binaries{}
+}
