@@ -13,7 +13,7 @@ import (
 	"github.com/pgogate/pgogate/internal/binary/elfbin"
 	"github.com/pgogate/pgogate/internal/binary/training"
 	"github.com/pgogate/pgogate/internal/elftest"
-	"github.com/pgogate/pgogate/internal/metric"
+	"github.com/pgogate/pgogate/internal/snapshot"
 )
 
 // A source is a compilation unit with one function of so many bytes.
@@ -52,15 +52,15 @@ func linked(t *testing.T, sources ...source) *elfbin.File {
 func TestRecordedFlagsSpeakOnlyForMostOfTheCode(t *testing.T) {
 	for name, tt := range map[string]struct {
 		sources      []source
-		pgo          metric.Answer
+		pgo          snapshot.Answer
 		level, flags string
 	}{
-		"only a library has flags":     {[]source{{"", 51}, {"-Os", 49}}, metric.Unknown, "", ""},
-		"only a library had a profile": {[]source{{"", 90}, {"-O2 -fprofile-use=a", 10}}, metric.Unknown, "", ""},
-		"half of the code has flags":   {[]source{{"", 50}, {"-Os", 50}}, metric.No, "-Os", "-Os"},
-		"one file had a profile":       {[]source{{"-O2", 60}, {"-O3 -fprofile-use=a", 40}}, metric.Yes, "-O2", "-O2 -O3 -fprofile-use"},
-		"the last level counts":        {[]source{{"-O2 -O1", 100}}, metric.No, "-O1", "-O1 -O2"},
-		"no level means none":          {[]source{{"-g", 100}}, metric.No, "-O0", metric.NoFlags},
+		"only a library has flags":     {[]source{{"", 51}, {"-Os", 49}}, snapshot.Unknown, "", ""},
+		"only a library had a profile": {[]source{{"", 90}, {"-O2 -fprofile-use=a", 10}}, snapshot.Unknown, "", ""},
+		"half of the code has flags":   {[]source{{"", 50}, {"-Os", 50}}, snapshot.No, "-Os", "-Os"},
+		"one file had a profile":       {[]source{{"-O2", 60}, {"-O3 -fprofile-use=a", 40}}, snapshot.Yes, "-O2", "-O2 -O3 -fprofile-use"},
+		"the last level counts":        {[]source{{"-O2 -O1", 100}}, snapshot.No, "-O1", "-O1 -O2"},
+		"no level means none":          {[]source{{"-g", 100}}, snapshot.No, "-O0", snapshot.NoFlags},
 	} {
 		t.Run(name, func(t *testing.T) {
 			binary := linked(t, tt.sources...)
@@ -75,11 +75,11 @@ func TestRecordedFlagsSpeakOnlyForMostOfTheCode(t *testing.T) {
 func TestGCCsFlagIsHeldAgainstTheOrderOfTheCode(t *testing.T) {
 	for name, want := range map[string]struct {
 		asked bool
-		pgo   metric.Answer
+		pgo   snapshot.Answer
 	}{
-		"pack":       {true, metric.Yes},
-		"pack-moved": {true, metric.No}, // GCC found no file
-		"pack-off":   {false, metric.No},
+		"pack":       {true, snapshot.Yes},
+		"pack-moved": {true, snapshot.No}, // GCC found no file
+		"pack-off":   {false, snapshot.No},
 	} {
 		making, _ := Describe(open(t, "../../../testscript/testdata/gcc/"+name), &training.Run{}, nil)
 		assert.Equal(t, want.asked, making.AskedForPGO, name)
@@ -88,10 +88,10 @@ func TestGCCsFlagIsHeldAgainstTheOrderOfTheCode(t *testing.T) {
 }
 
 func TestGoSaysWhetherItHadAProfile(t *testing.T) {
-	for want, settings := range map[metric.Answer][]debug.BuildSetting{
-		metric.Yes:     {{Key: "GOOS", Value: "linux"}, {Key: "-pgo", Value: "default.pgo"}},
-		metric.No:      {{Key: "GOOS", Value: "linux"}},
-		metric.Unknown: nil,
+	for want, settings := range map[snapshot.Answer][]debug.BuildSetting{
+		snapshot.Yes:     {{Key: "GOOS", Value: "linux"}, {Key: "-pgo", Value: "default.pgo"}},
+		snapshot.No:      {{Key: "GOOS", Value: "linux"}},
+		snapshot.Unknown: nil,
 	} {
 		got, _ := goPGO(&debug.BuildInfo{Settings: settings})
 		assert.Equal(t, want, got, settings)

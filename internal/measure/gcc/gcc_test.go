@@ -12,7 +12,9 @@ import (
 	"github.com/pgogate/pgogate/internal/binary/elfbin"
 	"github.com/pgogate/pgogate/internal/fileio"
 	"github.com/pgogate/pgogate/internal/format/gcda"
+	"github.com/pgogate/pgogate/internal/load/objects"
 	"github.com/pgogate/pgogate/internal/metric"
+	"github.com/pgogate/pgogate/internal/snapshot"
 )
 
 // builds holds real programs and counts. Its build.sh says what is wrong with each.
@@ -35,7 +37,7 @@ func readCounts(t *testing.T, pattern string) (files []*gcda.File) {
 }
 
 // measure holds files against a binary, or against none if its path is empty.
-func measure(t *testing.T, binaryPath string, files []*gcda.File) (metric.Report, metric.GCCProfile) {
+func measure(t *testing.T, binaryPath string, files []*gcda.File) (snapshot.Report, snapshot.GCCProfile) {
 	var binary *elfbin.File
 	if binaryPath != "" {
 		var err error
@@ -43,12 +45,12 @@ func measure(t *testing.T, binaryPath string, files []*gcda.File) (metric.Report
 		require.NoError(t, err)
 		t.Cleanup(binary.Close)
 	}
-	return Resolve(files, binary).Report()
+	return Report(objects.Resolve(files, binary))
 }
 
-func symbolsOf(culprits []metric.Culprit) (symbols []string) {
-	for _, c := range culprits {
-		symbols = append(symbols, c.Symbol)
+func symbolsOf(suspects []snapshot.Suspect) (symbols []string) {
+	for _, s := range suspects {
+		symbols = append(symbols, s.Symbol)
 	}
 	return symbols
 }
@@ -130,13 +132,13 @@ func TestFilesOfDifferentSourceEarnAWarning(t *testing.T) {
 }
 
 func TestRowsRememberWhoLostTheirCounts(t *testing.T) {
-	rows := []metric.Func{{Symbol: "healthy"}, {Symbol: "missing"}, {Symbol: "displaced"}, {Symbol: "unplaced"}}
-	MarkFaulty(rows, metric.GCCProfile{Objects: []metric.GCCObject{{
-		Missing:   []metric.Culprit{{Symbol: "missing"}},
-		Displaced: []metric.Culprit{{Symbol: "displaced"}},
-		Unplaced:  []metric.Culprit{{Symbol: "unplaced"}},
+	rows := []snapshot.Row{{Symbol: "healthy"}, {Symbol: "missing"}, {Symbol: "displaced"}, {Symbol: "unplaced"}}
+	MarkFaulty(rows, snapshot.GCCProfile{Objects: []snapshot.GCCObject{{
+		Missing:   []snapshot.Suspect{{Symbol: "missing"}},
+		Displaced: []snapshot.Suspect{{Symbol: "displaced"}},
+		Unplaced:  []snapshot.Suspect{{Symbol: "unplaced"}},
 	}}})
-	assert.Equal(t, []metric.Func{
+	assert.Equal(t, []snapshot.Row{
 		{Symbol: "healthy"}, {Symbol: "missing", Missing: 1}, {Symbol: "displaced", Missing: 1}, {Symbol: "unplaced", Unapplied: 1},
 	}, rows)
 }
