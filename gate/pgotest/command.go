@@ -137,7 +137,7 @@ func checkoutOf(own module) (string, error) {
 // adviceFor says what to do when the go command cannot download or build pgogate.
 func adviceFor(err error) string {
 	if strings.Contains(err.Error(), "requires go >=") {
-		return "pgogate needs a newer Go than your program does. With GOTOOLCHAIN=auto, Go fetches one for pgogate alone."
+		return "pgogate needs a newer Go than your program does. With GOTOOLCHAIN=auto, or +auto after a pinned version, Go fetches one for pgogate alone."
 	}
 	return "The first run downloads pgogate and its modules, even if yours are vendored, so check that GOPROXY can serve them."
 }
