@@ -17,12 +17,18 @@ import (
 	"github.com/pgogate/pgogate/internal/metric"
 )
 
-// TestAPIListing makes every change to what users rely on show in a review. A line
-// may be added to the listing, but none removed or changed.
+// TestAPIListing makes every change to what users rely on show in a review.
 func TestAPIListing(t *testing.T) {
-	listing := "What programs may rely on. Later versions add to this, and take nothing away.\n"
+	listing := "What programs may rely on. A release that changes or removes any of it gives the upgrade step in CHANGELOG.md.\n"
 	for _, pkg := range []string{"fixtures", "gate", "gate/gatetest", "gate/pgotest", "golden"} {
 		listing += "\n== package " + pkg + "\n" + strings.Join(exported(t, "../"+pkg), "")
+	}
+
+	listing += "\n== the types of package gate in full\n"
+	for _, declaration := range exported(t, "../internal/api") {
+		if strings.HasPrefix(declaration, "type ") || strings.HasPrefix(declaration, "func (") || strings.HasPrefix(declaration, "const ") {
+			listing += declaration
+		}
 	}
 
 	listing += "\n== commands\n"

@@ -86,7 +86,7 @@ func assertOutputsAgree(t *testing.T, binary string, result *tracer.Result) {
 	require.NoError(t, err)
 	fromProfile, err := l.Trace([]string{result.Profile})
 	require.NoError(t, err)
-	assert.Equal(t, fromTrace.Jumps, fromProfile.Jumps)
+	assert.Equal(t, fromTrace.Run.Jumps, fromProfile.Run.Jumps)
 }
 
 // assertNoGap checks that in the profile, what enters each block also leaves it.
