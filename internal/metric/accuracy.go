@@ -37,9 +37,9 @@ var accuracyMetrics = []Def{
 		Meaning: "share of executed jumps in functions that were compiled with an entry count of 0",
 	},
 	{
-		// Healthy commits move it by 1 at most, and one lost training run in four adds 3 or more. The paths are
+		// Healthy commits add 2 at most, and one lost training run in four adds 3 to 12 in a parser. The paths are
 		// counted and not weighed, since the compiler leaves a few hot ones without a count by itself.
-		Name: UntrainedPaths, Unit: Count, Worse: Higher, Slack: absolute(1), Watch: true, Remembered: true, AddedByUpdate: true,
+		Name: UntrainedPaths, Unit: Count, Worse: Higher, Slack: absolute(2), Watch: true, Remembered: true, AddedByUpdate: true,
 		Meaning: "jumps that lead the run into code which training never ran; no edit excuses a ratio while there are more",
 	},
 	{

@@ -94,12 +94,12 @@ func TestABrokenPipelineHasNoExcuse(t *testing.T) {
 	instrumented := func(s *snapshot.Snapshot) { s.Binary.Instrumentation = []snapshot.Instrumentation{{Tool: "LLVM"}} }
 	for name, adjust := range map[string]func(*snapshot.Snapshot){
 		"placement is off":    reading(metric.MisplacedShare, 0.2),
-		"paths are untrained": reading(metric.UntrainedPaths, 2),
+		"paths are untrained": reading(metric.UntrainedPaths, 3),
 		"a finding is new":    instrumented,
 	} {
 		assert.Subset(t, regressions(check(t, program.snapshot(), editedParse.and(adjust).snapshot())), ratios, name)
 	}
-	assert.False(t, check(t, program.snapshot(), editedParse.and(reading(metric.UntrainedPaths, 1)).snapshot()).Failed())
+	assert.False(t, check(t, program.snapshot(), editedParse.and(reading(metric.UntrainedPaths, 2)).snapshot()).Failed())
 
 	limited := verdict.NewBaseline(program.snapshot(), false)
 	limit := 0.21
@@ -154,4 +154,12 @@ func TestAnUpdateTakesOverOnlyTheChecksumsOfAColdEdit(t *testing.T) {
 func without(base *baseline.Baseline, name string) *baseline.Baseline {
 	base.Rules = slices.DeleteFunc(base.Rules, func(r golden.Rule) bool { return r.Metric == name })
 	return base
+}
+
+func TestAnUpdateAfterAnEditForgetsTheOldSourcesUntrainedPaths(t *testing.T) {
+	paths := func(n float64) func(*snapshot.Snapshot) {
+		return func(s *snapshot.Snapshot) { set(s, metric.UntrainedPaths, n) }
+	}
+	updated := check(t, program.and(paths(1)).snapshot(), editedParse.and(paths(0)).snapshot()).AcceptAll()
+	assert.Zero(t, updated.Value(metric.UntrainedPaths))
 }

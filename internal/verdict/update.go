@@ -89,8 +89,14 @@ func (r *Result) AcceptAll() *baseline.Baseline {
 	if goMissedMoved(r.Set) {
 		u.next.Facts.GoMissed = goMissed(r.Set)
 	}
-	u.updateRules(func(o Outcome) bool { return o.Moved() || o.Metric == metric.GoInlinedShare && r.NewGoProfile() })
+	u.updateRules(func(o Outcome) bool { return o.Moved() || r.belongsToThisBuild(o) })
 	return u.next
+}
+
+// belongsToThisBuild reports whether an update takes a value over even within its slack, because
+// the old one counts things that this build no longer has: paths of another source, or calls of another profile.
+func (r *Result) belongsToThisBuild(o Outcome) bool {
+	return o.Metric == metric.UntrainedPaths && r.Source.Changed || o.Metric == metric.GoInlinedShare && r.NewGoProfile()
 }
 
 // addDefaults gives the golden the rules that an update adds, with the rows that they need.
