@@ -181,7 +181,7 @@ func TestRecipesOfOtherCompilers(t *testing.T) {
 	out, err := exec.Command("go", "build", "-o", bin, "../cmd/pgogate").CombinedOutput()
 	require.NoError(t, err, "%s", out)
 	for _, recipe := range []struct{ page, compiler, source, golden string }{
-		{"golang.md", "go", "../testscript/testdata/tally", "tally.golden"},
+		{"go-pgo.md", "go", "../testscript/testdata/tally", "tally.golden"},
 		{"gcc.md", "gcc", "../fixtures/src", "pack.golden"},
 	} {
 		t.Run(recipe.page, func(t *testing.T) {

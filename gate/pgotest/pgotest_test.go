@@ -30,7 +30,7 @@ func newTeam(t *testing.T) team {
 	require.NoError(t, err)
 	m, ours := team{t, t.TempDir()}, team{t, root}
 	require.NoError(t, os.CopyFS(m.dir, os.DirFS("../../testscript/testdata/tally")))
-	example := regexp.MustCompile("(?s)```go\n(package main\n.*?)```").FindStringSubmatch(ours.read("docs/golang.md"))
+	example := regexp.MustCompile("(?s)```go\n(package main\n.*?)```").FindStringSubmatch(ours.read("docs/go-pgo.md"))
 	require.NotNil(t, example)
 	// -trimpath lets the build share its cache with the scenarios'.
 	m.write("pgo/pgo_test.go", strings.NewReplacer("package main", "package pgo", `"."`, `"..", "-trimpath"`).Replace(example[1]))

@@ -8,8 +8,21 @@ import (
 	"github.com/pgogate/pgogate/internal/snapshot"
 )
 
-// Migrate replaces the rules that an earlier release wrote and could only judge with an excuse.
-// The file stays as it is until an update.
+// Migrate brings what an earlier release wrote up to date. The file stays as it is until an update.
+func (b *Baseline) Migrate() {
+	b.addArchitecture()
+	b.replaceExcusedRules()
+}
+
+// addArchitecture completes a golden of a binary from a release that read only x86, and so did not say.
+func (b *Baseline) addArchitecture() {
+	ofABinary := b.Facts.Compiler != "" || b.Facts.ExecutedJumps > 0 || b.Facts.ProfileForm != ""
+	if ofABinary && b.Facts.Architecture == "" {
+		b.Facts.Architecture = "x86"
+	}
+}
+
+// replaceExcusedRules replaces the rules that an earlier release could only judge with an excuse.
 //
 // That release gated the training's counts at 20%, and excused a fall that came from a speed-up
 // or from another binary in the same profile. Each such rule gives way to one that needs no excuse:
@@ -20,7 +33,7 @@ import (
 //
 // Such a golden is known by what it lacks: it gates match.training_fall, which needs the hashes
 // of the functions' control flow, and yet has no fact control-flow. A slack that was edited stays.
-func (b *Baseline) Migrate() {
+func (b *Baseline) replaceExcusedRules() {
 	if !b.Gates(metric.TrainingFall) || b.Facts.ControlFlow != "" {
 		return
 	}

@@ -47,3 +47,17 @@ func TestMigrate(t *testing.T) {
 		assert.Equal(t, header+tt.want, string(file.Bytes()), name)
 	}
 }
+
+func TestAGoldenOfABinaryThatNamesNoArchitectureIsOfX86(t *testing.T) {
+	for facts, want := range map[string]string{
+		"fact compiler clang 22.1.8\n":                            "x86",
+		"fact compiler clang 22.1.8\nfact architecture aarch64\n": "aarch64",
+		"fact profdata-kind ir\n":                                 "",
+	} {
+		file, err := golden.Parse("g", []byte("pgogate golden v1\nsummary.total_count 1000 95%\n"+facts))
+		require.NoError(t, err)
+		b, err := baseline.Read("g", file)
+		require.NoError(t, err)
+		assert.Equal(t, want, b.Facts.Architecture, facts)
+	}
+}

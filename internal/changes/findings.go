@@ -85,7 +85,7 @@ func (s *Set) wasAccepted(f audit.Fault) bool {
 		// What is left of it once the known functions are taken out is new, unless it lies in many too cold for a row.
 		return s.recorded(f) && f.Minor
 	case f.ID == audit.NotApplied:
-		// A golden from before findings were recorded shows by its entry counts that it had a profile.
+		// Any golden may lack the rule build.pgo. Its entry counts then show whether it had a profile.
 		unprofiled, named := s.Base.Rule(metric.UnprofiledShare)
 		hadProfile := s.Base.Value(metric.WithPGO) == 1 || named && unprofiled.Baseline < snapshot.Mostly
 		return s.recorded(f) || !hadProfile

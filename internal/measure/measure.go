@@ -58,7 +58,7 @@ func (m *Meter) measureUse() (snapshot.Use, error) {
 	if err != nil {
 		return snapshot.Use{}, err
 	}
-	return use.Measure(use.Inputs{Binary: m.Code.File, Run: run, Profdata: m.Profdata, Trace: m.Run.Jumps})
+	return use.Measure(use.Build{Binary: m.Code.File, Run: run, Profdata: m.Profdata, Trace: m.Run.Jumps})
 }
 
 // Predictions returns the probabilities that the compiler left in the binary.

@@ -19,20 +19,27 @@ const (
 	ScoredShare            = "accuracy.scored_share"
 )
 
+// The changes that are cited here were measured on Duktape, a Rust word counter and the pack fixture.
+// The harmless ones are a new trace, new training and a renamed function. The regressions are stale,
+// mistrained, moved, unplaced and unprofiled builds.
 var accuracyMetrics = []Def{
 	{
+		// Harmless changes raise it by up to 0.00003, and the smallest regression by 0.0031.
 		Name: ProbDiffError, Unit: Error, Worse: Higher, Slack: absolute(0.0005), Aging: absolute(0.01),
 		Meaning: "mean squared difference between the compiler's and the observed probability, over executed jumps",
 	},
 	{
+		// Harmless changes lower it by up to 0.0003, and the smallest regression by 0.042.
 		Name: MatchPercent, Unit: Share, Worse: Lower, Slack: absolute(0.002), Aging: absolute(0.03),
 		Meaning: "share of executed jumps whose likelier direction the compiler got right",
 	},
 	{
+		// Harmless changes raise it by up to 0.13%, and the smallest regression by 12%.
 		Name: TakenShare, Unit: Share, Worse: Higher, Slack: percent(2), Aging: percent(10),
 		Meaning: "share of executed conditional jumps that were taken; good block placement keeps it low",
 	},
 	{
+		// Harmless changes leave it as it is, and the smallest regression raises it by 0.15.
 		Name: UnprofiledShare, Unit: Share, Worse: Higher, Slack: absolute(0.0025), Aging: absolute(0.05), Signal: true,
 		Meaning: "share of executed jumps in functions that were compiled with an entry count of 0",
 	},
@@ -43,6 +50,7 @@ var accuracyMetrics = []Def{
 		Meaning: "jumps that lead the run into code which training never ran; no edit excuses a ratio while there are more",
 	},
 	{
+		// Harmless changes give up to 0.0007, and the smallest regression 0.084.
 		Name: WorstFunctionRise, Unit: Error, Worse: Higher, Slack: absolute(0.01), Aging: Unlimited, Differential: true, PerFunction: true,
 		Meaning: "largest rise in a hot function's own error since the golden",
 	},

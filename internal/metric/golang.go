@@ -8,8 +8,11 @@ const (
 	GoLostShare       = "go.lost_share"
 )
 
+// The changes that are cited here were measured on a site generator that is built on goldmark.
 var goMetrics = []Def{
 	{
+		// An edit to cold code costs nothing, and a patch release of a dependency 0.008. The least harmful
+		// edit, another type argument for a hot function, costs 0.05.
 		Name: GoMatchedShare, Unit: Share, Worse: Lower, Slack: absolute(0.02), Aging: absolute(0.1),
 		Meaning: "share of the hot calls' weight that the binary still has on the same line of the same function",
 	},
@@ -18,6 +21,7 @@ var goMetrics = []Def{
 		Meaning: "the same for callers outside Go's runtime, which any program's profile matches",
 	},
 	{
+		// Building with another profile lowers it by 0.22, and with none by 0.26.
 		// It has no aging limit, which a new profile could pass by chance, and which nothing would excuse.
 		Name: GoInlinedShare, Unit: Share, Worse: Lower, Slack: absolute(0.05),
 		Meaning: "share of the hot calls' weight that was inlined; judged only while the profile is the golden's",

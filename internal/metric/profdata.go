@@ -87,6 +87,7 @@ func cutoffMetrics() (defs []Def) {
 
 var matchMetrics = []Def{
 	{
+		// Other training inputs lose at most 0.0015, and deleting one of the ten hottest functions at least 0.0046.
 		Name: LostShare, Unit: Share, Worse: Higher, Slack: absolute(0.003), Signal: true, Differential: true, PerFunction: true,
 		Meaning: "share of the golden's counts in hot functions that are gone from the profile or went cold",
 	},

@@ -72,27 +72,15 @@ type FactDef struct {
 	text    func(*Facts) *string
 	choices []string // what the text may be; nil for anything
 	digits  int      // if set, the text is so many hexadecimal digits
-	// implied gives the value of a golden that lacks the line. It may be nil.
-	implied func(*Facts) string
 }
 
 const recordAsBefore = "record the input as before"
-
-// impliedArchitecture is x86 for a golden that was measured on a binary by a release
-// that read no other, and so wrote no such line.
-func impliedArchitecture(f *Facts) string {
-	if f.Compiler != "" || f.ExecutedJumps > 0 || f.ProfileForm != "" {
-		return "x86"
-	}
-	return ""
-}
 
 // FactDefs lists the facts in the order in which a golden gets them.
 var FactDefs = []FactDef{
 	{
 		Name: "architecture", Binding: true, Remedy: "keep a golden for each architecture", choices: []string{"x86", "aarch64"},
-		text:    func(f *Facts) *string { return &f.Architecture },
-		implied: impliedArchitecture,
+		text: func(f *Facts) *string { return &f.Architecture },
 	},
 	{
 		Name: "profile-form", Binding: true, Remedy: recordAsBefore, choices: []string{TracesForm, EdgesForm, SamplesForm},
@@ -178,14 +166,6 @@ func (d FactDef) Get(f *Facts) string {
 		return ""
 	}
 	return metric.Format(n)
-}
-
-// Recorded is Get for a golden's facts, some of which may go without saying.
-func (d FactDef) Recorded(f *Facts) string {
-	if value := d.Get(f); value != "" || d.implied == nil {
-		return value
-	}
-	return d.implied(f)
 }
 
 // Copy sets the fact in to as it is in from.

@@ -37,7 +37,7 @@ func hasHot(s *changes.Set, family metric.Family) bool {
 // what the run is to be compared with.
 func mismatch(s *changes.Set) error {
 	for _, fact := range snapshot.FactDefs {
-		was, is := fact.Recorded(&s.Base.Facts), fact.Get(&s.Now.Facts)
+		was, is := fact.Get(&s.Base.Facts), fact.Get(&s.Now.Facts)
 		if fact.Binding && changes.Differ(was, is) {
 			return s.Base.Errorf(s.Base.FactLines[fact.Name], "the baselines were measured with %s %s, and cannot judge a run with %s", fact.Name, was, is).
 				Hint("%s, or run `pgogate check --update`", fact.Remedy)

@@ -140,7 +140,7 @@ func (u *update) outdated() bool {
 		before, isNumber := fact.Number(was)
 		now, _ := fact.Number(is)
 		// Without these facts, a check cannot detect a truncated run or another kind of input.
-		if (isNumber || fact.Binding) && fact.Recorded(was) == "" && fact.Get(is) != "" {
+		if (isNumber || fact.Binding) && fact.Get(was) == "" && fact.Get(is) != "" {
 			return true
 		}
 		if now > 0 && math.Abs(now-before) > fact.Noise.Of(before) {
@@ -189,7 +189,7 @@ func (u *update) updateRules(accepts func(Outcome) bool) {
 
 // updateFact takes over a fact that this run knows, unless it is a number within its noise.
 func (u *update) updateFact(fact snapshot.FactDef) {
-	if fact.Recorded(&u.Base.Facts) == fact.Get(&u.Now.Facts) {
+	if fact.Get(&u.Base.Facts) == fact.Get(&u.Now.Facts) {
 		return
 	}
 	was, isNumber := fact.Number(&u.Base.Facts)

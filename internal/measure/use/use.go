@@ -19,8 +19,8 @@ import (
 	"github.com/pgogate/pgogate/internal/snapshot"
 )
 
-// Inputs are what the evidence is read from. Profdata and Trace may be nil.
-type Inputs struct {
+// A Build is what the evidence is read from. Profdata and Trace may be nil.
+type Build struct {
 	Binary   *elfbin.File
 	Run      *training.Run
 	Profdata *counts.Profile
@@ -29,7 +29,7 @@ type Inputs struct {
 
 // A study is one reading of the inputs.
 type study struct {
-	Inputs
+	Build
 	units []elfbin.Unit
 	// profiled holds the profile's functions by name. It is nil without a profile.
 	profiled map[string]*profiledFunc
@@ -41,9 +41,9 @@ type study struct {
 }
 
 // Measure returns the evidence.
-func Measure(in Inputs) (snapshot.Use, error) {
+func Measure(in Build) (snapshot.Use, error) {
 	use := snapshot.Use{Known: in.Run.Known(), Counted: in.Run.Counted()}
-	s := &study{Inputs: in, calls: sync.OnceValues(in.Run.Calls)}
+	s := &study{Build: in, calls: sync.OnceValues(in.Run.Calls)}
 	s.countsAreExact = sync.OnceValue(s.readExactness)
 	s.inlined = sync.OnceValue(s.inlinedNames)
 	sampled := in.Profdata != nil && in.Profdata.Level == counts.Samples

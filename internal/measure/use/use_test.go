@@ -22,15 +22,15 @@ func record(name string, count uint64) counts.Record {
 }
 
 // inputs gives the program's first function an entry count of 0, and the others no address map.
-func inputs(code *cfg.Program, level counts.Level, records ...counts.Record) Inputs {
+func inputs(code *cfg.Program, level counts.Level, records ...counts.Record) Build {
 	first := code.Funcs[0]
 	mapped := elfbin.MapFunc{HasEntryCount: true, Blocks: []elfbin.MapBlock{{Addr: first.Addr, Size: first.Size}}}
 	profdata := &counts.Profile{Records: records}
 	profdata.Level = level
-	return Inputs{Binary: code.File, Run: training.Of(code, []elfbin.MapFunc{mapped}), Profdata: profdata}
+	return Build{Binary: code.File, Run: training.Of(code, []elfbin.MapFunc{mapped}), Profdata: profdata}
 }
 
-func bodies(t *testing.T, in Inputs) []snapshot.Body {
+func bodies(t *testing.T, in Build) []snapshot.Body {
 	use, err := Measure(in)
 	require.NoError(t, err)
 	return use.Bodies
@@ -64,7 +64,7 @@ func TestWhenAFunctionThatWasHardlyCalledMatters(t *testing.T) {
 	binary, err := elfbin.Open(fixturetest.Path(t, "pack"), "")
 	require.NoError(t, err)
 	defer binary.Close()
-	s := &study{Inputs: Inputs{Binary: binary}, units: binary.Units(), countsAreExact: func() bool { return true }}
+	s := &study{Build: Build{Binary: binary}, units: binary.Units(), countsAreExact: func() bool { return true }}
 	s.inlined = s.inlinedNames
 	index := func(name string) int {
 		return slices.IndexFunc(binary.Funcs, func(fn elfbin.Func) bool { return fn.Name == name })
