@@ -70,7 +70,7 @@ func Check(t *testing.T, dir string, buildFlags ...string) {
 	}
 	if err := buildProgram(dir, architecture(g.golden, g.profile), buildFlags, g.binary); err != nil {
 		// The compiler says little about a profile that it cannot read, such as a pointer of Git LFS.
-		_, profileErr := g.run("summary", "--", g.profile)
+		_, profileErr := g.run("measure", "--profdata", g.profile)
 		t.Fatal(errors.Join(profileErr, err))
 	}
 	if isNew {
