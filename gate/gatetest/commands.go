@@ -83,8 +83,7 @@ func expect(ts *testscript.TestScript, want int, args []string) {
 	ts.Check(err)
 	got := statusPass
 	err = ts.Exec(program[0], slices.Concat(program[1:], args)...)
-	var exit *exec.ExitError
-	if errors.As(err, &exit) {
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		got = exit.ExitCode()
 	} else {
 		ts.Check(err)

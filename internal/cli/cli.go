@@ -46,8 +46,7 @@ func Run(args []string, stdout, stderr io.Writer) int {
 	if failed := a.stdout.Flush(); failed != nil {
 		err = fmt.Errorf("cannot write to standard output: %w", failed)
 	}
-	var status exit
-	if errors.As(err, &status) {
+	if status, ok := errors.AsType[exit](err); ok {
 		return int(status)
 	}
 	if err != nil {

@@ -86,8 +86,7 @@ func measureSide(b Build, okStatus []int, binaries *load.Binaries) (*side, error
 		return nil, err
 	}
 	if err := loaded.RequireGoodRuns(); err != nil {
-		var fault *fileio.Error
-		if errors.As(err, &fault) { // whose own remedy speaks of a golden
+		if fault, ok := errors.AsType[*fileio.Error](err); ok { // whose own remedy speaks of a golden
 			fault.Hint("mend the run and record it again; if it always ends so, pass that status with --ok-status")
 		}
 		return nil, err

@@ -164,8 +164,7 @@ func (f *File) Close() {
 
 // failed turns an error of the system or a decompressor into one about this file.
 func (f *File) failed(err error) *Error {
-	var pathErr *fs.PathError
-	if errors.As(err, &pathErr) {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err
 	}
 	e := &Error{Path: f.Path, Message: err.Error(), cause: err}

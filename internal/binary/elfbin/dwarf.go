@@ -49,8 +49,7 @@ func (info *debugInfo) try(read func() error) {
 		return
 	}
 	problem := err.Error()
-	var e *fileio.Error
-	if errors.As(err, &e) {
+	if e, ok := errors.AsType[*fileio.Error](err); ok {
 		problem = e.Message
 	}
 	info.mutex.Lock()

@@ -54,8 +54,7 @@ func Read(binary *elfbin.File) (Table, error) {
 		return nil, err
 	}
 	table := parse(c)
-	var fault *fileio.Error
-	if errors.As(c.Err(), &fault) {
+	if fault, ok := errors.AsType[*fileio.Error](c.Err()); ok {
 		return nil, fault.Hint("the table is damaged, or in the layout of another BOLT than 22: use the perf2bolt of that version")
 	}
 	return table, nil

@@ -88,8 +88,7 @@ func (s *scanner) next() (record, error) {
 }
 
 func (s *scanner) failed(err error) error {
-	var known *fileio.Error
-	if errors.As(err, &known) {
+	if known, ok := errors.AsType[*fileio.Error](err); ok {
 		return known
 	}
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {

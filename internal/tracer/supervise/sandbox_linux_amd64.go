@@ -59,8 +59,7 @@ func (s *session) installOwnFilter(t *thread, regs *ptrace.Regs) error {
 	}
 	result, err := c.Call(regs.Orig_rax, regs.Rdi, regs.Rsi, addr)
 	c.Regs.Rax = result
-	var errno unix.Errno
-	if errors.As(err, &errno) {
+	if errno, ok := errors.AsType[unix.Errno](err); ok {
 		c.Regs.Rax = ptrace.Failure(errno)
 	}
 	_, err = c.Call(unix.SYS_MUNMAP, addr, size)
