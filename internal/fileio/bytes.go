@@ -4,9 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"math"
 	"os"
-	"syscall"
 )
 
 const (
@@ -18,14 +16,10 @@ const (
 )
 
 // Bytes returns the whole content. It may be mapped, so the slice is read-only and
-// dies at Close.
+// dies at Close. Read it under [Guard].
 func (f *File) Bytes() ([]byte, error) {
 	if f.plain != nil && f.size > headSize {
-		data, err := f.mapAll(f.plain, f.size)
-		// Some file systems map nothing. Their files are read like a pipe.
-		if err == nil || errors.Is(err, syscall.ENOMEM) {
-			return data, err
-		}
+		return f.mapAll(f.plain, f.size)
 	}
 	data, err := io.ReadAll(io.LimitReader(f.content, maxOnHeap+1))
 	if err != nil {
@@ -38,22 +32,13 @@ func (f *File) Bytes() ([]byte, error) {
 }
 
 func (f *File) mapAll(file *os.File, size int64) ([]byte, error) {
-	if size > math.MaxInt {
-		return nil, f.cannotMap(size, syscall.ENOMEM)
-	}
 	data, unmap, err := mapFile(file, size)
 	if err != nil {
-		return nil, f.cannotMap(size, err)
+		return nil, Errorf(f.Path, "cannot map its %d MiB into memory (%v)", size>>20, err).
+			Hint("raise the limit on address space (ulimit -v), or copy the file to a local disk")
 	}
-	rememberMapping(f.Path, data)
 	f.closers = append(f.closers, unmap)
 	return data, nil
-}
-
-func (f *File) cannotMap(size int64, cause error) *Error {
-	e := Errorf(f.Path, "cannot map its %d MiB into memory (%v)", size>>20, cause)
-	e.cause = cause
-	return e.Hint("raise the limit on address space (ulimit -v), or use a machine with more memory")
 }
 
 // spool copies the content to a temporary file, and maps that.

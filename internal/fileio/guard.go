@@ -2,73 +2,45 @@ package fileio
 
 import (
 	"errors"
-	"runtime"
+	"fmt"
 	"runtime/debug"
-	"sync"
-	"unsafe"
+
+	"github.com/pgogate/pgogate/internal/parallel"
 )
 
-// Guard runs work, and turns a fault on a mapped input into an error. One that shrinks
-// while it is read would otherwise end the process. Any other panic is a bug, and goes on
-// with its stack.
+var errShrank = errors.New("an input file shrank or vanished while it was read; wait for the step that writes it, and run again")
+
+// Guard runs work, which reads the result of [File.Bytes].
+//
+// A large file is mapped into memory. If another step of the build rewrites it meanwhile,
+// reading the part that is gone is a memory fault, which would end the process with a crash
+// dump. Guard returns an error instead. Any other panic is a bug, and goes on.
 func Guard(work func() error) (err error) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
-		r := recover()
-		if r == nil {
-			return
-		}
-		path, ok := faultedFile(r)
-		if !ok {
+		switch r := recover().(type) {
+		case nil:
+		case parallel.Fault:
+			err = errShrank
+		default:
 			panic(r)
 		}
-		err = Errorf(path, "the file shrank or vanished while it was read").Hint("wait for the step that writes it, and run again")
 	}()
 	return work()
 }
 
-// A fault is the runtime's panic for an access to memory that is not there.
-type fault interface {
-	runtime.Error
-	Addr() uintptr
-}
-
-// A mapping is where a file lies, or lay, in memory.
-type mapping struct {
-	start, size uintptr
-}
-
-// mappings names the mapped files. An entry outlives its mapping, because deferred calls
-// close a file before Guard sees the fault, and gives way to the next that overlaps it.
-var mappings = struct {
-	sync.Mutex
-	paths map[mapping]string
-}{paths: map[mapping]string{}}
-
-func rememberMapping(path string, data []byte) {
-	added := mapping{uintptr(unsafe.Pointer(unsafe.SliceData(data))), uintptr(len(data))}
-	mappings.Lock()
-	defer mappings.Unlock()
-	for m := range mappings.paths {
-		if m.start < added.start+added.size && added.start < m.start+m.size {
-			delete(mappings.paths, m)
+// CatchPanic runs parse, and returns its panic as an error. It is for calls to debug/elf,
+// debug/dwarf and their like, whose documentation warns that malformed data may make them
+// panic. A memory fault says nothing about the data, so it goes on to [Guard].
+func CatchPanic(parse func() error) (err error) {
+	defer func() {
+		switch r := recover().(type) {
+		case nil:
+		case parallel.Fault:
+			panic(r)
+		default:
+			err = fmt.Errorf("%v", r)
 		}
-	}
-	mappings.paths[added] = path
-}
-
-func faultedFile(recovered any) (path string, ok bool) {
-	err, _ := recovered.(error)
-	var f fault
-	if !errors.As(err, &f) {
-		return "", false
-	}
-	mappings.Lock()
-	defer mappings.Unlock()
-	for m, path := range mappings.paths {
-		if f.Addr()-m.start < m.size {
-			return path, true
-		}
-	}
-	return "", false
+	}()
+	return parse()
 }

@@ -2,6 +2,7 @@ package fileio
 
 import (
 	"bytes"
+	"debug/dwarf"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -30,8 +31,9 @@ func TestFileThatShrinksWhileMapped(t *testing.T) {
 	read := func() error {
 		return fmt.Errorf("read the file, and found a 1 at %d", bytes.IndexByte(data, 1))
 	}
-	assert.ErrorContains(t, Guard(read), path+": the file shrank or vanished while it was read")
-	assert.ErrorContains(t, Guard(func() error { return parallel.Do(read) }), path+": the file shrank")
+	assert.ErrorIs(t, Guard(read), errShrank)
+	assert.ErrorIs(t, Guard(func() error { return parallel.Do(read, read, read) }), errShrank)
+	assert.ErrorIs(t, Guard(func() error { return CatchPanic(read) }), errShrank)
 }
 
 func TestGuardHidesNoBug(t *testing.T) {
@@ -42,4 +44,12 @@ func TestGuardHidesNoBug(t *testing.T) {
 	assert.PanicsWithValue(t, "boom", func() {
 		_ = Guard(func() error { panic("boom") })
 	})
+}
+
+func TestAParsersPanicBecomesAnError(t *testing.T) {
+	var data *dwarf.Data
+	assert.ErrorContains(t, CatchPanic(func() error {
+		_, err := data.LineReader(nil)
+		return err
+	}), "nil pointer")
 }

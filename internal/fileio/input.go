@@ -98,22 +98,19 @@ func (f *File) start(source io.Reader) error {
 			return err
 		}
 	}
-	if f.Kind = byMagic(f.head); f.Kind != Unknown {
-		return nil
-	}
 	whole := len(f.head) < headSize
-	f.head, _, _ = transform.Bytes(toUTF8(), f.head) // it replaces what it cannot decode
+	f.head, _ = io.ReadAll(asText(bytes.NewReader(f.head))) // what cannot be decoded is replaced, and is no error
 	f.Kind = detect(f.head)
 	if f.Kind == Empty && !whole {
-		f.Kind = Unknown
+		f.Kind = Unknown // the head is all comments, but more follows
 	}
 	return nil
 }
 
-// toUTF8 decodes what a byte-order mark announces, and passes all else through.
-func toUTF8() transform.Transformer { return unicode.BOMOverride(transform.Nop) }
-
-func asText(r io.Reader) io.Reader { return transform.NewReader(r, toUTF8()) }
+// asText decodes what a byte-order mark announces to UTF-8, and passes all else through.
+func asText(r io.Reader) io.Reader {
+	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
+}
 
 func (f *File) readFrom(r io.Reader) error {
 	f.content = bufio.NewReaderSize(r, headSize)

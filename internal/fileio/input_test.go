@@ -40,7 +40,7 @@ func TestOrdinaryFilesReadLikeCleanOnes(t *testing.T) {
 	for name, data := range map[string][]byte{
 		"clean":            []byte(clean),
 		"CRLF":             []byte("B 10 20 3 0\r\nF 20 30 3\r\n"),
-		"byte-order marks": []byte("\ufeffB 10 20 3 0\n\ufeffF 20 30 3\n"),
+		"byte-order mark":  []byte("\ufeffB 10 20 3 0\nF 20 30 3\n"),
 		"no final newline": []byte("B 10 20 3 0\nF 20 30 3"),
 		"blank lines":      []byte("\n \nB 10 20 3 0\n\n\t\r\nF 20 30 3\n\n"),
 		"tabs and blanks":  []byte("  B\t10  20 3\t0 \t\nF 20 30 3  \n"),

@@ -82,18 +82,12 @@ var openings = []struct {
 // sampleOpening matches NAME:TOTAL:HEAD, which starts LLVM's sample profile.
 var sampleOpening = regexp.MustCompile(`^.*:\d+:\d+\n`)
 
-func byMagic(head []byte) Kind {
+// detect recognises a file by its head: by a magic number if it has one, and else by its first lines.
+func detect(head []byte) Kind {
 	for _, m := range magics {
 		if startsWith(head, m.prefixes...) != "" {
 			return m.kind
 		}
-	}
-	return Unknown
-}
-
-func detect(head []byte) Kind {
-	if kind := byMagic(head); kind != Unknown {
-		return kind // a byte-order mark stood before it
 	}
 	if isPprof(head) {
 		return Pprof

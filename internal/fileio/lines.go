@@ -10,8 +10,8 @@ import (
 )
 
 // Lines reads the lines of a text that mean something: blank lines and lines
-// that start with # are skipped, and line endings, byte-order marks and trailing
-// blanks are removed. Indentation stays.
+// that start with # are skipped, and line endings and trailing blanks are
+// removed. Indentation stays.
 //
 // It keeps the first error, whether from reading or from [Lines.Fail], and Scan
 // is false from then on. So a parser reads a record's fields without checking
@@ -96,10 +96,6 @@ func (l *Lines) fill() bool {
 
 // clean returns what a line says: nothing, for a comment.
 func clean(line []byte) []byte {
-	// Files joined with cat have a byte-order mark on any line.
-	if len(line) >= 3 && string(line[:3]) == "\ufeff" {
-		line = line[3:]
-	}
 	for n := len(line); n > 0 && (isBlank(line[n-1]) || line[n-1] == '\r' || line[n-1] == '\n'); n-- {
 		line = line[:n-1]
 	}

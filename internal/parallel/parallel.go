@@ -3,29 +3,39 @@ package parallel
 
 import (
 	"cmp"
-	"fmt"
 	"runtime"
 	"runtime/debug"
 	"sync"
 	"sync/atomic"
 )
 
+// A Fault is the runtime's panic for a read of memory that is not there, as when a mapped
+// file has shrunk. Following a nil pointer is no Fault.
+type Fault interface {
+	runtime.Error
+	Addr() uintptr
+}
+
 // For calls do(i) for each i below n, in no particular order, and returns when
 // all are done. Results stay reproducible as long as do(i) writes only slot i.
 //
-// A panic in do is raised again in the caller, as an error that wraps it and holds its stack.
-// That is how a fault on a mapped file reaches fileio.Guard.
+// A panic can be recovered only on its own goroutine. So that the caller can turn a [Fault]
+// into an error, For raises it again there. Any other panic is a bug, and goes on where it is.
 func For(n int, do func(i int)) {
 	var (
 		next    atomic.Int64
-		failure atomic.Pointer[workerPanic]
+		fault   atomic.Pointer[Fault]
 		workers sync.WaitGroup
 	)
 	work := func() {
 		defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 		defer func() {
-			if r := recover(); r != nil {
-				failure.CompareAndSwap(nil, describe(r))
+			switch r := recover().(type) {
+			case nil:
+			case Fault:
+				fault.Store(&r)
+			default:
+				panic(r)
 			}
 		}()
 		for i := next.Add(1) - 1; i < int64(n); i = next.Add(1) - 1 {
@@ -37,8 +47,8 @@ func For(n int, do func(i int)) {
 	}
 	work() // the caller is awake, and another thread takes a while to be
 	workers.Wait()
-	if p := failure.Load(); p != nil {
-		panic(p)
+	if f := fault.Load(); f != nil {
+		panic(*f)
 	}
 }
 
@@ -48,24 +58,6 @@ func ForRanges(n int, do func(from, to int)) {
 	const size = 4096
 	For((n+size-1)/size, func(i int) { do(i*size, min((i+1)*size, n)) })
 }
-
-// A workerPanic carries a panic from a worker to the goroutine that waits for it.
-type workerPanic struct {
-	cause error
-	stack []byte
-}
-
-// describe is called while the worker's stack still holds the place of the panic.
-func describe(recovered any) *workerPanic {
-	cause, ok := recovered.(error)
-	if !ok {
-		cause = fmt.Errorf("%v", recovered)
-	}
-	return &workerPanic{cause, debug.Stack()}
-}
-
-func (p *workerPanic) Error() string { return fmt.Sprintf("%v\n\n%s", p.cause, p.stack) }
-func (p *workerPanic) Unwrap() error { return p.cause }
 
 // Do runs the tasks side by side, and returns the first error in their order.
 func Do(tasks ...func() error) error {

@@ -44,7 +44,7 @@ func (f *File) DWARFError() error {
 // try runs one step of reading, and records its failure. Of several it keeps the
 // first in the alphabet, which does not depend on the order of parallel work.
 func (info *debugInfo) try(read func() error) {
-	err := parse(read)
+	err := fileio.CatchPanic(read)
 	if err == nil {
 		return
 	}

@@ -133,7 +133,7 @@ func readHeaders(source *fileio.File) (_ *File, err error) {
 	if err != nil {
 		return nil, err
 	}
-	err = parse(func() (err error) {
+	err = fileio.CatchPanic(func() (err error) {
 		f.header, err = elf.NewFile(bytes.NewReader(f.data))
 		return err
 	})
@@ -299,7 +299,7 @@ func (f *File) Data(s *Section) ([]byte, error) {
 	if size > fileio.MaxExpansion(s.FileSize) {
 		return nil, f.corrupt("section %s claims to expand from %d to %d bytes", fileio.Quote(s.Name), s.FileSize, size)
 	}
-	err := parse(func() error {
+	err := fileio.CatchPanic(func() error {
 		data = make([]byte, size)
 		_, err := io.ReadFull(f.header.Sections[s.Index].Open(), data)
 		return err

@@ -5,6 +5,8 @@ import (
 	"debug/buildinfo"
 	"debug/gosym"
 	"runtime/debug"
+
+	"github.com/pgogate/pgogate/internal/fileio"
 )
 
 // GoBuild returns how a Go program was built, and nil for any other file.
@@ -12,7 +14,7 @@ func (f *File) GoBuild() (info *debug.BuildInfo) {
 	if f.Section(".go.buildinfo") == nil {
 		return nil
 	}
-	_ = parse(func() (err error) { // damaged information is as good as none
+	_ = fileio.CatchPanic(func() (err error) { // damaged information is as good as none
 		info, err = buildinfo.Read(bytes.NewReader(f.data))
 		return err
 	})
@@ -40,7 +42,7 @@ func (f *File) goFuncs() (extents []Frame, names map[uint64]string, err error) {
 		return nil, nil, f.corrupt("section .gopclntab lists more functions than its %d bytes hold", len(data))
 	}
 	var table *gosym.Table
-	err = parse(func() (err error) {
+	err = fileio.CatchPanic(func() (err error) {
 		table, err = gosym.NewTable(nil, gosym.NewLineTable(data, text.Addr))
 		return err
 	})
