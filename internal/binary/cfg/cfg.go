@@ -10,7 +10,9 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/pgogate/pgogate/internal/binary/bbmap"
 	"github.com/pgogate/pgogate/internal/binary/elfbin"
+	"github.com/pgogate/pgogate/internal/binary/unwind"
 	"github.com/pgogate/pgogate/internal/isa"
 )
 
@@ -68,7 +70,7 @@ func (p *Program) InstAt(addr uint64) (isa.Inst, bool) {
 
 // Branches yields the branches in a block of the address map, with their addresses. It
 // keeps nothing, and ends at bytes that are no instruction.
-func (p *Program) Branches(b *elfbin.MapBlock) iter.Seq2[uint64, isa.Inst] {
+func (p *Program) Branches(b *bbmap.Block) iter.Seq2[uint64, isa.Inst] {
 	return func(yield func(uint64, isa.Inst) bool) {
 		code := p.From(b.Addr)
 		var in isa.Inst
@@ -104,7 +106,7 @@ type Func struct {
 	// Starts says, for each instruction, why a block starts there, as far as the function's own code shows.
 	Starts []Start
 	// CallSites holds the function's exception ranges, in order.
-	CallSites []elfbin.CallSite
+	CallSites []unwind.CallSite
 	// Err says why the function does not decode. It then has no Insts.
 	Err error
 
@@ -126,5 +128,5 @@ func (fn *Func) Target(i int) uint64 {
 
 // IsLandingPad reports whether an exception in the function can land at addr.
 func (fn *Func) IsLandingPad(addr uint64) bool {
-	return slices.ContainsFunc(fn.CallSites, func(site elfbin.CallSite) bool { return site.Pad == addr })
+	return slices.ContainsFunc(fn.CallSites, func(site unwind.CallSite) bool { return site.Pad == addr })
 }

@@ -1,6 +1,10 @@
 // Package elfbin reads what pgogate needs from a linked ELF file: its code,
 // functions, unwind tables, branch probabilities and source lines.
 //
+// The package itself reads only what is ELF's: headers, sections, symbols and separate debug
+// files. DWARF, unwind tables and LLVM's block map are the same in other object formats, so it
+// finds their sections and hands the bytes to packages debuginfo, unwind and bbmap.
+//
 // The file is mapped, not copied, and everything beyond the function table is
 // read on first use, so the cost follows what is asked for and not the file's
 // size. All addresses are link-time virtual addresses. A [File] is safe for
@@ -19,6 +23,9 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/pgogate/pgogate/internal/binary/bbmap"
+	"github.com/pgogate/pgogate/internal/binary/debuginfo"
+	"github.com/pgogate/pgogate/internal/binary/unwind"
 	"github.com/pgogate/pgogate/internal/fileio"
 	"github.com/pgogate/pgogate/internal/isa"
 	"github.com/pgogate/pgogate/internal/isa/arm64"
@@ -37,7 +44,7 @@ type File struct {
 	// Funcs covers the code in address order, without overlap.
 	Funcs []Func
 	// Frames holds the unwind table's entries in address order.
-	Frames []Frame
+	Frames []unwind.Frame
 
 	source     *fileio.File
 	data       []byte
@@ -45,13 +52,11 @@ type File struct {
 	debug      *File // holds the symbols and DWARF; may be the file itself
 	symbols    SymbolTable
 	index      funcIndex
-	withLSDA   []Frame // those of Frames that have an exception table
-	goText     extent  // the code that Go's linker wrote; empty in any other program
+	unwind     unwind.Table
+	goText     extent // the code that Go's linker wrote; empty in any other program
 	dataInCode []Range
-	dwarf      func() *debugInfo
-	units      func() []Unit
-	origins    func() []Origin
-	addressMap func() ([]MapFunc, error)
+	dwarf      func() *debuginfo.Info
+	addressMap func() ([]bbmap.FuncMap, error)
 	sourceUsed atomic.Bool
 }
 
@@ -93,9 +98,7 @@ func Read(source *fileio.File, debugFile string) (*File, error) {
 		f.Close()
 		return nil, err
 	}
-	f.dwarf = sync.OnceValue(f.dwarfFile().readDWARF)
-	f.units = sync.OnceValue(f.readUnits)
-	f.origins = sync.OnceValue(f.readOrigins)
+	f.dwarf = sync.OnceValue(f.readDWARF)
 	f.addressMap = sync.OnceValues(f.readAddressMap)
 	return f, nil
 }

@@ -12,6 +12,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/pgogate/pgogate/internal/binary/bbmap"
+	"github.com/pgogate/pgogate/internal/binary/debuginfo"
 	"github.com/pgogate/pgogate/internal/binary/elfbin"
 	"github.com/pgogate/pgogate/internal/elftest"
 	"github.com/pgogate/pgogate/internal/fixturetest"
@@ -149,7 +151,7 @@ func TestSource(t *testing.T) {
 		source := strings.Split(string(fixturetest.Bytes(t, "../src/pack.c")), "\n")
 		assert.Contains(t, source[line-1], "int main(", name)
 	}
-	assert.Equal(t, []elfbin.Location{{Symbol: "f"}}, elftest.Program(t, elftest.Fn("f", "c3")).Source(elftest.Text), "without DWARF")
+	assert.Equal(t, []debuginfo.Location{{Symbol: "f"}}, elftest.Program(t, elftest.Fn("f", "c3")).Source(elftest.Text), "without DWARF")
 }
 
 func mapImage(records string) elftest.Image {
@@ -173,13 +175,13 @@ func TestAddressMapVersions(t *testing.T) {
 	} {
 		funcs, err := mapImage(record).Program(t).AddressMap()
 		require.NoError(t, err, name)
-		assert.Equal(t, []elfbin.MapFunc{{
+		assert.Equal(t, []bbmap.FuncMap{{
 			EntryCount: 9, HasEntryCount: true, HasFrequencies: true, HasProbabilities: true,
-			Blocks: []elfbin.MapBlock{
+			Blocks: []bbmap.Block{
 				{Addr: elftest.Text, Size: 6, Frequency: 16, TailCall: true, EndEdge: 1},
 				{Addr: elftest.Text + 8, Size: 4, Frequency: 8, LandingPad: true, FirstEdge: 1, EndEdge: 1},
 			},
-			Edges: []elfbin.MapEdge{{1, elfbin.Certain}},
+			Edges: []bbmap.Edge{{1, bbmap.Certain}},
 		}}, funcs, name)
 	}
 	for record, want := range map[string]string{

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/pgogate/pgogate/internal/binary/unwind"
 	"github.com/pgogate/pgogate/internal/isa"
 	"github.com/pgogate/pgogate/internal/parallel"
 	"github.com/pgogate/pgogate/internal/radix"
@@ -165,7 +166,7 @@ func (f *File) symbolMarks() []mark {
 
 // withFrames merges the frames into the marks, and leaves one mark an address:
 // the best, with the largest size.
-func withFrames(symbols []mark, frames []Frame) []mark {
+func withFrames(symbols []mark, frames []unwind.Frame) []mark {
 	marks := make([]mark, 0, max(len(symbols), len(frames)))
 	for len(symbols) > 0 || len(frames) > 0 {
 		var m mark

@@ -6,6 +6,7 @@ import (
 	"debug/gosym"
 	"runtime/debug"
 
+	"github.com/pgogate/pgogate/internal/binary/unwind"
 	"github.com/pgogate/pgogate/internal/fileio"
 )
 
@@ -23,7 +24,7 @@ func (f *File) GoBuild() (info *debug.BuildInfo) {
 
 // goFuncs returns the functions of a stripped Go program, which has no unwind table
 // but one of its own. It returns nothing for any other file.
-func (f *File) goFuncs() (extents []Frame, names map[uint64]string, err error) {
+func (f *File) goFuncs() (extents []unwind.Frame, names map[uint64]string, err error) {
 	text := f.Section(".text")
 	// With an unwind table, C was linked in, and Go's code does not start .text.
 	if text == nil || !f.Stripped() || len(f.Frames) > 0 {
@@ -52,7 +53,7 @@ func (f *File) goFuncs() (extents []Frame, names map[uint64]string, err error) {
 	names = map[uint64]string{}
 	for _, fn := range table.Funcs {
 		if n := len(extents); n == 0 || fn.Entry > extents[n-1].Addr {
-			extents = append(extents, Frame{Addr: fn.Entry, Size: fn.End - fn.Entry})
+			extents = append(extents, unwind.Frame{Addr: fn.Entry, Size: fn.End - fn.Entry})
 			names[fn.Entry] = fn.Name
 		}
 	}

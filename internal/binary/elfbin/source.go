@@ -2,29 +2,56 @@ package elfbin
 
 import (
 	"cmp"
-	"slices"
-	"sort"
+
+	"github.com/pgogate/pgogate/internal/binary/debuginfo"
 )
 
-// A Location is a place in the source.
-type Location struct {
-	Symbol                      string // the function it lies in; mangled where the language mangles
-	File                        string // empty if unknown
-	Line, Column, Discriminator int
+// debugSection returns the section .debug_NAME, or its compressed form .zdebug_NAME, or nil.
+func (f *File) debugSection(name string) *Section {
+	return cmp.Or(f.Section(".debug_"+name), f.Section(".zdebug_"+name))
+}
+
+// readDWARF takes the DWARF from the debug file if that has any, and else from the file itself.
+func (f *File) readDWARF() *debuginfo.Info {
+	holder := f
+	if f.debug.debugSection("info") != nil {
+		holder = f.debug
+	}
+	return debuginfo.Read(holder.Path, func(name string) ([]byte, error) { return holder.Data(holder.debugSection(name)) })
+}
+
+// DWARFError says whether some of the DWARF could not be read. See [debuginfo.Info.Err].
+func (f *File) DWARFError() error { return f.dwarf().Err() }
+
+// Units lists the heads of the compilation units. See [debuginfo.Info.Units].
+func (f *File) Units() []debuginfo.Unit { return f.dwarf().Units() }
+
+// Origins lists the compilation units with their functions. The first call reads all of the DWARF.
+func (f *File) Origins() []debuginfo.Origin { return f.dwarf().Origins() }
+
+// OriginAt returns the index among Origins of the unit that holds the code at addr, or -1.
+func (f *File) OriginAt(addr uint64) int { return f.dwarf().OriginAt(addr) }
+
+// Definitions reads all of the DWARF, and returns its units in the order of [File.Origins].
+func (f *File) Definitions() []debuginfo.UnitDefinitions { return f.dwarf().Definitions() }
+
+// SourceChecksum stands for the content of the source files. See [debuginfo.Info.SourceChecksum].
+func (f *File) SourceChecksum() string { return f.dwarf().SourceChecksum() }
+
+// LineOffsets visits the source lines of function i of Funcs. See [debuginfo.Info.LineOffsets].
+func (f *File) LineOffsets(i int, visit func(debuginfo.LineOffset)) {
+	f.dwarf().LineOffsets(f.Funcs[i].Addr, f.Funcs[i].End(), visit)
 }
 
 // Source returns where the instruction at addr comes from: first its own line,
 // then the call that each function was inlined at, out to the real function.
 // Without DWARF the one location holds just the symbol, and so it does where the
 // DWARF cannot be read: see [File.DWARFError].
-func (f *File) Source(addr uint64) []Location {
+func (f *File) Source(addr uint64) []debuginfo.Location {
 	if !f.sourceUsed.Load() { // a store on every call would slow parallel callers
 		f.sourceUsed.Store(true)
 	}
-	stack := []Location{{}}
-	if u := f.dwarf().unitAt(addr); u != nil {
-		stack = u.load().stack(addr)
-	}
+	stack := f.dwarf().Stack(addr)
 	// The symbol table has the last word on the real function's name.
 	outer := &stack[len(stack)-1]
 	if i := f.FuncAt(addr); i >= 0 && (outer.Symbol == "" || !f.Stripped()) {
@@ -42,25 +69,6 @@ func (f *File) SourceWarnings() []string {
 		return []string{"source lines are missing: " + err.Error()}
 	}
 	return nil
-}
-
-// A span is a range of addresses, and the index of what covers it.
-type span struct {
-	start, end uint64
-	owner      int
-}
-
-func sortSpans(spans []span) {
-	slices.SortStableFunc(spans, func(a, b span) int { return cmp.Compare(a.start, b.start) })
-}
-
-// ownerAt returns the owner of the span that holds addr, or -1. The spans are sorted and disjoint.
-func ownerAt(spans []span, addr uint64) int {
-	i := sort.Search(len(spans), func(i int) bool { return spans[i].start > addr })
-	if i == 0 || addr >= spans[i-1].end {
-		return -1
-	}
-	return spans[i-1].owner
 }
 
 // Line returns the source line to show for the instruction at addr: that of the real

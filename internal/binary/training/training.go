@@ -5,6 +5,7 @@ package training
 import (
 	"slices"
 
+	"github.com/pgogate/pgogate/internal/binary/bbmap"
 	"github.com/pgogate/pgogate/internal/binary/cfg"
 	"github.com/pgogate/pgogate/internal/binary/elfbin"
 	"github.com/pgogate/pgogate/internal/isa"
@@ -14,15 +15,15 @@ import (
 // The zero Run has no entry counts.
 type Run struct {
 	code    *cfg.Program
-	records []elfbin.MapFunc
+	records []bbmap.FuncMap
 	// recordOf holds the record of each function and part that has an entry count.
-	recordOf map[int]*elfbin.MapFunc
+	recordOf map[int]*bbmap.FuncMap
 	counted  int
 }
 
 // Of returns the run that a binary's address map tells of. The records may be nil.
-func Of(code *cfg.Program, records []elfbin.MapFunc) *Run {
-	r := &Run{code: code, records: records, recordOf: make(map[int]*elfbin.MapFunc, len(records))}
+func Of(code *cfg.Program, records []bbmap.FuncMap) *Run {
+	r := &Run{code: code, records: records, recordOf: make(map[int]*bbmap.FuncMap, len(records))}
 	for i := range records {
 		if records[i].HasEntryCount {
 			r.add(&records[i])
@@ -31,7 +32,7 @@ func Of(code *cfg.Program, records []elfbin.MapFunc) *Run {
 	return r
 }
 
-func (r *Run) add(record *elfbin.MapFunc) {
+func (r *Run) add(record *bbmap.FuncMap) {
 	if record.EntryCount > 0 {
 		r.counted++
 	}
@@ -74,7 +75,7 @@ func (r *Run) Uncounted(fn int) bool {
 }
 
 // blockCount returns how often training ran a block.
-func blockCount(record *elfbin.MapFunc, b *elfbin.MapBlock) float64 {
+func blockCount(record *bbmap.FuncMap, b *bbmap.Block) float64 {
 	return float64(record.EntryCount) * float64(b.Frequency) / float64(max(record.Blocks[0].Frequency, 1))
 }
 
@@ -86,7 +87,7 @@ func (r *Run) Counts(fn int) (counts []float64) {
 		count := blockCount(record, b)
 		counts = append(counts, count)
 		for _, edge := range record.Successors(b) {
-			counts = append(counts, count*float64(edge.Probability)/elfbin.Certain)
+			counts = append(counts, count*float64(edge.Probability)/bbmap.Certain)
 		}
 	}
 	slices.Sort(counts)
@@ -119,7 +120,7 @@ func (r *Run) Hot(fraction float64) (addrs []uint64) {
 
 // Ran reports whether a block's count is more than rounding. Front-end instrumentation adds 1
 // to every count, so a block that never ran can have nearly 1, unless it is on the usual path.
-func Ran(record *elfbin.MapFunc, b *elfbin.MapBlock) bool {
+func Ran(record *bbmap.FuncMap, b *bbmap.Block) bool {
 	const surelyOnce, aboutOnce = 1.5, 0.9
 	count := blockCount(record, b)
 	usual := 2*b.Frequency >= record.Blocks[0].Frequency
@@ -136,7 +137,7 @@ func (r *Run) Calls() (made map[int]float64, total float64) {
 		if record.EntryCount == 0 || !record.HasFrequencies {
 			continue
 		}
-		r.eachCall(record, func(b *elfbin.MapBlock, callee int) {
+		r.eachCall(record, func(b *bbmap.Block, callee int) {
 			var count float64
 			if Ran(record, b) {
 				count = blockCount(record, b)
@@ -150,11 +151,11 @@ func (r *Run) Calls() (made map[int]float64, total float64) {
 
 // Callees returns the functions that one with an entry count, which may be 0, calls directly.
 func (r *Run) Callees(fn int) (callees []int) {
-	r.eachCall(r.recordOf[fn], func(_ *elfbin.MapBlock, callee int) { callees = append(callees, callee) })
+	r.eachCall(r.recordOf[fn], func(_ *bbmap.Block, callee int) { callees = append(callees, callee) })
 	return callees
 }
 
-func (r *Run) eachCall(record *elfbin.MapFunc, visit func(from *elfbin.MapBlock, callee int)) {
+func (r *Run) eachCall(record *bbmap.FuncMap, visit func(from *bbmap.Block, callee int)) {
 	for i := range record.Blocks {
 		b := &record.Blocks[i]
 		code := r.code.From(b.Addr)

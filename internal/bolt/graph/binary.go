@@ -16,6 +16,7 @@ import (
 	"github.com/pgogate/pgogate/internal/binary/alias"
 	"github.com/pgogate/pgogate/internal/binary/cfg"
 	"github.com/pgogate/pgogate/internal/binary/elfbin"
+	"github.com/pgogate/pgogate/internal/binary/unwind"
 	"github.com/pgogate/pgogate/internal/fileio"
 	"github.com/pgogate/pgogate/internal/isa/x86"
 )
@@ -118,7 +119,7 @@ func (b *Binary) add(source int32) {
 	fn := &b.Program.Funcs[source]
 	f := Func{Addr: fn.Addr, Size: fn.Size, Source: source, family: None}
 	if fn.Unnamed() || fn.LabelLike {
-		if _, ok := slices.BinarySearchFunc(b.Program.Frames, fn.Addr, func(f elfbin.Frame, addr uint64) int { return cmp.Compare(f.Addr, addr) }); !ok {
+		if _, ok := slices.BinarySearchFunc(b.Program.Frames, fn.Addr, func(f unwind.Frame, addr uint64) int { return cmp.Compare(f.Addr, addr) }); !ok {
 			return
 		}
 		f.Origin = FromFrame

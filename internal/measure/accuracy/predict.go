@@ -6,8 +6,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/pgogate/pgogate/internal/binary/bbmap"
 	"github.com/pgogate/pgogate/internal/binary/cfg"
-	"github.com/pgogate/pgogate/internal/binary/elfbin"
 	"github.com/pgogate/pgogate/internal/binary/training"
 	"github.com/pgogate/pgogate/internal/fileio"
 	"github.com/pgogate/pgogate/internal/isa"
@@ -89,7 +89,7 @@ func lackOfProbabilities(code *cfg.Program) error {
 	return errors.New("the binary holds no branch probabilities; " + toolchain.Of(code.Compilers()).Probabilities)
 }
 
-func fromAnnotations(code *cfg.Program, annotations []elfbin.Annotation) ([]Prediction, error) {
+func fromAnnotations(code *cfg.Program, annotations []bbmap.Annotation) ([]Prediction, error) {
 	jumps := make([]Prediction, len(annotations))
 	for i, a := range annotations {
 		in, ok := code.InstAt(a.Addr)
@@ -104,7 +104,7 @@ func fromAnnotations(code *cfg.Program, annotations []elfbin.Annotation) ([]Pred
 
 // fromMap finds a function's two-way decisions. The map does not say which
 // successor is the taken one, so that is read from the jump's target.
-func fromMap(code *cfg.Program, fn *elfbin.MapFunc) []Prediction {
+func fromMap(code *cfg.Program, fn *bbmap.FuncMap) []Prediction {
 	var predictions []Prediction
 	var jumps []branch
 	for i := range fn.Blocks {
@@ -136,11 +136,11 @@ func fromMap(code *cfg.Program, fn *elfbin.MapFunc) []Prediction {
 // leadsToUntrainedCode reports whether a decision has a way that training never took. A probability
 // of 0 alone does not show that, since peeling a loop leaves one on a way that training often took.
 // So the block that it leads to must have no count either.
-func leadsToUntrainedCode(fn *elfbin.MapFunc, b *elfbin.MapBlock, probability Probability) bool {
+func leadsToUntrainedCode(fn *bbmap.FuncMap, b *bbmap.Block, probability Probability) bool {
 	if probability != 0 && probability != always || fn.EntryCount == 0 || !fn.HasFrequencies {
 		return false
 	}
-	return slices.ContainsFunc(fn.Successors(b), func(e elfbin.MapEdge) bool {
+	return slices.ContainsFunc(fn.Successors(b), func(e bbmap.Edge) bool {
 		to := &fn.Blocks[e.Block]
 		return !to.LandingPad && !training.Ran(fn, to)
 	})
@@ -149,7 +149,7 @@ func leadsToUntrainedCode(fn *elfbin.MapFunc, b *elfbin.MapBlock, probability Pr
 type branch struct{ addr, target uint64 }
 
 // decisionsIn appends a block's conditional jumps.
-func decisionsIn(code *cfg.Program, b *elfbin.MapBlock, found []branch) []branch {
+func decisionsIn(code *cfg.Program, b *bbmap.Block, found []branch) []branch {
 	for addr, in := range code.Branches(b) {
 		if in.Kind == isa.CondJump && code.Arch.IsDecision(code.From(addr), in) {
 			found = append(found, branch{addr, in.TargetFrom(addr)})
@@ -160,7 +160,7 @@ func decisionsIn(code *cfg.Program, b *elfbin.MapBlock, found []branch) []branch
 
 // probabilityOf returns the probability that a block goes to target, if the block
 // is a two-way decision.
-func probabilityOf(fn *elfbin.MapFunc, b *elfbin.MapBlock, target uint64) (Probability, bool) {
+func probabilityOf(fn *bbmap.FuncMap, b *bbmap.Block, target uint64) (Probability, bool) {
 	var edges, hits int
 	var share, whole uint64
 	for _, e := range fn.Successors(b) {
@@ -176,7 +176,7 @@ func probabilityOf(fn *elfbin.MapFunc, b *elfbin.MapBlock, target uint64) (Proba
 	switch {
 	case edges == 1 && hits == 0 && b.TailCall:
 		// A conditional tail call is no successor, and the other edge keeps its probability.
-		share, whole = elfbin.Certain-whole, elfbin.Certain
+		share, whole = bbmap.Certain-whole, bbmap.Certain
 	case edges != 2 || hits != 1 || whole == 0:
 		return 0, false
 	}

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pgogate/pgogate/internal/binary/debuginfo"
 	"github.com/pgogate/pgogate/internal/binary/elfbin"
 	"github.com/pgogate/pgogate/internal/binary/training"
 	"github.com/pgogate/pgogate/internal/metric"
@@ -64,8 +65,8 @@ func Report(making metric.Making, optLevel string, use metric.Use) (report metri
 
 // recordedUnits returns the compilation units whose flags are known, if those hold most of
 // the code. Otherwise they are just a library or the start-up files.
-func recordedUnits(binary *elfbin.File) []elfbin.Unit {
-	units := slices.DeleteFunc(slices.Clone(binary.Units()), func(u elfbin.Unit) bool { return len(u.Flags) == 0 })
+func recordedUnits(binary *elfbin.File) []debuginfo.Unit {
+	units := slices.DeleteFunc(slices.Clone(binary.Units()), func(u debuginfo.Unit) bool { return len(u.Flags) == 0 })
 	var recorded, all uint64
 	for _, u := range units {
 		recorded += u.Bytes
@@ -81,7 +82,7 @@ func recordedUnits(binary *elfbin.File) []elfbin.Unit {
 	return units
 }
 
-func pgo(run *training.Run, units []elfbin.Unit) (metric.Answer, string) {
+func pgo(run *training.Run, units []debuginfo.Unit) (metric.Answer, string) {
 	switch {
 	case run.Counted() > 0:
 		return metric.Yes, "the binary has entry counts for " + text.Plural(run.Counted(), "function")
@@ -99,7 +100,7 @@ func pgo(run *training.Run, units []elfbin.Unit) (metric.Answer, string) {
 }
 
 // ProfileFlag returns the recorded flag that gave the compiler a profile, without its value. It is empty if there is none.
-func ProfileFlag(unit elfbin.Unit) string {
+func ProfileFlag(unit debuginfo.Unit) string {
 	for _, flag := range unit.Flags {
 		switch name, _, _ := strings.Cut(flag, "="); name {
 		case "-fprofile-use", "-fprofile-instr-use", "-fprofile-sample-use", "-fauto-profile", "-fbranch-probabilities":
@@ -110,7 +111,7 @@ func ProfileFlag(unit elfbin.Unit) string {
 }
 
 // optLevel returns the -O level of most of the code.
-func optLevel(units []elfbin.Unit) (most string) {
+func optLevel(units []debuginfo.Unit) (most string) {
 	sizes := map[string]uint64{}
 	for _, u := range units {
 		level := "-O0"

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pgogate/pgogate/internal/binary/debuginfo"
 	"github.com/pgogate/pgogate/internal/binary/elfbin"
 	"github.com/pgogate/pgogate/internal/format/gcda"
 	"github.com/pgogate/pgogate/internal/symbol"
@@ -69,7 +70,7 @@ func (x *index) newUnit(source, folder string) *unit {
 	return u
 }
 
-func (x *index) addUnit(binary *elfbin.File, from elfbin.UnitDefinitions, described map[uint64]bool) {
+func (x *index) addUnit(binary *elfbin.File, from debuginfo.UnitDefinitions, described map[uint64]bool) {
 	if len(from.Definitions) == 0 {
 		return
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pgogate/pgogate/internal/binary/debuginfo"
 	"github.com/pgogate/pgogate/internal/binary/elfbin"
 	"github.com/pgogate/pgogate/internal/counts"
 	"github.com/pgogate/pgogate/internal/symbol"
@@ -17,8 +18,8 @@ import (
 type inventory map[string]*compiled
 
 type compiled struct {
-	origins []*elfbin.Origin // empty for one that DWARF does not describe
-	hosts   []string         // the functions that it was inlined into
+	origins []*debuginfo.Origin // empty for one that DWARF does not describe
+	hosts   []string            // the functions that it was inlined into
 	symbol  bool
 	size    uint64 // of its code, with all parts and clones
 	// seenInto is set on a symbol if DWARF names the functions inlined into it.
@@ -104,7 +105,7 @@ func (inv inventory) has(profiled string, level counts.Level) bool {
 	if c == nil || file == "" || len(c.origins) == 0 {
 		return c != nil
 	}
-	return slices.ContainsFunc(c.origins, func(o *elfbin.Origin) bool {
+	return slices.ContainsFunc(c.origins, func(o *debuginfo.Origin) bool {
 		// The front end leaves out the directory.
 		return compiledAs(o, file) || level == counts.FrontEnd && path.Base(o.Name) == file
 	})
@@ -112,7 +113,7 @@ func (inv inventory) has(profiled string, level counts.Level) bool {
 
 // compiledAs reports whether file, from a static function's name in the profile, is
 // the unit's source path. The compiler compares the two as they were typed.
-func compiledAs(o *elfbin.Origin, file string) bool {
+func compiledAs(o *debuginfo.Origin, file string) bool {
 	unit := module(o)
 	if tidy(file) == tidy(unit) {
 		return true
@@ -123,7 +124,7 @@ func compiledAs(o *elfbin.Origin, file string) bool {
 }
 
 // module returns what the compiler called the unit. rustc writes "FILE/@/MODULE".
-func module(o *elfbin.Origin) string {
+func module(o *debuginfo.Origin) string {
 	if _, name, ok := strings.Cut(o.Name, "/@/"); ok {
 		return name
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/pgogate/pgogate/internal/binary/debuginfo"
 	"github.com/pgogate/pgogate/internal/binary/elfbin"
 	"github.com/pgogate/pgogate/internal/counts"
 	"github.com/pgogate/pgogate/internal/fixturetest"
@@ -57,13 +58,13 @@ func TestCompiledAs(t *testing.T) {
 		{"/src/a.c", "/src/../src/a.c", "/build", false},
 		{"top/src/a.c", "src/a.c", "top", false},
 	} {
-		assert.Equal(t, c.want, compiledAs(&elfbin.Origin{Name: c.unit, Dir: c.dir}, c.file), "%+v", c)
+		assert.Equal(t, c.want, compiledAs(&debuginfo.Origin{Name: c.unit, Dir: c.dir}, c.file), "%+v", c)
 	}
 }
 
 func TestNearMisses(t *testing.T) {
 	const rust = "_ZN3app4sort17h0123456789abcde"
-	unit := []*elfbin.Origin{{Name: "lib/a.c"}}
+	unit := []*debuginfo.Origin{{Name: "lib/a.c"}}
 	inv := inventory{"f": {origins: unit}, rust + "1E": {}, "g.llvm.1": {}, "g": {}, "h.__uniq.1": {}}
 	for name, want := range map[string]metric.NearMiss{
 		"a.c;f": metric.OtherPath, "app-cgu.0;" + rust + "2E": metric.OtherHash, "g.llvm.2": metric.OtherSuffix, "h.__uniq.2": metric.OtherSuffix, "other": metric.NothingLike,

@@ -5,7 +5,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/pgogate/pgogate/internal/binary/elfbin"
+	"github.com/pgogate/pgogate/internal/binary/debuginfo"
 	"github.com/pgogate/pgogate/internal/counts"
 	"github.com/pgogate/pgogate/internal/metric"
 )
@@ -46,7 +46,7 @@ func hottestFirst(misfits []metric.Misfit) []metric.Misfit {
 // shifted holds the lines that each hot function has samples on against those that it has code for.
 func (s *study) shifted() (misfits []metric.Misfit) {
 	coded := map[string]map[int]bool{}
-	note := func(at elfbin.LineOffset) {
+	note := func(at debuginfo.LineOffset) {
 		if coded[at.Symbol] == nil {
 			coded[at.Symbol] = map[int]bool{}
 		}

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/pgogate/pgogate/internal/binary/debuginfo"
 	"github.com/pgogate/pgogate/internal/binary/elfbin"
 	"github.com/pgogate/pgogate/internal/binary/training"
 	"github.com/pgogate/pgogate/internal/counts"
@@ -30,7 +31,7 @@ type Inputs struct {
 // A study is one reading of the inputs.
 type study struct {
 	Inputs
-	units []elfbin.Unit
+	units []debuginfo.Unit
 	// profiled holds the profile's functions by name. It is nil without a profile.
 	profiled map[string]*profiledFunc
 	// owners holds them by their code in the binary.

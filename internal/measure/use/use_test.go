@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/pgogate/pgogate/internal/binary/bbmap"
 	"github.com/pgogate/pgogate/internal/binary/cfg"
 	"github.com/pgogate/pgogate/internal/binary/elfbin"
 	"github.com/pgogate/pgogate/internal/binary/training"
@@ -24,10 +25,10 @@ func record(name string, count uint64) counts.Record {
 // inputs gives the program's first function an entry count of 0, and the others no address map.
 func inputs(code *cfg.Program, level counts.Level, records ...counts.Record) Inputs {
 	first := code.Funcs[0]
-	mapped := elfbin.MapFunc{HasEntryCount: true, Blocks: []elfbin.MapBlock{{Addr: first.Addr, Size: first.Size}}}
+	mapped := bbmap.FuncMap{HasEntryCount: true, Blocks: []bbmap.Block{{Addr: first.Addr, Size: first.Size}}}
 	profdata := &counts.Profile{Records: records}
 	profdata.Level = level
-	return Inputs{Binary: code.File, Run: training.Of(code, []elfbin.MapFunc{mapped}), Profdata: profdata}
+	return Inputs{Binary: code.File, Run: training.Of(code, []bbmap.FuncMap{mapped}), Profdata: profdata}
 }
 
 func bodies(t *testing.T, in Inputs) []metric.Body {

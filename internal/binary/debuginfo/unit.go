@@ -1,4 +1,4 @@
-package elfbin
+package debuginfo
 
 import (
 	"debug/dwarf"
@@ -11,9 +11,26 @@ import (
 	"github.com/pgogate/pgogate/internal/parallel"
 )
 
+// A Location is a place in the source.
+type Location struct {
+	Symbol                      string // the function it lies in; mangled where the language mangles
+	File                        string // empty if unknown
+	Line, Column, Discriminator int
+}
+
+// Stack returns where the instruction at addr comes from: first its own line, then the call
+// that each function was inlined at, out to the real function. Where the DWARF says nothing
+// of addr, the stack is one empty location.
+func (info *Info) Stack(addr uint64) []Location {
+	if u := info.unitAt(addr); u != nil {
+		return u.load().stack(addr)
+	}
+	return []Location{{}}
+}
+
 // unitSource holds one compilation unit's line table and tree of inlined calls.
 type unitSource struct {
-	info      *debugInfo
+	info      *Info
 	files     []*dwarf.LineFile
 	rows      []lineRow
 	rowSpans  []span
@@ -36,7 +53,7 @@ type scope struct {
 	inlined []span  // of the scopes directly inside it
 }
 
-func (info *debugInfo) readUnit(entry *dwarf.Entry) *unitSource {
+func (info *Info) readUnit(entry *dwarf.Entry) *unitSource {
 	u := &unitSource{info: info, names: map[dwarf.Offset]func() string{}}
 	halves := []func(*dwarf.Entry) error{u.readLines, u.readScopes}
 	parallel.For(len(halves), func(i int) {

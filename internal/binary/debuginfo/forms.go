@@ -1,4 +1,4 @@
-package elfbin
+package debuginfo
 
 import (
 	"debug/dwarf"

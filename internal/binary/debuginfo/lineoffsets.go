@@ -1,4 +1,4 @@
-package elfbin
+package debuginfo
 
 import (
 	"debug/dwarf"
@@ -12,20 +12,19 @@ type LineOffset struct {
 	Offset int
 }
 
-// LineOffsets calls visit for each source line that function i of Funcs has code for, which
+// LineOffsets calls visit for each source line that has code from start up to end, which
 // takes in the lines of inlined functions and of the calls to them. A line may come again.
-func (f *File) LineOffsets(i int, visit func(LineOffset)) {
-	fn := &f.Funcs[i]
-	unit := f.dwarf().unitAt(fn.Addr)
+func (info *Info) LineOffsets(start, end uint64, visit func(LineOffset)) {
+	unit := info.unitAt(start)
 	if unit == nil {
 		return
 	}
 	u := unit.load()
 	r := u.info.data.Reader()
 	starts := map[dwarf.Offset]int{}
-	first := sort.Search(len(u.rowSpans), func(i int) bool { return u.rowSpans[i].end > fn.Addr })
+	first := sort.Search(len(u.rowSpans), func(i int) bool { return u.rowSpans[i].end > start })
 	for _, s := range u.rowSpans[first:] {
-		if s.start >= fn.End() {
+		if s.start >= end {
 			break
 		}
 		line := u.rows[s.owner].line
@@ -33,8 +32,8 @@ func (f *File) LineOffsets(i int, visit func(LineOffset)) {
 			if _, known := starts[scope.entry]; !known {
 				starts[scope.entry] = u.info.startLine(r, u.info.entryAt(r, scope.entry))
 			}
-			if start := starts[scope.entry]; line > 0 && start > 0 {
-				visit(LineOffset{scope.name(), int(line) - start})
+			if top := starts[scope.entry]; line > 0 && top > 0 {
+				visit(LineOffset{scope.name(), int(line) - top})
 			}
 			line = scope.call.line
 		}

@@ -1,4 +1,4 @@
-package elfbin
+package debuginfo
 
 import (
 	"debug/dwarf"
@@ -111,14 +111,14 @@ type sketch struct {
 }
 
 // skim visits a unit's subprograms and inlined subroutines, in order.
-func (info *debugInfo) skim(u *unit, visit func(sketch)) error {
-	table := fileio.NewCursor(info.file.Path, "section .debug_abbrev", info.abbreviations)
+func (info *Info) skim(u *unit, visit func(sketch)) error {
+	table := fileio.NewCursor(info.path, "section .debug_abbrev", info.abbreviations)
 	table.Seek(u.abbreviations)
 	shapes := readAbbreviations(table)
 	if table.Err() != nil {
 		return table.Err()
 	}
-	c := fileio.NewCursor(info.file.Path, "section .debug_info", info.entries[:min(u.end, uint64(len(info.entries)))])
+	c := fileio.NewCursor(info.path, "section .debug_info", info.entries[:min(u.end, uint64(len(info.entries)))])
 	c.Seek(uint64(u.entry.Offset))
 	for depth := 0; ; {
 		s := u.readSketch(c, shapes)

@@ -1,7 +1,13 @@
-package elfbin
+// Package unwind reads the tables by which exceptions find their way: .eh_frame, and the
+// exception tables (LSDAs) that it points to. The standard library reads neither.
+//
+// pgogate wants two things of them. A [Frame] gives a function's extent even in a stripped
+// file. A [CallSite] gives a landing pad, which is code that no branch leads to.
+package unwind
 
 import (
 	"fmt"
+	"math"
 	"sort"
 
 	"github.com/pgogate/pgogate/internal/fileio"
@@ -28,15 +34,15 @@ const (
 	encPCRel   = 0x10
 )
 
-// An unwindCursor reads unwind data that is loaded at address base.
-type unwindCursor struct {
+// An cursor reads unwind data that is loaded at address base.
+type cursor struct {
 	*fileio.Cursor
 	base     uint64
 	wordSize int
 }
 
 // pointer reads an encoded pointer. Zero stays zero, whatever it is relative to.
-func (c unwindCursor) pointer(encoding byte) uint64 {
+func (c cursor) pointer(encoding byte) uint64 {
 	at := c.base + c.Offset()
 	var n uint64
 	switch encoding & encFormat {
@@ -73,19 +79,21 @@ type cie struct {
 	addrEncoding, lsdaEncoding byte
 }
 
-func (f *File) readFrames() error {
-	s := f.Section(".eh_frame")
-	if s == nil {
-		return nil
-	}
-	cursor, err := f.Cursor(s)
-	if err != nil {
-		return err
-	}
-	c := unwindCursor{cursor, s.Addr, f.WordSize()}
+// A Table holds a program's frames. The zero Table is empty.
+type Table struct {
+	Frames []Frame // in address order
+
+	withLSDA []Frame
+	wordSize int
+}
+
+// Read reads an .eh_frame section that is loaded at addr, in a program whose pointers have wordSize bytes.
+func Read(section *fileio.Cursor, addr uint64, wordSize int) (Table, error) {
+	c := cursor{section, addr, wordSize}
+	t := Table{wordSize: wordSize}
 	const usualSize = 40 // of an entry
 	cies := map[uint64]cie{}
-	f.Frames = make([]Frame, 0, c.Left()/usualSize)
+	t.Frames = make([]Frame, 0, c.Left()/usualSize)
 	for c.Left() >= 4 {
 		start, size := c.Offset(), uint64(c.U32())
 		if size == 0 {
@@ -100,20 +108,20 @@ func (f *File) readFrames() error {
 		} else if common, ok := cies[at-back]; !ok {
 			c.Fail("found an unwind entry whose CIE at offset %#x does not exist", at-back)
 		} else if frame := c.frame(common); frame.Size > 0 && frame.Addr != 0 {
-			f.Frames = append(f.Frames, frame)
+			t.Frames = append(t.Frames, frame)
 		}
-		c.Seek(at + min(size, maxCode))
+		c.Seek(at + min(size, math.MaxInt32))
 	}
-	radix.Sort(f.Frames, func(frame Frame) uint64 { return frame.Addr })
-	for _, frame := range f.Frames {
+	radix.Sort(t.Frames, func(frame Frame) uint64 { return frame.Addr })
+	for _, frame := range t.Frames {
 		if frame.LSDA != 0 {
-			f.withLSDA = append(f.withLSDA, frame)
+			t.withLSDA = append(t.withLSDA, frame)
 		}
 	}
-	return c.Err()
+	return t, c.Err()
 }
 
-func (c unwindCursor) cie() cie {
+func (c cursor) cie() cie {
 	common := cie{lsdaEncoding: encOmitted}
 	version, augmentation := c.U8(), c.CString()
 	if len(augmentation) == 0 || augmentation[0] != 'z' {
@@ -140,7 +148,7 @@ func (c unwindCursor) cie() cie {
 	return common
 }
 
-func (c unwindCursor) frame(common cie) Frame {
+func (c cursor) frame(common cie) Frame {
 	frame := Frame{Addr: c.pointer(common.addrEncoding), Size: c.pointer(common.addrEncoding & encFormat)}
 	if common.lsdaEncoding != encOmitted && c.ULEB() > 0 {
 		frame.LSDA = c.pointer(common.lsdaEncoding)
@@ -149,16 +157,17 @@ func (c unwindCursor) frame(common cie) Frame {
 }
 
 // CallSites returns the exception ranges of the frames that start in [start, end).
-func (f *File) CallSites(start, end uint64) ([]CallSite, error) {
+// Their tables lie elsewhere in the file at path, and from returns its bytes from an address on.
+func (t *Table) CallSites(start, end uint64, path string, from func(addr uint64) []byte) ([]CallSite, error) {
 	var sites []CallSite
-	frames := f.withLSDA
+	frames := t.withLSDA
 	first := sort.Search(len(frames), func(i int) bool { return frames[i].Addr >= start })
 	for _, frame := range frames[first:] {
 		if frame.Addr >= end {
 			break
 		}
 		part := fmt.Sprintf("exception table at %#x", frame.LSDA)
-		c := unwindCursor{fileio.NewCursor(f.Path, part, f.From(frame.LSDA)), frame.LSDA, f.WordSize()}
+		c := cursor{fileio.NewCursor(path, part, from(frame.LSDA)), frame.LSDA, t.wordSize}
 		if sites = c.callSites(sites, frame); c.Err() != nil {
 			return nil, c.Err()
 		}
@@ -166,7 +175,7 @@ func (f *File) CallSites(start, end uint64) ([]CallSite, error) {
 	return sites, nil
 }
 
-func (c unwindCursor) callSites(sites []CallSite, frame Frame) []CallSite {
+func (c cursor) callSites(sites []CallSite, frame Frame) []CallSite {
 	padBase := frame.Addr
 	if encoding := c.U8(); encoding != encOmitted {
 		padBase = c.pointer(encoding)

@@ -1,4 +1,4 @@
-package elfbin
+package debuginfo
 
 import (
 	"cmp"
@@ -7,7 +7,7 @@ import (
 )
 
 // functionName returns a function's linkage name or, failing that, its plain one.
-func (info *debugInfo) functionName(r *dwarf.Reader, function *dwarf.Entry) (name string) {
+func (info *Info) functionName(r *dwarf.Reader, function *dwarf.Entry) (name string) {
 	const attrMIPSLinkageName = dwarf.Attr(0x2007)
 	for e := range info.descriptions(r, function) {
 		if linkage, ok := cmp.Or(e.Val(dwarf.AttrLinkageName), e.Val(attrMIPSLinkageName)).(string); ok {
@@ -21,7 +21,7 @@ func (info *debugInfo) functionName(r *dwarf.Reader, function *dwarf.Entry) (nam
 }
 
 // startLine returns the line where a function's definition starts, or 0.
-func (info *debugInfo) startLine(r *dwarf.Reader, function *dwarf.Entry) int {
+func (info *Info) startLine(r *dwarf.Reader, function *dwarf.Entry) int {
 	for e := range info.descriptions(r, function) {
 		if line, ok := e.Val(dwarf.AttrDeclLine).(int64); ok {
 			return int(line)
@@ -31,7 +31,7 @@ func (info *debugInfo) startLine(r *dwarf.Reader, function *dwarf.Entry) int {
 }
 
 // descriptions yields an entry, and then its abstract origin and its declaration.
-func (info *debugInfo) descriptions(r *dwarf.Reader, first *dwarf.Entry) iter.Seq[*dwarf.Entry] {
+func (info *Info) descriptions(r *dwarf.Reader, first *dwarf.Entry) iter.Seq[*dwarf.Entry] {
 	const maxHops = 8 // compilers need two; damaged entries can form a cycle
 	return func(yield func(*dwarf.Entry) bool) {
 		e := first
@@ -45,8 +45,8 @@ func (info *debugInfo) descriptions(r *dwarf.Reader, first *dwarf.Entry) iter.Se
 	}
 }
 
-// entryAt reads an entry in full. One that cannot be read is empty, and [File.DWARFError] says why.
-func (info *debugInfo) entryAt(r *dwarf.Reader, offset dwarf.Offset) (e *dwarf.Entry) {
+// entryAt reads an entry in full. One that cannot be read is empty, and [Info.Err] says why.
+func (info *Info) entryAt(r *dwarf.Reader, offset dwarf.Offset) (e *dwarf.Entry) {
 	info.try(func() (err error) {
 		r.Seek(offset)
 		e, err = r.Next()

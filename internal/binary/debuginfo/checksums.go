@@ -1,4 +1,4 @@
-package elfbin
+package debuginfo
 
 import (
 	"bytes"
@@ -15,8 +15,7 @@ import (
 //
 // It comes from the MD5 sums that clang writes into the line tables of DWARF 5, which
 // debug/dwarf skips. It is empty if there are none.
-func (f *File) SourceChecksum() string {
-	info := f.dwarf()
+func (info *Info) SourceChecksum() string {
 	var sums [][]byte
 	for _, u := range info.units {
 		if offset, ok := u.entry.Val(dwarf.AttrStmtList).(int64); ok && u.version >= 5 {

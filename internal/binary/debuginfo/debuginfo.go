@@ -1,7 +1,18 @@
-package elfbin
+// Package debuginfo answers questions about a program's source from its DWARF. It takes the
+// bytes of the debug sections, and knows nothing of the object format that held them.
+//
+// [Read] only lists the compilation units, since a large program has gigabytes of DWARF and
+// most questions need little of it:
+//
+//   - [Info.Units], [Info.OriginAt] and [Info.SourceChecksum] use the head of each unit.
+//   - [Info.Stack] and [Info.LineOffsets] read the unit that holds an address, once.
+//   - [Info.Origins] and [Info.Definitions] go through all of the DWARF.
+//
+// Damaged DWARF must not stop a check, which can do without source lines. So these calls return
+// what could be read, and [Info.Err] says afterwards whether something was missing.
+package debuginfo
 
 import (
-	"cmp"
 	"debug/dwarf"
 	"errors"
 	"sync"
@@ -9,14 +20,17 @@ import (
 	"github.com/pgogate/pgogate/internal/fileio"
 )
 
-// debugInfo lists the compilation units. Each is read when first asked about.
-type debugInfo struct {
-	file  *File
+// Info is the debug information of one file. It is safe for concurrent use.
+type Info struct {
+	path  string      // names the file in errors
 	data  *dwarf.Data // nil without DWARF
 	units []*unit
-	spans []span
+	spans []span // of the units
 
 	entries, abbreviations, lines []byte // the sections .debug_info, .debug_abbrev and .debug_line
+
+	heads   func() []Unit
+	origins func() []Origin
 
 	mutex   sync.Mutex
 	problem string // why some of it could not be read
@@ -28,22 +42,36 @@ type unit struct {
 	load  func() *unitSource
 }
 
-// DWARFError returns an error if the file has debug information that could not be read, and
-// nil if it has none. Units are read on demand: ask after [File.Source] or [File.Origins].
-func (f *File) DWARFError() error {
-	info := f.dwarf()
+// Sections returns the uncompressed content of a debug section, or nil if the file has none.
+// The name is without the object format's prefix: "info" for ELF's .debug_info and Mach-O's __debug_info.
+type Sections func(name string) ([]byte, error)
+
+// Read lists the compilation units of the file at path. The sections' bytes must outlive the
+// result. A file without DWARF has no units.
+func Read(path string, sections Sections) *Info {
+	info := &Info{path: path}
+	info.heads = sync.OnceValue(info.readHeads)
+	info.origins = sync.OnceValue(info.readOrigins)
+	info.try(func() error { return info.listUnits(sections) })
+	sortSpans(info.spans)
+	return info
+}
+
+// Err returns an error if the file has debug information that could not be read, and
+// nil if it has none. Units are read on demand: ask after [Info.Stack] or [Info.Origins].
+func (info *Info) Err() error {
 	info.mutex.Lock()
 	defer info.mutex.Unlock()
 	if info.problem == "" {
 		return nil
 	}
-	return fileio.Errorf(info.file.Path, "cannot read its debug information (%s)", info.problem).
+	return fileio.Errorf(info.path, "cannot read its debug information (%s)", info.problem).
 		Hint("`llvm-dwarfdump --verify` says whether it is damaged; if it is, build or copy the file again")
 }
 
 // try runs one step of reading, and records its failure. Of several it keeps the
 // first in the alphabet, which does not depend on the order of parallel work.
-func (info *debugInfo) try(read func() error) {
+func (info *Info) try(read func() error) {
 	err := fileio.CatchPanic(read)
 	if err == nil {
 		return
@@ -60,34 +88,15 @@ func (info *debugInfo) try(read func() error) {
 	}
 }
 
-// debugSection returns the section .debug_NAME, or its compressed form .zdebug_NAME, or nil.
-func (f *File) debugSection(name string) *Section {
-	return cmp.Or(f.Section(".debug_"+name), f.Section(".zdebug_"+name))
-}
-
-// dwarfFile returns the file that holds the DWARF.
-func (f *File) dwarfFile() *File {
-	if f.debug.debugSection("info") != nil {
-		return f.debug
-	}
-	return f
-}
-
-func (f *File) readDWARF() *debugInfo {
-	info := &debugInfo{file: f}
-	if s := f.debugSection("info"); s != nil && s.Size > 0 {
-		info.try(info.readUnits)
-		sortSpans(info.spans)
-	}
-	return info
-}
-
-func (info *debugInfo) readUnits() error {
+func (info *Info) listUnits(section Sections) error {
 	sections := map[string][]byte{}
 	for _, name := range []string{"info", "abbrev", "line", "ranges", "str", "addr", "line_str", "str_offsets", "rnglists"} {
-		data, err := info.file.Data(info.file.debugSection(name))
+		data, err := section(name)
 		if err != nil {
 			return err
+		}
+		if name == "info" && len(data) == 0 {
+			return nil // there is no DWARF
 		}
 		sections[name] = data
 	}
@@ -120,7 +129,7 @@ func (info *debugInfo) readUnits() error {
 }
 
 // eachUnit visits the first entry of each of count units.
-func (info *debugInfo) eachUnit(count int, visit func(*dwarf.Entry)) error {
+func (info *Info) eachUnit(count int, visit func(*dwarf.Entry)) error {
 	r := info.data.Reader()
 	for i := range count {
 		if i > 0 {
@@ -136,7 +145,7 @@ func (info *debugInfo) eachUnit(count int, visit func(*dwarf.Entry)) error {
 }
 
 // appendSpans adds the code that an entry covers. The linker leaves discarded code at address 0 or 1.
-func (info *debugInfo) appendSpans(spans []span, entry *dwarf.Entry, owner int) []span {
+func (info *Info) appendSpans(spans []span, entry *dwarf.Entry, owner int) []span {
 	var ranges [][2]uint64
 	info.try(func() (err error) {
 		ranges, err = info.data.Ranges(entry)
@@ -150,7 +159,7 @@ func (info *debugInfo) appendSpans(spans []span, entry *dwarf.Entry, owner int) 
 	return spans
 }
 
-func (info *debugInfo) unitAt(addr uint64) *unit {
+func (info *Info) unitAt(addr uint64) *unit {
 	if i := ownerAt(info.spans, addr); i >= 0 {
 		return info.units[i]
 	}

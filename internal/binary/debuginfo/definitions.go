@@ -1,4 +1,4 @@
-package elfbin
+package debuginfo
 
 import (
 	"cmp"
@@ -32,9 +32,8 @@ type UnitDefinitions struct {
 	Definitions []*Definition
 }
 
-// Definitions reads all of the DWARF, and returns its units in the order of [File.Origins].
-func (f *File) Definitions() []UnitDefinitions {
-	info := f.dwarf()
+// Definitions reads all of the DWARF, and returns its units in the order of [Info.Origins].
+func (info *Info) Definitions() []UnitDefinitions {
 	readers := make([]definitionReader, len(info.units))
 	parallel.For(len(readers), func(i int) {
 		info.try(func() error { return readers[i].read(info, info.units[i]) })
@@ -71,7 +70,7 @@ type codeCopy struct {
 	addr uint64
 }
 
-func (r *definitionReader) read(info *debugInfo, u *unit) error {
+func (r *definitionReader) read(info *Info, u *unit) error {
 	*r = definitionReader{data: info.data, byOffset: map[dwarf.Offset]*Definition{}, completes: map[*Definition]dwarf.Offset{}}
 	r.Name, _ = u.entry.Val(dwarf.AttrName).(string)
 	r.Dir, _ = u.entry.Val(dwarf.AttrCompDir).(string)

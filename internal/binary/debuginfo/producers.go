@@ -1,4 +1,4 @@
-package elfbin
+package debuginfo
 
 import (
 	"debug/dwarf"
@@ -13,11 +13,10 @@ type Unit struct {
 	Bytes uint64 // of its code
 }
 
-// Units lists the compilation units, in the order of [File.Origins]. The caller must not change the list.
-func (f *File) Units() []Unit { return f.units() }
+// Units lists the compilation units, in the order of [Info.Origins]. The caller must not change the list.
+func (info *Info) Units() []Unit { return info.heads() }
 
-func (f *File) readUnits() []Unit {
-	info := f.dwarf()
+func (info *Info) readHeads() []Unit {
 	units := make([]Unit, len(info.units))
 	for i, u := range info.units {
 		units[i].Name, _ = u.entry.Val(dwarf.AttrName).(string)

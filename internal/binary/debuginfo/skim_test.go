@@ -1,7 +1,9 @@
-package elfbin
+package debuginfo
 
 import (
+	"cmp"
 	"debug/dwarf"
+	"debug/elf"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -11,21 +13,30 @@ import (
 	"github.com/pgogate/pgogate/internal/fixturetest"
 )
 
+func readELF(t *testing.T, path string) *Info {
+	f, err := elf.Open(path)
+	require.NoError(t, err)
+	defer f.Close()
+	return Read(path, func(name string) ([]byte, error) {
+		if s := cmp.Or(f.Section(".debug_"+name), f.Section(".zdebug_"+name)); s != nil {
+			return s.Data()
+		}
+		return nil, nil
+	})
+}
+
 func TestSkimmingFindsWhatTheStandardReaderDoes(t *testing.T) {
 	type found struct {
 		offset, origin dwarf.Offset
 		tag            dwarf.Tag
 		isDeclaration  bool
 	}
-	paths := []string{"testdata/dwarf64", "testdata/zdebug"}
+	paths := []string{"../elfbin/testdata/dwarf64", "../elfbin/testdata/zdebug"}
 	for _, name := range []string{"pack", "pack-gcc", "pack-32", "pack-arm64", "calc", "calc-gcc"} {
 		paths = append(paths, fixturetest.Path(t, name))
 	}
 	for _, path := range paths {
-		f, err := Open(path, "")
-		require.NoError(t, err)
-		t.Cleanup(f.Close)
-		info := f.dwarf()
+		info := readELF(t, path)
 		require.NotEmpty(t, info.units, path)
 
 		var got, want []found

@@ -1,18 +1,24 @@
-package elfbin
+// Package bbmap reads what a compiler recorded in a binary about its own predictions.
+//
+// [Read] takes LLVM's basic-block address map, which lists each function's blocks and, if the
+// build asked for them, its entry count, block frequencies and branch probabilities.
+// [ReadAnnotations] takes the simpler .branch_probabilities section. Both take the content of a
+// section, and know nothing of the object format that held it.
+package bbmap
 
 import (
-	"debug/elf"
+	"math"
 	"slices"
 
 	"github.com/pgogate/pgogate/internal/fileio"
 )
 
-// A MapFunc is a function's record in LLVM's basic-block address map.
-type MapFunc struct {
+// A FuncMap is a function's record in LLVM's basic-block address map.
+type FuncMap struct {
 	// Blocks holds the blocks of all the function's parts. The first is the entry.
-	Blocks []MapBlock
-	// Edges holds the blocks' edges, in their order. See [MapFunc.Successors].
-	Edges []MapEdge
+	Blocks []Block
+	// Edges holds the blocks' edges, in their order. See [FuncMap.Successors].
+	Edges []Edge
 	// EntryCount is how often the function was entered in training. It is 0 if it
 	// never was, and also if the compiler had no profile for it.
 	EntryCount uint64
@@ -21,11 +27,11 @@ type MapFunc struct {
 }
 
 // Successors returns the edges that leave one of the function's blocks.
-func (fn *MapFunc) Successors(b *MapBlock) []MapEdge { return fn.Edges[b.FirstEdge:b.EndEdge] }
+func (fn *FuncMap) Successors(b *Block) []Edge { return fn.Edges[b.FirstEdge:b.EndEdge] }
 
-// A MapBlock is a machine basic block as the compiler saw it. A large program has
+// A Block is a machine basic block as the compiler saw it. A large program has
 // millions, so it is small and holds no pointer.
-type MapBlock struct {
+type Block struct {
 	Addr       uint64
 	Frequency  uint64 // relative to the function's other blocks
 	FirstEdge  uint32 // in the function's Edges
@@ -35,16 +41,14 @@ type MapBlock struct {
 	LandingPad bool
 }
 
-// A MapEdge leads to a successor with a probability out of [Certain].
-type MapEdge struct {
+// A Edge leads to a successor with a probability out of [Certain].
+type Edge struct {
 	Block       uint32 // index in the function's Blocks
 	Probability uint32
 }
 
 // Certain is the probability of an edge that is always followed.
 const Certain = 1 << 31
-
-const shtBBAddrMap elf.SectionType = 0x6fff4c0a
 
 // The features of a record, which say which of its fields are present.
 const (
@@ -59,58 +63,36 @@ const (
 	unknownFeatures
 )
 
-// AddressMap reads the basic-block address map, versions 2 to 5. It is empty if
-// the file has none.
-func (f *File) AddressMap() ([]MapFunc, error) { return f.addressMap() }
-
-func (f *File) readAddressMap() ([]MapFunc, error) {
-	holder := f
-	if f.sectionOfType(shtBBAddrMap) == nil {
-		holder = f.debug
+// Read reads an address map of version 2 to 5, in a program whose pointers have wordSize bytes.
+func Read(section *fileio.Cursor, wordSize int) ([]FuncMap, error) {
+	var records []FuncMap
+	r := reader{Cursor: section, wordSize: wordSize}
+	for r.Left() > 0 {
+		records = append(records, r.function())
 	}
-	var funcs []MapFunc
-	r := mapReader{wordSize: f.WordSize()}
-	for i := range holder.Sections {
-		if holder.Sections[i].Type != shtBBAddrMap {
-			continue
-		}
-		var err error
-		if r.Cursor, err = holder.Cursor(&holder.Sections[i]); err != nil {
-			return nil, err
-		}
-		for r.Left() > 0 {
-			// A linker may leave a discarded function's record behind, at address 0.
-			if fn := r.function(); len(fn.Blocks) > 0 && f.FuncAt(fn.Blocks[0].Addr) >= 0 {
-				funcs = append(funcs, fn)
-			}
-		}
-		if r.Err() != nil {
-			return nil, r.Err()
-		}
-	}
-	return funcs, nil
+	return records, r.Err()
 }
 
-type mapReader struct {
+type reader struct {
 	*fileio.Cursor
 	wordSize int
 	features uint16
-	ids      []uint64  // of the current function's blocks
-	index    []uint32  // of those, by ID; other functions' entries remain
-	edges    []MapEdge // of the current function
+	ids      []uint64 // of the current function's blocks
+	index    []uint32 // of those, by ID; other functions' entries remain
+	edges    []Edge   // of the current function
 }
 
-func (r *mapReader) has(feature uint16) bool { return r.features&feature != 0 }
+func (r *reader) has(feature uint16) bool { return r.features&feature != 0 }
 
 // optional reads a number that is present only with the feature.
-func (r *mapReader) optional(feature uint16, otherwise uint64) uint64 {
+func (r *reader) optional(feature uint16, otherwise uint64) uint64 {
 	if r.has(feature) {
 		return r.ULEB()
 	}
 	return otherwise
 }
 
-func (r *mapReader) function() MapFunc {
+func (r *reader) function() FuncMap {
 	const remedy = "build with clang 18 to 22 or a rustc based on them, or upgrade pgogate"
 	switch version := r.U8(); {
 	case version < 2 || version > 5:
@@ -123,7 +105,7 @@ func (r *mapReader) function() MapFunc {
 	if r.features >= unknownFeatures {
 		r.Fail("found address map features %#x, want at most %#x", r.features, unknownFeatures-1).Hint(remedy)
 	}
-	fn := MapFunc{HasEntryCount: r.has(withEntryCount), HasFrequencies: r.has(withFrequencies), HasProbabilities: r.has(withProbabilities)}
+	fn := FuncMap{HasEntryCount: r.has(withEntryCount), HasFrequencies: r.has(withFrequencies), HasProbabilities: r.has(withProbabilities)}
 	r.ids = r.ids[:0]
 	for range r.Count(r.optional(withRanges, 1), r.wordSize) {
 		fn.Blocks = r.blocks(fn.Blocks)
@@ -140,7 +122,7 @@ func (r *mapReader) function() MapFunc {
 }
 
 // blocks reads one contiguous range of a function.
-func (r *mapReader) blocks(blocks []MapBlock) []MapBlock {
+func (r *reader) blocks(blocks []Block) []Block {
 	const tailCall, landingPad, leastSize = 2, 4, 4
 	addr, n := r.Word(r.wordSize), r.ULEB()
 	if r.has(withoutBlocks) {
@@ -159,17 +141,17 @@ func (r *mapReader) blocks(blocks []MapBlock) []MapBlock {
 		if r.has(withHashes) {
 			r.U64()
 		}
-		if size > maxCode {
+		if size > math.MaxInt32 {
 			r.Fail("found a block of %d bytes", size)
 		}
-		blocks = append(blocks, MapBlock{Addr: addr, Size: uint32(size), TailCall: flags&tailCall != 0, LandingPad: flags&landingPad != 0})
+		blocks = append(blocks, Block{Addr: addr, Size: uint32(size), TailCall: flags&tailCall != 0, LandingPad: flags&landingPad != 0})
 		addr += size
 	}
 	return blocks
 }
 
 // addID takes the ID of the function's next block.
-func (r *mapReader) addID(id uint64) {
+func (r *reader) addID(id uint64) {
 	const mostBlocks = 1 << 24 // far more than a compiler can handle in one function
 	if id >= mostBlocks {
 		r.Fail("found block %d, want a number below %d", id, mostBlocks)
@@ -182,7 +164,7 @@ func (r *mapReader) addID(id uint64) {
 	r.ids = append(r.ids, id)
 }
 
-func (r *mapReader) blockWithID(id uint64) (block uint32, ok bool) {
+func (r *reader) blockWithID(id uint64) (block uint32, ok bool) {
 	if id >= uint64(len(r.index)) {
 		return 0, false
 	}
@@ -190,7 +172,7 @@ func (r *mapReader) blockWithID(id uint64) (block uint32, ok bool) {
 	return block, int(block) < len(r.ids) && r.ids[block] == id
 }
 
-func (r *mapReader) analysis(b *MapBlock) {
+func (r *reader) analysis(b *Block) {
 	b.Frequency = r.optional(withFrequencies, 0)
 	r.optional(withPostLinkCounts, 0)
 	b.FirstEdge = uint32(len(r.edges))
@@ -201,7 +183,7 @@ func (r *mapReader) analysis(b *MapBlock) {
 		if !ok || probability > Certain {
 			r.Fail("found successor %d with probability %#x, want a block of the function and at most %#x", id, probability, uint32(Certain))
 		}
-		r.edges = append(r.edges, MapEdge{block, uint32(probability)})
+		r.edges = append(r.edges, Edge{block, uint32(probability)})
 	}
 	b.EndEdge = uint32(len(r.edges))
 }
@@ -213,19 +195,11 @@ type Annotation struct {
 	Probability uint32
 }
 
-// Annotations reads the .branch_probabilities section. It is empty if the file has none.
-func (f *File) Annotations() ([]Annotation, error) {
-	s := f.Section(".branch_probabilities")
-	if s == nil {
-		return nil, nil
-	}
-	c, err := f.Cursor(s)
-	if err != nil {
-		return nil, err
-	}
+// ReadAnnotations reads a .branch_probabilities section, in a program whose pointers have wordSize bytes.
+func ReadAnnotations(c *fileio.Cursor, wordSize int) ([]Annotation, error) {
 	var all []Annotation
 	for c.Left() > 0 {
-		addr, probability := c.Word(f.WordSize()), c.Word(f.WordSize())
+		addr, probability := c.Word(wordSize), c.Word(wordSize)
 		if probability > 10000 {
 			c.Fail("found probability %d, want 0 to 10000", probability)
 		}

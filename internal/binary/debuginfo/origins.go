@@ -1,4 +1,4 @@
-package elfbin
+package debuginfo
 
 import (
 	"cmp"
@@ -28,10 +28,9 @@ type Inlining struct {
 }
 
 // Origins lists the compilation units. The first call reads all of the DWARF.
-func (f *File) Origins() []Origin { return f.origins() }
+func (info *Info) Origins() []Origin { return info.origins() }
 
-func (f *File) readOrigins() []Origin {
-	info := f.dwarf()
+func (info *Info) readOrigins() []Origin {
 	origins := make([]Origin, len(info.units))
 	parallel.For(len(origins), func(i int) {
 		info.try(func() error { return info.readOrigin(info.units[i], &origins[i]) })
@@ -40,9 +39,9 @@ func (f *File) readOrigins() []Origin {
 }
 
 // OriginAt returns the index among Origins of the unit that holds the code at addr, or -1.
-func (f *File) OriginAt(addr uint64) int { return ownerAt(f.dwarf().spans, addr) }
+func (info *Info) OriginAt(addr uint64) int { return ownerAt(info.spans, addr) }
 
-func (info *debugInfo) readOrigin(u *unit, o *Origin) error {
+func (info *Info) readOrigin(u *unit, o *Origin) error {
 	const attrGNUDwoName = dwarf.Attr(0x2130)
 	o.Name, _ = u.entry.Val(dwarf.AttrName).(string)
 	o.Dir, _ = u.entry.Val(dwarf.AttrCompDir).(string)
@@ -60,7 +59,7 @@ func (info *debugInfo) readOrigin(u *unit, o *Origin) error {
 
 // An originWalk gathers the functions of one unit.
 type originWalk struct {
-	info    *debugInfo
+	info    *Info
 	reader  *dwarf.Reader
 	origin  *Origin
 	mangled int          // how many of the functions have a linkage name
