@@ -1,6 +1,7 @@
 package tally
 
 import (
+	"container/heap"
 	"slices"
 
 	"github.com/pgogate/pgogate/internal/parallel"
@@ -44,7 +45,7 @@ func (c *Counts) Complete(exit func(addr uint64) Exit) {
 	parallel.For(len(sorts), func(i int) { sorts[i]() })
 	d.done = make([]counted, 0, 2*len(d.counted))
 	for at, n := range c.adjusted {
-		d.far.push(flow{at, n, exit(c.address(at))})
+		heap.Push(&d.far, flow{at, n, exit(c.address(at))})
 		d.enter(at, n)
 	}
 	for d.admit(); d.nextExit() != outside; d.admit() {
@@ -83,7 +84,7 @@ func (d *derivation) nextExit() offset { return min(d.near.lowest(), d.far.lowes
 func (d *derivation) send(h *flowHeap, addr uint64, n int64) {
 	if n > 0 {
 		exit := d.exit(addr)
-		h.push(flow{d.offset(exit.Addr), n, exit})
+		heap.Push(h, flow{d.offset(exit.Addr), n, exit})
 	}
 }
 
@@ -104,7 +105,7 @@ func (d *derivation) gather() (sum flow) {
 	at := d.nextExit()
 	for _, h := range [...]*flowHeap{&d.near, &d.far} {
 		for h.lowest() == at {
-			f := h.pop()
+			f := heap.Pop(h).(flow)
 			f.n += sum.n
 			sum = f
 		}
