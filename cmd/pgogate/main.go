@@ -10,6 +10,5 @@ import (
 )
 
 func main() {
-	tuneHeap()
 	os.Exit(cli.Run(os.Args[1:], os.Stdout, os.Stderr))
 }

@@ -44,10 +44,6 @@ type File struct {
 	closers []func()
 }
 
-// Opened is told the size of each regular file that [Open] opens, before it is read, and
-// maybe on several goroutines at once. Only a program's main function may set it.
-var Opened = func(int64) {}
-
 // Open opens the file at path, or standard input for "-".
 func Open(path string) (*File, error) {
 	f := &File{Path: path}
@@ -62,7 +58,6 @@ func Open(path string) (*File, error) {
 		if info, err := source.Stat(); err == nil && info.Mode().IsRegular() {
 			f.plain = source
 			f.size = info.Size()
-			Opened(f.size)
 		}
 	}
 	if err := f.start(source); err != nil {

@@ -20,8 +20,7 @@ type region struct {
 	heads   bitset     // where blocks start
 	targets []target   // at heads
 
-	work  []offset // the heads that have not been followed yet
-	calls []offset // the calls whose returns have not
+	work []offset // the heads that have not been followed yet
 }
 
 // A step says how far the work on an instruction has come.
@@ -47,21 +46,10 @@ func (c *Cache) startRegion(from, to offset) {
 	r.from = from
 	r.to = to
 	r.code = c.from(c.address(from))
-	c.prefetchTables(from, to)
-	prefetch(c.state[from:to])
-	prefetch(c.text[from:to])
 	r.insts = slices.Grow(r.insts[:0], size)[:size]
 	r.targets = slices.Grow(r.targets[:0], size)[:size]
 	parallel.Zeroed(&r.steps, size)
 	parallel.Zeroed((*[]uint64)(&r.heads), size/64+1)
-}
-
-// prefetchTables starts to load the original of a stretch of the text, and its part of the address map.
-// New code is in none of the processor's caches, and this lets the waits for it overlap.
-func (c *Cache) prefetchTables(from, to offset) {
-	original := c.from(c.address(from))
-	prefetch(original[:min(int(to-from), len(original))])
-	prefetch(c.copy[from:to]) // the address map
 }
 
 // decode returns the instruction at an offset in the region. Its length is 0 if there is none.
@@ -104,11 +92,7 @@ func (r *region) nextHead(at offset) (offset, bool) {
 
 // addHead has a block start at an offset, if that is in the region and has no copy yet.
 func (c *Cache) addHead(at offset) {
-	switch r := &c.region; {
-	case at >= c.outside:
-	case !r.holds(at):
-		c.prefetchTables(at, at+1) // for the link to it
-	case !r.heads.has(at-r.from) && !c.copied(at):
+	if r := &c.region; at < c.outside && r.holds(at) && !r.heads.has(at-r.from) && !c.copied(at) {
 		r.setHead(at)
 		r.work = append(r.work, at)
 	}
@@ -117,18 +101,9 @@ func (c *Cache) addHead(at offset) {
 // followHeads adds the blocks that the region's heads lead to.
 func (c *Cache) followHeads() {
 	for r := &c.region; len(r.work) > 0; {
-		for len(r.work) > 0 {
-			at := r.work[len(r.work)-1]
-			r.work = r.work[:len(r.work)-1]
-			c.follow(at)
-		}
-		// Calls come last, since that gives their callees time to be prefetched.
-		for _, at := range r.calls {
-			if call := c.inst(at); c.continues(&call) {
-				c.addHead(at + offset(call.Len))
-			}
-		}
-		r.calls = r.calls[:0]
+		at := r.work[len(r.work)-1]
+		r.work = r.work[:len(r.work)-1]
+		c.follow(at)
 	}
 }
 
@@ -156,10 +131,9 @@ func (c *Cache) follow(at offset) {
 			c.addHead(next + offset(in.Rel))
 			return
 		case in.Kind.IsCall():
-			if callee := next + offset(in.Rel); callee < c.outside {
-				c.prefetchTables(callee, callee+1)
+			if call := c.inst(at); c.continues(&call) {
+				c.addHead(next)
 			}
-			r.calls = append(r.calls, at)
 			return
 		default:
 			return

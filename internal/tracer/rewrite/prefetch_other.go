@@ -1,5 +1,0 @@
-//go:build !amd64
-
-package rewrite
-
-func prefetch([]byte) {}
