@@ -89,8 +89,14 @@ func (r *Result) AcceptAll() *baseline.Baseline {
 	if goMissedMoved(r.Set) {
 		u.next.Facts.GoMissed = goMissed(r.Set)
 	}
-	u.updateRules(func(o Outcome) bool { return o.Moved() || o.Metric == metric.GoInlinedShare && r.NewGoProfile() })
+	u.updateRules(func(o Outcome) bool { return o.Moved() || r.belongsToThisBuild(o) })
 	return u.next
+}
+
+// belongsToThisBuild reports whether an update takes a value over even within its slack, because
+// the old one counts things that this build no longer has: paths of another source, or calls of another profile.
+func (r *Result) belongsToThisBuild(o Outcome) bool {
+	return o.Metric == metric.UntrainedPaths && r.Source.Changed || o.Metric == metric.GoInlinedShare && r.NewGoProfile()
 }
 
 // addDefaults gives the golden the rules that an update adds, with the rows that they need.
@@ -134,7 +140,7 @@ func (u *update) outdated() bool {
 		before, isNumber := fact.Number(was)
 		now, _ := fact.Number(is)
 		// Without these facts, a check cannot detect a truncated run or another kind of input.
-		if (isNumber || fact.Binding) && fact.Recorded(was) == "" && fact.Get(is) != "" {
+		if (isNumber || fact.Binding) && fact.Get(was) == "" && fact.Get(is) != "" {
 			return true
 		}
 		if now > 0 && math.Abs(now-before) > fact.Noise.Of(before) {
@@ -183,7 +189,7 @@ func (u *update) updateRules(accepts func(Outcome) bool) {
 
 // updateFact takes over a fact that this run knows, unless it is a number within its noise.
 func (u *update) updateFact(fact snapshot.FactDef) {
-	if fact.Recorded(&u.Base.Facts) == fact.Get(&u.Now.Facts) {
+	if fact.Get(&u.Base.Facts) == fact.Get(&u.Now.Facts) {
 		return
 	}
 	was, isNumber := fact.Number(&u.Base.Facts)
