@@ -5,6 +5,9 @@ import (
 	"debug/buildinfo"
 	"debug/gosym"
 	"runtime/debug"
+
+	"github.com/pgogate/pgogate/internal/binary/unwind"
+	"github.com/pgogate/pgogate/internal/fileio"
 )
 
 // GoBuild returns how a Go program was built, and nil for any other file.
@@ -12,7 +15,7 @@ func (f *File) GoBuild() (info *debug.BuildInfo) {
 	if f.Section(".go.buildinfo") == nil {
 		return nil
 	}
-	_ = parse(func() (err error) { // damaged information is as good as none
+	_ = fileio.CatchPanic(func() (err error) { // damaged information is as good as none
 		info, err = buildinfo.Read(bytes.NewReader(f.data))
 		return err
 	})
@@ -21,7 +24,7 @@ func (f *File) GoBuild() (info *debug.BuildInfo) {
 
 // goFuncs returns the functions of a stripped Go program, which has no unwind table
 // but one of its own. It returns nothing for any other file.
-func (f *File) goFuncs() (extents []Frame, names map[uint64]string, err error) {
+func (f *File) goFuncs() (extents []unwind.Frame, names map[uint64]string, err error) {
 	text := f.Section(".text")
 	// With an unwind table, C was linked in, and Go's code does not start .text.
 	if text == nil || !f.Stripped() || len(f.Frames) > 0 {
@@ -40,7 +43,7 @@ func (f *File) goFuncs() (extents []Frame, names map[uint64]string, err error) {
 		return nil, nil, f.corrupt("section .gopclntab lists more functions than its %d bytes hold", len(data))
 	}
 	var table *gosym.Table
-	err = parse(func() (err error) {
+	err = fileio.CatchPanic(func() (err error) {
 		table, err = gosym.NewTable(nil, gosym.NewLineTable(data, text.Addr))
 		return err
 	})
@@ -50,7 +53,7 @@ func (f *File) goFuncs() (extents []Frame, names map[uint64]string, err error) {
 	names = map[uint64]string{}
 	for _, fn := range table.Funcs {
 		if n := len(extents); n == 0 || fn.Entry > extents[n-1].Addr {
-			extents = append(extents, Frame{Addr: fn.Entry, Size: fn.End - fn.Entry})
+			extents = append(extents, unwind.Frame{Addr: fn.Entry, Size: fn.End - fn.Entry})
 			names[fn.Entry] = fn.Name
 		}
 	}

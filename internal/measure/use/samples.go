@@ -5,7 +5,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/pgogate/pgogate/internal/binary/elfbin"
+	"github.com/pgogate/pgogate/internal/binary/debuginfo"
 	"github.com/pgogate/pgogate/internal/counts"
 	"github.com/pgogate/pgogate/internal/snapshot"
 )
@@ -46,7 +46,7 @@ func hottestFirst(misfits []snapshot.Misfit) []snapshot.Misfit {
 // shifted holds the lines that each hot function has samples on against those that it has code for.
 func (s *study) shifted() (misfits []snapshot.Misfit) {
 	coded := map[string]map[int]bool{}
-	note := func(at elfbin.LineOffset) {
+	note := func(at debuginfo.LineOffset) {
 		if coded[at.Symbol] == nil {
 			coded[at.Symbol] = map[int]bool{}
 		}
