@@ -2,9 +2,11 @@ package cli
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 
+	"github.com/pgogate/pgogate/golden"
 	"github.com/pgogate/pgogate/internal/api"
 	"github.com/pgogate/pgogate/internal/engine"
 	"github.com/pgogate/pgogate/internal/report"
@@ -35,6 +37,9 @@ slacks, so that only the loss summed over many changes fails.`,
 		if err != nil {
 			return err
 		}
+		if err := keepWritten(result); err != nil {
+			return err
+		}
 		if err := report.Text(a.stdout, []*api.Result{result}); err != nil {
 			return err
 		}
@@ -44,4 +49,17 @@ slacks, so that only the loss summed over many changes fails.`,
 		return nil
 	}
 	return c
+}
+
+// keepWritten leaves out the values that the new golden has no line for. What could not be measured stays, for its note.
+func keepWritten(result *api.Result) error {
+	file, err := golden.Parse(result.Golden, result.Proposed)
+	if err != nil {
+		return err
+	}
+	result.Metrics = slices.DeleteFunc(result.Metrics, func(m api.Metric) bool {
+		written := slices.ContainsFunc(file.Rules, func(r golden.Rule) bool { return r.Metric == m.Name })
+		return !written && m.Status != api.Unavailable
+	})
+	return nil
 }
