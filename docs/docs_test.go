@@ -202,7 +202,7 @@ func TestRecipesOfOtherCompilers(t *testing.T) {
 
 func TestScenarioExample(t *testing.T) {
 	dir := t.TempDir()
-	require.NoError(t, os.WriteFile(filepath.Join(dir, "example.txtar"), []byte(blocks(read(t, "go.md"), "txtar")[0]), 0o600))
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "example.txtar"), []byte(blocks(read(t, "library.md"), "txtar")[0]), 0o600))
 	gatetest.Scripts(t, dir)
 }
 

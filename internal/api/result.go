@@ -66,7 +66,8 @@ type Metric struct {
 	Name   string  `json:"name"`
 	Value  float64 `json:"value"` // shares are fractions of 1
 	Status Status  `json:"status"`
-	// Reason says why the metric is Unavailable or Excused, or that a run of noise Updated its slack.
+	// Reason says why the metric is Unavailable or Excused, why a ratio that Regressed was not
+	// excused, or that a run of noise Updated its slack.
 	Reason        string `json:"reason,omitempty"`
 	Meaning       string `json:"meaning"`
 	HigherIsWorse bool   `json:"higher_is_worse"`

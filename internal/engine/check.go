@@ -3,6 +3,7 @@ package engine
 import (
 	"bytes"
 	"slices"
+	"strings"
 
 	"github.com/pgogate/pgogate/internal/api"
 	"github.com/pgogate/pgogate/internal/measure"
@@ -66,6 +67,13 @@ func (e Engine) update(g *goldenFile, r *run, judged *verdict.Result) (*api.Resu
 	result.Written = writes
 	if judged.AwaitsUpdate() {
 		result.Accept = e.acceptCommand(judged)
+	}
+	if writes && len(proposal.Rules) > len(g.Rules) {
+		var added []string
+		for _, rule := range proposal.Rules[len(g.Rules):] {
+			added = append(added, rule.Metric)
+		}
+		result.Warnings = append(result.Warnings, "the update added rules for "+strings.Join(added, ", "))
 	}
 	if asked && proposal == nil && !judged.Has(api.OverLimit) {
 		result.Warnings = append(result.Warnings, "the golden was not updated, since this build has a new fault")

@@ -47,7 +47,7 @@ var accuracyMetrics = []Def{
 		// Healthy commits add 2 at most, and one lost training run in four adds 3 to 12 in a parser. The paths are
 		// counted and not weighed, since the compiler leaves a few hot ones without a count by itself.
 		Name: UntrainedPaths, Unit: Count, Worse: Higher, Slack: absolute(2), Watch: true, Remembered: true, AddedByUpdate: true,
-		Meaning: "jumps that lead the run into code which training never ran; no edit excuses a ratio while there are more",
+		Meaning: "jumps that lead the run into code which training never ran; with over two more than the golden had, no edit excuses a ratio",
 	},
 	{
 		// Harmless changes give up to 0.0007, and the smallest regression 0.084.

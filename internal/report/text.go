@@ -130,6 +130,9 @@ func (p TextStyle) comparison(w io.Writer, r *api.Result) {
 func Failure(r *api.Result, m api.Metric) string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "%s:%d: %s\n  (%s)\n", message(r.Golden), m.Line, change(m), m.Meaning)
+	if m.Reason != "" {
+		fmt.Fprintf(&b, "  (%s)\n", message(m.Reason))
+	}
 	for i, c := range m.Blame {
 		fmt.Fprintf(&b, "  %d. %s", i+1, name(c.Function))
 		if c.File != "" {

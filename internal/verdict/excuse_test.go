@@ -163,3 +163,29 @@ func TestAnUpdateAfterAnEditForgetsTheOldSourcesUntrainedPaths(t *testing.T) {
 	updated := check(t, program.and(paths(1)).snapshot(), editedParse.and(paths(0)).snapshot()).AcceptAll()
 	assert.Zero(t, updated.Value(metric.UntrainedPaths))
 }
+
+func TestARatioThatFailsSaysWhyItHadNoExcuse(t *testing.T) {
+	reading := func(name string, value float64) func(*snapshot.Snapshot) {
+		return func(s *snapshot.Snapshot) { set(s, name, value) }
+	}
+	reason := func(j *judged) string { return outcome(j, metric.TakenShare).Reason }
+	assert.Contains(t, reason(check(t, program.snapshot(), program.and(reading(metric.TakenShare, 0.9)).snapshot())), "nothing shows that the source changed")
+	assert.Contains(t, reason(check(t, program.snapshot(), editedParse.and(reading(metric.MisplacedShare, 0.2)).snapshot())), "a signal failed")
+	assert.Contains(t, reason(check(t, program.snapshot(), editedParse.and(reading(metric.UntrainedPaths, 3)).snapshot())), "paths that training did not")
+}
+
+func TestAGoldenThatDidNotCountUntrainedPathsExcusesThemOnlyAfterWholeTraining(t *testing.T) {
+	base := verdict.NewBaseline(program.snapshot(), false)
+	base.Rules = slices.DeleteFunc(base.Rules, func(r golden.Rule) bool { return r.Metric == metric.UntrainedPaths })
+	trained := func(share float64) *snapshot.Snapshot {
+		s := editedParse.snapshot()
+		set(s, metric.UntrainedPaths, 5)
+		set(s, metric.TotalCount, share*s.Readings[metric.TotalCount].Value)
+		for i := range s.Funcs[metric.Match] {
+			s.Funcs[metric.Match][i].Count *= share
+		}
+		return s
+	}
+	assert.Empty(t, regressions(checkBy(t, base, trained(1))))
+	assert.Equal(t, ratios, regressions(checkBy(t, base, trained(0.85))))
+}

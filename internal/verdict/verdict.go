@@ -6,7 +6,9 @@
 //	a signal   a sign of a broken pipeline, such as a new finding       never excused
 //	a ratio    how well the profile fits, such as branch accuracy       one excuse
 //
-// The one excuse is in [Result.excuseRatios]. A run whose figures prove nothing, such as one that
+// The signals are the metrics that package metric marks so: all of build., most of match. and summary.,
+// and accuracy.unprofiled_share and accuracy.misplaced_share. The one excuse is for the other metrics
+// of accuracy., and is in [Result.excuseRatios]. A run whose figures prove nothing, such as one that
 // did far less work, gets no verdict at all: see [Doubt].
 //
 // Nothing here asks why a metric moved. Package diagnose does, afterwards, and cannot change the verdict.
@@ -28,7 +30,7 @@ type Outcome struct {
 	baseline.Rule
 	Value  float64
 	Status api.Status
-	Reason string // why it is Unavailable or Excused
+	Reason string // why it is Unavailable, Excused, or not excused
 }
 
 // Failed reports whether the outcome fails the gate.
@@ -64,10 +66,12 @@ func Judge(base *baseline.Baseline, now *snapshot.Snapshot) (*Result, error) {
 		r.Outcomes = append(r.Outcomes, r.judge(rule))
 	}
 	r.excuseRatios()
-	r.setAsideGoInlining()
+	r.setAsideGoInlining() // which touches go.inlined_share alone
 	return r, nil
 }
 
+// judge holds one metric against its rule. The slack says how far a value may move from its baseline,
+// which an update moves too. A limit is a worst value that stays where it is.
 func (r *Result) judge(rule baseline.Rule) Outcome {
 	reading, measured := r.Reading(rule.Metric)
 	o := Outcome{Rule: rule, Value: reading.Value, Status: api.Held}
@@ -111,26 +115,48 @@ func rose(c changes.Cost) bool { return c.Rule.Movement(c.Value) == baseline.Wor
 // excuseRatios applies the one excuse. Ordinary edits move the ratios of the trace: removing a
 // well-predicted jump makes them all worse, and the program faster. So once the source has
 // changed, those ratios only warn, and the run's cost decides.
-//
-// That needs a cost to go by. One that is gated fails the check by itself if it rises, and one that
-// is only watched must have held. And nothing is excused while the pipeline is broken: when a signal
-// fails, or the run takes paths that training no longer covers.
 func (r *Result) excuseRatios() {
-	costs := r.Costs()
-	unbounded := func(c changes.Cost) bool { return rose(c) && !r.fails(c.Metric) }
-	if !r.Source.Changed || len(costs) == 0 || slices.ContainsFunc(costs, unbounded) || r.SignalFailed() || r.Worse(metric.UntrainedPaths) {
-		return
-	}
-	reason := "the source changed, and the run's cost held"
-	if slices.ContainsFunc(costs, rose) {
+	status, reason := api.Excused, "the source changed, and the run's cost held"
+	if slices.ContainsFunc(r.Costs(), rose) {
 		reason = "the source changed, so the run's cost decides"
+	}
+	if obstacle := r.obstacleToExcuse(); obstacle != "" {
+		status, reason = api.Regressed, "not excused as an edit, since "+obstacle
 	}
 	for i, o := range r.Outcomes {
 		if o.Status == api.Regressed && o.Def.IsTraceRatio() {
-			r.Outcomes[i].Status = api.Excused
+			r.Outcomes[i].Status = status
 			r.Outcomes[i].Reason = reason
 		}
 	}
+}
+
+// obstacleToExcuse says why the excuse does not apply. It is empty if it does.
+func (r *Result) obstacleToExcuse() string {
+	// A gated cost that rose fails the check by itself. One that is only watched would let the rise pass.
+	roseUnchecked := func(c changes.Cost) bool { return rose(c) && !r.fails(c.Metric) }
+	switch costs := r.Costs(); {
+	case !r.Source.Changed:
+		return "nothing shows that the source changed"
+	case len(costs) == 0:
+		return "there is no cost to go by"
+	case slices.ContainsFunc(costs, roseUnchecked):
+		return "the run's cost rose"
+	case r.SignalFailed():
+		return "a signal failed, so the pipeline is broken"
+	case r.outranTraining():
+		return "the run takes paths that training did not"
+	}
+	return ""
+}
+
+// outranTraining reports whether the run takes more paths that training never took than the golden's run did.
+// A golden without that rule does not say how many its run took. So they all count as new, unless the
+// training is known to be as long as it was.
+func (r *Result) outranTraining() bool {
+	rule, named := r.Base.Rule(metric.UntrainedPaths)
+	asLong := r.Held(metric.TrainingFall) && r.Value(metric.TrainingFall) <= changes.SameCount
+	return rule.Movement(r.Value(metric.UntrainedPaths)) == baseline.Worse && (named || !asLong)
 }
 
 // Has reports whether any metric has the status.
