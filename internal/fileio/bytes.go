@@ -8,8 +8,9 @@ import (
 )
 
 const (
-	// maxOnHeap is how much of a pipe or a compressed file is held in memory. More goes to
-	// a temporary file, since Go cannot recover from an allocation that fails.
+	// maxOnHeap is how much of a pipe or a compressed file is held in memory. An allocation that
+	// fails ends a Go program with a crash dump, whereas a mapping that fails is an error. So
+	// anything larger is copied to a temporary file, which is then mapped.
 	maxOnHeap = 32 << 20
 	// maxSpooled bounds that temporary file. The largest real binaries have a few GiB.
 	maxSpooled = 8 << 30

@@ -24,8 +24,8 @@ func startsWith(head []byte, marks ...string) string {
 	return ""
 }
 
-// Compressed data may grow to freeExpansion plus maxRatio times its size.
-// Profiles and debug information shrink 3 to 20 times.
+// A small compressed file can expand until memory or the disk is full. So it may grow only to
+// freeExpansion plus maxRatio times its size. Profiles and debug information shrink 3 to 20 times.
 const (
 	freeExpansion = 32 << 20
 	maxRatio      = 200

@@ -116,19 +116,7 @@ var perfMarks = regexp.MustCompile(`(^|\s)(PERF_RECORD_(MMAP2? -?\d|COMM[: ]|FOR
 // isPerfScript looks for perfMarks. Its lines may start with anything, and a call chain may come first.
 func isPerfScript(head []byte) bool {
 	const lines = 150 // a call chain has up to 127
-	text := firstLines(head, lines)
-	if !bytes.ContainsAny(text, "/:") {
-		return false
-	}
-	// Matching takes milliseconds, so it is spent only on lines that have a mark's punctuation.
-	var suspects []byte
-	for line := range bytes.Lines(text) {
-		has := func(s string) bool { return bytes.Contains(line, []byte(s)) }
-		if has("/") || has("PERF_RECORD_") || has(".") && has(":") {
-			suspects = append(suspects, line...)
-		}
-	}
-	return len(suspects) > 0 && perfMarks.Match(suspects)
+	return perfMarks.Match(firstLines(head, lines))
 }
 
 // firstLines returns up to n lines that mean something, each ending in a newline.

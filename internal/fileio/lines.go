@@ -3,6 +3,7 @@ package fileio
 import (
 	"bufio"
 	"errors"
+	"io"
 	"math"
 	"math/bits"
 )
@@ -15,26 +16,25 @@ import (
 // is false from then on. So a parser reads a record's fields without checking
 // each, and returns [Lines.Err] at the end.
 type Lines struct {
-	file    *File
-	scanner *bufio.Scanner
-	line    []byte
-	fields  [][]byte
-	number  int
-	err     *Error
+	file   *File
+	reader *bufio.Reader
+	raw    []byte // the current line as it was read
+	line   []byte
+	fields [][]byte
+	number int
+	err    *Error
 }
 
 // Lines starts reading the file as text.
 func (f *File) Lines() *Lines {
-	s := bufio.NewScanner(asText(f.content))
-	s.Buffer(make([]byte, headSize), MaxLine)
-	return &Lines{file: f, scanner: s}
+	return &Lines{file: f, reader: bufio.NewReaderSize(asText(f.content), headSize)}
 }
 
 // Scan moves to the next line. It is false at the end and after an error.
 func (l *Lines) Scan() bool {
 	for l.err == nil && l.next() {
 		l.number++
-		l.line = clean(l.scanner.Bytes())
+		l.line = clean(l.raw)
 		if len(l.line) > 0 {
 			return true
 		}
@@ -42,21 +42,25 @@ func (l *Lines) Scan() bool {
 	return false
 }
 
-// next reads a line. After a failed read the scanner still hands over what it holds, which
-// may end in half a line. That is dropped, so that the error names the read and not the line.
+// next reads a line into raw. It does not use a bufio.Scanner, which searches a long line
+// from its start after every read, and so takes seconds to refuse a file without line breaks.
 func (l *Lines) next() bool {
-	if l.scanner.Scan() && l.scanner.Err() == nil {
-		return true
+	l.raw = l.raw[:0]
+	for {
+		part, err := l.reader.ReadSlice('\n')
+		l.raw = append(l.raw, part...)
+		switch {
+		case len(l.raw) > MaxLine:
+			l.number++
+			l.Fail("line is longer than %d MiB", MaxLine>>20).Hint("check that this is a text file with its line breaks intact")
+			return false
+		case err == nil, errors.Is(err, io.EOF):
+			return len(l.raw) > 0
+		case !errors.Is(err, bufio.ErrBufferFull):
+			l.err = l.file.failed(err)
+			return false
+		}
 	}
-	switch err := l.scanner.Err(); {
-	case err == nil:
-	case errors.Is(err, bufio.ErrTooLong):
-		l.number++
-		l.Fail("line is longer than %d MiB", MaxLine>>20).Hint("check that this is a text file with its line breaks intact")
-	default:
-		l.err = l.file.failed(err)
-	}
-	return false
 }
 
 // clean returns what a line says: nothing, for a comment.

@@ -45,7 +45,8 @@ func For(n int, do func(i int)) {
 	for range min(n, runtime.GOMAXPROCS(0)) - 1 {
 		workers.Go(work)
 	}
-	work() // the caller is awake, and another thread takes a while to be
+	// The caller works too, since another thread takes a while to wake and a short loop is done by then.
+	work()
 	workers.Wait()
 	if f := fault.Load(); f != nil {
 		panic(*f)

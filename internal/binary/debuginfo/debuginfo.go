@@ -69,8 +69,9 @@ func (info *Info) Err() error {
 		Hint("`llvm-dwarfdump --verify` says whether it is damaged; if it is, build or copy the file again")
 }
 
-// try runs one step of reading, and records its failure. Of several it keeps the
-// first in the alphabet, which does not depend on the order of parallel work.
+// try runs one step of reading, and records its failure for [Info.Err]. Units are read in
+// parallel, so which one fails first differs from run to run. To give the same message every
+// time, it keeps the problem that comes first in the alphabet.
 func (info *Info) try(read func() error) {
 	err := fileio.CatchPanic(read)
 	if err == nil {
@@ -144,7 +145,8 @@ func (info *Info) eachUnit(count int, visit func(*dwarf.Entry)) error {
 	return nil
 }
 
-// appendSpans adds the code that an entry covers. The linker leaves discarded code at address 0 or 1.
+// appendSpans adds the code that an entry covers. When the linker discards a function, its DWARF
+// stays, with the address 0 or 1. Such a range could cover real code, so it is left out.
 func (info *Info) appendSpans(spans []span, entry *dwarf.Entry, owner int) []span {
 	var ranges [][2]uint64
 	info.try(func() (err error) {

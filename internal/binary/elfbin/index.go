@@ -2,8 +2,11 @@ package elfbin
 
 import "math/bits"
 
-// A funcIndex finds the function at an address. It cuts the code's span into
-// about as many equal buckets as there are functions, so that a search looks at few.
+// A funcIndex finds the function at an address.
+//
+// Every address of every record is looked up, and a binary search through a large program's
+// functions waits for memory at most of its steps. So the index cuts the code's span into about
+// as many equal buckets as there are functions, and searches only those that start in one bucket.
 type funcIndex struct {
 	extents []extent // a compact copy, since a search waits for memory
 	low     uint64

@@ -52,7 +52,8 @@ func (f *File) Source(addr uint64) []debuginfo.Location {
 		f.sourceUsed.Store(true)
 	}
 	stack := f.dwarf().Stack(addr)
-	// The symbol table has the last word on the real function's name.
+	// The rest of pgogate knows a function by its name in Funcs, so that replaces DWARF's. Only
+	// in a stripped file, whose functions are named by address, is DWARF's name the better one.
 	outer := &stack[len(stack)-1]
 	if i := f.FuncAt(addr); i >= 0 && (outer.Symbol == "" || !f.Stripped()) {
 		outer.Symbol = f.Funcs[i].Name
