@@ -15,7 +15,6 @@ import (
 
 	"github.com/pgogate/pgogate/fixtures"
 	"github.com/pgogate/pgogate/gate"
-	"github.com/pgogate/pgogate/internal/harness"
 	"github.com/pgogate/pgogate/internal/metric"
 )
 
@@ -74,7 +73,7 @@ func expect(ts *testscript.TestScript, want int, args []string) {
 			arg = value
 		}
 		if _, err := os.Stat(ts.MkAbs(arg)); err == nil {
-			harness.Watch(ts.MkAbs(arg))
+			watch(ts.MkAbs(arg))
 		}
 	}
 	if want == statusRegression {
@@ -84,8 +83,7 @@ func expect(ts *testscript.TestScript, want int, args []string) {
 	ts.Check(err)
 	got := statusPass
 	err = ts.Exec(program[0], slices.Concat(program[1:], args)...)
-	var exit *exec.ExitError
-	if errors.As(err, &exit) {
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		got = exit.ExitCode()
 	} else {
 		ts.Check(err)

@@ -78,8 +78,7 @@ func (info *Info) try(read func() error) {
 		return
 	}
 	problem := err.Error()
-	var e *fileio.Error
-	if errors.As(err, &e) {
+	if e, ok := errors.AsType[*fileio.Error](err); ok {
 		problem = e.Message
 	}
 	info.mutex.Lock()
