@@ -103,7 +103,7 @@ func TestUpdateThenCheckPasses(t *testing.T) {
 }
 
 func TestSmallStepsAddUp(t *testing.T) {
-	binary := write(t, "prog", elftest.Image{Funcs: []elftest.Func{elftest.Fn("f", "7400 c3")}}.Bytes())
+	binary := write(t, "prog", elftest.Image{Funcs: []elftest.FuncSpec{elftest.Fn("f", "7400 c3")}}.Bytes())
 	taking := func(n int) gate.Inputs {
 		trace := fmt.Sprintf("Executable Address: 0x401000 - 0x402000\n0x401000 => branch count: 10000 => taken count: %d\n", n)
 		return gate.Inputs{Binary: binary, Traces: []string{write(t, "t.pin", []byte(trace))}}
@@ -142,7 +142,7 @@ func TestCoreCountChangesNothing(t *testing.T) {
 
 func TestAddressesOfEveryKind(t *testing.T) {
 	const kernel = 0xffffffff81000000
-	binary := write(t, "vmlinux", elftest.Image{Addr: kernel, Funcs: []elftest.Func{elftest.Fn("spin", "90 75fd c3")}}.Bytes())
+	binary := write(t, "vmlinux", elftest.Image{Addr: kernel, Funcs: []elftest.FuncSpec{elftest.Fn("spin", "90 75fd c3")}}.Bytes())
 	profileAt := func(addr uint64) []string {
 		return []string{write(t, "p", fmt.Appendf(nil, "T X:0 %[1]x %[2]x 1\nT %[2]x %[1]x %[2]x 98\nT %[2]x %[1]x %[3]x 1\nB %[3]x X:0 1 0\n", addr, addr+1, addr+3))}
 	}
@@ -158,7 +158,7 @@ func TestAddressesOfEveryKind(t *testing.T) {
 }
 
 func TestUndecodableCodeIsSetAsideAndReported(t *testing.T) {
-	binary := write(t, "prog", elftest.Image{Funcs: []elftest.Func{elftest.Fn("good", "c3"), elftest.Fn("mixed", "c3 06 06")}}.Bytes())
+	binary := write(t, "prog", elftest.Image{Funcs: []elftest.FuncSpec{elftest.Fn("good", "c3"), elftest.Fn("mixed", "c3 06 06")}}.Bytes())
 	result, err := gate.Measure(gate.Inputs{Binary: binary, Profiles: []string{write(t, "p", []byte("B 401000 X:0 30000 0\nB 401001 X:0 10000 0\n"))}}, gate.Options{})
 	require.NoError(t, err)
 	assert.Contains(t, result.Warnings, "25% of the profile's counts are set aside, in code that does not decode: mixed")

@@ -119,7 +119,7 @@ func (r *addressRoute) apply(p *Profile) {
 }
 
 // addDirectly counts a transfer as llvm-bolt does when it reads addresses itself.
-func (f *Func) addDirectly(t transfer) {
+func (f *FuncCounts) addDirectly(t transfer) {
 	f.Profiled = true
 	f.Valid = true
 	if t.from.fn == t.to.fn && t.to.off != 0 {

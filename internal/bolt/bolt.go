@@ -23,18 +23,18 @@ import (
 type Profile struct {
 	Binary *graph.Binary
 	// Funcs holds, in address order, the functions that have a graph or a count.
-	Funcs []*Func
+	Funcs []*FuncCounts
 	// Sampled says that the counts of edges are estimates from plain samples.
 	Sampled bool
 	// Unknown sums the counts of the names that the binary lacks.
 	Unknown map[string]uint64
 
-	byIndex []*Func  // by the binary's function; may be nil
-	events  []string // what was sampled
+	byIndex []*FuncCounts // by the binary's function; may be nil
+	events  []string      // what was sampled
 }
 
 // Func returns the binary's function i, or nil if it is not in Funcs or i is graph.None.
-func (p *Profile) Func(i int32) *Func {
+func (p *Profile) Func(i int32) *FuncCounts {
 	if i == graph.None {
 		return nil
 	}
@@ -116,10 +116,10 @@ func emptyProfile(binary *graph.Binary, wanted []bool, tool graph.Tool) (*Profil
 	if err != nil {
 		return nil, err
 	}
-	p := &Profile{Binary: binary, Unknown: map[string]uint64{}, byIndex: make([]*Func, len(graphs))}
+	p := &Profile{Binary: binary, Unknown: map[string]uint64{}, byIndex: make([]*FuncCounts, len(graphs))}
 	for i, g := range graphs {
 		if g != nil || wanted[i] {
-			p.byIndex[i] = &Func{Graph: g, Index: int32(i), Addr: binary.Funcs[i].Addr}
+			p.byIndex[i] = &FuncCounts{Graph: g, Index: int32(i), Addr: binary.Funcs[i].Addr}
 			p.Funcs = append(p.Funcs, p.byIndex[i])
 		}
 	}
@@ -137,7 +137,7 @@ func (p *Profile) makeCounts() {
 }
 
 // Symbol returns a function's symbol, as the other reports name it.
-func (p *Profile) Symbol(f *Func) string {
+func (p *Profile) Symbol(f *FuncCounts) string {
 	return p.Binary.Program.Funcs[p.Binary.Funcs[f.Index].Source].Name
 }
 

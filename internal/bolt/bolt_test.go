@@ -94,7 +94,7 @@ func TestAReturnContinuesItsCall(t *testing.T) {
 }
 
 func TestNamesFindTheirFunctions(t *testing.T) {
-	local := elftest.Func{Name: "s", Code: "c3", Type: elf.STT_FUNC, Local: true}
+	local := elftest.FuncSpec{Name: "s", Code: "c3", Type: elf.STT_FUNC, Local: true}
 	binary := bolttest.Assemble(t, true, local, local, elftest.Fn("c.llvm.1", "c3"), elftest.Fn("c.llvm.2", "c3"), elftest.Fn("i.isra.1", "c3"))
 	var lines string
 	for i, name := range []string{"s/2", "s", "c.llvm.9", "c.llvm.1", "i.isra.2"} {

@@ -188,7 +188,7 @@ func comparePlaces(a, b fdata.Place) int {
 func (c *Conversion) Lines() int { return len(c.Fdata.Branches) + len(c.Fdata.Samples) }
 
 // isProfiled reports whether perf2bolt counts a function as having a profile.
-func (c *Conversion) isProfiled(f *Func) bool {
+func (c *Conversion) isProfiled(f *FuncCounts) bool {
 	if c.translation.of(f.Index) != nil {
 		return f.Profiled && c.translation.parent(f.Index) == f.Index
 	}

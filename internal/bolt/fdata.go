@@ -84,7 +84,7 @@ func (r *fdataRoute) arrive(p *Profile, b *fdata.Branch) {
 	}
 }
 
-func (r *fdataRoute) leave(f *Func, b *fdata.Branch) {
+func (r *fdataRoute) leave(f *FuncCounts, b *fdata.Branch) {
 	t := transfer{r.place(b.From), r.place(b.To), b.Count, b.Mispredicted}
 	f.Profiled = true
 	if !r.lacks(b.To) {

@@ -5,8 +5,8 @@ import (
 	"github.com/pgogate/pgogate/internal/parallel"
 )
 
-// A Func is a function with its counts.
-type Func struct {
+// FuncCounts is a function with its counts.
+type FuncCounts struct {
 	*graph.Graph // nil if BOLT builds none
 	Index        int32
 	Addr         uint64
@@ -50,7 +50,7 @@ type transfer struct {
 }
 
 // addJump counts a transfer within the function, and reports whether it fits.
-func (f *Func) addJump(t transfer, translated bool) bool {
+func (f *FuncCounts) addJump(t transfer, translated bool) bool {
 	if f.Graph == nil {
 		f.addTarget(t)
 		return true
@@ -63,7 +63,7 @@ func (f *Func) addJump(t transfer, translated bool) bool {
 	return ok
 }
 
-func (f *Func) addPath(path graph.Path, count, mispredicted uint64) {
+func (f *FuncCounts) addPath(path graph.Path, count, mispredicted uint64) {
 	for _, edge := range path {
 		if edge != graph.None {
 			f.EdgeCounts[edge] += count
@@ -78,7 +78,7 @@ func (f *Func) addPath(path graph.Path, count, mispredicted uint64) {
 }
 
 // addTarget counts a transfer to another function, or to this one's start.
-func (f *Func) addTarget(t transfer) {
+func (f *FuncCounts) addTarget(t transfer) {
 	call := int32(graph.None)
 	if f.Graph != nil {
 		call = f.CallAt(t.from.off)
@@ -87,7 +87,7 @@ func (f *Func) addTarget(t transfer) {
 }
 
 // addArrival counts a transfer from elsewhere, if it is to an entry or, where those count, a landing pad.
-func (f *Func) addArrival(off, count uint64, padsCount bool) {
+func (f *FuncCounts) addArrival(off, count uint64, padsCount bool) {
 	if off == 0 {
 		f.Exec += count
 	}
@@ -105,7 +105,7 @@ func (f *Func) addArrival(off, count uint64, padsCount bool) {
 }
 
 // deriveCounts gives every block of a simple function a count, from its edges and calls.
-func (f *Func) deriveCounts(scratch *[]uint64) {
+func (f *FuncCounts) deriveCounts(scratch *[]uint64) {
 	if !f.Valid {
 		clear(f.BlockCounts)
 		clear(f.EdgeCounts)
@@ -139,12 +139,12 @@ func (f *Func) deriveCounts(scratch *[]uint64) {
 	}
 }
 
-func (f *Func) raise(block int32, count uint64) {
+func (f *FuncCounts) raise(block int32, count uint64) {
 	f.BlockCounts[block] = max(f.BlockCounts[block], count)
 }
 
 // fallThroughNops passes on the count of each block that is a single nop and has no count out.
-func (f *Func) fallThroughNops() {
+func (f *FuncCounts) fallThroughNops() {
 	for b := range f.Own {
 		if !f.Blocks[b].SoleNop {
 			continue

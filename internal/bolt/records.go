@@ -27,7 +27,7 @@ func YAMLRecords(code *cfg.Program, files []*boltyaml.File) (profile.Records, er
 		return profile.Records{}, err
 	}
 	r := recorder{Profile: p, called: map[uint64]uint64{}}
-	r.Stale = p.losses(func(*Func) bool { return true })
+	r.Stale = p.losses(func(*FuncCounts) bool { return true })
 	if p.Sampled {
 		r.Form = profile.Samples
 		r.samples()
@@ -54,10 +54,10 @@ func YAMLRecords(code *cfg.Program, files []*boltyaml.File) (profile.Records, er
 // Losses lists, largest first, the functions that BOLT would have used but for a stale
 // profile: those that the binary lacks, and the simple ones whose code has changed.
 func (p *Profile) Losses() []profile.Loss {
-	return p.losses(func(f *Func) bool { return f.Graph != nil && f.Simple })
+	return p.losses(func(f *FuncCounts) bool { return f.Graph != nil && f.Simple })
 }
 
-func (p *Profile) losses(counts func(*Func) bool) []profile.Loss {
+func (p *Profile) losses(counts func(*FuncCounts) bool) []profile.Loss {
 	var losses []profile.Loss
 	for _, name := range slices.Sorted(maps.Keys(p.Unknown)) {
 		losses = append(losses, profile.Loss{Symbol: alias.Symbol(name), Count: p.Unknown[name]})
@@ -99,7 +99,7 @@ func (r *recorder) samples() {
 }
 
 // targets records a function's calls. A stale callee is as good as outside.
-func (r *recorder) targets(f *Func) {
+func (r *recorder) targets(f *FuncCounts) {
 	for _, t := range f.Targets {
 		callee := r.Func(t.Callee)
 		if callee == f && t.To == 0 && t.Call == graph.None && f.Graph != nil {
@@ -116,7 +116,7 @@ func (r *recorder) targets(f *Func) {
 	}
 }
 
-func (r *recorder) edges(f *Func) {
+func (r *recorder) edges(f *FuncCounts) {
 	for b := range f.Own {
 		for edge, end := f.OwnEdges(b); edge < end; edge++ {
 			if count := f.EdgeCounts[edge]; count > 0 {
@@ -128,7 +128,7 @@ func (r *recorder) edges(f *Func) {
 
 // edge records an edge as what its block's last instructions make it. The block may end
 // in a conditional jump and a plain one, and the second then stands for a fall-through too.
-func (r *recorder) edge(f *Func, b *graph.Block, to, count uint64) {
+func (r *recorder) edge(f *FuncCounts, b *graph.Block, to, count uint64) {
 	code := f.Code
 	last := int(b.Last)
 	kind := code.Insts[last].Kind
@@ -151,7 +151,7 @@ func (r *recorder) edge(f *Func, b *graph.Block, to, count uint64) {
 }
 
 // arrivals records, as coming from outside, the arrivals that no known call accounts for.
-func (r *recorder) arrivals(f *Func) {
+func (r *recorder) arrivals(f *FuncCounts) {
 	add := func(addr, count uint64) { r.branch(0, addr, count-min(count, r.called[addr]), branch.From) }
 	if f.Graph == nil {
 		add(f.Addr, f.Exec)

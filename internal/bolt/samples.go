@@ -8,7 +8,7 @@ import (
 )
 
 // addSamples counts the samples at an offset.
-func (f *Func) addSamples(off, count uint64) {
+func (f *FuncCounts) addSamples(off, count uint64) {
 	f.Profiled = true
 	f.Valid = f.Graph != nil
 	if f.Graph == nil {
@@ -20,7 +20,7 @@ func (f *Func) addSamples(off, count uint64) {
 }
 
 // estimateCounts turns the samples in each block into counts of blocks and edges.
-func (f *Func) estimateCounts(events []string) {
+func (f *FuncCounts) estimateCounts(events []string) {
 	const scale = 1000 // so that dividing keeps some digits
 	has := func(word string) bool {
 		return slices.ContainsFunc(events, func(event string) bool { return strings.Contains(event, word) })
@@ -50,7 +50,7 @@ func (f *Func) estimateCounts(events []string) {
 }
 
 // estimateEdges shares each block's count among the edges into it, by the counts of their sources.
-func (f *Func) estimateEdges() {
+func (f *FuncCounts) estimateEdges() {
 	n := len(f.Blocks)
 	preds := make([]int32, n)
 	total := make([]float64, n)
@@ -83,7 +83,7 @@ func (f *Func) estimateEdges() {
 
 // edgeWeights weighs each edge but a self-loop by its source's count. Where it is one of
 // several ways both out and in, it gets only its target's share among the source's successors.
-func (f *Func) edgeWeights(preds []int32) []float64 {
+func (f *FuncCounts) edgeWeights(preds []int32) []float64 {
 	weights := make([]float64, len(f.Succ))
 	for b := range int32(len(f.Blocks)) {
 		first, end := f.Edges(b)

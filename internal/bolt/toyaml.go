@@ -17,16 +17,16 @@ func (c *Conversion) YAML() *boltyaml.File {
 	p.makeCounts()
 	c.route.apply(p)
 	w := yamlWriter{Profile: p, numbers: p.Binary.Numbers(), entries: make([][]uint32, len(p.byIndex))}
-	funcs := slices.DeleteFunc(slices.Clone(p.Funcs), func(f *Func) bool { return !f.Profiled })
+	funcs := slices.DeleteFunc(slices.Clone(p.Funcs), func(f *FuncCounts) bool { return !f.Profiled })
 	parallel.For(len(funcs), func(i int) { w.entries[funcs[i].Index] = funcs[i].Entries() })
 
 	out := &boltyaml.File{
 		Binary: p.Binary.Program.Path, BuildID: hex.EncodeToString(p.Binary.Program.BuildID),
-		Events: strings.Join(c.route.data.Events, ","), Sampled: p.Sampled, Funcs: make([]boltyaml.Func, len(funcs)),
+		Events: strings.Join(c.route.data.Events, ","), Sampled: p.Sampled, Funcs: make([]boltyaml.FuncProfile, len(funcs)),
 	}
 	parallel.For(len(funcs), func(i int) {
 		f := funcs[i]
-		out.Funcs[i] = boltyaml.Func{Name: c.names[f.Index], ID: w.numbers[f.Index], Exec: f.Exec}
+		out.Funcs[i] = boltyaml.FuncProfile{Name: c.names[f.Index], ID: w.numbers[f.Index], Exec: f.Exec}
 		if f.Graph != nil {
 			out.Funcs[i].NumBlocks = uint32(f.Own)
 			out.Funcs[i].Blocks = w.blocks(f)
@@ -42,7 +42,7 @@ type yamlWriter struct {
 }
 
 // blocks lists the entries, and the blocks that have a count or touch an edge with one.
-func (w *yamlWriter) blocks(f *Func) (blocks []boltyaml.Block) {
+func (w *yamlWriter) blocks(f *FuncCounts) (blocks []boltyaml.Block) {
 	touched := make([]bool, f.Own)
 	calls := w.calls(f)
 	for b := range f.Own {
@@ -73,7 +73,7 @@ func (w *yamlWriter) blocks(f *Func) (blocks []boltyaml.Block) {
 }
 
 // calls returns a function's calls by block, with equal ones added up.
-func (w *yamlWriter) calls(f *Func) [][]boltyaml.Call {
+func (w *yamlWriter) calls(f *FuncCounts) [][]boltyaml.Call {
 	byBlock := make([][]boltyaml.Call, f.Own)
 	for _, t := range f.Targets {
 		if t.Call != graph.None && t.Count > 0 {
@@ -101,7 +101,7 @@ func (w *yamlWriter) calls(f *Func) [][]boltyaml.Call {
 }
 
 // call describes a call. The callee of a direct one is the instruction's, whatever the record says.
-func (w *yamlWriter) call(f *Func, t Target) boltyaml.Call {
+func (w *yamlWriter) call(f *FuncCounts, t Target) boltyaml.Call {
 	site := f.Calls[t.Call]
 	callee := t.Callee
 	c := boltyaml.Call{Offset: site.Off - f.Blocks[site.Block].Off, Count: t.Count}

@@ -17,7 +17,7 @@ type translation struct {
 }
 
 // of returns the map of a function that BOLT rewrote, or nil.
-func (t translation) of(fn int32) *bat.Func {
+func (t translation) of(fn int32) *bat.Translation {
 	if t.table == nil || fn == graph.None {
 		return nil
 	}

@@ -12,11 +12,11 @@ import (
 
 // A walker goes through the traces of one function after another.
 type walker struct {
-	*Func
+	*FuncCounts
 	route *addressRoute
 	tally runTally
 	// rewritten is set for a function whose blocks come from BOLT's address translation.
-	rewritten  *bat.Func
+	rewritten  *bat.Translation
 	inputSteps []inputStep
 
 	traces    []locatedTrace
@@ -46,9 +46,9 @@ type step struct {
 
 // branches returns the taken branches that have an end in f, without returns. It also
 // adds up the runs that start there, for fallThroughs and the tally.
-func (w *walker) branches(r *addressRoute, f *Func) []transfer {
+func (w *walker) branches(r *addressRoute, f *FuncCounts) []transfer {
 	w.route = r
-	w.Func = f
+	w.FuncCounts = f
 	w.tally = runTally{}
 	w.transfers = w.transfers[:0]
 	w.inputSteps = w.inputSteps[:0]

@@ -51,7 +51,7 @@ type yamlAttacher struct {
 	entries map[int32][]uint32 // the offsets of a callee's entries
 }
 
-func (a *yamlAttacher) function(f *Func, data *boltyaml.Func) {
+func (a *yamlAttacher) function(f *FuncCounts, data *boltyaml.FuncProfile) {
 	f.Profiled = true
 	f.Exec += data.Exec
 	f.Extern += data.Extern
@@ -72,7 +72,7 @@ func (a *yamlAttacher) function(f *Func, data *boltyaml.Func) {
 
 // block adds a block's counts, and reports whether they fit. The number of its
 // instructions, where given, stands in for the hash by which BOLT notices a change.
-func (a *yamlAttacher) block(f *Func, order []int32, data *boltyaml.Block) bool {
+func (a *yamlAttacher) block(f *FuncCounts, order []int32, data *boltyaml.Block) bool {
 	if int(data.ID) >= len(order) {
 		return false
 	}
@@ -96,7 +96,7 @@ func (a *yamlAttacher) block(f *Func, order []int32, data *boltyaml.Block) bool 
 }
 
 // callee returns where a call from an offset goes.
-func (a *yamlAttacher) callee(f *Func, from uint64, c boltyaml.Call) place {
+func (a *yamlAttacher) callee(f *FuncCounts, from uint64, c boltyaml.Call) place {
 	fn, ok := a.callees[c.Callee]
 	if !ok || fn == graph.None {
 		return place{fn: graph.None}

@@ -59,7 +59,7 @@ var directions = []struct {
 			code, w.Rodata = append(code, 0xc3), binary.LittleEndian.AppendUint64(w.Rodata, uint64(elftest.Text+jumpSize+i))
 			w.record(0, jumpSize+i, jumpSize+i)
 		}
-		w.Funcs = []elftest.Func{elftest.Fn("f", hex.EncodeToString(code))}
+		w.Funcs = []elftest.FuncSpec{elftest.Fn("f", hex.EncodeToString(code))}
 	}},
 }
 

@@ -26,13 +26,13 @@ type Image struct {
 	Addr     uint64      // of .text; Text by default
 	Machine  elf.Machine // x86-64 by default
 	Type     elf.Type    // an executable by default
-	Funcs    []Func
+	Funcs    []FuncSpec
 	Rodata   []byte // follows the code
 	Sections []Section
 }
 
-// A Func is code that follows the previous Func without a gap.
-type Func struct {
+// A FuncSpec describes code that follows the previous one without a gap.
+type FuncSpec struct {
 	Name  string // of its symbol; it has none if this is empty
 	Code  string // hexadecimal; blanks are ignored
 	Type  elf.SymType
@@ -41,7 +41,7 @@ type Func struct {
 }
 
 // Fn returns an ordinary function.
-func Fn(name, code string) Func { return Func{Name: name, Code: code, Type: elf.STT_FUNC} }
+func Fn(name, code string) FuncSpec { return FuncSpec{Name: name, Code: code, Type: elf.STT_FUNC} }
 
 // A Section is a further section, which is not loaded.
 type Section struct {
@@ -137,7 +137,7 @@ func (im Image) Program(t testing.TB) *cfg.Program {
 }
 
 // Program opens an image of these functions.
-func Program(t testing.TB, funcs ...Func) *cfg.Program {
+func Program(t testing.TB, funcs ...FuncSpec) *cfg.Program {
 	t.Helper()
 	return Image{Funcs: funcs}.Program(t)
 }

@@ -18,7 +18,7 @@ func TestAProfileThatFitsByLessThanFourFifthsIsAnotherBuilds(t *testing.T) {
 	dir := t.TempDir()
 	binary := filepath.Join(dir, "prog")
 	// 0: xor; 2: jne 0; 4: ret
-	require.NoError(t, os.WriteFile(binary, elftest.Image{Funcs: []elftest.Func{elftest.Fn("f", "31c0 75fc c3")}}.Bytes(), 0o644))
+	require.NoError(t, os.WriteFile(binary, elftest.Image{Funcs: []elftest.FuncSpec{elftest.Fn("f", "31c0 75fc c3")}}.Bytes(), 0o644))
 	open := func(fitting int) error {
 		path := filepath.Join(dir, "prog.preagg")
 		records := fmt.Sprintf("B 401002 401000 %d\nB 401000 401004 %d\n", fitting, 100-fitting)

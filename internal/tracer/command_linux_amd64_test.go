@@ -104,7 +104,7 @@ func TestForbiddenPtraceNamesCallgrind(t *testing.T) {
 func TestProgramThatTheKernelCannotLoad(t *testing.T) {
 	// Its segment's offset and address lie at different places in a page.
 	path := filepath.Join(t.TempDir(), "unloadable")
-	require.NoError(t, os.WriteFile(path, elftest.Image{Funcs: []elftest.Func{elftest.Fn("_start", "c3")}}.Bytes(), 0o700))
+	require.NoError(t, os.WriteFile(path, elftest.Image{Funcs: []elftest.FuncSpec{elftest.Fn("_start", "c3")}}.Bytes(), 0o700))
 	cmd, trace := pgogateTrace(t, path)
 	out, _ := cmd.CombinedOutput()
 	assert.Equal(t, 125, cmd.ProcessState.ExitCode())

@@ -312,7 +312,7 @@ func TestGoProgram(t *testing.T) {
 	l := loader(t, binary)
 	counts, err := l.Trace([]string{result.Trace})
 	require.NoError(t, err)
-	probe := l.Code.Func(slices.IndexFunc(l.Code.Funcs, func(fn elfbin.Func) bool { return fn.Name == "main.probe" }))
+	probe := l.Code.Func(slices.IndexFunc(l.Code.Funcs, func(fn elfbin.FuncExtent) bool { return fn.Name == "main.probe" }))
 	found := false
 	for i := range probe.Insts {
 		jump := counts.Run.Jumps.At(probe.Address(i))

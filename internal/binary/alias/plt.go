@@ -38,7 +38,7 @@ func Slots(binary *elfbin.File) (map[int][]Slot, error) {
 }
 
 // symbolsIn returns the addresses in a PLT that have a symbol for code.
-func symbolsIn(binary *elfbin.File, plt *elfbin.Func) map[uint64]bool {
+func symbolsIn(binary *elfbin.File, plt *elfbin.FuncExtent) map[uint64]bool {
 	found := map[uint64]bool{}
 	symbols := binary.Symbols()
 	for i := range symbols.Len() {
@@ -110,7 +110,7 @@ func slotSize(section string, code []byte) int {
 }
 
 // divide cuts a PLT into slots. Code that is no slot belongs to the part before it.
-func divide(binary *elfbin.File, plt *elfbin.Func, words map[uint64]Slot, symbols map[uint64]bool) []Slot {
+func divide(binary *elfbin.File, plt *elfbin.FuncExtent, words map[uint64]Slot, symbols map[uint64]bool) []Slot {
 	code := binary.Bytes(plt.Addr, uint64(plt.Size))
 	size := slotSize(plt.Name, code)
 	if size == 0 {

@@ -24,12 +24,12 @@ const (
 	loadAhead = "40000058" // ldr x0 from two words on
 )
 
-func arm64Program(t *testing.T, funcs ...elftest.Func) *cfg.Program {
+func arm64Program(t *testing.T, funcs ...elftest.FuncSpec) *cfg.Program {
 	return elftest.Image{Machine: elf.EM_AARCH64, Funcs: funcs}.Program(t)
 }
 
-func mapping(name, code string) elftest.Func {
-	return elftest.Func{Name: name, Code: code, Local: true, Size: -1}
+func mapping(name, code string) elftest.FuncSpec {
+	return elftest.FuncSpec{Name: name, Code: code, Local: true, Size: -1}
 }
 
 func kinds(fn *cfg.Func) (all []isa.Kind) {
@@ -42,7 +42,7 @@ func kinds(fn *cfg.Func) (all []isa.Kind) {
 func TestMappingSymbolsMarkDataAndNameNothing(t *testing.T) {
 	code := arm64Program(t,
 		mapping("$x", ""),
-		elftest.Func{Name: "f", Code: ret, Type: elf.STT_FUNC, Size: 16},
+		elftest.FuncSpec{Name: "f", Code: ret, Type: elf.STT_FUNC, Size: 16},
 		mapping("$d.1", bne),
 		mapping("$x.2", bne+ret),
 		mapping("$d", bne+bne),
@@ -66,7 +66,7 @@ func TestALoadShowsALiteralPoolWithoutSymbols(t *testing.T) {
 }
 
 func TestCodeWithoutASymbolMayStartWithAZeroByte(t *testing.T) {
-	code := arm64Program(t, elftest.Func{Code: string(slices.Repeat([]byte("00000000"), 16)) + "000080d2" + ret})
+	code := arm64Program(t, elftest.FuncSpec{Code: string(slices.Repeat([]byte("00000000"), 16)) + "000080d2" + ret})
 	require.Len(t, code.Funcs, 1)
 	assert.Equal(t, []isa.Kind{isa.Plain, isa.Return}, kinds(code.Func(0)))
 }
@@ -88,7 +88,7 @@ func TestGoProgramsForARM64Decode(t *testing.T) {
 
 		binary, err := elfbin.Open(filepath.Join(dir, "prog"), "")
 		require.NoError(t, err)
-		cold := slices.IndexFunc(binary.Funcs, func(fn elfbin.Func) bool { return fn.Name == "main.cold" })
+		cold := slices.IndexFunc(binary.Funcs, func(fn elfbin.FuncExtent) bool { return fn.Name == "main.cold" })
 		require.GreaterOrEqual(t, cold, 0, flags)
 		assert.False(t, binary.Funcs[cold].Part, flags)
 		assert.Equal(t, "main.cold", binary.Key(cold), flags)

@@ -96,7 +96,7 @@ func (in Inst) End() uint32 { return in.Off + uint32(in.Len) }
 
 // A Func is a decoded function.
 type Func struct {
-	*elfbin.Func
+	*elfbin.FuncExtent
 	Code []byte
 	// Insts is a linear sweep over Code, less any zero bytes at its end. A lock
 	// prefix that a jump skips is an instruction of its own, and a word of data a plain one.

@@ -12,10 +12,10 @@ import (
 )
 
 // Decode decodes a range of the binary's code, which need not be one of its Funcs.
-func Decode(binary *elfbin.File, extent *elfbin.Func) *Func {
-	fn := &Func{Func: extent, Code: binary.Bytes(extent.Addr, uint64(extent.Size))}
+func Decode(binary *elfbin.File, extent *elfbin.FuncExtent) *Func {
+	fn := &Func{FuncExtent: extent, Code: binary.Bytes(extent.Addr, uint64(extent.Size))}
 	if err := fn.decode(binary); err != nil {
-		return &Func{Func: extent, Code: fn.Code, Err: err}
+		return &Func{FuncExtent: extent, Code: fn.Code, Err: err}
 	}
 	return fn
 }

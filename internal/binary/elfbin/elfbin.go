@@ -42,7 +42,7 @@ type File struct {
 	Segments []Segment
 	Sections []Section
 	// Funcs covers the code in address order, without overlap.
-	Funcs []Func
+	Funcs []FuncExtent
 	// Frames holds the unwind table's entries in address order.
 	Frames []unwind.Frame
 

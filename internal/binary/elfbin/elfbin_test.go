@@ -27,8 +27,8 @@ func openFixture(t *testing.T, name string) *elfbin.File {
 	return f
 }
 
-func funcNamed(t *testing.T, f *elfbin.File, name string) *elfbin.Func {
-	i := slices.IndexFunc(f.Funcs, func(fn elfbin.Func) bool { return fn.Name == name })
+func funcNamed(t *testing.T, f *elfbin.File, name string) *elfbin.FuncExtent {
+	i := slices.IndexFunc(f.Funcs, func(fn elfbin.FuncExtent) bool { return fn.Name == name })
 	require.GreaterOrEqual(t, i, 0, name)
 	return &f.Funcs[i]
 }
@@ -57,19 +57,19 @@ func TestIdentity(t *testing.T) {
 func TestUntidySymbols(t *testing.T) {
 	fn, untyped := elftest.Fn, elf.STT_NOTYPE
 	for name, tt := range map[string]struct {
-		funcs []elftest.Func
+		funcs []elftest.FuncSpec
 		want  string
 	}{
-		"aliases":          {[]elftest.Func{{Name: "label", Type: untyped}, fn("a", ""), fn("b", "90 c3")}, "a@0+2"},
-		"size 0":           {[]elftest.Func{{Name: "a", Code: "90", Type: elf.STT_FUNC, Size: -1}, {Name: "loop", Code: "c3", Size: -1, Local: true}, fn("b", "c3")}, "a@0+2[1] b@2+1"},
-		"untyped globals":  {[]elftest.Func{{Name: "a", Code: "c3", Size: -1}, {Name: "b", Code: "c3", Size: -1}}, "a@0+1 b@1+1"},
-		"nested":           {[]elftest.Func{{Name: "a", Code: "90", Type: elf.STT_FUNC, Size: 2}, fn("inner", "c3")}, "a@0+2[1]"},
-		"overlapping":      {[]elftest.Func{{Name: "a", Code: "90", Type: elf.STT_FUNC, Size: 2}, fn("b", "90 c3")}, "a@0+1 b@1+2"},
-		"past the section": {[]elftest.Func{{Name: "a", Code: "c3", Type: elf.STT_FUNC, Size: 1 << 40}}, "a@0+1"},
-		"data in .text":    {[]elftest.Func{fn("a", "c3"), {Name: "table", Code: "ff ff", Type: elf.STT_OBJECT}, fn("b", "c3")}, "a@0+1 b@3+1"},
-		"no symbol":        {[]elftest.Func{fn("a", "c3"), {Code: "cc cc" + strings.Repeat("90", 70)}}, "a@0+1 func_401003@3+70"},
-		"cold part":        {[]elftest.Func{{Name: "a.cold", Code: "c3", Type: untyped}, fn("a", "c3")}, "a.cold@0+1→a a@1+1"},
-		"orphan cold part": {[]elftest.Func{fn("gone.cold", "c3")}, "gone.cold@0+1→gone.cold"},
+		"aliases":          {[]elftest.FuncSpec{{Name: "label", Type: untyped}, fn("a", ""), fn("b", "90 c3")}, "a@0+2"},
+		"size 0":           {[]elftest.FuncSpec{{Name: "a", Code: "90", Type: elf.STT_FUNC, Size: -1}, {Name: "loop", Code: "c3", Size: -1, Local: true}, fn("b", "c3")}, "a@0+2[1] b@2+1"},
+		"untyped globals":  {[]elftest.FuncSpec{{Name: "a", Code: "c3", Size: -1}, {Name: "b", Code: "c3", Size: -1}}, "a@0+1 b@1+1"},
+		"nested":           {[]elftest.FuncSpec{{Name: "a", Code: "90", Type: elf.STT_FUNC, Size: 2}, fn("inner", "c3")}, "a@0+2[1]"},
+		"overlapping":      {[]elftest.FuncSpec{{Name: "a", Code: "90", Type: elf.STT_FUNC, Size: 2}, fn("b", "90 c3")}, "a@0+1 b@1+2"},
+		"past the section": {[]elftest.FuncSpec{{Name: "a", Code: "c3", Type: elf.STT_FUNC, Size: 1 << 40}}, "a@0+1"},
+		"data in .text":    {[]elftest.FuncSpec{fn("a", "c3"), {Name: "table", Code: "ff ff", Type: elf.STT_OBJECT}, fn("b", "c3")}, "a@0+1 b@3+1"},
+		"no symbol":        {[]elftest.FuncSpec{fn("a", "c3"), {Code: "cc cc" + strings.Repeat("90", 70)}}, "a@0+1 func_401003@3+70"},
+		"cold part":        {[]elftest.FuncSpec{{Name: "a.cold", Code: "c3", Type: untyped}, fn("a", "c3")}, "a.cold@0+1→a a@1+1"},
+		"orphan cold part": {[]elftest.FuncSpec{fn("gone.cold", "c3")}, "gone.cold@0+1→gone.cold"},
 	} {
 		f := elftest.Program(t, tt.funcs...)
 		var got []string
@@ -156,7 +156,7 @@ func TestSource(t *testing.T) {
 
 func mapImage(records string) elftest.Image {
 	return elftest.Image{
-		Funcs:    []elftest.Func{elftest.Fn("f", strings.Repeat("90", 32))},
+		Funcs:    []elftest.FuncSpec{elftest.Fn("f", strings.Repeat("90", 32))},
 		Sections: []elftest.Section{{Name: ".llvm_bb_addr_map", Type: 0x6fff4c0a, Data: elftest.Hex(records)}},
 	}
 }
@@ -181,7 +181,7 @@ func TestAddressMapVersions(t *testing.T) {
 				{Addr: elftest.Text, Size: 6, Frequency: 16, TailCall: true, EndEdge: 1},
 				{Addr: elftest.Text + 8, Size: 4, Frequency: 8, LandingPad: true, FirstEdge: 1, EndEdge: 1},
 			},
-			Edges: []bbmap.Edge{{1, bbmap.Certain}},
+			Edges: []bbmap.Edge{{Block: 1, Probability: bbmap.Certain}},
 		}}, funcs, name)
 	}
 	for record, want := range map[string]string{
@@ -200,7 +200,7 @@ func TestAddressMapVersions(t *testing.T) {
 }
 
 func TestRefusals(t *testing.T) {
-	code := []elftest.Func{elftest.Fn("f", "c3")}
+	code := []elftest.FuncSpec{elftest.Fn("f", "c3")}
 	pack := fixturetest.Bytes(t, "pack")
 	headerless := slices.Clone(pack)
 	clear(headerless[0x28:0x30])

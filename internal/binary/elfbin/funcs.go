@@ -15,15 +15,15 @@ import (
 	"github.com/pgogate/pgogate/internal/symbol"
 )
 
-// A Func is a contiguous piece of code: a function, a part split off from one,
+// A FuncExtent is a contiguous piece of code: a function, a part split off from one,
 // or a whole PLT.
-type Func struct {
+type FuncExtent struct {
 	// Name is the best of the symbols at Addr, or "func_" and the address.
 	Name string
 	Addr uint64
 	Size uint32
 	// Root is the index of the function that a part such as "f.cold" belongs to.
-	// For any other, and for a part whose parent is gone, it is the Func's own.
+	// For any other, and for a part whose parent is gone, it is its own index.
 	Root int32
 	// Labels are the offsets of further symbols inside the code, in order.
 	Labels []uint32
@@ -35,10 +35,10 @@ type Func struct {
 }
 
 // End returns the address after the last byte.
-func (fn *Func) End() uint64 { return fn.Addr + uint64(fn.Size) }
+func (fn *FuncExtent) End() uint64 { return fn.Addr + uint64(fn.Size) }
 
 // Unnamed reports whether no symbol gave the function its name.
-func (fn *Func) Unnamed() bool {
+func (fn *FuncExtent) Unnamed() bool {
 	number, ok := strings.CutPrefix(fn.Name, "func_")
 	return ok && number == strconv.FormatUint(fn.Addr, 16)
 }
@@ -102,7 +102,7 @@ func (f *File) findFuncs() error {
 	code := slices.DeleteFunc(slices.Clone(f.Sections), func(s Section) bool { return !s.IsCode() || s.Type == elf.SHT_NOBITS })
 	slices.SortStableFunc(code, func(a, b Section) int { return cmp.Compare(a.Addr, b.Addr) })
 	b := funcBuilder{File: f, stripped: f.Stripped(), goNames: goNames, symbolOf: make([]int32, 0, len(marks))}
-	f.Funcs = make([]Func, 0, len(marks)+len(code)+usualGaps)
+	f.Funcs = make([]FuncExtent, 0, len(marks)+len(code)+usualGaps)
 	for _, s := range code {
 		if s.Addr < b.covered {
 			return f.corrupt("two sections of code overlap at %#x", s.Addr)
@@ -199,10 +199,10 @@ func (b *funcBuilder) section(s Section, marks []mark) {
 	end := s.Addr + s.Size
 	b.covered = s.Addr
 	if s.Name == ".iplt" || s.Name == ".plt" || strings.HasPrefix(s.Name, ".plt.") {
-		b.add(Func{Name: s.Name, Addr: s.Addr, Size: uint32(s.Size), PLT: true}, -1)
+		b.add(FuncExtent{Name: s.Name, Addr: s.Addr, Size: uint32(s.Size), PLT: true}, -1)
 		return
 	}
-	var open *Func // the function, or nil for the object, that ends at b.covered
+	var open *FuncExtent // the function, or nil for the object, that ends at b.covered
 	afterUnsized := false
 	for i, m := range marks {
 		size := min(uint64(m.size), end-m.addr)
@@ -222,7 +222,7 @@ func (b *funcBuilder) section(s Section, marks []mark) {
 		open = nil
 		b.covered = m.addr + size
 		if m.rank != object {
-			open = b.add(Func{Addr: m.addr, Size: uint32(size), LabelLike: afterUnsized && m.rank == label}, m.symbol)
+			open = b.add(FuncExtent{Addr: m.addr, Size: uint32(size), LabelLike: afterUnsized && m.rank == label}, m.symbol)
 		}
 		switch {
 		case open == nil:
@@ -247,7 +247,7 @@ func nextStart(marks []mark, end uint64) uint64 {
 	return end
 }
 
-func (b *funcBuilder) add(fn Func, sym int32) *Func {
+func (b *funcBuilder) add(fn FuncExtent, sym int32) *FuncExtent {
 	fn.Root = int32(len(b.Funcs))
 	b.covered = fn.End()
 	b.Funcs = append(b.Funcs, fn)
@@ -264,7 +264,7 @@ func (b *funcBuilder) nameFuncs() {
 	})
 }
 
-func (b *funcBuilder) name(fn *Func, sym int32) {
+func (b *funcBuilder) name(fn *FuncExtent, sym int32) {
 	if sym >= 0 {
 		fn.Name = b.symbols.name(int(sym))
 	} else if !fn.PLT {
@@ -298,7 +298,7 @@ func (b *funcBuilder) fillTo(addr uint64) {
 	}
 	start = addr - uint64(len(gap))
 	start = max(b.covered, start-start%uint64(b.Arch.Alignment())) // an instruction may start with a zero byte
-	b.add(Func{Addr: start, Size: uint32(addr - start)}, -1)
+	b.add(FuncExtent{Addr: start, Size: uint32(addr - start)}, -1)
 }
 
 func (b *funcBuilder) allNops(code []byte) bool {
@@ -343,7 +343,7 @@ func (b *funcBuilder) joinParts() {
 	for name, candidates := range parents {
 		for _, part := range parts[name] {
 			addr := b.symbols.Unnamed(Nearest(candidates, int(b.symbolOf[part]))).Addr
-			root, ok := slices.BinarySearchFunc(b.Funcs, addr, func(fn Func, addr uint64) int { return cmp.Compare(fn.Addr, addr) })
+			root, ok := slices.BinarySearchFunc(b.Funcs, addr, func(fn FuncExtent, addr uint64) int { return cmp.Compare(fn.Addr, addr) })
 			if ok && !b.Funcs[root].Part {
 				b.Funcs[part].Root = int32(root)
 			}

@@ -16,7 +16,7 @@ type funcIndex struct {
 
 type extent struct{ start, end uint64 }
 
-func newFuncIndex(funcs []Func) funcIndex {
+func newFuncIndex(funcs []FuncExtent) funcIndex {
 	if len(funcs) == 0 {
 		return funcIndex{}
 	}

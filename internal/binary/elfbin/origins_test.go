@@ -16,7 +16,7 @@ func TestOriginsNameInlinedFunctions(t *testing.T) {
 	require.NoError(t, err)
 	defer f.Close()
 	named := func(name string) int {
-		return slices.IndexFunc(f.Funcs, func(fn elfbin.Func) bool { return fn.Name == name })
+		return slices.IndexFunc(f.Funcs, func(fn elfbin.FuncExtent) bool { return fn.Name == name })
 	}
 
 	origin := f.Origins()[f.OriginAt(f.Funcs[named("main")].Addr)]

@@ -36,7 +36,7 @@ func (r *Run) add(record *bbmap.FuncMap) {
 	if record.EntryCount > 0 {
 		r.counted++
 	}
-	var part *elfbin.Func // that was seen last
+	var part *elfbin.FuncExtent // that was seen last
 	for _, b := range record.Blocks {
 		if b.Size == 0 || part != nil && part.Addr <= b.Addr && b.Addr < part.End() {
 			continue

@@ -28,10 +28,10 @@ import (
 const Section = ".note.bolt_bat"
 
 // A Table holds the rewritten functions and their parts, by address in the output.
-type Table map[uint64]*Func
+type Table map[uint64]*Translation
 
-// A Func maps a function of the output, or a part of one, to the input.
-type Func struct {
+// A Translation maps a function of the output, or a part of one, to the input.
+type Translation struct {
 	// Parent is the address of the function that a part was split from, and otherwise its own.
 	Parent uint64
 	marks  []mark // by output offset
@@ -111,7 +111,7 @@ func (p *parser) nextAddress() uint64 {
 // readMarks reads the function or the part at the latest address.
 func (p *parser) readMarks(parent, skew uint64) {
 	start := p.addr
-	f := &Func{Parent: parent, marks: make([]mark, p.Count(p.ULEB(), 1))}
+	f := &Translation{Parent: parent, marks: make([]mark, p.Count(p.ULEB(), 1))}
 	unmoved := p.Count(p.ULEB(), 1)
 	branches := p.Bytes(uint64(unmoved+7) / 8)
 	var code uint64
@@ -132,12 +132,12 @@ func (p *parser) readMarks(parent, skew uint64) {
 }
 
 // at returns the index of the last mark at or before an offset, or -1.
-func (f *Func) at(off uint64) int {
+func (f *Translation) at(off uint64) int {
 	return sort.Search(len(f.marks), func(i int) bool { return uint64(f.marks[i].output) > off }) - 1
 }
 
 // Source translates the offset of a branch. One that BOLT added stands for the mark before it.
-func (f *Func) Source(off uint64) uint64 {
+func (f *Translation) Source(off uint64) uint64 {
 	i := f.at(off)
 	if i < 0 {
 		return off
@@ -146,7 +146,7 @@ func (f *Func) Source(off uint64) uint64 {
 }
 
 // Target translates any other offset, which keeps its distance from the mark before it.
-func (f *Func) Target(off uint64) uint64 {
+func (f *Translation) Target(off uint64) uint64 {
 	i := f.at(off)
 	if i < 0 {
 		return off
@@ -155,7 +155,7 @@ func (f *Func) Target(off uint64) uint64 {
 }
 
 // FallThroughs yields the input's offsets of each block that a straight run passes out of, and of the next.
-func (f *Func) FallThroughs(start, end uint64) iter.Seq2[uint64, uint64] {
+func (f *Translation) FallThroughs(start, end uint64) iter.Seq2[uint64, uint64] {
 	return func(yield func(uint64, uint64) bool) {
 		block := f.at(start)
 		for block >= 0 && f.marks[block].isBranch {

@@ -28,7 +28,7 @@ var example = elftest.Hex("01" +
 
 func read(t testing.TB, content []byte) (bat.Table, error) {
 	note := slices.Concat(elftest.Hex("05000000"), binary.LittleEndian.AppendUint32(nil, uint32(len(content))), elftest.Hex("01000000"), []byte("BOLT\x00\x00\x00\x00"), content)
-	image := elftest.Image{Funcs: []elftest.Func{elftest.Fn("f", "c3")}, Sections: []elftest.Section{{Name: bat.Section, Data: note}}}
+	image := elftest.Image{Funcs: []elftest.FuncSpec{elftest.Fn("f", "c3")}, Sections: []elftest.Section{{Name: bat.Section, Data: note}}}
 	return bat.Read(image.Program(t).File)
 }
 

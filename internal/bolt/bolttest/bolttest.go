@@ -26,7 +26,7 @@ func Fixture(t testing.TB, name string) *graph.Binary {
 }
 
 // Assemble makes a binary of these functions, as if linked with or without --emit-relocs.
-func Assemble(t testing.TB, relocations bool, funcs ...elftest.Func) *graph.Binary {
+func Assemble(t testing.TB, relocations bool, funcs ...elftest.FuncSpec) *graph.Binary {
 	t.Helper()
 	image := elftest.Image{Funcs: funcs}
 	if relocations {

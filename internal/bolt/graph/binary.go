@@ -27,7 +27,7 @@ const None = -1
 // A Binary is a program with BOLT's list of its functions. It is safe for concurrent use.
 type Binary struct {
 	Program *cfg.Program
-	Funcs   []Func // in address order
+	Funcs   []BinaryFunc // in address order
 	// Optimized says that the binary is BOLT's own output.
 	Optimized bool
 
@@ -52,8 +52,8 @@ const (
 	FromFrame          // an unwind entry alone
 )
 
-// A Func is one of BOLT's functions. A split-off fragment is one of its own.
-type Func struct {
+// A BinaryFunc is one of BOLT's functions. A split-off fragment is one of its own.
+type BinaryFunc struct {
 	Addr   uint64
 	Size   uint32
 	span   uint32 // with the padding after it
@@ -67,12 +67,12 @@ type Func struct {
 }
 
 // Contains reports whether addr lies in the function, without its padding.
-func (f *Func) Contains(addr uint64) bool { return addr-f.Addr < uint64(f.Size) }
+func (f *BinaryFunc) Contains(addr uint64) bool { return addr-f.Addr < uint64(f.Size) }
 
 // InPLT reports whether the function is a part of a PLT.
-func (f *Func) InPLT() bool { return f.Origin == FromPLT || f.Origin == FromPLTHead }
+func (f *BinaryFunc) InPLT() bool { return f.Origin == FromPLT || f.Origin == FromPLTHead }
 
-func (f *Func) end() uint64 { return f.Addr + uint64(f.Size) }
+func (f *BinaryFunc) end() uint64 { return f.Addr + uint64(f.Size) }
 
 // New lists the functions of a 64-bit program.
 func New(p *cfg.Program) (*Binary, error) {
@@ -97,7 +97,7 @@ func New(p *cfg.Program) (*Binary, error) {
 	for _, plt := range slots {
 		slotCount += len(plt)
 	}
-	b.Funcs = make([]Func, 0, len(p.Funcs)+slotCount)
+	b.Funcs = make([]BinaryFunc, 0, len(p.Funcs)+slotCount)
 	resolvers := map[int32]uint64{}
 	for i := range p.Funcs {
 		b.index[i] = None
@@ -117,7 +117,7 @@ func New(p *cfg.Program) (*Binary, error) {
 
 func (b *Binary) add(source int32) {
 	fn := &b.Program.Funcs[source]
-	f := Func{Addr: fn.Addr, Size: fn.Size, Source: source, family: None}
+	f := BinaryFunc{Addr: fn.Addr, Size: fn.Size, Source: source, family: None}
 	if fn.Unnamed() || fn.LabelLike {
 		if _, ok := slices.BinarySearchFunc(b.Program.Frames, fn.Addr, func(f unwind.Frame, addr uint64) int { return cmp.Compare(f.Addr, addr) }); !ok {
 			return
@@ -151,7 +151,7 @@ func (b *Binary) setSpans() {
 // label is an entry, and anything with a size makes BOLT give up.
 func (b *Binary) applySymbols() {
 	symbols := b.Program.Symbols()
-	codeMatters := b.static || slices.ContainsFunc(b.Program.Funcs, func(fn elfbin.Func) bool { return len(fn.Labels) > 0 })
+	codeMatters := b.static || slices.ContainsFunc(b.Program.Funcs, func(fn elfbin.FuncExtent) bool { return len(fn.Labels) > 0 })
 	for i := range symbols.Len() {
 		s := symbols.Unnamed(i)
 		matters := s.Type == elf.STT_OBJECT || codeMatters

@@ -12,7 +12,7 @@ import (
 // joinFragments ties fragments to their parents. Where the linker has folded equal code,
 // one fragment has several. An orphan, which BOLT refuses, stands alone.
 func (b *Binary) joinFragments() {
-	if !slices.ContainsFunc(b.Program.Funcs, func(fn elfbin.Func) bool { return fn.Part }) {
+	if !slices.ContainsFunc(b.Program.Funcs, func(fn elfbin.FuncExtent) bool { return fn.Part }) {
 		return
 	}
 	symbols := b.Program.Symbols()

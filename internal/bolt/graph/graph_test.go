@@ -75,37 +75,37 @@ func TestOtherCodeMakesEntries(t *testing.T) {
 	const body, entered = "31 c0 c3", "0:1[1] *2:1[]"
 	filler := fn("filler", strings.Repeat("90", 300))
 	for name, tt := range map[string]struct {
-		others []elftest.Func
+		others []elftest.FuncSpec
 		want   string
 	}{
-		"short jump":                {[]elftest.Func{fn("g", "eb fd"), filler}, entered},
-		"far jump":                  {[]elftest.Func{filler, fn("g", "e9 ce fe ff ff"), filler}, entered},
-		"far conditional":           {[]elftest.Func{filler, fn("g", strings.Repeat("90", 63)+"0f 84 8e fe ff ff"), filler}, entered},
-		"call at the end":           {[]elftest.Func{filler, fn("g", "e8 ce fe ff ff")}, entered},
-		"only looks like one":       {[]elftest.Func{filler, fn("g", "48 b8 e9 cc fe ff ff 00 00 00 c3"), filler}, "0:2[]"},
-		"only the first short jump": {[]elftest.Func{fn("g", "74 fd 74 fa"), filler}, entered},
-		"to the start":              {[]elftest.Func{fn("g", "eb fb"), filler}, "0:2[]"},
+		"short jump":                {[]elftest.FuncSpec{fn("g", "eb fd"), filler}, entered},
+		"far jump":                  {[]elftest.FuncSpec{filler, fn("g", "e9 ce fe ff ff"), filler}, entered},
+		"far conditional":           {[]elftest.FuncSpec{filler, fn("g", strings.Repeat("90", 63)+"0f 84 8e fe ff ff"), filler}, entered},
+		"call at the end":           {[]elftest.FuncSpec{filler, fn("g", "e8 ce fe ff ff")}, entered},
+		"only looks like one":       {[]elftest.FuncSpec{filler, fn("g", "48 b8 e9 cc fe ff ff 00 00 00 c3"), filler}, "0:2[]"},
+		"only the first short jump": {[]elftest.FuncSpec{fn("g", "74 fd 74 fa"), filler}, entered},
+		"to the start":              {[]elftest.FuncSpec{fn("g", "eb fb"), filler}, "0:2[]"},
 	} {
-		funcs := append([]elftest.Func{fn("f", body)}, tt.others...)
+		funcs := append([]elftest.FuncSpec{fn("f", body)}, tt.others...)
 		assert.Equal(t, tt.want, describe(first(t, bolttest.Assemble(t, true, funcs...), graph.Optimizer)), name)
 	}
 }
 
 func TestWhatNeedsRelocations(t *testing.T) {
-	label := func(name string) []elftest.Func {
-		return []elftest.Func{{Name: "f", Code: "90", Type: elf.STT_FUNC, Size: 2}, {Name: name, Code: "c3", Size: -1, Local: true}}
+	label := func(name string) []elftest.FuncSpec {
+		return []elftest.FuncSpec{{Name: "f", Code: "90", Type: elf.STT_FUNC, Size: 2}, {Name: name, Code: "c3", Size: -1, Local: true}}
 	}
 	for name, tt := range map[string]struct {
-		funcs []elftest.Func
+		funcs []elftest.FuncSpec
 		want  [3]bool // a graph for llvm-bolt with and without relocations, and for perf2bolt without
 	}{
 		"a second entry":     {label("again"), [3]bool{true, false, true}},
 		"an assembler label": {label(".Lloop"), [3]bool{true, true, true}},
-		"a cold part":        {[]elftest.Func{fn("f", "c3"), fn("f.cold", "c3")}, [3]bool{true, false, false}},
-		"an orphan":          {[]elftest.Func{fn("gone.cold", "c3")}, [3]bool{true, true, true}},
-		"stray bytes after":  {[]elftest.Func{fn("f", "c3"), {Code: "31 c0"}, fn("g", "c3")}, [3]bool{false, true, true}},
-		"a jump over filler": {[]elftest.Func{fn("f", "c3"), {Code: "eb 03 90 00 cc"}, fn("g", "c3")}, [3]bool{true, true, true}},
-		"its data after":     {[]elftest.Func{fn("f", "8b 05 01 00 00 00 c3"), {Code: "31 c0"}, fn("g", "c3")}, [3]bool{true, true, true}},
+		"a cold part":        {[]elftest.FuncSpec{fn("f", "c3"), fn("f.cold", "c3")}, [3]bool{true, false, false}},
+		"an orphan":          {[]elftest.FuncSpec{fn("gone.cold", "c3")}, [3]bool{true, true, true}},
+		"stray bytes after":  {[]elftest.FuncSpec{fn("f", "c3"), {Code: "31 c0"}, fn("g", "c3")}, [3]bool{false, true, true}},
+		"a jump over filler": {[]elftest.FuncSpec{fn("f", "c3"), {Code: "eb 03 90 00 cc"}, fn("g", "c3")}, [3]bool{true, true, true}},
+		"its data after":     {[]elftest.FuncSpec{fn("f", "8b 05 01 00 00 00 c3"), {Code: "31 c0"}, fn("g", "c3")}, [3]bool{true, true, true}},
 	} {
 		with, without := bolttest.Assemble(t, true, tt.funcs...), bolttest.Assemble(t, false, tt.funcs...)
 		got := [3]bool{first(t, with, graph.Optimizer) != nil, first(t, without, graph.Optimizer) != nil, first(t, without, graph.Converter) != nil}
@@ -143,8 +143,8 @@ func TestDepthFirstIgnoresTheSenseOfACondition(t *testing.T) {
 }
 
 func TestNames(t *testing.T) {
-	local := func(name string) elftest.Func {
-		return elftest.Func{Name: name, Code: "c3", Type: elf.STT_FUNC, Local: true}
+	local := func(name string) elftest.FuncSpec {
+		return elftest.FuncSpec{Name: name, Code: "c3", Type: elf.STT_FUNC, Local: true}
 	}
 	b := bolttest.Assemble(t, true, local("f"), fn("g", "c3"), local("f"))
 	assert.Equal(t, []string{"", "g", "f/2"}, b.Names(func(fn int32) bool { return fn > 0 }))
@@ -198,12 +198,12 @@ func BenchmarkManyBlocks(b *testing.B) {
 }
 
 func TestUntypedColdParts(t *testing.T) {
-	cold := elftest.Func{Name: "f.cold", Code: "c3", Local: true}
+	cold := elftest.FuncSpec{Name: "f.cold", Code: "c3", Local: true}
 	joined := bolttest.Assemble(t, true, fn("f", "c3"), cold)
 	assert.True(t, joined.Funcs[1].Fragment)
 
 	// After a function without a size, the symbol is only a label to BOLT.
-	unsized := elftest.Func{Name: "frame_dummy", Code: "c3", Type: elf.STT_FUNC, Size: -1}
+	unsized := elftest.FuncSpec{Name: "frame_dummy", Code: "c3", Type: elf.STT_FUNC, Size: -1}
 	assert.Len(t, bolttest.Assemble(t, true, fn("f", "c3"), unsized, cold).Funcs, 2)
 
 	// An unwind entry makes it a function again, but a jump to the label is a call of none.

@@ -18,7 +18,7 @@ func (b *Binary) addPLT(source int32, slots []alias.Slot, resolvers map[int32]ui
 		if slot.Head {
 			origin = FromPLTHead
 		}
-		b.Funcs = append(b.Funcs, Func{Addr: slot.Addr, Size: slot.Size, Source: source, family: None, Origin: origin, opaque: true})
+		b.Funcs = append(b.Funcs, BinaryFunc{Addr: slot.Addr, Size: slot.Size, Source: source, family: None, Origin: origin, opaque: true})
 	}
 }
 

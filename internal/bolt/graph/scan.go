@@ -91,7 +91,7 @@ func (s scanner) mayBranchNear(fn int, code []byte) bool {
 }
 
 // hasShortJump reports whether any two of f's bytes between two offsets, read as a jump, would make a secondary entry.
-func (s scanner) hasShortJump(f *Func, code []byte, start, end int) bool {
+func (s scanner) hasShortJump(f *BinaryFunc, code []byte, start, end int) bool {
 	for i := start; i+1 < end; i++ {
 		if isJump := code[i]&0xf0 == 0x70 || code[i] == 0xeb; !isJump {
 			continue
@@ -105,7 +105,7 @@ func (s scanner) hasShortJump(f *Func, code []byte, start, end int) bool {
 }
 
 // mayBranchFar looks for branches with a 32-bit distance. Code is f's and what follows it.
-func (s scanner) mayBranchFar(f *Func, code []byte) bool {
+func (s scanner) mayBranchFar(f *BinaryFunc, code []byte) bool {
 	const (
 		step   = 64
 		window = 80
@@ -152,7 +152,7 @@ func farOpcodes(code *[65]byte) (hits uint64) {
 
 // branchesOut appends the targets of the direct branches that leave f, as far as it decodes. Where BOLT
 // moves code, it stops at a short branch to a function that it may move, since it could not patch that.
-func (s scanner) branchesOut(targets []uint64, f *Func, code []byte) []uint64 {
+func (s scanner) branchesOut(targets []uint64, f *BinaryFunc, code []byte) []uint64 {
 	const shortSize = 2 // an opcode and an 8-bit distance
 	for off := 0; off < int(f.Size); {
 		var in isa.Inst

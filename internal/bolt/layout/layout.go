@@ -86,10 +86,10 @@ func Measure(p *bolt.Profile) *Result {
 		}
 		r.addEdges(f, &r.parts[i])
 	}
-	r.TLB = estimateTLB(p, func(*bolt.Func) bool { return true })
+	r.TLB = estimateTLB(p, func(*bolt.FuncCounts) bool { return true })
 	r.InPlaceTLB = r.TLB
 	if r.LeftOut > 0 {
-		r.InPlaceTLB = estimateTLB(p, func(f *bolt.Func) bool { return !f.NeedsRelocations })
+		r.InPlaceTLB = estimateTLB(p, func(f *bolt.FuncCounts) bool { return !f.NeedsRelocations })
 	}
 	return r
 }
@@ -124,7 +124,7 @@ func (r *Result) hotness() func(fn int32) bool {
 	}
 }
 
-func (r *Result) addEdges(f *bolt.Func, own *part) {
+func (r *Result) addEdges(f *bolt.FuncCounts, own *part) {
 	for b := range f.Own {
 		for edge, end := f.Edges(b); edge < end; edge++ {
 			count := f.EdgeCounts[edge]

@@ -19,8 +19,8 @@ func (t TLB) String() string { return percent(t.Calls-t.Misses, t.Calls) }
 // estimateTLB applies BOLT's model. A call within a page always hits. Any other entry
 // misses if none of the last few, taken to come in random order, went to its page. A
 // function without a graph, or one that is not counted, has no page and never misses.
-func estimateTLB(p *bolt.Profile, counted func(*bolt.Func) bool) TLB {
-	placed := func(f *bolt.Func) bool { return f != nil && f.Graph != nil && counted(f) }
+func estimateTLB(p *bolt.Profile, counted func(*bolt.FuncCounts) bool) TLB {
+	placed := func(f *bolt.FuncCounts) bool { return f != nil && f.Graph != nil && counted(f) }
 	calls := make([]float64, len(p.Binary.Funcs))
 	near := make([]float64, len(p.Binary.Funcs))
 	for _, f := range p.Funcs {

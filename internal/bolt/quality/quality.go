@@ -30,7 +30,7 @@ type Result struct {
 
 // A Score is one function's figures. Shares and gaps are fractions of 1.
 type Score struct {
-	*bolt.Func
+	*bolt.FuncCounts
 
 	// The blocks that ran but that no counted edge leads to: how many, their counts, and their share of all counts.
 	Unreached, UnreachedCount uint64
@@ -59,7 +59,7 @@ func Measure(p *bolt.Profile) *Result {
 	r := &Result{Profile: p, Scores: make([]Score, 0, len(p.Funcs))}
 	for _, f := range p.Funcs {
 		if f.Graph != nil && f.Simple && f.Valid {
-			r.Scores = append(r.Scores, Score{Func: f})
+			r.Scores = append(r.Scores, Score{FuncCounts: f})
 		}
 	}
 	parallel.ForWith(len(r.Scores), func(i int, w *scratch) { r.Scores[i].measure(w) })
@@ -103,7 +103,7 @@ func callsInto(p *bolt.Profile) []uint64 {
 	return called
 }
 
-func isIndirect(f *bolt.Func, t bolt.Target) bool {
+func isIndirect(f *bolt.FuncCounts, t bolt.Target) bool {
 	return t.Call != graph.None && f.Calls[t.Call].Kind == graph.Indirect
 }
 
@@ -190,7 +190,7 @@ func (s *Score) balances(w *scratch) []balance {
 	}
 	indirect := parallel.Zeroed(&w.indirect, len(s.Calls))
 	for _, t := range s.Targets {
-		if !isIndirect(s.Func, t) {
+		if !isIndirect(s.FuncCounts, t) {
 			continue
 		}
 		indirect[t.Call].profiled = true

@@ -42,7 +42,7 @@ func (r *Result) Report() (report snapshot.Report) {
 		}
 		blame := snapshot.Worst(len(scores), weight, func(i int) snapshot.Suspect {
 			s := &scores[i]
-			return snapshot.Suspect{Symbol: r.Profile.Symbol(s.Func), Addr: s.Addr, Detail: fmt.Sprintf(m.detail, text.Percent(m.figure(s)))}
+			return snapshot.Suspect{Symbol: r.Profile.Symbol(s.FuncCounts), Addr: s.Addr, Detail: fmt.Sprintf(m.detail, text.Percent(m.figure(s)))}
 		})
 		report.Add(m.name, value, blame...)
 	}

@@ -40,13 +40,13 @@ type File struct {
 	Sampled bool
 	// DepthFirst says that blocks are numbered in depth-first order, not by address.
 	DepthFirst bool
-	Funcs      []Func
+	Funcs      []FuncProfile
 	// Total sums all counts that were read, mispredictions too.
 	Total uint64
 }
 
-// A Func is a function's counts.
-type Func struct {
+// A FuncProfile is a function's counts.
+type FuncProfile struct {
 	Name string
 	ID   uint32 // by which calls refer to it; from 1
 	// Exec counts calls, and Extern those of them that came from outside the binary.
@@ -59,10 +59,10 @@ type Func struct {
 var aliasCount = regexp.MustCompile(`\(\*\d+\)$`)
 
 // Alias returns the function's name as fdata has it.
-func (f *Func) Alias() string { return aliasCount.ReplaceAllString(f.Name, "") }
+func (f *FuncProfile) Alias() string { return aliasCount.ReplaceAllString(f.Name, "") }
 
 // Count sums the function's counts. One without any counts for its calls.
-func (f *Func) Count() uint64 {
+func (f *FuncProfile) Count() uint64 {
 	var sum uint64
 	for _, b := range f.Blocks {
 		sum += b.Samples
@@ -88,7 +88,7 @@ type Block struct {
 // A Call counts the calls of one callee from one instruction.
 type Call struct {
 	Offset              uint32 // from the block's start
-	Callee              uint32 // a Func's ID, or 0 if unknown
+	Callee              uint32 // a function's ID, or 0 if unknown
 	Entry               uint32 // of the callee: 0 for its start, then its other entries in order
 	Count, Mispredicted uint64
 }
@@ -127,7 +127,7 @@ functions:
 	return err
 }
 
-func (f *Func) append(out []byte) []byte {
+func (f *FuncProfile) append(out []byte) []byte {
 	out = append(append(out, "  - name:            "...), quote(f.Name)...)
 	out = number(out, "\n    fid:             ", uint64(f.ID))
 	out = number(out, "\n    hash:            0x0\n    exec:            ", f.Exec)

@@ -43,7 +43,7 @@ const plain = header + `functions:
 `
 
 func TestStyles(t *testing.T) {
-	want := &File{Binary: "a b", DepthFirst: true, Total: 19, Funcs: []Func{{Name: "it's/1", ID: 2, Exec: 5, NumBlocks: 3, Blocks: []Block{{
+	want := &File{Binary: "a b", DepthFirst: true, Total: 19, Funcs: []FuncProfile{{Name: "it's/1", ID: 2, Exec: 5, NumBlocks: 3, Blocks: []Block{{
 		ID: 1, Insts: 4, Calls: []Call{{Offset: 31, Callee: 3, Entry: 1, Count: 7}}, Succs: []Succ{{2, 6, 1}, {}},
 	}}}}}
 	for name, content := range map[string]string{
@@ -100,7 +100,7 @@ func TestErrors(t *testing.T) {
 
 func TestNamesSurviveWriting(t *testing.T) {
 	for _, name := range []string{"main", "", "null", "1", "a: b #c", "it's", "x\ny\xff", "pkg.(*T).f"} {
-		p := &File{Binary: name, Funcs: []Func{{Name: name}}}
+		p := &File{Binary: name, Funcs: []FuncProfile{{Name: name}}}
 		got, err := read(written(t, p))
 		require.NoError(t, err, name)
 		assert.Equal(t, []*File{p}, got)

@@ -95,7 +95,7 @@ func (r *reader) header(p *File, key string) {
 	}
 }
 
-func (r *reader) function() (f Func) {
+func (r *reader) function() (f FuncProfile) {
 	r.mapping(funcKeys, 4, func(key string) {
 		switch key {
 		case "name":

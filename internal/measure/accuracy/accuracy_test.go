@@ -96,7 +96,7 @@ func TestDecisions(t *testing.T) {
 	} {
 		record := "02 04 0010400000000000 03  00 00 04" + tt.flags + " 01 00 01 00  02 00 01 00 " + tt.successors + " 00 00"
 		code := elftest.Image{
-			Funcs: []elftest.Func{elftest.Fn("f", tt.code+"c3 c3")},
+			Funcs: []elftest.FuncSpec{elftest.Fn("f", tt.code+"c3 c3")},
 			// Twice, as gold leaves it after folding identical functions.
 			Sections: []elftest.Section{{Name: ".llvm_bb_addr_map", Type: 0x6fff4c0a, Data: elftest.Hex(record + record)}},
 		}.Program(t)

@@ -179,7 +179,7 @@ func instrumentation(binary *elfbin.File) (found []snapshot.Instrumentation) {
 // library's own strings.
 func hasGcov(binary *elfbin.File) bool {
 	if !binary.Stripped() {
-		return slices.ContainsFunc(binary.Funcs, func(fn elfbin.Func) bool { return fn.Name == "__gcov_init" })
+		return slices.ContainsFunc(binary.Funcs, func(fn elfbin.FuncExtent) bool { return fn.Name == "__gcov_init" })
 	}
 	constants, _ := binary.Data(binary.Section(".rodata")) // a damaged section just holds none
 	return bytes.Contains(constants, []byte("\x00GCOV_PREFIX_STRIP\x00"))

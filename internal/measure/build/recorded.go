@@ -135,7 +135,7 @@ func linkTimeOptimisation(binary *elfbin.File) string {
 		}
 	}
 	// ThinLTO gives this suffix to a static function that another file calls.
-	if slices.ContainsFunc(binary.Funcs, func(fn elfbin.Func) bool { return strings.Contains(fn.Name, ".llvm.") }) {
+	if slices.ContainsFunc(binary.Funcs, func(fn elfbin.FuncExtent) bool { return strings.Contains(fn.Name, ".llvm.") }) {
 		return snapshot.WithLTO
 	}
 	return snapshot.NoSignOfLTO

@@ -99,44 +99,44 @@ func jumped(from, to, end, count uint64) branch.Record {
 func TestHandWrittenCode(t *testing.T) {
 	const movabs = "48 b8 0000000000000000 " // ten bytes
 	for name, test := range map[string]struct {
-		funcs    []elftest.Func
+		funcs    []elftest.FuncSpec
 		records  []branch.Record
 		want     map[string]snapshot.Costs
 		hotLines float64
 	}{
 		"a call": {
-			funcs:    []elftest.Func{elftest.Fn("caller", "90 e8 01000000 c3"), elftest.Fn("callee", "90 90 c3")},
+			funcs:    []elftest.FuncSpec{elftest.Fn("caller", "90 e8 01000000 c3"), elftest.Fn("callee", "90 90 c3")},
 			records:  []branch.Record{entered(0, 1, 10), jumped(1, 7, 9, 10), jumped(9, 6, 6, 10)},
 			want:     map[string]snapshot.Costs{"caller": {Instructions: 30, TakenBranches: 10, Calls: 10}, "callee": {Instructions: 30, TakenBranches: 10, Calls: 10}},
 			hotLines: 1,
 		},
 		"data that is jumped over": {
-			funcs:    []elftest.Func{elftest.Fn("f", "90 eb 03  06 07 06  90 90 c3")},
+			funcs:    []elftest.FuncSpec{elftest.Fn("f", "90 eb 03  06 07 06  90 90 c3")},
 			records:  []branch.Record{entered(0, 1, 10), jumped(1, 6, 8, 10)},
 			want:     map[string]snapshot.Costs{"f": {Instructions: 50, TakenBranches: 10, Calls: 10}},
 			hotLines: 1,
 		},
 		"a lock prefix that a jump may skip is part of its instruction": {
-			funcs:    []elftest.Func{elftest.Fn("f", "74 01  f0 0f b1 17  c3")},
+			funcs:    []elftest.FuncSpec{elftest.Fn("f", "74 01  f0 0f b1 17  c3")},
 			records:  []branch.Record{entered(0, 6, 10), entered(0, 0, 1), jumped(0, 3, 6, 1)},
 			want:     map[string]snapshot.Costs{"f": {Instructions: 33, TakenBranches: 1, Calls: 11}},
 			hotLines: 1,
 		},
 		"a run into the next function": {
-			funcs:    []elftest.Func{elftest.Fn("first", "31 c0 31 c9"), elftest.Fn("second", "c3")},
+			funcs:    []elftest.FuncSpec{elftest.Fn("first", "31 c0 31 c9"), elftest.Fn("second", "c3")},
 			records:  []branch.Record{entered(0, 4, 10)},
 			want:     map[string]snapshot.Costs{"first": {Instructions: 20, Calls: 10}, "second": {Instructions: 10}},
 			hotLines: 1,
 		},
 		"an instruction counts for the line that it starts in": {
 			// The last of the seven long ones starts at 60, so the second line holds only a rare return.
-			funcs:    []elftest.Func{elftest.Fn("f", movabs+movabs+movabs+movabs+movabs+movabs+movabs+"c3")},
+			funcs:    []elftest.FuncSpec{elftest.Fn("f", movabs+movabs+movabs+movabs+movabs+movabs+movabs+"c3")},
 			records:  []branch.Record{entered(0, 70, 1), entered(60, 60, 200)},
 			want:     map[string]snapshot.Costs{"f": {Instructions: 208, Calls: 1}},
 			hotLines: 1,
 		},
 		"a run over two lines": {
-			funcs:    []elftest.Func{elftest.Fn("f", movabs+movabs+movabs+movabs+movabs+movabs+movabs+"c3")},
+			funcs:    []elftest.FuncSpec{elftest.Fn("f", movabs+movabs+movabs+movabs+movabs+movabs+movabs+"c3")},
 			records:  []branch.Record{entered(0, 70, 5)},
 			want:     map[string]snapshot.Costs{"f": {Instructions: 40, Calls: 5}},
 			hotLines: 2,

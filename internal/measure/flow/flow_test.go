@@ -125,7 +125,7 @@ func TestSamplesAreNeverPerfect(t *testing.T) {
 // randomProgram returns functions of six-byte instructions that jump and call at random.
 func randomProgram(t testing.TB, rng *rand.Rand, funcs, size int) *cfg.Program {
 	const width = 6
-	var all []elftest.Func
+	var all []elftest.FuncSpec
 	for f := range funcs {
 		var code []byte
 		for i := range size - 1 {

@@ -68,7 +68,7 @@ func TestWhenAFunctionThatWasHardlyCalledMatters(t *testing.T) {
 	s := &study{Build: Build{Binary: binary}, units: binary.Units(), countsAreExact: func() bool { return true }}
 	s.inlined = s.inlinedNames
 	index := func(name string) int {
-		return slices.IndexFunc(binary.Funcs, func(fn elfbin.Func) bool { return fn.Name == name })
+		return slices.IndexFunc(binary.Funcs, func(fn elfbin.FuncExtent) bool { return fn.Name == name })
 	}
 	const rare, source = snapshot.WarmShare / 2, "fixtures/src/lz.c"
 	for name, c := range map[string]struct {

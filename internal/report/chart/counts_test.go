@@ -16,7 +16,7 @@ func TestHeatCoversAnySpanInBoundedCells(t *testing.T) {
 	fixturetest.Property(t, func(t *rapid.T) {
 		low := rapid.Uint64Range(0, 1<<62).Draw(t, "low")
 		last := low + rapid.Uint64Range(1, 1<<62).Draw(t, "span")
-		h := heatOf(cfg.New(&elfbin.File{Funcs: []elfbin.Func{{Addr: low, Size: 1}, {Addr: last, Size: 1}}}), "jump", jumpCounts(nil))
+		h := heatOf(cfg.New(&elfbin.File{Funcs: []elfbin.FuncExtent{{Addr: low, Size: 1}, {Addr: last, Size: 1}}}), "jump", jumpCounts(nil))
 		assert.LessOrEqual(t, len(h.Cells), maxCells)
 		assert.LessOrEqual(t, h.Start, low)
 		assert.Greater(t, h.Start+h.Step*uint64(len(h.Cells)), last)

@@ -29,7 +29,7 @@ type Cache struct {
 	sweep      sweep
 	unit       unit
 	liveness   *liveness
-	function   *elfbin.Func // that was looked up last
+	function   *elfbin.FuncExtent // that was looked up last
 	lookups    [2]lookup
 	request    position // the routine that uses the mailbox
 

@@ -76,7 +76,7 @@ func (c *Cache) continues(in *inst) bool {
 }
 
 // functionAt returns the function that holds addr, or nil. It is quick for the same one as before.
-func (c *Cache) functionAt(addr uint64) *elfbin.Func {
+func (c *Cache) functionAt(addr uint64) *elfbin.FuncExtent {
 	if fn := c.function; fn != nil && addr-fn.Addr < uint64(fn.Size) {
 		return fn
 	}

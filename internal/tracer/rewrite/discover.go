@@ -43,7 +43,7 @@ func (c *Cache) discover(at offset) {
 }
 
 // prepareFunction readies a function for its first use, and returns its landing pads.
-func (c *Cache) prepareFunction(extent *elfbin.Func) (pads []offset) {
+func (c *Cache) prepareFunction(extent *elfbin.FuncExtent) (pads []offset) {
 	sites, err := c.bin.CallSites(extent.Addr, extent.End())
 	if err != nil {
 		c.fail(fmt.Errorf("its landing pads are unknown: %w", err))
@@ -61,7 +61,7 @@ func (c *Cache) prepareFunction(extent *elfbin.Func) (pads []offset) {
 }
 
 // discoverFunction fills the region with a whole function, if that holds only code, and reports whether it did.
-func (c *Cache) discoverFunction(extent *elfbin.Func, at offset, pads []offset) bool {
+func (c *Cache) discoverFunction(extent *elfbin.FuncExtent, at offset, pads []offset) bool {
 	start := c.offset(extent.Addr)
 	c.startRegion(start, c.offset(extent.End()))
 	if !c.sweepFunction() || !c.region.isDecoded(at) || !c.onlyCode(extent) {

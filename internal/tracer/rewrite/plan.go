@@ -55,7 +55,7 @@ type Plan struct {
 	bin       *elfbin.File
 	first     []byte           // the first executable segment, and mostly the only one
 	code      []elfbin.Section // the largest first
-	plts      []*elfbin.Func
+	plts      []*elfbin.FuncExtent
 	entries   bitset   // where functions certainly start
 	untyped   []offset // exported symbols that may be code or data
 	sequences []sequence

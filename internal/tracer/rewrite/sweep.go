@@ -75,7 +75,7 @@ func (c *Cache) reference(at offset) uint64 {
 // onlyCode reports whether the function that was swept shows no sign of holding data: no label, no
 // branch into an instruction, no call that is only made for its return address, and no reference
 // to its inside, other than an interpreter's to the targets of its computed gotos.
-func (c *Cache) onlyCode(extent *elfbin.Func) bool {
+func (c *Cache) onlyCode(extent *elfbin.FuncExtent) bool {
 	const smallestInterpreter = 1024
 	for _, label := range extent.Labels {
 		if !c.entries.has(c.region.from + offset(label)) {
