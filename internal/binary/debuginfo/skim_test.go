@@ -16,7 +16,7 @@ import (
 func readELF(t *testing.T, path string) *Info {
 	f, err := elf.Open(path)
 	require.NoError(t, err)
-	defer f.Close()
+	t.Cleanup(func() { _ = f.Close() })
 	return Read(path, func(name string) ([]byte, error) {
 		if s := cmp.Or(f.Section(".debug_"+name), f.Section(".zdebug_"+name)); s != nil {
 			return s.Data()
