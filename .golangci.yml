@@ -103,7 +103,7 @@ linters:
             - *golden
             - &measure {pkg: github.com/pgogate/pgogate/internal/measure, desc: *later}
         ground:
-          files: ["**/internal/api/**", "**/internal/metric/**", "**/internal/snapshot/**", "**/internal/branch/**", "**/internal/counts/**", "**/internal/isa/**", "**/internal/fileio/**", "**/internal/symbol/**", "**/internal/toolchain/**", "**/internal/text/**", "**/internal/parallel/**", "!$test"]
+          files: ["**/internal/api/**", "**/internal/metric/**", "**/internal/snapshot/**", "**/internal/branch/**", "**/internal/counts/**", "**/internal/isa/**", "**/internal/fileio/**", "**/internal/symbol/**", "**/internal/toolchain/**", "**/internal/text/**", "**/internal/parallel/**", "**/internal/radix/**", "!$test"]
           list-mode: lax
           deny:
             - {pkg: github.com/pgogate/pgogate/, desc: *later}

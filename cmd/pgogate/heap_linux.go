@@ -7,7 +7,7 @@ import (
 	"syscall"
 )
 
-// useHugePages asks for the heap's first 256 MiB to lie in transparent huge pages. That saves tens
+// useHugePages asks for the heap's first 512 MiB to lie in transparent huge pages. That saves tens
 // of thousands of page faults: 13% of the time of a check of LLVM, and 17% of converting its perf.data.
 //
 // Go has no setting for it. So this advises on blocks that it never touches, and frees them for
@@ -15,7 +15,7 @@ import (
 func useHugePages() {
 	// The runtime clears a whole block if any of it was used before, so there are several.
 	const (
-		blocks    = 16
+		blocks    = 32
 		blockSize = 16 << 20
 	)
 	var space syscall.Rlimit
