@@ -121,7 +121,7 @@ func (r *Result) excuseRatios() {
 		reason = "the source changed, so the run's cost decides"
 	}
 	if obstacle := r.obstacleToExcuse(); obstacle != "" {
-		status, reason = api.Regressed, "not excused as an edit, since "+obstacle
+		status, reason = api.Regressed, "an edit is no excuse here, since "+obstacle
 	}
 	for i, o := range r.Outcomes {
 		if o.Status == api.Regressed && o.Def.IsTraceRatio() {
