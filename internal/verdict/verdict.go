@@ -151,12 +151,12 @@ func (r *Result) obstacleToExcuse() string {
 }
 
 // outranTraining reports whether the run takes more paths that training never took than the golden's run did.
-// A golden without that rule does not say how many its run took. So they all count as new, unless the
-// training is known to be as long as it was.
+// A golden without that rule does not say how many its run took. There they all count as new,
+// but only once its profdata shows that the training got shorter.
 func (r *Result) outranTraining() bool {
 	rule, named := r.Base.Rule(metric.UntrainedPaths)
-	asLong := r.Held(metric.TrainingFall) && r.Value(metric.TrainingFall) <= changes.SameCount
-	return rule.Movement(r.Value(metric.UntrainedPaths)) == baseline.Worse && (named || !asLong)
+	shorter := r.Value(metric.TrainingFall) > changes.SameCount
+	return rule.Movement(r.Value(metric.UntrainedPaths)) == baseline.Worse && (named || shorter)
 }
 
 // Has reports whether any metric has the status.
