@@ -120,7 +120,7 @@ func compare(was, is *side) *Result {
 	for _, s := range []*side{was, is} {
 		s.remark(r)
 	}
-	if was.isStripped() || is.isStripped() {
+	if was.loaded.Code.LacksNames() || is.loaded.Code.LacksNames() {
 		r.Notes = append(r.Notes, "a build is stripped, so only the functions that both name are paired; "+
 			"for the rest, compare the builds before they are stripped")
 	}
@@ -141,6 +141,3 @@ func (s *side) remark(r *Result) {
 		r.Warnings = append(r.Warnings, s.Binary+": "+warning)
 	}
 }
-
-// isStripped reports whether most functions have lost their names. A Go binary keeps them in a table of its own.
-func (s *side) isStripped() bool { return s.loaded.Code.Stripped() && s.loaded.Code.GoBuild() == nil }

@@ -67,7 +67,7 @@ func pair(was, is *side) *pairing {
 // another build. If the other build is stripped, it may hold a function that it does not name,
 // which must not look as if it had vanished. So that is set aside too.
 func (s *side) rowsToPair(other *side) (rows, unpaired []snapshot.Row) {
-	stripped := other.isStripped()
+	stripped := other.loaded.Code.LacksNames()
 	namedInOther := map[string]bool{}
 	if stripped {
 		for i := range other.loaded.Code.Funcs {

@@ -50,11 +50,12 @@ func (e Engine) check(g *goldenFile, meter *measure.Meter) (*api.Result, error) 
 func (e Engine) update(g *goldenFile, r *run, judged *verdict.Result) (*api.Result, error) {
 	asked := e.Accept != api.AcceptNothing
 	proposal := judged.Proposal(e.Accept)
-	proposed := g.Bytes()
+	current := g.Bytes()
+	proposed := current
 	if proposal != nil {
 		proposed = proposal.Rewrite(*g.File)
 	}
-	writes := asked && !bytes.Equal(proposed, g.Bytes())
+	writes := asked && !bytes.Equal(proposed, current)
 	if writes {
 		if err := g.replace(proposed); err != nil {
 			return nil, err

@@ -80,7 +80,7 @@ func (m *Meter) describeBinary(s *snapshot.Snapshot) {
 	for i := range m.Code.Funcs {
 		s.Binary.Symbols[i] = m.Code.Funcs[i].Name
 	}
-	if m.Code.Stripped() && m.Code.GoBuild() == nil {
+	if m.Code.LacksNames() {
 		s.Warnings = append(s.Warnings, "the binary is stripped, so functions are named by address and cannot be followed across builds; pass --debug-file")
 	}
 }

@@ -1,8 +1,6 @@
 package report
 
 import (
-	"encoding/json"
-	"fmt"
 	"io"
 	"slices"
 
@@ -73,12 +71,7 @@ func diffJSON(w io.Writer, r *diff.Result) error {
 		report.Old.Seconds, report.New.Seconds = t.Old, t.New
 		report.Time = &jsonTime{t.Change, t.Low, t.High, t.Confidence, t.WithinNoise()}
 	}
-	encoded, err := json.MarshalIndent(report, "", "  ")
-	if err != nil {
-		return err
-	}
-	fmt.Fprintln(w, unsafeInJSON.ReplaceAllStringFunc(string(encoded), escapeJSON))
-	return nil
+	return writeJSON(w, report)
 }
 
 func jsonFunctions(b diff.Breakdown) []jsonFunction {

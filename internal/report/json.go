@@ -42,6 +42,11 @@ func JSON(w io.Writer, results []*api.Result) error {
 	if len(results) == 1 {
 		report.Metrics = report.Results[0].Values
 	}
+	return writeJSON(w, report)
+}
+
+// writeJSON writes a report, indented, with nothing in it that a terminal or a CI runner would act on.
+func writeJSON[R jsonReport | jsonDiff](w io.Writer, report R) error {
 	encoded, err := json.MarshalIndent(report, "", "  ")
 	if err != nil {
 		return err

@@ -31,6 +31,9 @@ type SymbolTable struct {
 // Stripped reports whether the file, with its debug file, lacks a full symbol table.
 func (f *File) Stripped() bool { return f.symbolFile().sectionOfType(elf.SHT_SYMTAB) == nil }
 
+// LacksNames reports whether most functions have lost their names. A stripped Go binary keeps them in a table of its own.
+func (f *File) LacksNames() bool { return f.Stripped() && f.GoBuild() == nil }
+
 func (f *File) symbolFile() *File {
 	if f.debug.sectionOfType(elf.SHT_SYMTAB) != nil {
 		return f.debug
