@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -91,9 +92,8 @@ func (a *app) accuracy(f accuracyFlags) error {
 		return fileio.Errorf(f.in.Binary, "%v", result.Missing)
 	}
 	if !f.noSave {
-		name := filepath.Base(f.in.Binary)
-		name = cmp.Or(f.csvName, strings.TrimSuffix(name, filepath.Ext(name))+".branch_data.csv")
-		if err := atomicfile.Distinct([]string{name}, api.Files(loaded.Inputs)); err != nil {
+		name, err := f.csvPath()
+		if err != nil {
 			return err
 		}
 		if err := atomicfile.Write(name, func(w io.Writer) error { return report.JumpsCSV(w, loaded.Code, result.Jumps) }); err != nil {
@@ -105,6 +105,19 @@ func (a *app) accuracy(f accuracyFlags) error {
 	}
 	a.printStatistics(&result.Score, f.stat)
 	return nil
+}
+
+// csvPath returns where the CSV goes. The user has not chosen the default name, so under that only an earlier CSV is replaced.
+func (f accuracyFlags) csvPath() (string, error) {
+	name := filepath.Base(f.in.Binary)
+	name = cmp.Or(f.csvName, strings.TrimSuffix(name, filepath.Ext(name))+".branch_data.csv")
+	if err := cmp.Or(atomicfile.Distinct([]string{name}, api.Files(f.in)), atomicfile.Replaceable(name)); err != nil {
+		return "", err
+	}
+	if info, err := os.Stat(name); f.csvName == "" && err == nil && info.Size() > 0 && !report.IsJumpsCSV(name) {
+		return "", fmt.Errorf("%s: the output would overwrite a file that is no CSV of jumps; pass --csv-name or --no-save", name)
+	}
+	return name, nil
 }
 
 func (a *app) printStatistics(score *accuracy.Score, only string) {

@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"cmp"
+
 	"github.com/spf13/cobra"
 
 	"github.com/pgogate/pgogate/internal/api"
@@ -41,7 +43,12 @@ llvm-bolt reads the fdata as it is, and the YAML with --profile-ignore-hash.`,
 		}
 		f.in.Binary = args[0]
 		f.in.Profiles = args[1:]
-		if err := atomicfile.Distinct([]string{f.fdata, f.yaml}, api.Files(f.in)); err != nil {
+		err := cmp.Or(
+			atomicfile.Distinct([]string{f.fdata, f.yaml}, api.Files(f.in)),
+			atomicfile.Replaceable(f.fdata, fileio.Fdata),
+			atomicfile.Replaceable(f.yaml, fileio.BoltYAML),
+		)
+		if err != nil {
 			return err
 		}
 		return a.withBoltData(f.in, func(binary *graph.Binary, data *format.Branches) error { return a.convert(f, binary, data) })

@@ -6,7 +6,6 @@ import (
 	"io"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -116,7 +115,6 @@ func (d *differ) run() error {
 		d.say("warning", warning)
 	}
 	_ = d.stdout.Flush() // its error stays for Run
-	// There is no verdict to protect, so a file that cannot be written is an error.
 	var errs []error
 	for _, o := range outputs {
 		format, _ := report.LookupDiff(o.name) // parseOutputs has found it
@@ -125,18 +123,10 @@ func (d *differ) run() error {
 	return cmp.Or(errs...)
 }
 
-// inputs lists the files that no output may replace. The builds may read any file that their arguments name.
+// inputs lists the files that no output may replace.
 func (d *differ) inputs() []string {
 	files := append([]string{d.trial.Old, d.trial.New}, d.traces...)
-	for _, arg := range append(slices.Clip(d.trial.Args), "/dev/stdin") {
-		_, value, _ := strings.Cut(arg, "=")
-		for _, path := range []string{arg, value} {
-			if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
-				files = append(files, path)
-			}
-		}
-	}
-	return files
+	return append(files, readBy(d.trial.Args)...)
 }
 
 func (d *differ) compare() (*diff.Result, error) {

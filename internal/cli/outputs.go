@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -9,7 +10,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pgogate/pgogate/golden"
 	"github.com/pgogate/pgogate/internal/api"
+	"github.com/pgogate/pgogate/internal/fileio"
 	"github.com/pgogate/pgogate/internal/fileio/atomicfile"
 	"github.com/pgogate/pgogate/internal/report"
 )
@@ -44,26 +47,47 @@ func (o output) isTree() bool { return o.name == "golden" && os.IsPathSeparator(
 
 // inTree returns the place of a golden's copy. The folder mirrors the repository, so
 // that it can be unpacked over a checkout.
-func (o output) inTree(repo report.Repository, golden string) string {
-	path, inside := repo.Path(golden)
+func (o output) inTree(repo report.Repository, original string) string {
+	path, inside := repo.Path(original)
 	if !inside {
-		path, _ = filepath.Abs(golden)
+		path, _ = filepath.Abs(original)
 		path = path[len(filepath.VolumeName(path)):]
 	}
 	return filepath.Join(o.path, path)
 }
 
-// spare returns an error if an output would replace one of the inputs, or another output.
+// spare returns an error if an output would replace one of the inputs, another output, or any
+// other file that is no report.
 func spare(inputs []string, outputs []output) error {
 	var paths []string
+	var errs []error
 	for _, o := range outputs {
-		if !o.isTree() {
-			paths = append(paths, o.path)
-		} else if err := o.spareInTree(inputs); err != nil {
-			return err
+		switch {
+		case o.isTree():
+			errs = append(errs, o.spareInTree(inputs))
+			continue
+		case o.name == "golden": // writeGolden looks closer, once it knows what it is to write
+			errs = append(errs, atomicfile.Replaceable(o.path, fileio.Golden))
+		default:
+			errs = append(errs, atomicfile.Replaceable(o.path))
+		}
+		paths = append(paths, o.path)
+	}
+	return cmp.Or(atomicfile.Distinct(paths, inputs), cmp.Or(errs...))
+}
+
+// readBy returns what a command may read: its standard input, and any file that its arguments name.
+func readBy(args []string) []string {
+	files := []string{fileio.Stdin}
+	for _, arg := range args {
+		_, value, _ := strings.Cut(arg, "=")
+		for _, path := range []string{arg, value} {
+			if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+				files = append(files, path)
+			}
 		}
 	}
-	return atomicfile.Distinct(paths, inputs)
+	return files
 }
 
 // spareInTree returns an error if the copy of an input would land on an input.
@@ -88,6 +112,8 @@ func (o output) write(results []*api.Result) error {
 		return fmt.Errorf("did not write %s, since nothing could be measured", o.path)
 	case o.isTree():
 		return o.writeTree(results)
+	case o.name == "golden":
+		return writeGolden(o.path, results...)
 	}
 	format, _ := report.Lookup(o.name) // parseOutputs has found it
 	return atomicfile.Write(o.path, func(w io.Writer) error { return format(w, results) })
@@ -106,9 +132,25 @@ func (o output) writeTree(results []*api.Result) error {
 		path := o.inTree(repo, r.Golden)
 		err := os.MkdirAll(filepath.Dir(path), 0o777)
 		if err == nil {
-			err = atomicfile.Write(path, atomicfile.Bytes(r.Proposed))
+			err = writeGolden(path, r)
 		}
 		errs = append(errs, err)
 	}
 	return errors.Join(errs...)
+}
+
+// writeGolden writes the goldens that results propose. Of goldens it replaces only a copy that an
+// earlier run may have left, which is known by naming the same files.
+func writeGolden(path string, results ...*api.Result) error {
+	if err := atomicfile.Replaceable(path); err != nil && !(len(results) == 1 && isCopy(path, results[0].Proposed)) {
+		return err
+	}
+	return atomicfile.Write(path, func(w io.Writer) error { return report.Golden(w, results) })
+}
+
+func isCopy(path string, content []byte) bool {
+	was, oldErr := golden.Read(path)
+	is, newErr := golden.Parse(path, content)
+	sameSetting := func(a, b golden.Setting) bool { return a.Key == b.Key && a.Value == b.Value }
+	return oldErr == nil && newErr == nil && slices.EqualFunc(was.Settings, is.Settings, sameSetting)
 }

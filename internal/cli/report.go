@@ -87,7 +87,10 @@ func (r *reporter) report(run func(engine.Engine) []*api.Result) error {
 	for _, result := range results {
 		r.remark(result, len(results) > 1)
 	}
-	r.publish(outputs, results)
+	r.publish(results)
+	if err := r.save(outputs, results); err != nil {
+		return err
+	}
 	switch report.Verdict(results) {
 	case api.Error:
 		return exit(exitError)
@@ -153,23 +156,28 @@ func (r *reporter) engineFor(outputs []output) (e engine.Engine) {
 	return e
 }
 
-// publish writes to the CI job and to the outputs. A failure never changes the verdict.
-func (r *reporter) publish(outputs []output, results []*api.Result) {
+// publish writes to the CI job. Nobody asked for that, so a failure does not change the verdict.
+func (r *reporter) publish(results []*api.Result) {
 	_ = r.stdout.Flush() // its error stays for Run
 	// The runner reads commands on standard error too, where they corrupt no format.
 	log := r.stderr
 	if r.format == "github" {
 		log = io.Discard
 	}
-	errs := []error{actions.Publish(log, results)}
-	for _, o := range outputs {
-		errs = append(errs, o.write(results))
+	if err := actions.Publish(log, results); err != nil {
+		r.say("warning", err.Error())
 	}
-	for _, err := range errs {
-		if err != nil {
-			r.say("warning", err.Error())
+}
+
+// save writes all the outputs that it can. One that is lost is an error, since a later step relies on it.
+func (r *reporter) save(outputs []output, results []*api.Result) (failed error) {
+	for _, o := range outputs {
+		if err := o.write(results); err != nil {
+			r.say("", err.Error())
+			failed = exit(exitError)
 		}
 	}
+	return failed
 }
 
 // remark writes a result's error, warnings and notes to standard error.

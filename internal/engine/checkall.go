@@ -50,7 +50,7 @@ func (e Engine) CheckFiles(paths []string) []*api.Result {
 			order = append(order, i)
 		}
 	}
-	if err := e.approve(paths, goldens); err != nil {
+	if err := cmp.Or(e.approve(paths, goldens), requireOneSubject(goldens, e.Override)); err != nil {
 		return []*api.Result{{Verdict: api.Error, Err: err}}
 	}
 	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(goldens[a].inputs.Binary, goldens[b].inputs.Binary) })

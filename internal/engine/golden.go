@@ -2,6 +2,7 @@ package engine
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"os"
 
@@ -28,7 +29,7 @@ func openGolden(path string, override api.Inputs) (*goldenFile, error) {
 	}
 	g := &goldenFile{File: file, path: path, inputs: inputsOf(path, file.Settings, override)}
 	g.baseline, err = baseline.Read(path, file)
-	return g, err
+	return g, cmp.Or(err, requireDistinct(path, file.Settings))
 }
 
 var errEdited = errors.New("the golden has changed since it was read")

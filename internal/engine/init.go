@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"fmt"
 	"io/fs"
 	"os"
@@ -23,7 +24,7 @@ func Init(path string, in api.Inputs, policy api.Policy) (result *api.Result, er
 	if _, err := os.Lstat(path); err == nil {
 		return nil, fmt.Errorf("%s: %w; to accept new values, run `pgogate check --update` on it", path, fs.ErrExist)
 	}
-	if err := load.RequireCounts(in); err != nil {
+	if err := cmp.Or(load.RequireCounts(in), requireDistinct(path, relativeTo(path, in))); err != nil {
 		return nil, err
 	}
 	families := func(m *measure.Meter) []metric.Family { return verdict.NewFamilies(m.Possible()) }

@@ -68,14 +68,19 @@ func inputsOf(path string, settings []golden.Setting, override api.Inputs) api.I
 		set(&in, s.Key, s.Value)
 	}
 	for _, s := range settings {
-		if isPath(s) && !filepath.IsAbs(s.Value) {
-			s.Value = locate(path, filepath.FromSlash(s.Value))
-		}
 		if !replaced[s.Key] {
-			set(&in, s.Key, s.Value)
+			set(&in, s.Key, resolved(path, s))
 		}
 	}
 	return in
+}
+
+// resolved returns the value of a line of the golden at path. A relative path then starts at the working directory.
+func resolved(path string, s golden.Setting) string {
+	if isPath(s) && !filepath.IsAbs(s.Value) {
+		return locate(path, filepath.FromSlash(s.Value))
+	}
+	return s.Value
 }
 
 func isPath(s golden.Setting) bool {
@@ -96,8 +101,8 @@ func locate(golden, path string) string {
 
 // join is filepath.Join, but ".." leaves the real folder even if dir is a link to it.
 func join(dir, path string) string {
-	if resolved, err := filepath.EvalSymlinks(dir); err == nil && strings.HasPrefix(filepath.Clean(path), "..") {
-		dir = resolved
+	if target, err := filepath.EvalSymlinks(dir); err == nil && strings.HasPrefix(filepath.Clean(path), "..") {
+		dir = target
 	}
 	return filepath.Join(dir, path)
 }
@@ -132,8 +137,5 @@ func folderOf(path string) string {
 	if filepath.IsAbs(path) {
 		return filepath.Dir(path)
 	}
-	if resolved, err := filepath.EvalSymlinks(wd); err == nil {
-		wd = resolved
-	}
-	return filepath.Join(wd, filepath.Dir(path))
+	return filepath.Join(realPath(wd), filepath.Dir(path))
 }

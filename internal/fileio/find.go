@@ -6,37 +6,24 @@ import (
 	"strings"
 )
 
-// Find returns the files with an extension that lie below a folder, in order, and the
-// folders that it looked in. It follows links, each folder once, and passes over hidden
-// folders. A path that is no folder stands for itself.
+// Find returns the files with an extension that lie below a folder, in order, and the folders that
+// it looked in. It follows links, each folder once. Of hidden folders it passes over only Git's,
+// since goldens are kept in some and libtool builds in one. A path that is no folder stands for itself.
 func Find(path, extension string) (files, folders []string, err error) {
-	return find(path, search{
-		takes:  func(name string) bool { return filepath.Ext(name) == extension },
-		enters: func(name string) bool { return !strings.HasPrefix(name, ".") },
-	})
-}
-
-// FindAll is Find for files of any name. Of hidden folders it passes over only Git's,
-// since libtool builds in one.
-func FindAll(path string) (files, folders []string, err error) {
-	return find(path, search{
-		takes:  func(string) bool { return true },
-		enters: func(name string) bool { return name != ".git" },
-	})
-}
-
-func find(path string, s search) (files, folders []string, err error) {
 	if !IsFolder(path) {
 		return []string{path}, nil, nil
 	}
-	s.seen = map[string]bool{}
+	s := search{extension: extension, seen: map[string]bool{}}
 	err = s.folder(path)
 	return s.files, s.folders, err
 }
 
+// FindAll is Find for files of any name.
+func FindAll(path string) (files, folders []string, err error) { return Find(path, "") }
+
 type search struct {
-	takes, enters  func(name string) bool // of a file, and of a folder
-	seen           map[string]bool        // by absolute path, with links resolved
+	extension      string
+	seen           map[string]bool // by absolute path, with links resolved
 	files, folders []string
 }
 
@@ -56,10 +43,10 @@ func (s *search) folder(path string) error {
 		inner := filepath.Join(path, entry.Name())
 		switch {
 		case entry.Type().IsRegular() || !IsFolder(inner):
-			if s.takes(entry.Name()) {
+			if strings.HasSuffix(entry.Name(), s.extension) {
 				s.files = append(s.files, inner)
 			}
-		case s.enters(entry.Name()):
+		case entry.Name() != ".git":
 			if err := s.folder(inner); err != nil {
 				return err
 			}

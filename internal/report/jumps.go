@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/pgogate/pgogate/internal/binary/cfg"
+	"github.com/pgogate/pgogate/internal/fileio"
 	"github.com/pgogate/pgogate/internal/measure/accuracy"
 	"github.com/pgogate/pgogate/internal/parallel"
 	"github.com/pgogate/pgogate/internal/symbol"
@@ -19,6 +20,16 @@ import (
 
 const jumpColumns = "pc,asm,probability,proc,file,line,col,discriminator,inlined," +
 	"total,taken,predicted,taken_percent,prob_diff,prob_diff_weighted,direction_match,is_ambiguous"
+
+// IsJumpsCSV reports whether the file at path starts as JumpsCSV's output does.
+func IsJumpsCSV(path string) bool {
+	f, err := fileio.Open(path)
+	if err != nil {
+		return false
+	}
+	defer f.Close()
+	return bytes.HasPrefix(f.Head(), []byte(jumpColumns))
+}
 
 // JumpsCSV writes a row for each predicted jump, with the original script's columns.
 func JumpsCSV(w io.Writer, code *cfg.Program, jumps []accuracy.Jump) error {

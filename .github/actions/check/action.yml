@@ -29,6 +29,7 @@ outputs:
     description: The address of the artifact.
     value: ${{ steps.upload.outputs.artifact-url }}
 
+# An organisation may demand that every action is pinned to a commit, and that covers those used here.
 runs:
   using: composite
   steps:
@@ -36,13 +37,13 @@ runs:
       shell: bash
       run: bash "$GITHUB_ACTION_PATH/build.sh" plan
     - id: cache
-      uses: actions/cache/restore@v5
+      uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
       with:
         key: ${{ steps.plan.outputs.key }}
         path: ${{ steps.plan.outputs.folder }}
 
     - if: ${{ steps.cache.outputs.cache-hit != 'true' && steps.plan.outputs.needs-go }}
-      uses: actions/setup-go@v6
+      uses: actions/setup-go@924ae3a1cded613372ab5595356fb5720e22ba16 # v6.5.0
       with:
         go-version: stable
         cache: false
@@ -56,7 +57,7 @@ runs:
         bash "$GITHUB_ACTION_PATH/build.sh" build
     # It is saved at once, since a job that fails saves nothing at its end.
     - if: ${{ steps.cache.outputs.cache-hit != 'true' }}
-      uses: actions/cache/save@v5
+      uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
       with:
         key: ${{ steps.plan.outputs.key }}
         path: ${{ steps.plan.outputs.folder }}
@@ -71,7 +72,7 @@ runs:
 
     - id: upload
       if: ${{ !cancelled() && inputs.artifact != '' && steps.check.outputs.folder != '' }}
-      uses: actions/upload-artifact@v7
+      uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
       continue-on-error: true
       with:
         name: ${{ inputs.artifact }}

@@ -100,51 +100,6 @@ func Create(path string, content Content) error {
 	}))
 }
 
-// Distinct returns an error if an output is the same file as an input or as
-// another output, under whatever name, or is an ELF file, which may be an input that
-// a debug link names. Empty names are ignored.
-func Distinct(outputs, inputs []string) error {
-	for i, out := range outputs {
-		for _, in := range inputs {
-			if sameFile(out, in) {
-				return fmt.Errorf("%s: the output would overwrite the input %s; choose another name", out, in)
-			}
-		}
-		if isELF(out) {
-			return fmt.Errorf("%s: the output would overwrite an ELF file; choose another name", out)
-		}
-		for _, other := range outputs[:i] {
-			if sameFile(out, other) {
-				return fmt.Errorf("%s: two outputs go to this file; give each its own", out)
-			}
-		}
-	}
-	return nil
-}
-
-func isELF(path string) bool {
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-		return false
-	}
-	var magic [4]byte
-	if f, err := os.Open(path); err == nil {
-		_, _ = f.Read(magic[:])
-		_ = f.Close()
-	}
-	return string(magic[:]) == "\x7fELF"
-}
-
-func sameFile(a, b string) bool {
-	infoA, errA := os.Stat(a)
-	infoB, errB := os.Stat(b)
-	if errA == nil && errB == nil {
-		return infoA.Mode().IsRegular() && os.SameFile(infoA, infoB)
-	}
-	absA, _ := filepath.Abs(resolve(a))
-	absB, _ := filepath.Abs(resolve(b))
-	return a != "" && b != "" && absA == absB
-}
-
 // resolve follows symbolic links, also to a file that does not exist yet.
 func resolve(path string) string {
 	const maxLinks = 40

@@ -111,7 +111,7 @@ func TestDistinct(t *testing.T) {
 	assert.ErrorContains(t, Distinct([]string{"hard"}, []string{"in"}), "would overwrite the input in")
 	assert.ErrorContains(t, Distinct([]string{"out", absolute}, nil), "two outputs")
 	require.NoError(t, os.WriteFile("prog.debug", []byte("\x7fELF..."), 0o600))
-	assert.ErrorContains(t, Distinct([]string{"prog.debug"}, nil), "would overwrite an ELF file")
+	assert.ErrorContains(t, Distinct([]string{"prog.debug"}, nil), "would overwrite an ELF binary")
 	assert.NoError(t, Distinct([]string{"out", "", ""}, []string{"in", ""}))
 }
 
@@ -126,4 +126,18 @@ func TestWriteAllReplacesAllOrNone(t *testing.T) {
 
 	require.NoError(t, WriteAll(File{"first", Bytes([]byte("1"))}, File{"second", Bytes([]byte("2"))}))
 	assert.Equal(t, "12", content(t, "first")+content(t, "second"))
+}
+
+func TestDistinctSparesStandardInput(t *testing.T) {
+	inDirWith(t, "in", "")
+	file, err := os.Open("in")
+	require.NoError(t, err)
+	stdin := os.Stdin
+	os.Stdin = file
+	t.Cleanup(func() {
+		os.Stdin = stdin
+		_ = file.Close()
+	})
+	assert.ErrorContains(t, Distinct([]string{"in"}, []string{"-"}), "would overwrite standard input")
+	assert.NoError(t, Distinct([]string{"out"}, []string{"-"}))
 }

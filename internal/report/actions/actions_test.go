@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"strings"
 	"testing"
@@ -135,5 +136,13 @@ func TestActionSetsGoUpOnlyIfItMust(t *testing.T) {
 		assert.Regexp(t, `^key=pgogate-Linux-X64-\d+-\d+\n`, outputs)
 		assert.Equal(t, needed, strings.Contains(outputs, "needs-go=true"), version)
 		assert.Equal(t, version != "", strings.Contains(outputs, "own-go="), version)
+	}
+}
+
+func TestActionNamesOthersByCommit(t *testing.T) {
+	uses := regexp.MustCompile(`uses: *(\S+)`).FindAllStringSubmatch(read(t, "../../../.github/actions/check/action.yml"), -1)
+	require.NotEmpty(t, uses)
+	for _, m := range uses {
+		assert.Regexp(t, `@[0-9a-f]{40}$`, m[1])
 	}
 }
