@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
@@ -13,6 +14,20 @@ const (
 	gzipMagic = "\x1f\x8b"
 	zstdMagic = "\x28\xb5\x2f\xfd"
 )
+
+// compression returns the magic number of the compression that a file has, or nothing. zstd may
+// start with a frame that is to be skipped, as pzstd writes. Those have 16 magic numbers.
+func compression(head []byte) string {
+	if len(head) > 0 && head[0]&0xf0 == 0x50 && bytes.HasPrefix(head[1:], []byte("\x2a\x4d\x18")) {
+		return zstdMagic
+	}
+	return startsWith(head, gzipMagic, zstdMagic)
+}
+
+// PlainName returns a file's name without the extension that gzip or zstd has added.
+func PlainName(path string) string {
+	return strings.TrimSuffix(strings.TrimSuffix(path, ".gz"), ".zst")
+}
 
 // startsWith returns whichever of the marks head starts with, or nothing.
 func startsWith(head []byte, marks ...string) string {

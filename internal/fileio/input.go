@@ -82,7 +82,7 @@ func (f *File) start(source io.Reader) error {
 	if err := f.readFrom(source); err != nil {
 		return err
 	}
-	if magic := startsWith(f.head, gzipMagic, zstdMagic); magic != "" {
+	if magic := compression(f.head); magic != "" {
 		r, err := inflate(f.content, magic)
 		if err != nil {
 			return f.failed(err)

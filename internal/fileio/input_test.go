@@ -49,6 +49,7 @@ func TestOrdinaryFilesReadLikeCleanOnes(t *testing.T) {
 		"UTF-16BE":         utf16(unicode.BigEndian, []byte(clean)),
 		"gzip":             compress(gzipMagic, []byte(clean)),
 		"zstd":             compress(zstdMagic, []byte(clean)),
+		"pzstd":            append([]byte("\x50\x2a\x4d\x18\x04\x00\x00\x00size"), compress(zstdMagic, []byte(clean))...),
 		"gzip of UTF-16":   compress(gzipMagic, utf16(unicode.LittleEndian, []byte(clean))),
 		"gzip, joined":     append(compress(gzipMagic, []byte(clean[:12])), compress(gzipMagic, []byte(clean[12:]))...),
 	} {

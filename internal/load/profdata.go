@@ -95,8 +95,12 @@ func profdataFiles(paths []string) (files []string, err error) {
 // damaged file is not passed over, and a merged one beside it does not count twice. Without any
 // of those, the content decides.
 func profilesAmong(paths []string) []string {
+	sorted := slices.Sorted(slices.Values(paths))
 	written := slices.DeleteFunc(slices.Clone(paths), func(path string) bool {
-		return filepath.Ext(path) != ".gcda" && filepath.Ext(path) != ".profraw"
+		// A compressed copy beside its original would count twice.
+		plain := fileio.PlainName(path)
+		_, isCopy := slices.BinarySearch(sorted, plain)
+		return filepath.Ext(plain) != ".gcda" && filepath.Ext(plain) != ".profraw" || plain != path && isCopy
 	})
 	if len(written) > 0 {
 		return written

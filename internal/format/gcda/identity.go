@@ -4,6 +4,8 @@ import (
 	"iter"
 	"path/filepath"
 	"strings"
+
+	"github.com/pgogate/pgogate/internal/fileio"
 )
 
 // The checksum is CRC-32, high bit first and without inversion, over strings and their NULs.
@@ -100,7 +102,7 @@ func (fn *Function) IsExternalAt(line int, source string) bool {
 // file's own path tells. Under -fprofile-generate=DIR, GCC spells a folder "#" and ".." "^".
 // Then the name alone is the answer, and mangled is set.
 func (f *File) Location() (path string, mangled bool) {
-	path, _ = filepath.Abs(strings.TrimSuffix(f.Path, ".gcda"))
+	path, _ = filepath.Abs(strings.TrimSuffix(fileio.PlainName(f.Path), ".gcda"))
 	name := filepath.Base(path)
 	if !strings.Contains(name, "#") {
 		return filepath.ToSlash(path), false

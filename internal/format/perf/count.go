@@ -1,6 +1,9 @@
 package perf
 
 import (
+	"debug/elf"
+	"slices"
+
 	"github.com/pgogate/pgogate/internal/binary/elfbin"
 	"github.com/pgogate/pgogate/internal/branch"
 )
@@ -62,12 +65,40 @@ func (c *counter) apply(ch *change) {
 		if m.file.candidate && !holdsCode {
 			m.file = newMappedFile(m.file.fileKey)
 		}
+		if original := c.remapped(ch); original != nil {
+			m.file, m.bias = original.file, original.bias
+		}
 		c.processes.addMapping(ch.pid, &m)
 		if c.pidless {
 			shared := m
 			c.processes.addMapping(anyProcess, &shared)
 		}
 	}
+}
+
+// remapped returns the binary's mapping whose code a new, anonymous one holds, or nil. To get its code
+// onto huge pages, a program copies it to such memory, and moves that to the same addresses.
+//
+// A library may also be unloaded, and its addresses be used again for generated code. So for
+// a library, the new mapping must lie wholly in its code.
+func (c *counter) remapped(ch *change) *mapping {
+	space := c.processes.at(ch.pid, ch.time)
+	if space == nil || !isAnonymous(ch.path) {
+		return nil
+	}
+	const pageMask = 4<<10 - 1
+	isProgram := !c.binary.PIC || c.binary.Section(".interp") != nil
+	for _, m := range slices.Backward(space.relevant) {
+		start, end := ch.start+m.bias, ch.start+m.bias+ch.size
+		holds := func(s elfbin.Segment) bool {
+			low, high := s.Vaddr&^pageMask, (s.Vaddr+s.Memsz+pageMask)&^pageMask
+			return s.Flags&elf.PF_X != 0 && (low <= start && end <= high || isProgram && start < high && low < end) && start < end
+		}
+		if m.file.candidate && slices.ContainsFunc(c.binary.Segments, holds) {
+			return m
+		}
+	}
+	return nil
 }
 
 // A location is a link-time address in a file that may be the binary. The zero location is elsewhere.

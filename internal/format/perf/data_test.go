@@ -148,6 +148,21 @@ func TestRecords(t *testing.T) {
 			r.Map(pid, base+0x2000, 0x1000, 0, "/opt/plugin.so", nil)
 			r.Stack(pid, loop(base)...)
 		}, loops(1)},
+		"remapped onto huge pages": {func(r *perftest.Recording) {
+			r.Map(pid, base, 2<<20, base, "//anon", nil)
+			r.Stack(pid, loop(base)...)
+			r.Map(pid, base+0x2000, 0x1000, 0, "/anon_hugepage (deleted)", nil)
+			r.Stack(pid, loop(base)...)
+		}, loops(2)},
+		"generated code elsewhere": {func(r *perftest.Recording) {
+			r.Map(pid, 2*base, 2<<20, 0, "//anon", nil)
+			r.Stack(pid, loop(2*base)...)
+			r.Stack(pid, loop(base)...)
+		}, loops(1)},
+		"a branch on a wrong path": {func(r *perftest.Recording) {
+			const wrongPath, rightPath = 1 << 24, 3 << 24
+			r.Sample(0, pid, base+0x2000, 3, base+0x2030, base+0x2000, rightPath, base+0x2024, base+0x2100, wrongPath, base+0x2010, base+0x2020, 0)
+		}, loops(1)},
 		"a sample that is written before its mapping": {func(r *perftest.Recording) {
 			r.Time = 20
 			r.Stack(200, loop(base)...)

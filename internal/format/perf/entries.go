@@ -7,6 +7,7 @@ import (
 )
 
 // parseStack reads the entries on a line into r.stack, and returns what comes before the first.
+// It leaves out those of a path that the processor speculated on wrongly.
 func (r *scriptReader) parseStack(line []byte) (prefix []byte, found bool) {
 	r.stack = r.stack[:0]
 	for rest := line; len(rest) > 0; {
@@ -15,18 +16,19 @@ func (r *scriptReader) parseStack(line []byte) (prefix []byte, found bool) {
 			continue
 		}
 		e, after, ok := cutEntry(rest)
+		next := skipColumn(after)
+		if ok && !found {
+			prefix, found = line[:len(line)-len(rest)], true
+		}
 		switch {
-		case ok && len(r.stack) == 0:
-			prefix = line[:len(line)-len(rest)]
+		case ok && !bytes.HasSuffix(after[:len(after)-len(next)], []byte("/SPEC_WRONG_PATH")):
 			r.stack = append(r.stack, e)
-		case ok:
-			r.stack = append(r.stack, e)
-		case rest[0] == '0' && len(r.stack) > 0:
+		case !ok && rest[0] == '0' && found:
 			r.Fail("found %s among the branches, want 0xFROM/0xTO", fileio.Quote(rest)).Hint("the line is cut off or damaged: print it again")
 		}
-		rest = skipColumn(after)
+		rest = next
 	}
-	return prefix, len(r.stack) > 0
+	return prefix, found
 }
 
 func isBlank(c byte) bool { return c == ' ' || c == '\t' }

@@ -166,11 +166,17 @@ func (e *event) parseSample(body []byte, s *sample) bool {
 	}
 	data := f.take(n, entrySize)
 	stack := slices.Grow(s.stack, len(data)/entrySize)[:len(data)/entrySize]
+	kept := 0
 	for i := range stack {
 		raw := (*[entrySize]byte)(data[i*entrySize:])
-		stack[i] = entry{le.Uint64(raw[:]), le.Uint64(raw[8:]), raw[16]&1 != 0}
+		// AMD's processors also record branches that they took by speculation, and then undid.
+		const speculationAt, wrongPath = 19, 1 // bits 24 and 25 of the flags
+		if raw[speculationAt]&3 != wrongPath {
+			stack[kept] = entry{le.Uint64(raw[:]), le.Uint64(raw[8:]), raw[16]&1 != 0}
+			kept++
+		}
 	}
-	s.stack = stack
+	s.stack = stack[:kept]
 	return !f.short
 }
 

@@ -93,8 +93,10 @@ func (fs *files) decide() {
 	}
 }
 
+// isAnonymous reports whether a mapping is of memory, and not of a file that a linker wrote.
 func isAnonymous(path string) bool {
-	return strings.HasPrefix(path, "//") || strings.HasPrefix(path, "[")
+	starts := []string{"//", "[", "/anon_hugepage", "/memfd:", "/dev/hugepages/"}
+	return slices.ContainsFunc(starts, func(start string) bool { return strings.HasPrefix(path, start) })
 }
 
 func (fs *files) idsOf(f *mappedFile) []string {

@@ -3,6 +3,7 @@ package perf
 import (
 	"encoding/hex"
 	"slices"
+	"strings"
 
 	"github.com/pgogate/pgogate/internal/branch"
 	"github.com/pgogate/pgogate/internal/fileio"
@@ -67,6 +68,11 @@ func (c *counter) whyEmpty(path string, matching []*mappedFile) error {
 	elsewhere := ""
 	if list := c.mostSampled(c.Taken); list != "" {
 		elsewhere = "; the most sampled files are " + list
+	}
+	if slices.ContainsFunc(c.list, func(f *mappedFile) bool {
+		return strings.HasPrefix(f.path, "/") && isAnonymous(f.path) && 2*f.samples > c.Taken
+	}) {
+		elsewhere += "; if the program remaps its code onto huge pages, perf must start it, and not attach to it later"
 	}
 	otherBuilds := c.filter(c.hasItsName)
 	switch {

@@ -34,6 +34,9 @@ var scripts = map[string]struct {
 		mapping + "100 0x55d0c0de2030(/opt/my apps/pack)/0x55d0c0de2000(/opt/my apps/pack)/P/-/-/0 0x55d0c0de2010(/a)/0x55d0c0de2020(/a)/P/-/-/0\n",
 		loops(1),
 	},
+	"a wrong path": {
+		mapping + "100 0x55d0c0de2004/0x55d0c0de2100/P/-/-/0/COND/SPEC_WRONG_PATH " + strings.Replace(stack, "COND/-", "COND/SPEC_CORRECT_PATH", 1), loops(1),
+	},
 	"a call chain": {mapping + "  100 \n\t    55d0c0de2000\n\t            1f04\n " + stack, loops(1)},
 	"a repeat count and bare entries": {
 		mapping + "3\n 0x55d0c0de2030/0x55d0c0de2000 0x55d0c0de2010/0x55d0c0de2020\n " + stack, loops(4),

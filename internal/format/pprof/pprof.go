@@ -70,6 +70,9 @@ func parse(f *fileio.File) (*profile.Profile, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := checkSize(f.Path, data); err != nil {
+		return nil, err
+	}
 	p, err := profile.ParseUncompressed(data)
 	if err == nil {
 		err = p.CheckValid()

@@ -165,6 +165,14 @@ func TestErrors(t *testing.T) {
 	assert.ErrorContains(t, err, "the file is cut off or corrupt")
 }
 
+func TestAHugeProfileIsRefusedBeforeItIsParsed(t *testing.T) {
+	const sample = "\x12\x07\x0a\x01\x01\x12\x02\x01\x01"
+	for samples, want := range map[int]string{2_000_000: "names, want at most 2000000", 8_000_000: "of 68 MiB, want at most 64"} {
+		_, err := read(append(encode(t, build("a+0")), strings.Repeat(sample, samples)...))
+		assert.ErrorContains(t, err, want)
+	}
+}
+
 func FuzzAdd(f *testing.F) {
 	f.Add(encode(f, build("a+0<b+1 c+2 d+3", "a+1 c+2", counts.Preemption+"+0 a+1")))
 	f.Fuzz(func(t *testing.T, data []byte) {
