@@ -77,17 +77,17 @@ func summarise(path string, in api.Inputs, opts summary.Options) (*summary.Summa
 		return nil, err
 	}
 	defer f.Close()
-	if f.Kind == fileio.Pprof || f.Kind == fileio.Gcda {
-		p, err := load.Profdata(f)
-		if err != nil {
-			return nil, err
-		}
-		return summary.Of(p, opts), nil
+	if f.Kind == fileio.Profdata {
+		return summary.Read(f, opts)
 	}
 	if format.Holds(f).IsBranches() {
 		return nil, fileio.Errorf(path, "found %s, whose blocks only its binary can tell", f.Kind).Hint("give --binary")
 	}
-	return summary.Read(f, opts)
+	p, err := load.Profdata(f)
+	if err != nil {
+		return nil, err
+	}
+	return summary.Of(p, opts), nil
 }
 
 func summariseFolder(path string, opts summary.Options) (*summary.Summary, error) {

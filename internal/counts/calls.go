@@ -1,5 +1,7 @@
 package counts
 
+import "slices"
+
 // A Call is an edge of the call graph that Go's compiler takes from a profile. The
 // compiler looks it up by Caller, Callee and Offset alone.
 type Call struct {
@@ -21,6 +23,18 @@ type CallGraph struct {
 	Calls []Call
 	// Places holds every function that the profile names, anywhere in a stack.
 	Places map[string]Place
+	// Preprocessed is set if the calls come from `go tool preprofile`, which keeps no files and no start lines.
+	Preprocessed bool
+	// Digest stands for the calls as they were recorded. It stays the same when the profile follows the source.
+	Digest string
+	// Programs divides the calls among the executables that were recorded. It is nil if there was only one.
+	Programs []Program
+}
+
+// A Program is the part of a merged profile that was recorded from one executable.
+type Program struct {
+	Name  string // the last element of its path
+	Calls []Call
 }
 
 // hotPercent is the part of all weight that the compiler takes for hot.
@@ -45,6 +59,25 @@ func (g *CallGraph) Hot() []Call {
 		}
 	}
 	return g.Calls
+}
+
+// HotCalls returns the hot edges that are calls.
+func (g *CallGraph) HotCalls() []Call {
+	return slices.DeleteFunc(slices.Clone(g.Hot()), func(call Call) bool { return !g.IsCall(call) })
+}
+
+// IsCall reports whether an edge is a call in Go source. The others lead into what interrupts
+// a goroutine, join the runtime's stand-ins for a stack that it could not read, or touch C,
+// whose frames have no start line.
+func (g *CallGraph) IsCall(call Call) bool {
+	isGo := func(name string) bool { return (g.Preprocessed || g.Places[name].Line > 0) && !standIns[name] }
+	return call.Callee != Preemption && call.Callee != "runtime.sigpanic" && isGo(call.Caller) && isGo(call.Callee)
+}
+
+var standIns = map[string]bool{
+	"":                true,
+	"runtime._System": true, "runtime._GC": true, "runtime._VDSO": true, "runtime._ExternalCode": true,
+	"runtime._LostExternalCode": true, "runtime._LostSIGPROFDuringAtomic64": true,
 }
 
 // Preemption is the function that Go's runtime makes a goroutine seem to call, at any

@@ -22,6 +22,7 @@ const (
 	Profdata   Kind = "an LLVM profile (profdata)"
 	Golden     Kind = "a golden file"
 	Pprof      Kind = "a pprof profile"
+	Preprofile Kind = "a preprocessed Go profile"
 	Gcda       Kind = "a GCC profile (.gcda)"
 )
 
@@ -73,6 +74,7 @@ var openings = []struct {
 	{Golden, regexp.MustCompile(`^pgogate[ \t]+golden\b`)},
 	{Fdata, regexp.MustCompile(`^(no_lbr\b|boltedcollection\b|[0-5][ \t]+\S+[ \t]+\S)`)},
 	{BoltYAML, regexp.MustCompile(`^(---|header:[\s{])`)},
+	{Preprofile, regexp.MustCompile(`^GO PREPROFILE V`)},
 	{lfs, regexp.MustCompile(`^version https://git-lfs`)},
 	{Callgrind, regexp.MustCompile(`^(version|creator|positions|events):\s`)},
 	{Profdata, sampleOpening},

@@ -33,7 +33,7 @@ func (c *Counters) Add(f *fileio.File) error {
 
 // Profile returns the sum of LLVM's or Go's files.
 func (c *Counters) Profile() *counts.Profile {
-	if c.kind == fileio.Pprof {
+	if c.kind == fileio.Pprof || c.kind == fileio.Preprofile {
 		return c.pprof.Profile()
 	}
 	return c.llvm.Profile()
@@ -41,6 +41,8 @@ func (c *Counters) Profile() *counts.Profile {
 
 func (c *Counters) addLLVM(f *fileio.File) error  { return c.llvm.Add(f) }
 func (c *Counters) addPprof(f *fileio.File) error { return c.pprof.Add(f) }
+
+func (c *Counters) addPreprofile(f *fileio.File) error { return c.pprof.AddPreprocessed(f) }
 
 func (c *Counters) addGcda(f *fileio.File) error {
 	file, err := gcda.Read(f)

@@ -44,6 +44,7 @@ var formats = map[fileio.Kind]format{
 	fileio.BoltYAML:   {holds: ByName, addBranches: (*Branches).addYAML},
 	fileio.Profdata:   {holds: Counts, addCounts: (*Counters).addLLVM},
 	fileio.Pprof:      {holds: Counts, addCounts: (*Counters).addPprof},
+	fileio.Preprofile: {holds: Counts, addCounts: (*Counters).addPreprofile},
 	fileio.Gcda:       {holds: Counts, addCounts: (*Counters).addGcda},
 }
 

@@ -183,7 +183,7 @@ func (m *Meter) matchOthers(s *snapshot.Snapshot) (report snapshot.Report) {
 }
 
 func (m *Meter) goFamily(s *snapshot.Snapshot) (report snapshot.Report, _ error) {
-	s.Facts.GoProfile = golang.Digest(m.Profdata)
+	s.Facts.GoProfile = m.Profdata.Digest
 	report, s.Go = golang.Report(m.Profdata, m.Go)
 	return report, nil
 }

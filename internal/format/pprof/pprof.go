@@ -1,7 +1,8 @@
 // Package pprof reads the CPU profiles that Go's compiler takes, such as default.pgo.
 //
 // A [Sum] adds up any number of files. Its calls are those that `go tool preprofile`
-// prints, and its records hold the samples on each function's own lines.
+// prints, and its records hold the samples on each function's own lines. It also reads the
+// output of that tool, which the compiler takes too. A [Recording] is one file, to be rewritten.
 package pprof
 
 import (
@@ -22,10 +23,19 @@ const recordCPU = "record a CPU profile, as from /debug/pprof/profile, runtime/p
 // A Sum adds up profiles. The zero value is the sum of none.
 type Sum struct {
 	unit    string // of the weights
-	calls   map[counts.Call]uint64
+	calls   map[executable]weights
 	samples map[string]map[int]uint64 // by function and line
 	places  map[string]counts.Place
+	stamps  []stamp
+
+	preprocessed bool
 }
+
+// weights holds the weight of each call, whose own is 0 there.
+type weights map[counts.Call]uint64
+
+// An executable is the file that a sample was taken in.
+type executable struct{ name, buildID string }
 
 // Add reads one file.
 func (s *Sum) Add(f *fileio.File) error {
@@ -33,36 +43,71 @@ func (s *Sum) Add(f *fileio.File) error {
 	if err != nil {
 		return err
 	}
+	return s.add(f.Path, p)
+}
+
+func (s *Sum) add(path string, p *profile.Profile) error {
 	column := slices.IndexFunc(p.SampleType, func(t *profile.ValueType) bool {
 		return t.Type == "samples" && t.Unit == "count" || t.Type == "cpu" && t.Unit == "nanoseconds"
 	})
 	if column < 0 {
-		return fileio.Errorf(f.Path, "found %s, want a CPU profile", describe(p)).Hint(recordCPU)
+		return fileio.Errorf(path, "found %s, want a CPU profile", describe(p)).Hint(recordCPU)
 	}
-	if err := check(f.Path, p, column); err != nil {
+	if err := check(path, p, column); err != nil {
 		return err
 	}
 	unit := p.SampleType[column].Unit
 	if s.unit == "" {
-		*s = Sum{unit, map[counts.Call]uint64{}, map[string]map[int]uint64{}, map[string]counts.Place{}}
+		s.start(unit)
 	}
 	if unit != s.unit {
-		return fileio.Errorf(f.Path, "found weights in the unit %s, which cannot be added to those in %s", fileio.Quote(unit), fileio.Quote(s.unit)).
+		return fileio.Errorf(path, "found weights in the unit %s, which cannot be added to those in %s", fileio.Quote(unit), fileio.Quote(s.unit)).
 			Hint("pass only profiles that one tool wrote")
 	}
 	for _, fn := range p.Function {
 		s.places[fn.Name] = counts.Place{File: fn.Filename, Line: int(fn.StartLine)}
 	}
+	s.stamps = append(s.stamps, stampsIn(p)...)
 	var stack []frame
 	for _, sample := range p.Sample {
 		weight := uint64(sample.Value[column])
 		if weight > 0 {
 			stack = innermost(stack[:0], sample)
-			s.addCalls(stack, weight)
+			s.callsIn(executableOf(sample, p)).add(stack, weight)
 			s.addSamples(stack, samplesIn(weight, unit, p.Period))
 		}
 	}
 	return nil
+}
+
+func (s *Sum) start(unit string) {
+	s.unit = unit
+	s.calls = map[executable]weights{}
+	s.samples = map[string]map[int]uint64{}
+	s.places = map[string]counts.Place{}
+}
+
+// executableOf goes by a sample's outermost frame, since the innermost may lie in a shared library.
+// Without a mapping there, it is the first that the profile lists.
+func executableOf(sample *profile.Sample, p *profile.Profile) executable {
+	var mapping *profile.Mapping
+	if n := len(sample.Location); n > 0 {
+		mapping = sample.Location[n-1].Mapping
+	}
+	if (mapping == nil || !mapping.HasFunctions) && len(p.Mapping) > 0 {
+		mapping = p.Mapping[0]
+	}
+	if mapping == nil {
+		return executable{}
+	}
+	return executable{mapping.File[strings.LastIndexAny(mapping.File, `/\`)+1:], mapping.BuildID}
+}
+
+func (s *Sum) callsIn(e executable) weights {
+	if s.calls[e] == nil {
+		s.calls[e] = weights{}
+	}
+	return s.calls[e]
 }
 
 func parse(f *fileio.File) (*profile.Profile, error) {
@@ -168,13 +213,13 @@ func innermost(stack []frame, sample *profile.Sample) []frame {
 	return stack
 }
 
-// addCalls adds a weight to each pair of neighbouring frames, once.
-func (s *Sum) addCalls(stack []frame, weight uint64) {
+// add adds a weight to each pair of neighbouring frames, once.
+func (w weights) add(stack []frame, weight uint64) {
 	for i := 1; i < len(stack); i++ {
 		caller, callee := stack[i], stack[i-1]
 		if caller != callee && !hasPair(stack[:i], callee, caller) {
 			call := counts.Call{Caller: caller.name, Callee: callee.name, Offset: caller.line - caller.start}
-			s.calls[call] = counts.Add(s.calls[call], weight)
+			w[call] = counts.Add(w[call], weight)
 		}
 	}
 }
@@ -207,17 +252,7 @@ func (s *Sum) addSamples(stack []frame, n uint64) {
 // Profile returns the sum.
 func (s *Sum) Profile() *counts.Profile {
 	p := &counts.Profile{Header: counts.Header{Level: counts.GoCPU}}
-	p.Places = s.places
-	for call, weight := range s.calls {
-		call.Weight = weight
-		p.Calls = append(p.Calls, call)
-	}
-	slices.SortFunc(p.Calls, func(a, b counts.Call) int {
-		if a.Weight != b.Weight {
-			return cmp.Compare(b.Weight, a.Weight)
-		}
-		return cmp.Or(cmp.Compare(a.Caller, b.Caller), cmp.Compare(a.Callee, b.Callee), cmp.Compare(a.Offset, b.Offset))
-	})
+	p.CallGraph = s.callGraph()
 	for _, name := range slices.Sorted(maps.Keys(s.samples)) {
 		record := counts.Record{Name: []byte(name), Sampled: true}
 		for _, line := range slices.Sorted(maps.Keys(s.samples[name])) {
@@ -226,4 +261,41 @@ func (s *Sum) Profile() *counts.Profile {
 		p.Records = append(p.Records, record)
 	}
 	return p
+}
+
+func (s *Sum) callGraph() counts.CallGraph {
+	g := counts.CallGraph{Places: s.places, Preprocessed: s.preprocessed}
+	all := weights{}
+	byName := func(a, b executable) int {
+		return cmp.Or(cmp.Compare(a.name, b.name), cmp.Compare(a.buildID, b.buildID))
+	}
+	for _, e := range slices.SortedFunc(maps.Keys(s.calls), byName) {
+		for call, weight := range s.calls[e] {
+			all[call] = counts.Add(all[call], weight)
+		}
+		if len(s.calls) > 1 {
+			g.Programs = append(g.Programs, counts.Program{Name: e.name, Calls: s.calls[e].sorted()})
+		}
+	}
+	g.Calls = all.sorted()
+	g.Digest = digest(g.Calls)
+	if stamp, ok := stampFor(g.Digest, s.stamps); ok {
+		g.Digest = stamp.recorded
+	}
+	return g
+}
+
+// sorted returns the calls in the compiler's order.
+func (w weights) sorted() (calls []counts.Call) {
+	for call, weight := range w {
+		call.Weight = weight
+		calls = append(calls, call)
+	}
+	slices.SortFunc(calls, func(a, b counts.Call) int {
+		if a.Weight != b.Weight {
+			return cmp.Compare(b.Weight, a.Weight)
+		}
+		return cmp.Or(cmp.Compare(a.Caller, b.Caller), cmp.Compare(a.Callee, b.Callee), cmp.Compare(a.Offset, b.Offset))
+	})
+	return calls
 }

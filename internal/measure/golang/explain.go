@@ -22,11 +22,11 @@ type Fate struct {
 // Fates returns the calls from and to a function, heaviest first.
 func Fates(p *counts.Profile, program *gobin.Program, name string) []Fate {
 	hot := len(p.Hot())
-	total := max(1, counts.Weight(hotCalls(p)))
+	total := max(1, counts.Weight(p.HotCalls()))
 	var fates []Fate
 	var calls []counts.Call
 	for i, call := range p.Calls {
-		if (call.Caller == name || call.Callee == name) && isCall(call, p.Places) {
+		if (call.Caller == name || call.Callee == name) && p.IsCall(call) {
 			fates = append(fates, Fate{Call: call, Share: float64(call.Weight) / total, Hot: i < hot})
 			calls = append(calls, call)
 		}

@@ -7,9 +7,7 @@
 package golang
 
 import (
-	"crypto/sha256"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/pgogate/pgogate/internal/binary/gobin"
@@ -30,7 +28,7 @@ var againstBinary = []string{metric.GoMatchedShare, metric.GoOwnMatchedShare, me
 func Report(p *counts.Profile, program *gobin.Program) (report snapshot.Report, evidence snapshot.GoProfile) {
 	rows := rowSet{}
 	samples := rows.addSamples(p)
-	switch hot := hotCalls(p); {
+	switch hot := p.HotCalls(); {
 	case program == nil:
 		report.Lack("no binary is given; add a binary line to the golden, or pass --binary", againstBinary...)
 	case len(hot) == 0:
@@ -46,20 +44,6 @@ func Report(p *counts.Profile, program *gobin.Program) (report snapshot.Report, 
 			text.Plural(uint64(samples), "sample")))
 	}
 	return report, evidence
-}
-
-// hotCalls returns the profile's hot edges that are calls.
-func hotCalls(p *counts.Profile) []counts.Call {
-	return slices.DeleteFunc(slices.Clone(p.Hot()), func(call counts.Call) bool { return !isCall(call, p.Places) })
-}
-
-// Digest stands for all that the compiler takes from a profile.
-func Digest(p *counts.Profile) string {
-	hash := sha256.New()
-	for _, call := range p.Calls {
-		fmt.Fprintln(hash, call.Caller, call.Callee, call.Offset, call.Weight)
-	}
-	return fmt.Sprintf("%.8x", hash.Sum(nil))
 }
 
 func (m *matcher) report(report *snapshot.Report, rows rowSet, hot []counts.Call) snapshot.GoProfile {

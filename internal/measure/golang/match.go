@@ -121,16 +121,3 @@ func (m *matcher) source(name string) *gobin.Source {
 	}
 	return nil
 }
-
-// isCall reports whether an edge of a profile is a call in Go source. The others lead into
-// what interrupts a goroutine, join the runtime's stand-ins for a stack that it could not
-// read, or touch C, whose frames have no start line.
-func isCall(call counts.Call, places map[string]counts.Place) bool {
-	isGo := func(name string) bool { return places[name].Line > 0 && !standIns[name] }
-	return call.Callee != counts.Preemption && call.Callee != "runtime.sigpanic" && isGo(call.Caller) && isGo(call.Callee)
-}
-
-var standIns = map[string]bool{
-	"runtime._System": true, "runtime._GC": true, "runtime._VDSO": true, "runtime._ExternalCode": true,
-	"runtime._LostExternalCode": true, "runtime._LostSIGPROFDuringAtomic64": true,
-}
