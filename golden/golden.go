@@ -18,6 +18,11 @@
 //	function FAMILY FIELD=VALUE... NAME     a [Function]
 //
 // A VALUE at the end of a line may hold blanks without quotes.
+//
+// Version 2 is the golden of a product, and adds one kind of line. It starts a [Part], which
+// has the rules, facts and functions that follow, up to the next such line.
+//
+//	part PATH
 package golden
 
 import (
@@ -38,8 +43,27 @@ type File struct {
 	Rules     []Rule
 	Facts     []Fact
 	Functions []Function
+	// Parts holds the binaries of a product. The entries above are then those of the whole run.
+	Parts []Part
 
+	text
+}
+
+// A Part is what a product's golden says of one of its binaries.
+type Part struct {
+	Path      string // of the binary
+	Line      int
+	Rules     []Rule
+	Facts     []Fact
+	Functions []Function
+
+	text
+}
+
+// text holds a run of lines as they were read.
+type text struct {
 	lines []line
+	above int // how many lines of the file come before them
 }
 
 // A Setting names an input, a pattern of functions to ignore, or an exit status that is normal for the traced run.
@@ -53,6 +77,7 @@ type Setting struct {
 type Key string
 
 // The keys. The first three may stand once in a file, and the others any number of times.
+// Only the golden of a product may have several of Binary.
 const (
 	Binary    Key = "binary"
 	DebugFile Key = "debug-file"
@@ -124,6 +149,9 @@ func (s Setting) line() int   { return s.Line }
 func (r Rule) line() int      { return r.Line }
 func (f Fact) line() int      { return f.Line }
 func (fn Function) line() int { return fn.Line }
+func (p Part) line() int      { return p.Line }
+
+func (p Part) words() []string { return []string{"part", quotePhrase(p.Path)} }
 
 func (s Setting) words() []string { return []string{string(s.Key), quotePhrase(s.Value)} }
 

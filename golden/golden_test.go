@@ -113,7 +113,7 @@ func TestErrors(t *testing.T) {
 		"":                                    "g: found an empty file, want a golden file",
 		header + strings.Repeat("#", 16<<20):  "g: found more than 16 MiB",
 		"hello\n":                             `g:1: found "hello", want "pgogate golden v1" first`,
-		"pgogate golden v2\n":                 "g:1: found golden format v2, want v1 at most; a newer pgogate wrote this file",
+		"pgogate golden v3\n":                 "g:1: found golden format v3, want v2 at most; a newer pgogate wrote this file",
 		header + header:                       "g:2: found the header again, after line 1",
 		header + "<<<<<<< HEAD\n":             `g:2: found the merge-conflict marker "<<<<<<< HEAD"; keep either side`,
 		"<<<<<<< HEAD\n" + header:             "g:1: found the merge-conflict marker",

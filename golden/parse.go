@@ -3,14 +3,19 @@ package golden
 import (
 	"math"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/pgogate/pgogate/internal/fileio"
 )
 
-// version is the newest format, and the one that new files get.
-const version = 1
+// The formats. A new file gets the oldest that can hold it, so that earlier releases read it too.
+const (
+	firstVersion   = 1
+	productVersion = 2
+	newestVersion  = productVersion
+)
 
 // maxSize bounds a golden. A real one has a few hundred lines.
 const maxSize = 16 << 20
@@ -36,11 +41,14 @@ func Parse(name string, data []byte) (*File, error) {
 }
 
 type parser struct {
-	*File
-	path   string
-	number int            // of the current line
-	seen   map[string]int // the line of each entry that may stand once
-	err    *Error
+	file    *File
+	path    string
+	version int
+	number  int            // of the current line
+	seen    map[string]int // the line of each entry that may stand once
+	err     *Error
+	// Part gathers the entries since the last part line. Before the first, they are the file's own.
+	Part
 }
 
 func parse(source *fileio.File) (*File, error) {
@@ -51,10 +59,10 @@ func parse(source *fileio.File) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := parser{File: &File{}, path: source.Path, seen: map[string]int{}}
+	p := parser{file: &File{}, path: source.Path, seen: map[string]int{}}
 	for raw := range strings.Lines(content) {
-		text := strings.TrimRight(raw, "\r\n")
-		l := line{text: text, ending: raw[len(text):], spans: split(text)}
+		bare := strings.TrimRight(raw, "\r\n")
+		l := line{text: bare, ending: raw[len(bare):], spans: split(bare)}
 		p.number++
 		if len(l.spans) > 0 {
 			p.parseLine(&l)
@@ -67,7 +75,44 @@ func parse(source *fileio.File) (*File, error) {
 	if p.seen[headerName] == 0 {
 		return nil, source.Unexpected("a golden file")
 	}
-	return p.File, nil
+	p.closePart()
+	return p.file, nil
+}
+
+// closePart hands the gathered entries over to the file.
+func (p *parser) closePart() {
+	if p.Line > 0 {
+		p.file.Parts = append(p.file.Parts, p.Part)
+		return
+	}
+	p.file.Rules, p.file.Facts, p.file.Functions = p.Rules, p.Facts, p.Functions
+	p.file.text = p.text
+}
+
+// part starts a part. The blank lines and comments above its line go with it.
+func (p *parser) part(l *line) entry {
+	if len(l.spans) < 2 {
+		p.malformed(l, `"part PATH"`)
+		return nil
+	}
+	end := len(p.lines)
+	for len(p.lines[end-1].spans) == 0 { // the header or a part line ends this
+		end--
+	}
+	next := Part{Path: p.unquote(l.phrase(1)), Line: p.number, text: text{slices.Clone(p.lines[end:]), p.above + end}}
+	p.lines = p.lines[:end]
+	p.closePart()
+	p.once("part " + strconv.Quote(next.Path))
+	p.Part = next
+	return next
+}
+
+// onceInPart is once for an entry that the file and each part may have.
+func (p *parser) onceInPart(what string) {
+	if p.Line > 0 {
+		what += " of the part " + strconv.Quote(p.Path)
+	}
+	p.once(what)
 }
 
 // fail records the first error. Its result is for adding the remedy.
@@ -103,6 +148,8 @@ func (p *parser) parseLine(l *line) {
 		p.fail("found the merge-conflict marker %s", fileio.Quote(l.text)).Hint("keep either side, then run `pgogate check --update` to measure again")
 	case first == "pgogate" || p.seen[headerName] == 0:
 		p.header(l)
+	case first == "part" && p.version >= productVersion:
+		e = p.part(l)
 	case first == "fact":
 		e = p.fact(l)
 	case first == "function":
@@ -123,10 +170,11 @@ func (p *parser) header(l *line) {
 	if len(l.spans) == 3 && l.word(0) == "pgogate" && l.word(1) == "golden" && l.word(2)[0] == 'v' {
 		n, _ = strconv.Atoi(l.word(2)[1:])
 	}
-	if n < 1 {
-		p.fail("found %s, want %q first", fileio.Quote(l.text), header).Hint("if this is no golden file of pgogate's, write one with `pgogate init`")
-	} else if n > version {
-		p.fail("found golden format v%d, want v%d at most", n, version).Hint("a newer pgogate wrote this file: upgrade")
+	p.version = n
+	if n < firstVersion {
+		p.fail("found %s, want %q first", fileio.Quote(l.text), header(firstVersion)).Hint("if this is no golden file of pgogate's, write one with `pgogate init`")
+	} else if n > newestVersion {
+		p.fail("found golden format v%d, want v%d at most", n, newestVersion).Hint("a newer pgogate wrote this file: upgrade")
 	}
 }
 
@@ -134,7 +182,9 @@ func (p *parser) setting(l *line) entry {
 	key := Key(l.word(0))
 	switch key {
 	case Binary, DebugFile, Base:
-		p.once(string(key))
+		if key != Binary || p.version < productVersion {
+			p.once(string(key))
+		}
 	case Trace, Profile, Profdata, Ignore, OKStatus:
 	default:
 		p.malformed(l, "a metric, or a line that starts with binary, debug-file, base, trace, profile, profdata, ignore, ok-status, fact or function")
@@ -143,11 +193,14 @@ func (p *parser) setting(l *line) entry {
 		p.malformed(l, "a value after "+string(key))
 		return nil
 	}
+	if p.Line > 0 {
+		p.fail("found %s in the part of line %d, want it above the first part", key, p.Line).Hint("move it up: it holds for the whole product")
+	}
 	s := Setting{key, p.unquote(l.phrase(1)), p.number}
 	if _, err := strconv.ParseUint(s.Value, 10, 8); key == OKStatus && err != nil {
 		p.malformed(l, "one exit status from 0 to 255 after "+string(key))
 	}
-	p.Settings = append(p.Settings, s)
+	p.file.Settings = append(p.file.Settings, s)
 	return s
 }
 
@@ -157,7 +210,7 @@ func (p *parser) rule(l *line) entry {
 		return nil
 	}
 	r := Rule{Metric: l.word(0), Baseline: p.amount(l.word(1), "baseline", "a number"), Line: p.number}
-	p.once(fileio.Quote(r.Metric))
+	p.onceInPart(fileio.Quote(r.Metric))
 	slack, percent := strings.CutSuffix(l.word(2), "%")
 	if l.word(2) == "watch" {
 		r.Slack = Slack{Watch: true}
@@ -186,7 +239,7 @@ func (p *parser) fact(l *line) entry {
 		return nil
 	}
 	f := Fact{p.unquote(l.word(1)), p.unquote(l.phrase(2)), p.number}
-	p.once("fact " + fileio.Quote(f.Name))
+	p.onceInPart("fact " + fileio.Quote(f.Name))
 	p.Facts = append(p.Facts, f)
 	return f
 }
@@ -207,7 +260,7 @@ func (p *parser) function(l *line) entry {
 		return nil
 	}
 	fn := Function{Family: p.unquote(l.word(1)), Name: p.unquote(l.word(last)), Line: p.number}
-	p.once("function " + strconv.Quote(fn.Name) + " of " + strconv.Quote(fn.Family))
+	p.onceInPart("function " + strconv.Quote(fn.Name) + " of " + strconv.Quote(fn.Family))
 	for i := 2; i < last; i++ {
 		if field, ok := cutField(l.word(i)); ok {
 			fn.Fields = append(fn.Fields, field)

@@ -6,22 +6,33 @@ import (
 	"strings"
 )
 
-var header = fmt.Sprint("pgogate golden v", version)
+func header(version int) string { return fmt.Sprint("pgogate golden v", version) }
 
 // A section is one kind of entry, and how new lines of it are laid out.
 type section struct {
 	entries []entry
-	heading string // above the first of its kind
-	widths  []int  // of the columns
+	heading []string // the lines above the first of its kind
+	widths  []int    // of the columns
 }
 
+var ruleWidths = []int{36, 13, 9}
+
 func (f *File) sections() []section {
-	const heading = "# metric                             baseline      slack     limit"
 	return []section{
-		{entries(f.Settings), "# Paths are relative to this file.", []int{9}},
-		{entries(f.Rules), heading, []int{36, 13, 9}},
-		{entries(f.Facts), "# Generated: what the baselines were measured on.", nil},
-		{entries(f.Functions), "# Generated: the hot functions, sorted by name.", nil},
+		{entries(f.Settings), []string{"", "# Paths are relative to this file."}, []int{9}},
+		{entries(f.Rules), []string{"", "# metric                             baseline      slack     limit"}, ruleWidths},
+		{entries(f.Facts), []string{"", "# Generated: what the baselines were measured on."}, nil},
+		{entries(f.Functions), []string{"", "# Generated: the hot functions, sorted by name."}, nil},
+	}
+}
+
+// sections gives a part's entries no headings, since the file has had them.
+func (p Part) sections() []section {
+	return []section{
+		{[]entry{p}, []string{""}, nil},
+		{entries(p.Rules), nil, ruleWidths},
+		{entries(p.Facts), nil, nil},
+		{entries(p.Functions), nil, nil},
 	}
 }
 
@@ -44,59 +55,89 @@ func (s section) format(e entry) string {
 // Bytes returns the file's content, as UTF-8. For a file that was parsed and not
 // changed, that is the text that was read. A new entry goes next to its neighbour in its slice.
 func (f *File) Bytes() []byte {
-	lines := f.lines
-	if len(lines) == 0 {
-		lines = []line{{text: header, ending: "\n"}}
+	own := f.text
+	if len(own.lines) == 0 {
+		own.lines = []line{{text: header(firstVersion), ending: "\n"}}
 	}
-	// slots[i] holds what takes the place of line i, and the last slot what is appended.
-	slots := make([][]string, len(lines)+1)
+	if len(f.Parts) > 0 {
+		own.lines = withVersion(own.lines, productVersion)
+	}
+	w := writer{newline: "\n"}
+	if own.lines[0].ending == "\r\n" {
+		w.newline = "\r\n"
+	}
+	w.write(own, f.sections())
+	for _, p := range f.Parts {
+		w.write(p.text, p.sections())
+	}
+	return []byte(w.String())
+}
+
+// withVersion returns the lines with a header of that version.
+func withVersion(lines []line, version int) []line {
+	lines = slices.Clone(lines)
 	for i, l := range lines {
+		if spans := split(l.text); len(spans) > 0 {
+			last := spans[len(spans)-1]
+			lines[i].text = fmt.Sprintf("%sv%d%s", l.text[:last.start], version, l.text[last.end:])
+			break
+		}
+	}
+	return lines
+}
+
+// A writer joins the lines of a file.
+type writer struct {
+	strings.Builder
+	newline string
+	owed    string // the ending of the last line, if it had none and another follows
+}
+
+// write adds a run of lines, changed to say what the sections do.
+func (w *writer) write(t text, sections []section) {
+	// slots[i] holds what takes the place of line i, and the last slot what is appended.
+	slots := make([][]string, len(t.lines)+1)
+	for i, l := range t.lines {
 		if l.said == nil {
 			slots[i] = []string{l.text}
 		}
 	}
-	for _, s := range f.sections() {
-		s.place(lines, slots)
+	for _, s := range sections {
+		s.place(t, slots)
 	}
-
-	newline := "\n"
-	if lines[0].ending == "\r\n" {
-		newline = "\r\n"
-	}
-	var b strings.Builder
-	owed := "" // the ending of the last line, if it had none and another follows
 	for i, slot := range slots {
-		ending := newline
-		if i < len(lines) {
-			ending = lines[i].ending
+		ending := w.newline
+		if i < len(t.lines) {
+			ending = t.lines[i].ending
 		}
 		for _, text := range slot {
-			b.WriteString(owed + text + ending)
-			owed = ""
+			w.WriteString(w.owed + text + ending)
+			w.owed = ""
 			if !strings.HasSuffix(ending, "\n") {
-				owed = newline
+				w.owed = w.newline
 			}
 		}
 	}
-	return []byte(b.String())
 }
 
 // place puts each of a section's entries in a slot.
-func (s section) place(lines []line, slots [][]string) {
-	wasRead := func(e entry) bool { return e.line() > 0 && e.line() <= len(lines) && lines[e.line()-1].said != nil }
-	slot := len(lines)
+func (s section) place(t text, slots [][]string) {
+	index := func(e entry) int { return e.line() - t.above - 1 }
+	wasRead := func(e entry) bool { return index(e) >= 0 && index(e) < len(t.lines) && t.lines[index(e)].said != nil }
+	isHeading := func(l line) bool { return l.text != "" && slices.Contains(s.heading, l.text) }
+	slot := len(t.lines)
 	if first := slices.IndexFunc(s.entries, wasRead); first >= 0 {
-		slot = s.entries[first].line() - 1
-	} else if heading := slices.IndexFunc(lines, func(l line) bool { return l.text == s.heading }); heading >= 0 {
+		slot = index(s.entries[first])
+	} else if heading := slices.IndexFunc(t.lines, isHeading); heading >= 0 {
 		slot = heading
 	} else if len(s.entries) > 0 {
-		slots[slot] = append(slots[slot], "", s.heading)
+		slots[slot] = append(slots[slot], s.heading...)
 	}
 	for _, e := range s.entries {
 		text := s.format(e)
 		if wasRead(e) {
-			slot = e.line() - 1
-			text = lines[slot].edit(e.words())
+			slot = index(e)
+			text = t.lines[slot].edit(e.words())
 		}
 		slots[slot] = append(slots[slot], text)
 	}

@@ -26,6 +26,12 @@ type Baseline struct {
 	Funcs map[metric.Family][]snapshot.Row
 	// Ignore exempts functions from the checks of single functions. It may be nil.
 	Ignore *Ignore
+
+	// Parts holds the binaries of a product. All else is then of those together.
+	Parts []*Baseline
+	// Binary is a part's path from the golden, and Line the line that says so.
+	Binary string
+	Line   int
 }
 
 // Families returns the families that the rules need measured. The cost is always among
@@ -34,6 +40,9 @@ func (b *Baseline) Families() []metric.Family {
 	families := []metric.Family{metric.Cost}
 	for _, r := range b.Rules {
 		families = append(families, metric.FamilyOf(r.Metric))
+	}
+	for _, part := range b.Parts {
+		families = append(families, part.Families()...)
 	}
 	slices.Sort(families)
 	return slices.Compact(families)

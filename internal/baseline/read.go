@@ -18,18 +18,25 @@ import (
 // Read gives the entries of the golden at path their meaning. This is the one door by which a golden
 // comes in: what an earlier release wrote is migrated here, and no later step knows of it.
 func Read(path string, file *golden.File) (*Baseline, error) {
-	b := &Baseline{
-		Path:      path,
-		Rules:     file.Rules,
-		FactLines: map[string]int{},
-		Funcs:     map[metric.Family][]snapshot.Row{},
-		Ignore:    NewIgnore(ignorePatterns(file.Settings)...),
+	ignore := NewIgnore(ignorePatterns(file.Settings)...)
+	b := &Baseline{Path: path, Rules: file.Rules, Ignore: ignore}
+	errs := []error{b.readGenerated(file.Facts, file.Functions)}
+	for _, p := range file.Parts {
+		part := &Baseline{Path: path, Rules: p.Rules, Ignore: ignore, Binary: p.Path, Line: p.Line}
+		errs = append(errs, part.readGenerated(p.Facts, p.Functions))
+		b.Parts = append(b.Parts, part)
 	}
-	if err := cmp.Or(b.Validate(), b.readFacts(file.Facts), b.readFunctions(file.Functions)); err != nil {
+	if err := cmp.Or(b.Validate(), cmp.Or(errs...)); err != nil {
 		return nil, err
 	}
 	b.Migrate()
 	return b, nil
+}
+
+func (b *Baseline) readGenerated(facts []golden.Fact, functions []golden.Function) error {
+	b.FactLines = map[string]int{}
+	b.Funcs = map[metric.Family][]snapshot.Row{}
+	return cmp.Or(b.readFacts(facts), b.readFunctions(functions))
 }
 
 func ignorePatterns(settings []golden.Setting) (patterns []string) {

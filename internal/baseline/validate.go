@@ -11,13 +11,17 @@ import (
 // Validate returns an error for a rule that makes no sense, and for a golden that could never fail.
 func (b *Baseline) Validate() error {
 	lastLine := 1
-	for _, r := range b.AllRules() {
+	rules := b.AllRules()
+	for _, part := range b.Parts {
+		rules = append(rules, part.AllRules()...)
+	}
+	for _, r := range rules {
 		if err := b.validateRule(r); err != nil {
 			return err
 		}
 		lastLine = r.Line
 	}
-	if !slices.ContainsFunc(b.AllRules(), Rule.CanFail) {
+	if !slices.ContainsFunc(rules, Rule.CanFail) {
 		return b.Errorf(lastLine, "this golden gates nothing, so it could never fail").Hint("give at least one metric a slack or a limit that a value can pass")
 	}
 	return nil

@@ -2,6 +2,7 @@ package baseline
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/pgogate/pgogate/golden"
@@ -15,7 +16,26 @@ func (b *Baseline) Rewrite(file golden.File) []byte {
 	file.Rules = b.Rules
 	file.Facts = rewriteFacts(file.Facts, &b.Facts)
 	file.Functions = rewriteFunctions(file.Functions, b.Funcs)
+	file.Parts = rewriteParts(file.Parts, b.Parts)
 	return file.Bytes()
+}
+
+func rewriteParts(old []golden.Part, parts []*Baseline) (rewritten []golden.Part) {
+	for _, b := range parts {
+		var part golden.Part
+		if i := slices.IndexFunc(old, func(p golden.Part) bool { return p.Line == b.Line }); i >= 0 {
+			part = old[i]
+		}
+		part.Path, part.Rules = b.Binary, b.Rules
+		part.Facts = rewriteFacts(part.Facts, &b.Facts)
+		part.Functions = rewriteFunctions(part.Functions, b.Funcs)
+		rewritten = append(rewritten, part)
+	}
+	// Those that were read keep their order, and new ones follow.
+	slices.SortStableFunc(rewritten, func(a, b golden.Part) int {
+		return cmp.Compare(cmp.Or(a.Line, math.MaxInt), cmp.Or(b.Line, math.MaxInt))
+	})
+	return rewritten
 }
 
 func rewriteFacts(lines []golden.Fact, facts *snapshot.Facts) []golden.Fact {

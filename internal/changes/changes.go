@@ -33,8 +33,11 @@ type Set struct {
 	Source Source
 	// Findings are all that an audit finds, and NewFindings those that the golden was not accepted with.
 	Findings, NewFindings []audit.Fault
+	// Parts holds the binaries of a product: those that ran, and then the golden's others.
+	Parts []*Part
 
-	values map[string]float64 // of the metrics that depend on the golden
+	product *Set               // set in a part's
+	values  map[string]float64 // of the metrics that depend on the golden
 	// hasCode reports whether the binary has code of its own for a key.
 	hasCode func(key string) bool
 	// retired holds the keys of the hot functions that an edit took out of use.
@@ -43,9 +46,20 @@ type Set struct {
 
 // Of compares a snapshot with a baseline. An empty baseline stands for no golden.
 func Of(base *baseline.Baseline, now *snapshot.Snapshot) *Set {
-	s := &Set{Base: base, Now: now, Losses: map[metric.Family]Losses{}, retired: map[string]bool{}}
-	s.hasCode = keySet(now.Binary.Symbols, symbol.Key)
-	s.Recipe = snapshot.RecipeChanges(&base.Facts, &now.Facts)
+	s := &Set{Base: base, Now: now}
+	s.compare()
+	return s
+}
+
+func (s *Set) compare() {
+	s.Losses, s.retired = map[metric.Family]Losses{}, map[string]bool{}
+	s.hasCode = keySet(s.Now.Binary.Symbols, symbol.Key)
+	if s.IsProduct() {
+		s.Parts = s.pairParts()
+		s.takeFromParts()
+	} else {
+		s.Recipe = snapshot.RecipeChanges(&s.Base.Facts, &s.Now.Facts)
+	}
 	s.Traced = s.pairTraced()
 	for _, p := range s.profiles() {
 		p.pair()
@@ -55,9 +69,10 @@ func Of(base *baseline.Baseline, now *snapshot.Snapshot) *Set {
 		s.Losses[p.family] = p.losses()
 	}
 	s.Source = s.findEdits()
-	s.audit()
+	if !s.IsProduct() {
+		s.audit()
+	}
 	s.values = s.comparedValues()
-	return s
 }
 
 // keySet returns a test of whether a key is among those of some names. The keys are made on first

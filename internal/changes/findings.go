@@ -29,6 +29,9 @@ func (s *Set) audit() {
 
 // FindingsFact returns what a golden of this build records of its findings.
 func (s *Set) FindingsFact() string {
+	if s.IsProduct() { // each part has its own
+		return ""
+	}
 	var ids []string
 	for _, f := range s.Findings {
 		// Once an update has accepted the lack of BOLT, it is no longer wanted.
@@ -43,6 +46,9 @@ func (s *Set) FindingsFact() string {
 // NewKinds returns the serious findings that are new, and of a kind that the golden's build did not
 // have. Where a known kind spreads to more functions, the shares that measure it decide.
 func (s *Set) NewKinds() []audit.Fault {
+	if s.IsProduct() {
+		return s.gatherFaults((*Set).NewKinds)
+	}
 	return slices.DeleteFunc(slices.Clone(s.NewFindings), func(f audit.Fault) bool {
 		// Leaving out the known functions can turn up a kind that the whole build does not have.
 		inBuild := slices.ContainsFunc(s.Findings, func(other audit.Fault) bool { return other.ID == f.ID && !other.Minor })
@@ -57,7 +63,7 @@ func (s *Set) recorded(f audit.Fault) bool {
 // KnownFaulty returns the keys of the functions that ran without their profile in the golden too.
 func (s *Set) KnownFaulty() map[string]bool {
 	known := map[string]bool{}
-	for _, rows := range s.Base.Funcs {
+	for _, rows := range s.listing().Funcs {
 		for _, fn := range rows {
 			if fn.Unprofiled > snapshot.Mostly || fn.Missing > 0 || fn.Unapplied > 0 {
 				known[snapshot.Unnumbered(fn.Key)] = true
@@ -83,12 +89,21 @@ func (s *Set) wasAccepted(f audit.Fault) bool {
 	switch {
 	case f.Symbols != nil:
 		// What is left of it once the known functions are taken out is new, unless it lies in many too cold for a row.
-		return s.recorded(f) && f.Minor
+		return s.recorded(f) && (f.Minor || s.coldInProduct(f.Symbols))
 	case f.ID == audit.NotApplied:
 		// Any golden may lack the rule build.pgo. Its entry counts then show whether it had a profile.
-		unprofiled, named := s.Base.Rule(metric.UnprofiledShare)
+		unprofiled, named := s.listing().Rule(metric.UnprofiledShare)
 		hadProfile := s.Base.Value(metric.WithPGO) == 1 || named && unprofiled.Baseline < snapshot.Mostly
 		return s.recorded(f) || !hadProfile
 	}
 	return s.recorded(f)
+}
+
+// coldInProduct reports whether functions of a part are all too cold in the whole run for its golden to list them.
+func (s *Set) coldInProduct(symbols []string) bool {
+	if s.product == nil {
+		return false
+	}
+	has := keySet(symbols, symbol.Key)
+	return !slices.ContainsFunc(s.product.Now.Funcs[metric.Cost], func(fn snapshot.Row) bool { return fn.Share >= snapshot.ClearlyHot && has(fn.Key) })
 }

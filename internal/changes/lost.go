@@ -65,6 +65,9 @@ func (p *profile) losses() Losses {
 			cold = append(cold, Loss{f.Was, ownRecord(f.Was, remains[f.Was.Key]), f})
 		}
 	}
+	if p.othersGrew() {
+		cold = slices.DeleteFunc(cold, Loss.Drowned)
+	}
 	moves := p.newMoves(cold)
 	hotEdit := slices.ContainsFunc(p.pairs, (*Pair).edited) || slices.ContainsFunc(cold, p.rehashed)
 	cold = slices.DeleteFunc(cold, func(l Loss) bool {
@@ -87,6 +90,18 @@ func (p *profile) losses() Losses {
 		l.pair.lost = true
 	}
 	return cold
+}
+
+// othersGrew reports whether a function that kept its counts may look cold only because another
+// program in the same profile is trained for longer. Whether that harms the code, its cost shows.
+func (p *profile) othersGrew() bool {
+	var foreign float64
+	for _, fn := range p.Now.Profdata.Missing {
+		if fn.Foreign {
+			foreign += fn.Share
+		}
+	}
+	return p.family == metric.Match && (len(p.Now.Parts) > 1 || foreign > snapshot.Mostly)
 }
 
 // ownRecord picks, among the records with a function's key, the one that is most likely its own.

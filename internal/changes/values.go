@@ -171,7 +171,7 @@ func (s *Set) resizedShare() float64 {
 // several binaries share, one that the golden's binary had is not another's.
 func (s *Set) ownMissing() []snapshot.MissingFunc {
 	funcs := slices.Clone(s.Now.Profdata.Missing)
-	rows := ByKey(s.Base.Funcs[metric.Match])
+	rows := ByKey(s.listing().Funcs[metric.Match])
 	for i, fn := range funcs {
 		if !fn.Foreign || fn.Share < snapshot.WarmShare {
 			continue

@@ -13,7 +13,7 @@ import (
 // blame returns the functions that made a metric worse.
 func (q *inquiry) blame(name string) []snapshot.Suspect {
 	if currency, isCost := snapshot.CurrencyOf(name); isCost {
-		return q.blameCost(currency)
+		return q.blameCost(currency, nil)
 	}
 	switch name {
 	case metric.ProbDiffError, metric.ProbDiffErrorUnique:

@@ -28,6 +28,8 @@ type Diagnosis struct {
 	Causes []api.Cause
 	// Blame holds, for each metric that failed, the functions that made it worse, worst first.
 	Blame map[string][]snapshot.Suspect
+	// PartBlame holds the same for each of the verdict's parts.
+	PartBlame []map[string][]snapshot.Suspect
 	// PipelineFault says that a failure comes from how the binary was built or trained, which an update would not mend.
 	PipelineFault bool
 	// BeyondChance, if set, is a cause which shows that the run differs from the golden by more than noise.
@@ -62,6 +64,7 @@ type inquiry struct {
 	Diagnosis
 	locate Locator
 	leads  []lead // those that explain a failure
+	parts  []*inquiry
 }
 
 // Of explains a verdict.
@@ -73,6 +76,7 @@ func Of(result *verdict.Result, locate Locator) *Diagnosis {
 			q.Blame[o.Metric] = q.blame(o.Metric)
 		}
 	}
+	q.askParts()
 	q.Price = q.price()
 	if result.Failed() {
 		q.findCauses()
@@ -128,8 +132,10 @@ func (q *inquiry) findCauses() {
 		q.add(cause)
 	}
 	for _, f := range fallbacks {
-		if !q.explained(f.metric) {
-			q.add(q.first(f.tests))
+		for _, judge := range q.judging(f.metric) {
+			if !q.explained(f.metric) {
+				q.add(judge.first(f.tests))
+			}
 		}
 	}
 	// A lost profile loses its inlining too, which is then no news. Under other flags it is what was seen.
@@ -155,7 +161,7 @@ func (q *inquiry) add(cause *lead) {
 	if cause == nil || slices.ContainsFunc(q.leads, func(other lead) bool { return other.Summary == cause.Summary }) {
 		return
 	}
-	if slices.ContainsFunc(q.Outcomes, func(o verdict.Outcome) bool { return o.Failed() && cause.covers(o.Metric) }) {
+	if slices.ContainsFunc(q.AllOutcomes(), func(o verdict.Outcome) bool { return o.Failed() && cause.covers(o.Metric) }) {
 		q.leads = append(q.leads, *cause)
 	}
 }

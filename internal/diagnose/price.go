@@ -18,16 +18,20 @@ import (
 // price words what the run costs. If a cost failed, it says by how much and where that arose.
 func (q *inquiry) price() string {
 	var sentences []string
-	for _, cost := range q.failedCosts() {
-		subject := "The run"
+	for _, cost := range q.rises() {
+		subject, where := "The run", q.whereMost(cost.Cost)
+		if cost.binary != nil {
+			subject = cost.binary.Name
+			where = fmt.Sprintf(", which adds %s to the run's", text.Percent(metric.Ratio(cost.Value-cost.Rule.Baseline, q.Base.Value(cost.Metric))))
+		}
 		if sentences != nil {
 			subject = "It"
 		}
-		sentence := fmt.Sprintf("%s %s %s more %s", subject, cost.Verb, text.Percent(cost.Change()), cost.Noun)
+		sentence := fmt.Sprintf("%s %s %s more %s%s", subject, cost.Verb, text.Percent(cost.Change()), cost.Noun, where)
 		if cost.Rule.Baseline == 0 || cost.Change() <= 0 {
 			sentence = fmt.Sprintf("%s %s %s %s, which is more than the golden allows", subject, cost.Verb, text.Count(cost.Value), cost.Noun)
 		}
-		if places := q.places(q.Blame[cost.Metric]); places != "" {
+		if places := q.places(cost.blame); places != "" {
 			sentence += ": " + places
 		}
 		sentences = append(sentences, sentence+".")
@@ -58,13 +62,6 @@ func Price(s *changes.Set) string {
 		return ""
 	}
 	return "The run " + text.List(parts) + "."
-}
-
-func (q *inquiry) failedCosts() []changes.Cost {
-	return slices.DeleteFunc(q.Costs(), func(cost changes.Cost) bool {
-		_, failed := q.Blame[cost.Metric]
-		return !failed
-	})
 }
 
 // places words where most of a rise arose, as in "+39.1 M in parse (blocks.c:412)". A function
@@ -100,8 +97,11 @@ func (q *inquiry) costlier(currency snapshot.Currency) []*shift.FuncShift {
 	})
 }
 
-func (q *inquiry) blameCost(currency snapshot.Currency) []snapshot.Suspect {
-	funcs := q.costlier(currency)
+// blameCost returns the functions whose cost rose most: in one binary of a product, or anywhere if that is nil.
+func (q *inquiry) blameCost(currency snapshot.Currency, binary *changes.Part) []snapshot.Suspect {
+	funcs := slices.DeleteFunc(q.costlier(currency), func(f *shift.FuncShift) bool {
+		return binary != nil && q.PartAt(f.Is.Spots.Executed) != binary
+	})
 	return worthNaming(snapshot.Worst(len(funcs), func(i int) float64 { return funcs[i].Change() }, func(i int) snapshot.Suspect {
 		f := funcs[i]
 		detail := fmt.Sprintf("%s %s: ", text.Signed(f.Change(), text.Count), currency.Noun)
@@ -119,21 +119,25 @@ func (q *inquiry) blameCost(currency snapshot.Currency) []snapshot.Suspect {
 
 // costCause is the last resort: it names the functions, and says of them only what is known.
 func (q *inquiry) costCause() *lead {
-	failed := q.failedCosts()
-	if len(failed) == 0 || len(q.Blame[failed[0].Metric]) == 0 || q.SameCode() {
+	failed := q.rises()
+	if len(failed) == 0 || len(failed[0].blame) == 0 || q.SameCode() {
 		return nil
 	}
-	cost, worst := failed[0], q.Blame[failed[0].Metric][0]
+	cost, worst := failed[0], failed[0].blame[0]
 	summary := fmt.Sprintf("%s %s %s more %s than in the golden's run, the largest rise of any function.",
 		symbol.Display(worst.Symbol), cost.Verb, text.Count(worst.Weight), cost.Noun)
 	if slices.Contains(q.Source.Edited, symbol.Key(worst.Symbol)) {
 		summary += " It was edited since."
 	}
-	return &lead{
+	cause := &lead{
 		ID: "cost-rose", explains: families(metric.Cost),
 		Summary:  "The function " + summary,
 		NextStep: "Look for a change in that function, in what calls it or is inlined into it, or in its flags. `pgogate diff` compares two builds function by function.",
 	}
+	if binary := q.PartAt(worst.Addr); binary != nil {
+		aboutBinary(cause, binary)
+	}
+	return cause
 }
 
 // lostInliningCause finds hot functions that are called now, and ran only inlined in the golden's build.

@@ -25,7 +25,7 @@ func Warnings(s *changes.Set, reported []api.Cause) []string {
 			warnings = append(warnings, text.Uncapitalise(change.Summary))
 		}
 	}
-	warnings = append(warnings, s.Now.Warnings...)
+	warnings = slices.Concat(warnings, s.Now.Warnings, partWarnings(s))
 	for _, test := range []func(*changes.Set) string{uselessRules, smallerWorkload, thinProfile, biasedGaps, newGoProfile, lostEntryCounts} {
 		if warning := test(s); warning != "" {
 			warnings = append(warnings, warning)

@@ -18,6 +18,8 @@ type Snapshot struct {
 	Funcs map[metric.Family][]Row
 	// Warnings deserve a look whatever the verdict. Each is a sentence in lower case.
 	Warnings []string
+	// Parts holds the binaries of a product. All else is then of those together.
+	Parts []Part
 
 	Binary   Binary
 	Use      Use

@@ -56,6 +56,10 @@ func (r *Result) Proposal(accept api.Acceptance) *baseline.Baseline {
 
 // MarkUpdated records that the proposal was written. What it accepted no longer fails.
 func (r *Result) MarkUpdated(accept api.Acceptance) {
+	r.accepted = isFull(accept)
+	for _, p := range r.Parts {
+		p.MarkUpdated(accept)
+	}
 	for i, o := range r.Outcomes {
 		if o.Status == api.Improved || o.awaitsUpdate() && isFull(accept) {
 			r.Outcomes[i].Status = api.Updated
@@ -64,9 +68,10 @@ func (r *Result) MarkUpdated(accept api.Acceptance) {
 	}
 }
 
-// AwaitsUpdate reports whether a value has left its slack, and an update could accept that.
+// AwaitsUpdate reports whether a value has left its slack or other binaries run, and an update could accept that.
 func (r *Result) AwaitsUpdate() bool {
-	return !r.Has(api.OverLimit) && slices.ContainsFunc(r.Outcomes, Outcome.awaitsUpdate)
+	changed := slices.ContainsFunc(r.AllOutcomes(), Outcome.awaitsUpdate) || r.OtherBinaries() && !r.accepted
+	return changed && !r.Has(api.OverLimit)
 }
 
 func (o Outcome) awaitsUpdate() bool {

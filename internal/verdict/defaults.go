@@ -14,9 +14,19 @@ import (
 // on such inputs, and for the few watched ones that a later check needs. For an aging profile,
 // limits take the place of slacks.
 func NewBaseline(now *snapshot.Snapshot, aging bool) *baseline.Baseline {
-	b := &baseline.Baseline{Funcs: map[metric.Family][]snapshot.Row{}}
-	s := changes.Of(b, now)
-	b.Facts = now.Facts
+	s := changes.Of(&baseline.Baseline{}, now)
+	b := newBaseline(s, aging)
+	for _, p := range s.Parts {
+		part := newBaseline(p.Set, aging)
+		part.Binary = p.Path
+		b.Parts = append(b.Parts, part)
+	}
+	return b
+}
+
+// newBaseline takes a set that compares with no golden.
+func newBaseline(s *changes.Set, aging bool) *baseline.Baseline {
+	b := &baseline.Baseline{Facts: s.Now.Facts, Funcs: map[metric.Family][]snapshot.Row{}}
 	b.Facts.Findings = s.FindingsFact()
 	b.Facts.GoMissed = goMissed(s)
 	for _, def := range metric.Catalogue {
@@ -24,7 +34,7 @@ func NewBaseline(now *snapshot.Snapshot, aging bool) *baseline.Baseline {
 			b.Rules = append(b.Rules, rule)
 		}
 	}
-	for _, family := range familiesWithRows(b, now) {
+	for _, family := range familiesWithRows(b, s.Now) {
 		b.Funcs[family] = updatedRows(s, family, rewriteAll)
 	}
 	return b
@@ -49,7 +59,7 @@ func hasLine(def metric.Def, standsIn bool) bool { return def.Remembered || !def
 func defaultRule(s *changes.Set, def metric.Def, aging bool) (golden.Rule, bool) {
 	reading, measured := s.Reading(def.Name)
 	_, standsIn := s.Reading(def.StandsInFor)
-	if !measured || def.Omits(measured, reading.Value) || !hasLine(def, standsIn) || hasNothingToCompare(s.Now, def) {
+	if !measured || def.Omits(measured, reading.Value) || !hasRuleFor(s, def, standsIn) || hasNothingToCompare(s.Now, def) {
 		return golden.Rule{}, false
 	}
 	r := golden.Rule{Metric: def.Name, Baseline: metric.Round(reading.Value), Slack: golden.Slack{Watch: true}}

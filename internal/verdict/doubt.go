@@ -37,7 +37,7 @@ const (
 var ofTheTrace = []metric.Family{metric.Cost, metric.Accuracy}
 
 func doubt(s *changes.Set) *Doubt {
-	for _, test := range []func(*changes.Set) *Doubt{didLessWork, skippedHotCode, lostItsProbabilities, ranOtherFunctions, hasTooFewSamples} {
+	for _, test := range []func(*changes.Set) *Doubt{stoppedBinaries, didLessWork, skippedHotCode, lostItsProbabilities, ranOtherFunctions, hasTooFewSamples} {
 		if d := test(s); d != nil {
 			return d
 		}

@@ -1,6 +1,7 @@
 package verdict
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -27,8 +28,21 @@ func (r *Result) AcceptNoise() (*baseline.Baseline, error) {
 	if err := r.beyondChance(); err != nil {
 		return nil, err
 	}
-	next := r.Base.Clone()
+	next, err := r.widenSlacks()
+	if err != nil {
+		return nil, err
+	}
 	next.Facts.NoiseRuns++
+	next.Parts = r.changeParts(func(p Part) *baseline.Baseline {
+		part, partErr := p.widenSlacks()
+		err = cmp.Or(err, partErr)
+		return part
+	})
+	return next, err
+}
+
+func (r *Result) widenSlacks() (*baseline.Baseline, error) {
+	next := r.Base.Clone()
 	for i, o := range r.Outcomes {
 		needed := noiseRoom * math.Abs(metric.Round(o.Value)-o.Baseline)
 		if o.Status == api.Unavailable || o.Slack.Watch || o.Def.Signal || needed <= o.Room() {
@@ -59,7 +73,7 @@ func (r *Result) beyondChance() error {
 	if f := r.Unaccepted(); f != nil {
 		return errors.New(f.Summary + " " + f.NextStep)
 	}
-	for _, o := range r.Outcomes {
+	for _, o := range r.AllOutcomes() {
 		if o.Status == api.OverLimit || o.Failed() && o.Def.Signal {
 			return fmt.Errorf("%s is %s against %s, which chance does not explain. Run the check without --update for the details",
 				o.Metric, metric.Format(o.Value), metric.Format(o.Baseline))
@@ -69,6 +83,8 @@ func (r *Result) beyondChance() error {
 	switch {
 	case len(r.Recipe) > 0:
 		return fmt.Errorf("%s %s", r.Recipe[0].Summary, updateFirst)
+	case r.OtherBinaries():
+		return fmt.Errorf("other binaries ran than for the golden. %s", updateFirst)
 	case r.Source.Changed || len(r.Source.Edited) > 0:
 		return fmt.Errorf("the source was edited since the golden. %s", updateFirst)
 	}

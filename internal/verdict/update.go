@@ -1,9 +1,11 @@
 package verdict
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
+	"github.com/pgogate/pgogate/golden"
 	"github.com/pgogate/pgogate/internal/api"
 	"github.com/pgogate/pgogate/internal/audit"
 	"github.com/pgogate/pgogate/internal/baseline"
@@ -41,7 +43,7 @@ func (r *Result) newUpdate() *update {
 			u.note(metric.FamilyOf(o.Metric), o.Movement(o.Value))
 		}
 	}
-	if r.Mismatch != nil {
+	if r.Mismatch != nil || r.OtherBinaries() {
 		for family := range r.Now.Funcs {
 			u.note(family, baseline.Worse)
 		}
@@ -70,6 +72,7 @@ func (u *update) note(family metric.Family, moved baseline.Movement) {
 func (r *Result) AcceptAll() *baseline.Baseline {
 	u := r.newUpdate()
 	u.addDefaults()
+	u.next.Parts = r.acceptParts()
 	if !u.moved[""] && r.Mismatch == nil && !u.outdated() {
 		u.followSource()
 		return u.next
@@ -102,8 +105,7 @@ func (r *Result) belongsToThisBuild(o Outcome) bool {
 // addDefaults gives the golden the rules that an update adds, with the rows that they need.
 // To do without such a rule, a golden watches it.
 func (u *update) addDefaults() {
-	// The aging policy is known by its limits in place of slacks.
-	aging := slices.ContainsFunc(u.Outcomes, func(o Outcome) bool { return o.Slack.Watch && o.Limit != nil })
+	aging := isAging(cmp.Or(u.Product(), u.Set).Base)
 	for _, def := range metric.Catalogue {
 		if _, named := u.Base.Rule(def.Name); named || !def.AddedByUpdate {
 			continue
@@ -113,6 +115,12 @@ func (u *update) addDefaults() {
 			u.note(metric.FamilyOf(def.Name), baseline.Better)
 		}
 	}
+}
+
+// isAging reports whether a golden has the aging policy, which is known by its limits in place of slacks.
+func isAging(b *baseline.Baseline) bool {
+	hasOnlyALimit := func(r golden.Rule) bool { return r.Slack.Watch && r.Limit != nil }
+	return slices.ContainsFunc(b.Rules, hasOnlyALimit) || slices.ContainsFunc(b.Parts, isAging)
 }
 
 // followSource takes over the checksums of an edited source, and nothing else. Until then, the
@@ -158,6 +166,7 @@ func (r *Result) AcceptImprovements() *baseline.Baseline {
 	if !r.Has(api.Improved) && r.costsMore() {
 		return u.next
 	}
+	u.next.Parts = r.changeParts(Part.AcceptImprovements)
 	for _, family := range familiesWithRows(r.Base, r.Now) {
 		which := rewriteImproved
 		if family == metric.Cost && u.moved[family] && !u.worsened[family] {

@@ -11,6 +11,8 @@
 // of accuracy., and is in [Result.excuseRatios]. A run whose figures prove nothing, such as one that
 // did far less work, gets no verdict at all: see [Doubt].
 //
+// A product of several binaries is judged as one, and each binary by a few rules of its own: see [Part].
+//
 // Nothing here asks why a metric moved. Package diagnose does, afterwards, and cannot change the verdict.
 package verdict
 
@@ -49,6 +51,11 @@ type Result struct {
 	Doubt *Doubt
 	// Mismatch, if set, says why the golden does not apply to the run at all. Only a full update mends that.
 	Mismatch error
+	// Parts holds the binaries of a product that ran, in the snapshot's order. What the methods
+	// say of the result holds for the whole and its parts together.
+	Parts []Part
+
+	accepted bool // a full update has been written
 }
 
 // Judge holds a snapshot against a baseline that is valid. It is an error if a gated
@@ -61,6 +68,9 @@ func Judge(base *baseline.Baseline, now *snapshot.Snapshot) (*Result, error) {
 			err.Hint("the likely cause: %s %s", r.Doubt.Summary, r.Doubt.NextStep)
 		}
 		return nil, cmp.Or(r.Mismatch, error(err))
+	}
+	if err := r.judgeParts(); err != nil {
+		return nil, cmp.Or(r.Mismatch, err)
 	}
 	for _, rule := range base.AllRules() {
 		r.Outcomes = append(r.Outcomes, r.judge(rule))
@@ -161,15 +171,15 @@ func (r *Result) outranTraining() bool {
 
 // Has reports whether any metric has the status.
 func (r *Result) Has(status api.Status) bool {
-	return slices.ContainsFunc(r.Outcomes, func(o Outcome) bool { return o.Status == status })
+	return slices.ContainsFunc(r.AllOutcomes(), func(o Outcome) bool { return o.Status == status })
 }
 
 // Failed reports whether any metric fails the gate.
-func (r *Result) Failed() bool { return slices.ContainsFunc(r.Outcomes, Outcome.Failed) }
+func (r *Result) Failed() bool { return slices.ContainsFunc(r.AllOutcomes(), Outcome.Failed) }
 
 // SignalFailed reports whether a signal does.
 func (r *Result) SignalFailed() bool {
-	return slices.ContainsFunc(r.Outcomes, func(o Outcome) bool { return o.Failed() && o.Def.Signal })
+	return slices.ContainsFunc(r.AllOutcomes(), func(o Outcome) bool { return o.Failed() && o.Def.Signal })
 }
 
 func (r *Result) fails(name string) bool {

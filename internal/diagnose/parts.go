@@ -1,0 +1,132 @@
+package diagnose
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/pgogate/pgogate/internal/changes"
+	"github.com/pgogate/pgogate/internal/metric"
+	"github.com/pgogate/pgogate/internal/snapshot"
+	"github.com/pgogate/pgogate/internal/text"
+)
+
+// askParts starts an inquiry for each binary of a product, and finds what to blame for its own failures.
+func (q *inquiry) askParts() {
+	for i, p := range q.Result.Parts {
+		part := &inquiry{Result: p.Result}
+		part.Blame = map[string][]snapshot.Suspect{}
+		for _, o := range p.Outcomes {
+			currency, isCost := snapshot.CurrencyOf(o.Metric)
+			_, wholeFailed := q.Blame[o.Metric]
+			switch {
+			case !o.Failed():
+			case isCost && wholeFailed: // the whole run's list has these functions
+			case isCost:
+				part.Blame[o.Metric] = q.blameCost(currency, p.Binary)
+			default:
+				part.Blame[o.Metric] = inProduct(i, part.blame(o.Metric))
+			}
+		}
+		q.parts = append(q.parts, part)
+		q.PartBlame = append(q.PartBlame, part.Blame)
+	}
+}
+
+func inProduct(part int, suspects []snapshot.Suspect) []snapshot.Suspect {
+	suspects = slices.Clone(suspects)
+	for i := range suspects {
+		suspects[i].Addr = snapshot.InProduct(part, suspects[i].Addr)
+	}
+	return suspects
+}
+
+// judging returns the inquiries that judge a metric: this one, or those of the binaries for a family that each has to itself.
+func (q *inquiry) judging(name string) []*inquiry {
+	if q.IsProduct() && !slices.Contains(snapshot.OfTheWhole, metric.FamilyOf(name)) {
+		return q.parts
+	}
+	return []*inquiry{q}
+}
+
+// A rise is a cost that failed, of the whole run or of one binary.
+type rise struct {
+	changes.Cost
+	binary *changes.Part // nil for the whole run
+	blame  []snapshot.Suspect
+}
+
+// rises returns the whole run's costs that failed or, if none did, those of the first binary that has any.
+func (q *inquiry) rises() []rise {
+	rises := q.ownRises(nil)
+	for i := 0; rises == nil && i < len(q.parts); i++ {
+		rises = q.parts[i].ownRises(q.Result.Parts[i].Binary)
+	}
+	return rises
+}
+
+func (q *inquiry) ownRises(binary *changes.Part) (rises []rise) {
+	for _, cost := range q.Costs() {
+		if blame, failed := q.Blame[cost.Metric]; failed {
+			rises = append(rises, rise{cost, binary, blame})
+		}
+	}
+	return rises
+}
+
+// Dearest returns the binary whose instructions rose most or, if none rose, the one that executes
+// most. It is nil unless the run is a product's.
+func Dearest(s *changes.Set) *changes.Part {
+	var dearest *changes.Part
+	var mostAdded, most float64
+	for _, p := range s.Parts {
+		was, is := p.Cost(metric.Instructions)
+		if p.Ran() && (is-was > mostAdded || mostAdded == 0 && is >= most) {
+			dearest, mostAdded, most = p, max(0, is-was), is
+		}
+	}
+	return dearest
+}
+
+// whereMost names the binary in which most of the whole run's rise arose, if there are several and one stands out.
+func (q *inquiry) whereMost(cost changes.Cost) string {
+	for _, p := range q.Set.Parts {
+		was, is := p.Cost(cost.Metric)
+		if len(q.Set.Parts) > 1 && is-was > (cost.Value-cost.Rule.Baseline)/2 && !p.Traded(cost.Metric) {
+			return ", most of them in " + p.Name
+		}
+	}
+	return ""
+}
+
+// aboutBinary adds to a cause what is known of the binary that its function lies in.
+func aboutBinary(cause *lead, p *changes.Part) {
+	cause.Summary = "In " + p.Name + ", " + text.Uncapitalise(cause.Summary)
+	switch {
+	case p.Was == nil:
+		cause.Summary += " That binary is new."
+	case p.SameCode():
+		cause.Summary += " That binary's code is the golden's, so it is given more work."
+	case p.Now.Binary.PGO == snapshot.Unknown:
+		cause.NextStep = fmt.Sprintf("Check that %s is still built with its profile, which it does not record. If so: %s", p.Name, text.Uncapitalise(cause.NextStep))
+	}
+}
+
+// partWarnings says which binaries have come and gone, and what measuring each of them warned of.
+func partWarnings(s *changes.Set) (warnings []string) {
+	for _, p := range s.Parts {
+		switch was, is := p.Share(); {
+		case len(s.Base.Parts) == 0: // there is no golden
+		case p.Was == nil:
+			warnings = append(warnings, fmt.Sprintf("%s is new, and executes %s of the run's instructions", p.Name, text.Percent(is)))
+		case !p.Ran():
+			warnings = append(warnings, fmt.Sprintf("%s no longer runs; it executed %s of the instructions of the golden's run", p.Name, text.Percent(was)))
+		}
+	}
+	own := func(part *changes.Set) []string {
+		return slices.DeleteFunc(append(slices.Clone(part.Now.Warnings), newGoProfile(part)), func(warning string) bool { return warning == "" })
+	}
+	for _, warning := range changes.Gather(s, own, func(warning *string) *string { return warning }) {
+		warnings = append(warnings, text.Uncapitalise(warning))
+	}
+	return warnings
+}
