@@ -31,7 +31,9 @@ var Checks = []*Check{
 	appliedCheck,
 	gccNamesCheck,
 	goProgramCheck,
+	goInliningCheck,
 	goCallsCheck,
+	goFramesCheck,
 	rustNamesCheck,
 	ownProfileCheck,
 	secondRoundCheck,
@@ -92,9 +94,17 @@ var (
 		Name: "go-program", Doc: "Go's profile is another program's",
 		run: (*auditor).checkGoProgram, needs: []metric.Family{metric.Go},
 	}
+	goInliningCheck = &Check{
+		Name: "go-inlining", Doc: "Go's compiler was told not to inline or optimise",
+		run: (*auditor).checkGoInlining, needs: []metric.Family{metric.Build, metric.Go}, givesWayTo: []*Check{appliedCheck},
+	}
+	goFramesCheck = &Check{
+		Name: "go-frames", Doc: "inlining has made a Go function's stack frame many times larger",
+		run: (*auditor).checkGoFrames, needs: []metric.Family{metric.Go},
+	}
 	goCallsCheck = &Check{
 		Name: "go-calls", Doc: "Go's hot calls no longer match the source",
-		run: (*auditor).checkGoCalls, needs: []metric.Family{metric.Go}, givesWayTo: []*Check{appliedCheck, goProgramCheck},
+		run: (*auditor).checkGoCalls, needs: []metric.Family{metric.Go}, givesWayTo: []*Check{goInliningCheck, goProgramCheck},
 	}
 	rustNamesCheck = &Check{
 		Name: "rust-names", Doc: "every Rust function has another hash than in training",

@@ -1,7 +1,9 @@
 package audit
 
 import (
+	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -16,6 +18,9 @@ const (
 	ModuleMoved       ID = "module-moved"
 	DependencyChanged ID = "dependency-changed"
 	GoChanged         ID = "go-changed"
+	ForeignRecording  ID = "foreign-recording"
+	InliningOff       ID = "inlining-off"
+	FrameGrew         ID = "frame-grew"
 )
 
 const (
@@ -23,9 +28,15 @@ const (
 	// before an audit fails. It is checked in and meant to outlast edits, each of which loses a
 	// little. This is also where the aging policy puts its limit.
 	agedGoProfile = 0.1
-
-	recordAgain = "Record a new profile from this version of the program, and check it in as default.pgo."
 )
+
+// mendGoProfile says what to do about a profile that the source has left behind.
+func (a *auditor) mendGoProfile() string {
+	if a.Go.Path == "" {
+		return "Run `pgogate follow` on each CPU profile that this one is made of, or record a new one from this version of the program."
+	}
+	return "Run `" + text.Shell("pgogate", "follow", a.Go.Path) + "`, and commit the profile with the change. What that cannot follow takes a new recording."
+}
 
 var goMatching = []string{metric.GoMatchedShare, metric.GoOwnMatchedShare, metric.GoInlinedShare}
 
@@ -54,6 +65,15 @@ func (m misses) symbols() (symbols []string) {
 	return symbols
 }
 
+func (m misses) packages() (packages []string) {
+	for _, name := range m.symbols() {
+		if pkg, _ := symbol.SplitGo(name); !slices.Contains(packages, pkg) {
+			packages = append(packages, pkg)
+		}
+	}
+	return packages
+}
+
 // byModule groups the misses by the change to their module.
 func (m misses) byModule() (groups []misses) {
 	for len(m) > 0 {
@@ -73,12 +93,7 @@ func (a *auditor) checkGoProgram() {
 	if !measured || vanished.share()+all.of(snapshot.Removed).share() <= most*a.Go.OwnShare {
 		return
 	}
-	var packages []string
-	for _, name := range vanished.symbols() {
-		if pkg, _ := symbol.SplitGo(name); !slices.Contains(packages, pkg) {
-			packages = append(packages, pkg)
-		}
-	}
+	packages := vanished.packages()
 	summary := fmt.Sprintf("The profile is another program's: only %s of its hot calls outside the runtime match.", text.Percent(own.Value))
 	if packages != nil {
 		summary += fmt.Sprintf(" The binary has nothing of %s.", text.List(packages))
@@ -106,10 +121,10 @@ func (a *auditor) checkGoCalls() {
 		})
 	}
 	for _, some := range all.of(snapshot.ModuleMoved).byModule() {
-		add(ModuleMoved, some, recordAgain, "since %s is now %s. A function's name holds its whole import path.", some[0].Was, some[0].Is)
+		add(ModuleMoved, some, a.mendGoProfile(), "since %s is now %s. A function's name holds its whole import path.", some[0].Was, some[0].Is)
 	}
 	for _, some := range all.of(snapshot.ModuleUpdated).byModule() {
-		add(DependencyChanged, some, recordAgain+" If the new version was not meant, `go mod graph` shows what asks for it.",
+		add(DependencyChanged, some, a.mendGoProfile()+" If the new version was not meant, `go mod graph` shows what asks for it.",
 			"since the dependency %s went from %s to %s.", some[0].Module, some[0].Was, some[0].Is)
 	}
 	if some := all.of(snapshot.FromTest); len(some) > 0 {
@@ -120,11 +135,69 @@ func (a *auditor) checkGoCalls() {
 		add(GoChanged, standard, "Record a new profile with this version of Go, on the system and architecture that you ship for.",
 			"in Go's own code: %s.", listed(standard.symbols()))
 	}
-	inSource := []snapshot.Change{snapshot.Edited, snapshot.Removed, snapshot.Vanished}
+	for _, some := range all.of(snapshot.Foreign).byModule() {
+		add(ForeignRecording, some, "Merge the profile again, from recordings of this program alone.",
+			"since a recording of another program, %s, was merged in. It has %s.", cmp.Or(some[0].Was, "whose name it does not give"), listed(some.symbols()))
+	}
+	// Nothing tells a package that an edit dropped from one that the program never had.
+	if some := all.of(snapshot.Vanished); len(some) > 0 {
+		add(StaleProfile, some, "If part of the profile is another program's, merge it again without that. Otherwise: "+a.mendGoProfile(),
+			"since the binary has nothing of %s.", text.List(some.packages()))
+	}
+	inSource := []snapshot.Change{snapshot.Edited, snapshot.Removed}
 	if some := all.where(func(miss snapshot.Miss) bool { return slices.Contains(inSource, miss.Change) }); len(some) > 0 {
 		worst := snapshot.ByFunction(some)[0]
-		add(StaleProfile, some, recordAgain, "since the source has changed, in %s. In the first, %s.", listed(some.symbols()), worst.Detail)
+		add(StaleProfile, some, a.mendGoProfile(), "since the source has changed, in %s. In the first, %s.", listed(some.symbols()), worst.Detail)
 	}
+}
+
+// checkGoInlining finds the flags for a debugger in a build. Those for some packages only may well be meant.
+func (a *auditor) checkGoInlining() {
+	var evidence string
+	switch flags := gcflags.FindStringSubmatch(a.Facts.Flags); {
+	case flags != nil && debuggerFlag.MatchString(flags[2]):
+		evidence = "its build settings have -gcflags='" + flags[1] + strings.ReplaceAll(flags[2], ",", " ") + "'"
+	case a.Go.NoInlining:
+		evidence = "no function at all is inlined in the binary"
+	default:
+		return
+	}
+	a.add(Fault{
+		ID: InliningOff, Share: 1, Explains: explaining(goMatching...),
+		Summary:  fmt.Sprintf("Inlining or optimisation is off, so the profile gains little: %s.", evidence),
+		NextStep: "Take -N and -l out of the -gcflags of the release build and out of GOFLAGS. They are for a debugger.",
+	})
+	a.settles = true
+}
+
+// These match the fact of a Go program's flags, in which commas stand for blanks.
+var (
+	gcflags      = regexp.MustCompile(`-gcflags=(all=)?(-\S*)`)
+	debuggerFlag = regexp.MustCompile(`(^|,)(-N|-l)(=1)?(,|$)`)
+)
+
+// checkGoFrames finds memory that inlining costs. Every goroutine that calls such a function needs the
+// room on its stack, and a recursive one needs it at each level.
+func (a *auditor) checkGoFrames() {
+	frames := slices.DeleteFunc(slices.Clone(a.Go.Swollen), func(f snapshot.GoFrame) bool { return !a.open(f.Symbol) })
+	if len(frames) == 0 {
+		return
+	}
+	worst := frames[0]
+	finding := Fault{
+		ID: FrameGrew, Minor: true,
+		Summary: fmt.Sprintf("Inlining has made the stack frame of %s many times larger: %d of its %d bytes hold variables of %s or of other inlined functions.",
+			symbol.Display(worst.Symbol), worst.Inlined, worst.Size, symbol.Display(worst.Callee)),
+		NextStep: "If the function is recursive or many goroutines wait in it, their stacks take more memory: mark the callee //go:noinline.",
+	}
+	for _, frame := range frames {
+		finding.Share = max(finding.Share, frame.Share)
+		finding.Symbols = append(finding.Symbols, frame.Symbol)
+	}
+	if len(frames) > 1 {
+		finding.Summary += fmt.Sprintf(" So it has that of %s.", listed(finding.Symbols[1:]))
+	}
+	a.add(finding)
 }
 
 func isGo(s *snapshot.Snapshot) bool { return strings.HasPrefix(s.Facts.Compiler, "Go ") }

@@ -14,6 +14,12 @@ func (b *Baseline) Migrate() {
 	b.replaceExcusedRules()
 }
 
+// withoutRetired returns a golden's facts, less one that an earlier release wrote and that the rows of
+// Go's hot calls have replaced.
+func withoutRetired(facts []golden.Fact) []golden.Fact {
+	return slices.DeleteFunc(slices.Clone(facts), func(fact golden.Fact) bool { return fact.Name == "go-missed" })
+}
+
 // addArchitecture completes a golden of a binary from a release that read only x86, and so did not say.
 func (b *Baseline) addArchitecture() {
 	ofABinary := b.Facts.Compiler != "" || b.Facts.ExecutedJumps > 0 || b.Facts.ProfileForm != ""

@@ -53,7 +53,7 @@ func ignorePatterns(settings []golden.Setting) (patterns []string) {
 const regenerate = "delete the line and run `pgogate check --update` to write it again; if a newer pgogate wrote this file, upgrade"
 
 func (b *Baseline) readFacts(facts []golden.Fact) error {
-	for _, fact := range facts {
+	for _, fact := range withoutRetired(facts) {
 		i := slices.IndexFunc(snapshot.FactDefs, func(def snapshot.FactDef) bool { return def.Name == fact.Name })
 		if i < 0 {
 			return b.Errorf(fact.Line, "found the unknown fact %s", fileio.Quote(fact.Name)).Hint(regenerate)

@@ -39,7 +39,7 @@ func rewriteParts(old []golden.Part, parts []*Baseline) (rewritten []golden.Part
 }
 
 func rewriteFacts(lines []golden.Fact, facts *snapshot.Facts) []golden.Fact {
-	lines = slices.Clone(lines)
+	lines = withoutRetired(lines)
 	for _, def := range snapshot.FactDefs {
 		value := def.Get(facts)
 		i := slices.IndexFunc(lines, func(f golden.Fact) bool { return f.Name == def.Name })

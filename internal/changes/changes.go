@@ -160,9 +160,6 @@ func (s *Set) SameCode() bool {
 	return s.Base.Facts.Code != "" && s.Base.Facts.Code == s.Now.Facts.Code
 }
 
-// NewGoProfile reports whether the Go compiler reads other calls than it did for the golden.
-func (s *Set) NewGoProfile() bool { return Differ(s.Base.Facts.GoProfile, s.Now.Facts.GoProfile) }
-
 // Differ reports whether a fact is known on both sides, and is not the same.
 func Differ[Fact ~string](was, is Fact) bool { return was != "" && is != "" && was != is }
 

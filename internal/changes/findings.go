@@ -20,6 +20,7 @@ func (s *Set) audit() {
 	if len(s.Findings) == 0 {
 		return
 	}
+	seen.Go.Misses = s.GoMisses()
 	known, missed := s.KnownFaulty(), s.knownMisses()
 	options.Exempt = func(name string) bool {
 		return known[symbol.Key(name)] || missed[symbol.GoProfileKey(name)] || s.Base.Ignore.Matches(name)

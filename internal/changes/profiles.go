@@ -1,11 +1,8 @@
 package changes
 
 import (
-	"slices"
-
 	"github.com/pgogate/pgogate/internal/metric"
 	"github.com/pgogate/pgogate/internal/snapshot"
-	"github.com/pgogate/pgogate/internal/symbol"
 )
 
 // A profile is the functions of one kind of profile, in the golden and now. The three kinds
@@ -57,28 +54,5 @@ func (s *Set) branchProfile() *profile {
 		leastShare: metric.FewSamples / s.Now.Profile.Samples,
 		removed:    func(key string) bool { return !s.hasCode(key) },
 		rewritten:  func(f *Pair) bool { return f.Now != nil && f.Now.Size != f.Was.Size },
-	}
-}
-
-// goProfile describes Go's, whose samples stay with a function's own lines wherever it is inlined.
-func (s *Set) goProfile() *profile {
-	bySamples := func(rows []snapshot.Row) []snapshot.Row {
-		rows = slices.Clone(rows)
-		for i := range rows {
-			rows[i].Share = rows[i].Sampled
-		}
-		return rows
-	}
-	samples := s.Now.Go.Samples
-	if before := s.Base.Value(metric.TotalCount); before > 0 {
-		samples = min(samples, before)
-	}
-	inProgram := keySet(s.Now.Go.Functions, symbol.GoProfileKey)
-	return &profile{
-		Set: s, family: metric.Go,
-		was: bySamples(s.Base.Funcs[metric.Go]), warm: bySamples(s.Now.Funcs[metric.Go]),
-		leastShare: snapshot.FewGoSamples / samples,
-		removed:    func(key string) bool { return s.Now.Go.Functions != nil && !inProgram(key) },
-		rewritten:  func(*Pair) bool { return false },
 	}
 }

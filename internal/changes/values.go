@@ -21,6 +21,7 @@ func (s *Set) comparedValues() map[string]float64 {
 		metric.ResizedShare:    s.resizedShare(),
 		metric.MissingShare:    snapshot.ShareMissing(s.Missing()),
 		metric.GoMatchedShare:  s.goMatchedShare(),
+		metric.GoInlinedShare:  s.goInlinedShare(),
 		metric.OptLevelChanged: metric.FlagOf(optLevelChanged),
 		metric.NewFindings:     float64(len(s.NewKinds())),
 	}
@@ -198,15 +199,4 @@ func (s *Set) Unapplied() (funcs []snapshot.Row) {
 		}
 	}
 	return funcs
-}
-
-// goMatchedShare leaves out the misses of the functions that the golden ignores.
-func (s *Set) goMatchedShare() float64 {
-	share := s.Now.Readings[metric.GoMatchedShare].Value
-	for _, miss := range s.Now.Go.Misses {
-		if s.Base.Ignore.Matches(miss.Symbol) {
-			share += miss.Weight
-		}
-	}
-	return min(1, share)
 }

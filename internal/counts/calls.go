@@ -11,6 +11,12 @@ type Call struct {
 	Weight uint64
 }
 
+// Edge returns the call without its weight, to look it up by.
+func (c Call) Edge() Call {
+	c.Weight = 0
+	return c
+}
+
 // A Place is where a function starts in the source.
 type Place struct {
 	File string

@@ -112,7 +112,7 @@ func (q *inquiry) blameUnnamed() []snapshot.Suspect {
 // blameMisses ranks functions by what they have lost since the golden.
 func (q *inquiry) blameMisses() []snapshot.Suspect {
 	before := changes.ByKey(q.Base.Funcs[metric.Go])
-	culprits := snapshot.ByFunction(q.Now.Go.Misses)
+	culprits := snapshot.ByFunction(q.GoMisses())
 	return snapshot.Worst(len(culprits), func(i int) float64 {
 		if q.Base.Ignore.Matches(culprits[i].Symbol) {
 			return 0
@@ -125,21 +125,12 @@ func (q *inquiry) blameMisses() []snapshot.Suspect {
 	})
 }
 
-// blameNotInlined names the heaviest call in each of the functions into which less was inlined.
+// blameNotInlined names the hot calls that were inlined for the golden, and no longer are.
 func (q *inquiry) blameNotInlined() []snapshot.Suspect {
-	before, now := changes.ByKey(q.Base.Funcs[metric.Go]), changes.ByKey(q.Now.Funcs[metric.Go])
-	falls := map[string]float64{}
-	var calls []snapshot.Suspect
-	for _, call := range q.Now.Go.NotInlined {
-		key := symbol.GoProfileKey(call.Symbol)
-		fall := before[key].Inlined - metric.Round(now[key].Inlined)
-		// A call that outweighs the fall was not inlined before either.
-		if _, named := falls[key]; !named && call.Weight < fall+snapshot.HotShare && fall > 0 {
-			falls[key] = fall
-			call.Weight = fall
-			call.Detail = fmt.Sprintf("had %s of the hot calls inlined, and has %s; %s", text.Percent(before[key].Inlined), text.Percent(now[key].Inlined), call.Detail)
-			calls = append(calls, call)
-		}
-	}
-	return snapshot.Worst(len(calls), func(i int) float64 { return calls[i].Weight }, func(i int) snapshot.Suspect { return calls[i] })
+	calls := q.GoCalls()
+	return snapshot.Worst(len(calls), func(i int) float64 { return metric.Round(calls[i].Lost) }, func(i int) snapshot.Suspect {
+		culprit := q.Now.Go.NotInlined[calls[i].Now.Key]
+		culprit.Detail = text.Percent(calls[i].Lost) + " of the golden's hot calls; " + culprit.Detail
+		return culprit
+	})
 }

@@ -56,15 +56,22 @@ func (q *inquiry) resizedCause() *lead {
 	}
 }
 
-// goInliningCause applies when a Go profile and its calls are as they were, and less was made of them.
+// goInliningCause applies when a Go profile's calls match, and less was made of them.
 func (q *inquiry) goInliningCause() *lead {
-	if q.NewGoProfile() || !q.Held(metric.GoMatchedShare) {
+	const why = "a hot callee has grown too large, or gained a defer, a recover or a go:noinline: `go build -gcflags=-m=2` says which."
+	cause := &lead{ID: "not-inlined", explains: []string{metric.GoInlinedShare}}
+	switch {
+	case !q.Held(metric.GoMatchedShare):
 		return nil
+	case !q.NewGoProfile():
+		cause.Summary = "The profile is the golden's and its calls still match, yet fewer of them were inlined."
+		cause.NextStep = "Check that the build read this very file, and has no -gcflags=-l. If so, " + why
+	case q.SharesGoCalls():
+		cause.Summary = "Calls that are hot in both the golden's profile and this one still match, yet fewer of them were inlined."
+		cause.NextStep = "Check that the build read this very file, and has no -gcflags=-l. If so, with what this profile inlines into it, " + why
+	default:
+		cause.Summary = "Less of this profile was inlined than of the golden's, and the golden lists too few of its hot calls to tell whether that is chance."
+		cause.NextStep = "If the recording and the build are as you meant them, update the golden."
 	}
-	return &lead{
-		ID: "not-inlined", explains: []string{metric.GoInlinedShare},
-		Summary: "The profile is the golden's and its calls still match, yet fewer of them were inlined.",
-		NextStep: "Check that the build read this very file, and has no -gcflags=-l. If so, a hot callee has grown too large, " +
-			"or gained a defer, a recover or a go:noinline: `go build -gcflags=-m=2` says which.",
-	}
+	return cause
 }

@@ -122,9 +122,7 @@ func partWarnings(s *changes.Set) (warnings []string) {
 			warnings = append(warnings, fmt.Sprintf("%s no longer runs; it executed %s of the instructions of the golden's run", p.Name, text.Percent(was)))
 		}
 	}
-	own := func(part *changes.Set) []string {
-		return slices.DeleteFunc(append(slices.Clone(part.Now.Warnings), newGoProfile(part)), func(warning string) bool { return warning == "" })
-	}
+	own := func(part *changes.Set) []string { return part.Now.Warnings }
 	for _, warning := range changes.Gather(s, own, func(warning *string) *string { return warning }) {
 		warnings = append(warnings, text.Uncapitalise(warning))
 	}

@@ -26,7 +26,7 @@ func Warnings(s *changes.Set, reported []api.Cause) []string {
 		}
 	}
 	warnings = slices.Concat(warnings, s.Now.Warnings, partWarnings(s))
-	for _, test := range []func(*changes.Set) string{uselessRules, smallerWorkload, thinProfile, biasedGaps, newGoProfile, lostEntryCounts} {
+	for _, test := range []func(*changes.Set) string{uselessRules, smallerWorkload, thinProfile, biasedGaps, lostEntryCounts} {
 		if warning := test(s); warning != "" {
 			warnings = append(warnings, warning)
 		}
@@ -83,14 +83,6 @@ func biasedGaps(s *changes.Set) string {
 	}
 	return fmt.Sprintf("sampling alone can open gaps, so a new golden only watches them and gates %s, which is %s here and 0 on a sound profile",
 		metric.Excess, metric.Format(excess.Value))
-}
-
-func newGoProfile(s *changes.Set) string {
-	// One that got worse says so in its own reason.
-	if !s.NewGoProfile() || !s.Base.Gates(metric.GoInlinedShare) || s.Worse(metric.GoInlinedShare) {
-		return ""
-	}
-	return "the profile is not the golden's, so " + metric.GoInlinedShare + " is not judged until the golden is updated"
 }
 
 func lostEntryCounts(s *changes.Set) string {

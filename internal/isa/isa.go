@@ -27,6 +27,9 @@ type Arch interface {
 	MayCall(code []byte) bool
 	// IsSyscall reports whether the instruction at the start of code is a system call.
 	IsSyscall(code []byte) bool
+	// StackAddress reports whether the instruction at the start of code takes the address of a
+	// variable on the stack, and returns its distance from the stack pointer.
+	StackAddress(code []byte) (offset int, ok bool)
 }
 
 // A LiteralLoader is an [Arch] whose instructions all have the size of its alignment, and

@@ -8,6 +8,7 @@ import (
 	"github.com/pgogate/pgogate/internal/bolt/layout"
 	"github.com/pgogate/pgogate/internal/bolt/quality"
 	"github.com/pgogate/pgogate/internal/counts"
+	"github.com/pgogate/pgogate/internal/fileio"
 	"github.com/pgogate/pgogate/internal/measure/accuracy"
 	"github.com/pgogate/pgogate/internal/measure/build"
 	"github.com/pgogate/pgogate/internal/measure/cost"
@@ -185,6 +186,9 @@ func (m *Meter) matchOthers(s *snapshot.Snapshot) (report snapshot.Report) {
 func (m *Meter) goFamily(s *snapshot.Snapshot) (report snapshot.Report, _ error) {
 	s.Facts.GoProfile = m.Profdata.Digest
 	report, s.Go = golang.Report(m.Profdata, m.Go)
+	if paths := m.Inputs.Profdata; len(paths) == 1 && !m.Profdata.Preprocessed && paths[0] != fileio.Stdin && !fileio.IsFolder(paths[0]) {
+		s.Go.Path = paths[0]
+	}
 	return report, nil
 }
 

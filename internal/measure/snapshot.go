@@ -46,6 +46,9 @@ func (m *Meter) Snapshot(wanted, evidence []metric.Family) (*snapshot.Snapshot, 
 		}
 		s.Warnings = append(s.Warnings, report.Warnings...)
 	}
+	if s.Go.Calls != nil && slices.Contains(wanted, metric.Go) {
+		s.Funcs[metric.GoCalls] = s.Go.Calls
+	}
 	return s, nil
 }
 

@@ -97,6 +97,10 @@ const (
 	Build    Family = "build"
 )
 
+// GoCalls has no metrics. It is the family of a golden's rows for the hot calls of a Go profile,
+// which are measured and updated with those of [Go].
+const GoCalls Family = "go-call"
+
 // OfTheProfile lists the families that read the branch profile.
 var OfTheProfile = []Family{Flow, Bolt, Layout, Sample}
 

@@ -22,9 +22,9 @@ var goMetrics = []Def{
 	},
 	{
 		// Building with another profile lowers it by 0.22, and with none by 0.26.
-		// It has no aging limit, which a new profile could pass by chance, and which nothing would excuse.
+		// It has no aging limit, since each recording has a level of its own.
 		Name: GoInlinedShare, Unit: Share, Worse: Lower, Slack: absolute(0.05),
-		Meaning: "share of the hot calls' weight that was inlined; judged only while the profile is the golden's",
+		Meaning: "share of the hot calls' weight that was inlined; for a new profile, judged on the calls that are hot in both",
 	},
 	{
 		Name: GoLostShare, Unit: Share, Worse: Higher, Slack: absolute(0.05), Differential: true, PerFunction: true,

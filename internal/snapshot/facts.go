@@ -28,7 +28,6 @@ type Facts struct {
 	Source        string // a checksum of the source files, where DWARF has theirs
 	ControlFlow   ControlFlow
 	// These belong to a golden, and measuring does not set them.
-	GoMissed  float64 // the share of the hot calls' weight that did not match, ignored functions included
 	Findings  string  // the IDs of the findings that it was accepted with
 	NoiseRuns float64 // how many runs were declared to differ by chance
 }
@@ -68,7 +67,6 @@ type FactDef struct {
 	Noise metric.Amount
 
 	number  func(*Facts) *float64
-	isShare bool // the number is a fraction of 1, and not a count
 	text    func(*Facts) *string
 	choices []string // what the text may be; nil for anything
 	digits  int      // if set, the text is so many hexadecimal digits
@@ -93,10 +91,6 @@ var FactDefs = []FactDef{
 	{
 		Name: "go-profile", Family: metric.Go,
 		text: func(f *Facts) *string { return &f.GoProfile },
-	},
-	{
-		Name: "go-missed", Family: metric.Go, isShare: true,
-		number: func(f *Facts) *float64 { return &f.GoMissed },
 	},
 	{
 		Name: CompilerFact,
@@ -190,11 +184,7 @@ func (d FactDef) Set(f *Facts, value string) error {
 		return nil
 	}
 	n, err := strconv.ParseFloat(value, 64)
-	positive := err == nil && n > 0 && !math.IsInf(n, 0)
-	switch {
-	case d.isShare && (!positive || n > 1):
-		return errors.New("want a share above 0, and at most 1")
-	case !d.isShare && (!positive || n != math.Trunc(n)):
+	if err != nil || n <= 0 || math.IsInf(n, 0) || n != math.Trunc(n) {
 		return errors.New("want a whole number above 0, without separators")
 	}
 	*d.number(f) = n

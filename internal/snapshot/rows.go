@@ -116,5 +116,6 @@ var Columns = map[metric.Family][]Column{
 	metric.Accuracy: {ShareColumn, ErrorColumn, MismatchedColumn, TakenColumn, SizeColumn, UnprofiledColumn, UntrainedColumn},
 	metric.Flow:     {ShareColumn, SizeColumn},
 	metric.Go:       goColumns,
+	metric.GoCalls:  goColumns,
 	metric.Match:    {ShareColumn, CountColumn, SizeColumn, MissingColumn, UnappliedColumn},
 }

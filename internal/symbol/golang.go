@@ -2,6 +2,7 @@ package symbol
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -23,7 +24,7 @@ func SplitGo(name string) (pkg, rest string) {
 // A Closure is the name of a Go function literal, taken apart.
 //
 // Inlining renames closures. When Add is inlined into main.publish, the closure
-// "search.(*Index).Add.func1" becomes "main.publish.(*Index).Add.func3". Only Owner stays.
+// "search.(*Index).Add.func1" becomes "main.publish.(*Index).Add.func3": see [Closure.IsCopyOf].
 type Closure struct {
 	Prefix string // all before its number: "search.(*Index).Add"
 	Owner  string // the last name of the function that it is written in: "Add"
@@ -50,6 +51,51 @@ func GoClosure(name string) (c Closure, ok bool) {
 	}
 	plain := WithoutTypeArguments(prefix)
 	return Closure{Prefix: prefix, Owner: plain[strings.LastIndexByte(plain, '.')+1:]}, true
+}
+
+// IsCopyOf reports whether two closures may be one literal, of which inlining has renamed either or both.
+//
+// Such a name lists the inlined calls that lead to the literal, so one list must end in the other.
+// A renamed receiver or function is in only one of them. Equal lists in one package differ only
+// in their numbers, and there another number is another closure.
+func (c Closure) IsCopyOf(other Closure) bool {
+	a, b := c.path(), other.path()
+	if len(a) > len(b) {
+		a, b = b, a
+	}
+	return len(a) < len(b) && slices.Equal(a, b[len(b)-len(a):])
+}
+
+// path returns the names of the functions in the prefix, without package and closures' numbers.
+func (c Closure) path() []string {
+	_, rest := SplitGo(c.Prefix)
+	var path []string
+	for _, step := range GoSteps(rest) {
+		if step, _, _ = strings.Cut(step, "-range"); !numberedStep.MatchString(step) {
+			path = append(path, step)
+		}
+	}
+	return path
+}
+
+var numberedStep = regexp.MustCompile(`^(func|gowrap|deferwrap)?\d+$`)
+
+// GoSteps splits what follows the package in a Go name at its dots. A pointer receiver stays with its
+// method, so "run.(*T[a.B]).Add.func1" gives "run", "(*T[a.B]).Add" and "func1".
+func GoSteps(rest string) (steps []string) {
+	start, depth := 0, 0
+	for i := range len(rest) {
+		switch c := rest[i]; {
+		case c == '[':
+			depth++
+		case c == ']':
+			depth--
+		case c == '.' && depth == 0 && !strings.HasSuffix(rest[:i], ")"):
+			steps = append(steps, rest[start:i])
+			start = i + 1
+		}
+	}
+	return append(steps, rest[start:])
 }
 
 var withinClosure = regexp.MustCompile(`(\.func|-range|\.gowrap|\.deferwrap)\d+\.`)

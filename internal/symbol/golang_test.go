@@ -39,3 +39,20 @@ func TestGoClosure(t *testing.T) {
 	}
 	assert.Equal(t, "Add.func", symbol.GoProfileKey("main.publish.(*T).Add.func3"))
 }
+
+func TestAClosureIsACopyOnlyUnderItsWholeName(t *testing.T) {
+	original, _ := symbol.GoClosure("a/b.(*T).Add.func1")
+	for name, want := range map[string]bool{
+		"main.publish.(*T).Add.func3":        true,
+		"main.main.func1.publish.(*T).Add.2": true,
+		"a/b.(*T).Add.func2":                 false,
+		"a/b.(*Renamed).Add.func1":           false,
+		"main.publish.(*Renamed).Add.func1":  false,
+		"a/v2/b.(*T).Add.func1":              false,
+		"a/b.Add.func1":                      false,
+	} {
+		other, _ := symbol.GoClosure(name)
+		assert.Equal(t, want, other.IsCopyOf(original), name)
+		assert.Equal(t, want, original.IsCopyOf(other), name)
+	}
+}

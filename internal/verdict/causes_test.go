@@ -62,18 +62,6 @@ func TestAMetricWithoutAReadingIsUnavailable(t *testing.T) {
 	assert.ErrorContains(t, err, "cannot be measured: this kind of profile does not give it")
 }
 
-func TestANewGoProfileDoesNotFailAnAgingGolden(t *testing.T) {
-	built := func(profile string, inlined float64) *snapshot.Snapshot {
-		s := emptySnapshot()
-		s.Facts.GoProfile = profile
-		set(s, metric.GoMatchedShare, 1)
-		set(s, metric.GoInlinedShare, inlined)
-		return s
-	}
-	base := verdict.NewBaseline(built("a", 0.6), true)
-	assert.False(t, checkBy(t, base, built("b", 0.4)).Failed())
-	assert.True(t, checkBy(t, base, built("a", 0.4)).Failed())
-}
 
 func TestALossWithinItsSlackExplainsNoOtherFailure(t *testing.T) {
 	tight := 0.001

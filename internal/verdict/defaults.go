@@ -28,7 +28,6 @@ func NewBaseline(now *snapshot.Snapshot, aging bool) *baseline.Baseline {
 func newBaseline(s *changes.Set, aging bool) *baseline.Baseline {
 	b := &baseline.Baseline{Facts: s.Now.Facts, Funcs: map[metric.Family][]snapshot.Row{}}
 	b.Facts.Findings = s.FindingsFact()
-	b.Facts.GoMissed = goMissed(s)
 	for _, def := range metric.Catalogue {
 		if rule, ok := defaultRule(s, def, aging); ok {
 			b.Rules = append(b.Rules, rule)

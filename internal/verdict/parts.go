@@ -43,7 +43,6 @@ func (r *Result) judgeParts() error {
 		for _, rule := range p.Base.AllRules() {
 			p.Outcomes = append(p.Outcomes, p.judge(rule))
 		}
-		p.setAsideGoInlining()
 		r.Parts = append(r.Parts, p)
 	}
 	return nil

@@ -48,7 +48,7 @@ func (r *Result) newUpdate() *update {
 			u.note(family, baseline.Worse)
 		}
 	}
-	if r.NewGoProfile() {
+	if r.NewGoProfile() || r.lacksGoCalls() {
 		u.note(metric.Go, baseline.Worse)
 	}
 	if r.Doubt != nil {
@@ -56,7 +56,19 @@ func (r *Result) newUpdate() *update {
 			u.note(family, baseline.Worse)
 		}
 	}
+	u.moved[metric.GoCalls] = u.moved[metric.Go]
 	return u
+}
+
+// lacksGoCalls reports whether the golden is from before hot calls had rows.
+func (r *Result) lacksGoCalls() bool {
+	return len(r.Base.Funcs[metric.GoCalls]) == 0 && len(r.Now.Funcs[metric.GoCalls]) > 0
+}
+
+// staysWithBaselines reports whether a family's rows are written only with its baselines. Those
+// of cost account for all small steps, and Go's metrics are worked out from theirs.
+func staysWithBaselines(family metric.Family) bool {
+	return family == metric.Cost || family == metric.Go || family == metric.GoCalls
 }
 
 func (u *update) note(family metric.Family, moved baseline.Movement) {
@@ -81,7 +93,7 @@ func (r *Result) AcceptAll() *baseline.Baseline {
 		switch {
 		case u.moved[family] || len(u.next.Funcs[family]) == 0:
 			u.next.Funcs[family] = updatedRows(r.Set, family, rewriteAll)
-		case family != metric.Cost: // its rows stay with its baselines, so that they account for all small steps
+		case !staysWithBaselines(family):
 			u.next.Funcs[family] = updatedRows(r.Set, family, rewriteChanged)
 		}
 	}
@@ -89,17 +101,15 @@ func (r *Result) AcceptAll() *baseline.Baseline {
 		u.updateFact(fact)
 	}
 	u.next.Facts.Findings = r.FindingsFact()
-	if goMissedMoved(r.Set) {
-		u.next.Facts.GoMissed = goMissed(r.Set)
-	}
-	u.updateRules(func(o Outcome) bool { return o.Moved() || r.belongsToThisBuild(o) })
+	u.updateRules(func(o Outcome) bool { return o.Moved() || u.belongsToThisBuild(o) })
 	return u.next
 }
 
 // belongsToThisBuild reports whether an update takes a value over even within its slack, because
-// the old one counts things that this build no longer has: paths of another source, or calls of another profile.
-func (r *Result) belongsToThisBuild(o Outcome) bool {
-	return o.Metric == metric.UntrainedPaths && r.Source.Changed || o.Metric == metric.GoInlinedShare && r.NewGoProfile()
+// the old one counts things that the golden no longer has: paths of another source, or other rows of Go's calls.
+func (u *update) belongsToThisBuild(o Outcome) bool {
+	ofGoCalls := o.Metric == metric.GoInlinedShare || o.Metric == metric.GoMatchedShare
+	return o.Metric == metric.UntrainedPaths && u.Source.Changed || ofGoCalls && u.moved[metric.Go]
 }
 
 // addDefaults gives the golden the rules that an update adds, with the rows that they need.
@@ -139,7 +149,7 @@ func (u *update) outdated() bool {
 	switch {
 	case len(u.Source.Edited) > 0 || len(u.Recipe) > 0 || changes.Differ(was.OptLevel, is.OptLevel):
 		return true
-	case was.Findings != u.FindingsFact() || goMissedMoved(u.Set):
+	case was.Findings != u.FindingsFact():
 		return true
 	case slices.ContainsFunc(u.Outcomes, addedByHand):
 		return true
@@ -156,7 +166,7 @@ func (u *update) outdated() bool {
 		}
 	}
 	return slices.ContainsFunc(familiesWithRows(u.Base, u.Now), func(family metric.Family) bool {
-		return family != metric.Cost && rowsOutdated(u.Set, family)
+		return !staysWithBaselines(family) && rowsOutdated(u.Set, family)
 	})
 }
 
@@ -189,10 +199,7 @@ func (u *update) updateRules(accepts func(Outcome) bool) {
 		if o.Status == api.Unavailable || o.Def.Differential || !accepts(o) {
 			continue
 		}
-		u.next.Rules[i].Baseline = metric.Round(o.Value)
-		if o.Metric == metric.GoMatchedShare || o.Metric == metric.GoInlinedShare {
-			u.next.Facts.GoMissed = goMissed(u.Set)
-		}
+		u.next.Rules[i].Baseline = metric.Round(u.OwnValue(o.Metric))
 	}
 }
 

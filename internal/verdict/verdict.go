@@ -76,7 +76,6 @@ func Judge(base *baseline.Baseline, now *snapshot.Snapshot) (*Result, error) {
 		r.Outcomes = append(r.Outcomes, r.judge(rule))
 	}
 	r.excuseRatios()
-	r.setAsideGoInlining() // which touches go.inlined_share alone
 	return r, nil
 }
 

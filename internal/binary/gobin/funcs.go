@@ -14,6 +14,7 @@ const indexEntrySize = 8
 // The offsets of a record's fields. Its offsets of pc tables follow them, and then those of data.
 const (
 	nameAt       = 4
+	stackTableAt = 16
 	fileTableAt  = 20
 	lineTableAt  = 24
 	tableCountAt = 28
@@ -80,9 +81,10 @@ func (p *Program) checkFunctions() error {
 }
 
 // treesFit reports whether the first few inline trees make sense, and so whether funcData is right.
+// A program that was built with -gcflags=all=-l has none, and needs no funcData.
 func (p *Program) treesFit() bool {
 	const enough = 100
-	fitting := 0
+	fitting, nodes := 0, 0
 	for i := 0; i < p.count && fitting < enough; i++ {
 		fn := p.function(i)
 		tree, ok := fn.tree(fn.nodeTable(nil))
@@ -90,6 +92,7 @@ func (p *Program) treesFit() bool {
 			return false
 		}
 		for ; len(tree) > 0; tree = tree[nodeSize:] {
+			nodes++
 			name := le.Uint32(tree[nodeNameAt:])
 			if !p.startsName(name) || le.Uint32(tree[nodeParentAt:]) >= fn.size {
 				return false
@@ -99,7 +102,7 @@ func (p *Program) treesFit() bool {
 			}
 		}
 	}
-	return fitting > 0
+	return fitting > 0 || nodes == 0
 }
 
 func (p *Program) startsName(offset uint32) bool {

@@ -1,6 +1,7 @@
 package gobin
 
 import (
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -31,6 +32,8 @@ type Source struct {
 	File  string
 	Line  int // on which it starts
 	Sites map[Site]bool
+	// Own holds the sites of its real copy alone. It is empty for a function that was only inlined.
+	Own map[Site]bool
 }
 
 // Sources returns those of the wanted functions that the program has. A call through a
@@ -66,9 +69,8 @@ func (s sourceSet) addAll(others sourceSet) {
 			s[name] = other
 			continue
 		}
-		for site := range other.Sites {
-			s[name].Sites[site] = true
-		}
+		maps.Copy(s[name].Sites, other.Sites)
+		maps.Copy(s[name].Own, other.Own)
 	}
 }
 
@@ -112,7 +114,7 @@ func (s *scanner) findSources() (found bool) {
 		}
 		name := s.name(f.name)
 		if s.found[name] == nil {
-			s.found[name] = &Source{File: s.fileOf(i), Line: f.startLine, Sites: map[Site]bool{}}
+			s.found[name] = &Source{File: s.fileOf(i), Line: f.startLine, Sites: map[Site]bool{}, Own: map[Site]bool{}}
 		}
 		s.sources[i] = s.found[name]
 		found = true
@@ -131,6 +133,9 @@ func (s *scanner) add(offset uint32, sites ...Site) {
 			for _, site := range sites {
 				site.Offset = s.lines.at(offset) - s.frames[i].startLine
 				source.Sites[site] = true
+				if i == 0 {
+					source.Own[site] = true
+				}
 			}
 		}
 		if i == 0 || !s.frames[i].wrapper {

@@ -27,7 +27,7 @@ func Describe(binary *elfbin.File, run *training.Run, trace profile.Jumps) (snap
 		Stripped:        binary.Stripped(),
 	}
 	if info := binary.GoBuild(); info != nil {
-		making.PGO, making.PGOEvidence = goPGO(info)
+		making.PGO, making.PGOEvidence = goPGO(binary, info)
 		return making, ""
 	}
 	units := recordedUnits(binary)

@@ -93,7 +93,7 @@ func TestGoSaysWhetherItHadAProfile(t *testing.T) {
 		snapshot.No:      {{Key: "GOOS", Value: "linux"}},
 		snapshot.Unknown: nil,
 	} {
-		got, _ := goPGO(&debug.BuildInfo{Settings: settings})
+		got, _ := goPGO(open(t, "../../../testscript/testdata/gcc/pack"), &debug.BuildInfo{Settings: settings})
 		assert.Equal(t, want, got, settings)
 	}
 }

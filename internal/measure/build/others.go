@@ -1,25 +1,10 @@
 package build
 
 import (
-	"runtime/debug"
-
 	"github.com/pgogate/pgogate/internal/binary/elfbin"
 	"github.com/pgogate/pgogate/internal/snapshot"
 	"github.com/pgogate/pgogate/internal/text"
 )
-
-// goPGO reads the settings that the go command recorded.
-func goPGO(info *debug.BuildInfo) (snapshot.Answer, string) {
-	for _, setting := range info.Settings {
-		if setting.Key == "-pgo" {
-			return snapshot.Yes, "its build settings have -pgo=" + setting.Value
-		}
-	}
-	if len(info.Settings) == 0 { // as from Bazel, which runs the compiler itself
-		return snapshot.Unknown, ""
-	}
-	return snapshot.No, "its build settings have no -pgo"
-}
 
 // fewFunctions is the size of a program that may have all its hot code in main, and no function that never ran.
 const fewFunctions = 10

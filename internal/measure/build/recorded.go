@@ -67,7 +67,7 @@ func goFlags(info *debug.BuildInfo) string {
 	for _, setting := range info.Settings {
 		switch setting.Key {
 		case "-gcflags", "-race", "-msan", "-asan", "-cover", "GOAMD64", "GOARM64", "GO386", "GOEXPERIMENT":
-			flags = append(flags, setting.Key+"="+strings.Join(strings.Fields(setting.Value), ","))
+			flags = append(flags, setting.Key+"="+strings.Join(withoutProfilePath(strings.Fields(setting.Value)), ","))
 		}
 	}
 	return flagSet(flags)

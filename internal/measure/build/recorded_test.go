@@ -30,3 +30,10 @@ func TestGoFlagsNameTheTargetCPU(t *testing.T) {
 	}}
 	assert.Equal(t, "-gcflags=all=-N,-l GOAMD64=v3", goFlags(info))
 }
+
+func TestGoFlagsHoldNoPathOfAProfile(t *testing.T) {
+	for _, value := range []string{"all=-pgoprofile=/home/me/cpu.pprof -B", "all=-pgoprofile /home/me/cpu.pprof -B"} {
+		info := &debug.BuildInfo{Settings: []debug.BuildSetting{{Key: "-gcflags", Value: value}}}
+		assert.Equal(t, "-gcflags=all=-pgoprofile,-B", goFlags(info))
+	}
+}

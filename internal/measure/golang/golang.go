@@ -7,6 +7,7 @@
 package golang
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -34,7 +35,7 @@ func Report(p *counts.Profile, program *gobin.Program) (report snapshot.Report, 
 	case len(hot) == 0:
 		report.Lack("the profile has no call between two Go functions; record it again, under load", againstBinary...)
 	default:
-		evidence = newMatcher(program, p.Places, hot).report(&report, rows, hot)
+		evidence = newMatcher(program, p.Places, hot).report(&report, rows, hot, p.Programs)
 	}
 	evidence.Samples = samples
 	report.Funcs = rows.sorted()
@@ -46,22 +47,37 @@ func Report(p *counts.Profile, program *gobin.Program) (report snapshot.Report, 
 	return report, evidence
 }
 
-func (m *matcher) report(report *snapshot.Report, rows rowSet, hot []counts.Call) snapshot.GoProfile {
-	evidence := snapshot.GoProfile{Functions: m.names}
+// report adds the readings that need the binary. The programs are those of a merged profile.
+func (m *matcher) report(report *snapshot.Report, rows rowSet, hot []counts.Call, programs []counts.Program) snapshot.GoProfile {
+	evidence := snapshot.GoProfile{Functions: m.names, NotInlined: map[string]snapshot.Suspect{}, NoInlining: !m.program.Inlines()}
 	total := counts.Weight(hot)
-	var missed []counts.Call
-	var own, ownMatched, inlined float64
+	calls := rowSet{}
+	var missed, inlined []counts.Call
+	var own, ownMatched float64
 	for _, call := range hot {
 		weight := float64(call.Weight)
-		kind := m.find(call)
+		row := calls.ofCall(call)
+		if row.Share == 0 {
+			row.Hash = m.decisions(call.Caller)
+		}
+		row.Share += weight / total
+		kind, inOwnCode := m.find(call), m.findInOwnCode(call)
 		switch kind {
 		case 0:
 			missed = append(missed, call)
+			row.Missed += weight / total
 		case gobin.Inlined:
-			inlined += weight
-			rows.of(call.Caller).Inlined += weight / total
-		default:
-			evidence.NotInlined = append(evidence.NotInlined, m.notInlined(call, weight/total))
+			inlined = append(inlined, call)
+			row.Inlined += weight / total
+		}
+		switch inOwnCode {
+		case gobin.Inlined:
+			row.Granted += weight / total
+		case gobin.Direct, gobin.Indirect:
+			row.Denied += weight / total
+		}
+		if _, named := evidence.NotInlined[row.Key]; !named && kind != 0 && cmp.Or(inOwnCode, kind) != gobin.Inlined {
+			evidence.NotInlined[row.Key] = m.notInlined(call)
 		}
 		if !isRuntime(call.Caller) {
 			own += weight
@@ -70,10 +86,14 @@ func (m *matcher) report(report *snapshot.Report, rows rowSet, hot []counts.Call
 			}
 		}
 	}
+	evidence.Calls = calls.sorted()
 	evidence.OwnShare = own / total
+	evidence.Swollen = m.swollenFrames(inlined, total)
 	evidence.Misses = m.diagnose(missed)
+	markForeign(programs, hot, missed, evidence.Misses)
 	for i, call := range missed {
 		miss := &evidence.Misses[i]
+		miss.Call = callKey(call)
 		miss.Weight = float64(call.Weight) / total
 		rows.of(miss.Symbol).Missed += miss.Weight
 	}
@@ -84,14 +104,14 @@ func (m *matcher) report(report *snapshot.Report, rows rowSet, hot []counts.Call
 	} else {
 		report.Lack("all hot calls are the runtime's; record the profile under load", metric.GoOwnMatchedShare)
 	}
-	report.Add(metric.GoInlinedShare, inlined/total)
+	report.Add(metric.GoInlinedShare, counts.Weight(inlined)/total)
 	return evidence
 }
 
-func (m *matcher) notInlined(call counts.Call, share float64) snapshot.Suspect {
+func (m *matcher) notInlined(call counts.Call) snapshot.Suspect {
 	place := m.place(call.Caller)
 	return snapshot.Suspect{
-		Symbol: call.Caller, File: place.File, Line: place.Line + call.Offset, Weight: share,
+		Symbol: call.Caller, File: place.File, Line: place.Line + call.Offset,
 		Detail: "the call of " + short(call.Callee) + " is not inlined",
 	}
 }

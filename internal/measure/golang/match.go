@@ -10,10 +10,11 @@ import (
 
 // A matcher finds a profile's calls in a binary.
 type matcher struct {
-	program *gobin.Program
-	places  map[string]counts.Place
-	calls   map[string][]counts.Call // by caller
-	names   []string                 // all of the binary's
+	program  *gobin.Program
+	places   map[string]counts.Place
+	calls    map[string][]counts.Call // by caller
+	names    []string                 // all of the binary's
+	packages map[string]bool          // likewise
 	// copies holds, for each function of the calls, the binary's names for it.
 	copies  map[string][]string
 	sources map[string]*gobin.Source
@@ -21,7 +22,7 @@ type matcher struct {
 
 // newMatcher prepares to find some of a profile's calls.
 func newMatcher(program *gobin.Program, places map[string]counts.Place, calls []counts.Call) *matcher {
-	m := &matcher{program: program, places: places, calls: map[string][]counts.Call{}, copies: map[string][]string{}}
+	m := &matcher{program: program, places: places, calls: map[string][]counts.Call{}, packages: map[string]bool{}, copies: map[string][]string{}}
 	closures := map[string][]string{} // of the calls, by owner
 	for _, call := range calls {
 		m.calls[call.Caller] = append(m.calls[call.Caller], call)
@@ -37,6 +38,10 @@ func newMatcher(program *gobin.Program, places map[string]counts.Place, calls []
 	}
 	for name := range program.Names() {
 		m.names = append(m.names, name)
+		pkg, _ := symbol.SplitGo(name)
+		m.packages[pkg] = true
+	}
+	for _, name := range m.names {
 		m.addCopy(name, closures)
 	}
 	callers, withClosures := map[string]bool{}, map[string]bool{}
@@ -56,8 +61,7 @@ func newMatcher(program *gobin.Program, places map[string]counts.Place, calls []
 }
 
 // addCopy notes which functions of the profile a name of the binary stands for. A closure
-// stands for those that inlining may have renamed it from. Under one prefix the numbers must
-// agree: there, another number is another closure.
+// stands for those that inlining may have renamed it from.
 func (m *matcher) addCopy(name string, closures map[string][]string) {
 	if copies, wanted := m.copies[name]; wanted {
 		m.copies[name] = append([]string{name}, copies...)
@@ -67,7 +71,8 @@ func (m *matcher) addCopy(name string, closures map[string][]string) {
 		return
 	}
 	for _, profiled := range closures[c.Owner] {
-		if other, _ := symbol.GoClosure(profiled); other.Prefix != c.Prefix {
+		pkg, _ := symbol.SplitGo(profiled)
+		if other, _ := symbol.GoClosure(profiled); m.packages[pkg] && c.IsCopyOf(other) {
 			m.copies[profiled] = append(m.copies[profiled], name)
 		}
 	}
@@ -79,16 +84,27 @@ func (m *matcher) has(name string) bool { return len(m.copies[name]) > 0 }
 // none has it.
 func (m *matcher) find(call counts.Call) (best gobin.Kind) {
 	for _, caller := range m.copies[call.Caller] {
-		source := m.sources[caller]
-		if source == nil {
-			continue
+		if source := m.sources[caller]; source != nil {
+			best = max(best, m.findAmong(source.Sites, call))
 		}
-		for _, callee := range m.copies[call.Callee] {
-			for _, site := range []gobin.Site{{Kind: gobin.Indirect}, {Callee: callee, Kind: gobin.Direct}, {Callee: callee, Kind: gobin.Inlined}} {
-				site.Offset = call.Offset
-				if source.Sites[site] {
-					best = max(best, site.Kind)
-				}
+	}
+	return best
+}
+
+// findInOwnCode is find for the caller's real copy alone, which is the one that the compiler applies the profile to.
+func (m *matcher) findInOwnCode(call counts.Call) gobin.Kind {
+	if source := m.sources[call.Caller]; source != nil {
+		return m.findAmong(source.Own, call)
+	}
+	return 0
+}
+
+func (m *matcher) findAmong(sites map[gobin.Site]bool, call counts.Call) (best gobin.Kind) {
+	for _, callee := range m.copies[call.Callee] {
+		for _, site := range []gobin.Site{{Kind: gobin.Indirect}, {Callee: callee, Kind: gobin.Direct}, {Callee: callee, Kind: gobin.Inlined}} {
+			site.Offset = call.Offset
+			if sites[site] {
+				best = max(best, site.Kind)
 			}
 		}
 	}

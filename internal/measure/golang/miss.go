@@ -43,16 +43,18 @@ func (d *diagnosis) gone(name string) (miss snapshot.Miss) {
 	successor := d.successors[name]
 	newPkg, newRest := symbol.SplitGo(successor)
 	switch {
-	case successor == "" && d.newcomers[pkg] == nil:
+	case successor == "" && !d.packages[pkg]:
 		miss.Change = snapshot.Vanished
 		miss.Detail = "the binary has nothing of its package"
 	case successor == "":
 		miss.Change = snapshot.Removed
 		miss.Detail = "the binary has no such function"
-	case newPkg != pkg && newPkg == "main":
+	case newPkg == "main" && pkg == d.program.Build.Path:
 		miss.Change = snapshot.FromTest
 		miss.Was = pkg
 		miss.Detail = "only a test's binary has this name for " + short(successor)
+	case newPkg != pkg && (d.packages[pkg] || newRest != rest && ownName(successor) == ownName(name)):
+		miss.Detail = "it moved, and is now " + short(successor)
 	case newPkg != pkg:
 		miss.Change = snapshot.ModuleMoved
 		miss.Was, miss.Is = differingStart(pkg, newPkg)
@@ -86,7 +88,9 @@ func differingStart(a, b string) (string, string) {
 func (d *diagnosis) moved(call counts.Call) snapshot.Miss {
 	place := d.place(call.Caller)
 	miss := snapshot.Miss{Suspect: snapshot.Suspect{Symbol: call.Caller, File: place.File, Line: place.Line}}
-	if lines, found := d.shift(call); found {
+	if helper := d.helper(call); helper != "" {
+		miss.Detail = fmt.Sprintf("the call of %s moved into %s", short(call.Callee), short(helper))
+	} else if lines, found := d.shift(call); found {
 		direction := "down"
 		if lines < 0 {
 			direction = "up"

@@ -1,6 +1,7 @@
 package golang
 
 import (
+	"cmp"
 	"maps"
 	"path"
 	"slices"
@@ -17,7 +18,10 @@ type diagnosis struct {
 	// newcomers holds, for each package of the binary that is named like one in which a
 	// function is gone, the functions that the profile has never seen. No list is nil.
 	newcomers map[string][]string
-	// successors holds the new name of a function that is gone, and newSources the sources of those.
+	// namesakes holds the functions that the profile has never seen, in any package, by their [ownName].
+	namesakes map[string][]string
+	// successors holds the new name of a function that is gone. newSources holds the sources
+	// of those, and of the functions that a call may have moved into.
 	successors map[string]string
 	newSources map[string]*gobin.Source
 }
@@ -27,19 +31,32 @@ type diagnosis struct {
 const mostCandidates = 200
 
 func (m *matcher) newDiagnosis(missed []counts.Call) *diagnosis {
-	d := &diagnosis{matcher: m, newcomers: map[string][]string{}, successors: map[string]string{}}
+	d := &diagnosis{matcher: m, newcomers: map[string][]string{}, namesakes: map[string][]string{}, successors: map[string]string{}}
 	d.findNewcomers()
 	d.followNames()
-	for _, call := range missed {
-		if d.has(call.Caller) {
-			d.follow(call.Callee, func(name string) bool { return calledAt(d.source(call.Caller), name, call.Offset) })
+	d.readCandidates(missed)
+	// A function's new name shows its callees' and its callers', so each round may find more.
+	for known := -1; known != len(d.successors); {
+		known = len(d.successors)
+		for _, call := range missed {
+			d.follow(call.Callee, func(name string) bool { return calledAt(d.sourceNow(call.Caller), name, call.Offset) })
+		}
+		for _, call := range missed {
+			d.follow(call.Caller, func(name string) bool { return d.makes(name, call) })
 		}
 	}
+	return d
+}
 
+// readCandidates reads the functions that may stand for those of some missed calls.
+func (d *diagnosis) readCandidates(missed []counts.Call) {
 	wanted := map[string]bool{}
 	for _, call := range missed {
-		if candidates := d.candidates(call.Caller); len(candidates) <= mostCandidates {
-			for _, name := range candidates {
+		for _, names := range [][]string{d.candidates(call.Caller), d.candidates(call.Callee), d.newCallees(call.Caller)} {
+			if len(names) > mostCandidates {
+				continue
+			}
+			for _, name := range names {
 				wanted[name] = true
 			}
 		}
@@ -47,18 +64,71 @@ func (m *matcher) newDiagnosis(missed []counts.Call) *diagnosis {
 	for _, name := range d.successors {
 		wanted[name] = true
 	}
-	if len(wanted) == 0 {
-		return d
+	if len(wanted) > 0 {
+		d.newSources = d.program.Sources(func(name string) bool { return wanted[name] })
 	}
-	d.newSources = m.program.Sources(func(name string) bool { return wanted[name] })
-	for _, call := range missed {
-		file := path.Base(d.places[call.Caller].File)
-		d.follow(call.Caller, func(name string) bool {
-			source := d.newSources[name]
-			return calledAt(source, call.Callee, call.Offset) && path.Base(source.File) == file
-		})
+}
+
+// sourceNow returns the source of a function of the profile, under its old name or its new one.
+func (d *diagnosis) sourceNow(name string) *gobin.Source {
+	return cmp.Or(d.source(name), d.newSources[d.successors[name]])
+}
+
+// makes reports whether a function that may be the successor of a call's caller makes that call.
+func (d *diagnosis) makes(name string, call counts.Call) bool {
+	source := d.newSources[name]
+	if source == nil {
+		return false
 	}
-	return d
+	// A rename keeps the file, and a move keeps the name.
+	if path.Base(source.File) != path.Base(d.places[call.Caller].File) && ownName(name) != ownName(call.Caller) {
+		return false
+	}
+	for site := range source.Sites {
+		if site.Offset == call.Offset && (site.Callee == d.successors[call.Callee] && site.Callee != "" || ownName(site.Callee) == ownName(call.Callee)) {
+			return true
+		}
+	}
+	return false
+}
+
+// newCallees returns the functions that one of the profile calls, and that the profile has never seen.
+func (d *diagnosis) newCallees(caller string) (names []string) {
+	source := d.source(caller)
+	if source == nil {
+		return nil
+	}
+	for site := range source.Sites {
+		_, isClosure := symbol.GoClosure(site.Callee)
+		if pkg, _ := symbol.SplitGo(site.Callee); !d.isProfiled(site.Callee) && !isClosure && (d.module(pkg) != nil || !isStandard(pkg)) {
+			names = append(names, site.Callee)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// helper returns the one new function that a call has moved into, or nothing.
+func (d *diagnosis) helper(call counts.Call) string {
+	calls := func(source *gobin.Source) bool {
+		return source != nil && slices.ContainsFunc(slices.Collect(maps.Keys(source.Sites)), func(site gobin.Site) bool { return site.Callee == call.Callee })
+	}
+	helpers := slices.DeleteFunc(d.newCallees(call.Caller), func(name string) bool { return !calls(d.newSources[name]) })
+	if len(helpers) != 1 || calls(d.source(call.Caller)) {
+		return ""
+	}
+	return helpers[0]
+}
+
+func (d *diagnosis) isProfiled(name string) bool {
+	_, profiled := d.places[name]
+	return profiled
+}
+
+// ownName returns what a move to another package leaves of a name, which may export it.
+func ownName(name string) string {
+	_, rest := symbol.SplitGo(name)
+	return strings.ToLower(rest)
 }
 
 func (d *diagnosis) findNewcomers() {
@@ -67,6 +137,7 @@ func (d *diagnosis) findNewcomers() {
 		if !d.has(name) {
 			pkg, _ := symbol.SplitGo(name)
 			bereaved[d.likelyName(pkg)] = true
+			d.namesakes[ownName(name)] = []string{}
 		}
 	}
 	if len(bereaved) == 0 {
@@ -74,13 +145,16 @@ func (d *diagnosis) findNewcomers() {
 	}
 	for _, name := range d.names {
 		pkg, _ := symbol.SplitGo(name)
+		if own := ownName(name); d.namesakes[own] != nil && !d.isProfiled(name) {
+			d.namesakes[own] = append(d.namesakes[own], name)
+		}
 		if !bereaved[lastElement(pkg)] {
 			continue
 		}
 		if d.newcomers[pkg] == nil {
 			d.newcomers[pkg] = []string{}
 		}
-		if _, profiled := d.places[name]; !profiled {
+		if !d.isProfiled(name) {
 			d.newcomers[pkg] = append(d.newcomers[pkg], name)
 		}
 	}
@@ -127,7 +201,13 @@ func (d *diagnosis) candidates(name string) []string {
 		return nil
 	}
 	pkg, _ := symbol.SplitGo(name)
-	return d.newcomers[pkg]
+	_, isClosure := symbol.GoClosure(name)
+	names := slices.DeleteFunc(slices.Concat(d.newcomers[pkg], d.namesakes[ownName(name)]), func(candidate string) bool {
+		_, ok := symbol.GoClosure(candidate)
+		return ok != isClosure
+	})
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 // follow gives a function that is gone its successor, if just one candidate fits.
@@ -137,6 +217,9 @@ func (d *diagnosis) follow(name string, fits func(candidate string) bool) {
 		if fits(candidate) {
 			fitting = append(fitting, candidate)
 		}
+	}
+	if len(fitting) > 1 {
+		fitting = slices.DeleteFunc(fitting, func(candidate string) bool { return ownName(candidate) != ownName(name) })
 	}
 	if len(fitting) == 1 {
 		d.successors[name] = fitting[0]
