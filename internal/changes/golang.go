@@ -94,7 +94,8 @@ func (s *Set) GoCalls() (calls []GoCall) {
 		call := GoCall{Was: was, Now: is}
 		inlinedBefore, before := decided(was)
 		if inlinedNow, all := decided(is); min(before, all) > snapshot.WarmShare {
-			call.Lost = inlinedBefore - before*inlinedNow/all
+			// A call that had a sample or two by luck must not weigh more than the other profile gives it.
+			call.Lost = min(before, all) * (inlinedBefore/before - inlinedNow/all)
 		}
 		calls = append(calls, call)
 	}
@@ -182,6 +183,7 @@ func (s *Set) goProfile() *profile {
 //
 // If both profiles are of the same work, each sample in a function is the golden's with the
 // probability before / (before + now). A function with k samples there is missing here if all k are.
+// Its first sample proves nothing, since a program has many functions that hardly ever get one.
 func (p *profile) lostTogether(before, now float64) bool {
 	const (
 		deviations = 4
@@ -194,7 +196,7 @@ func (p *profile) lostTogether(before, now float64) bool {
 		if fn.Share >= p.leastShare || p.removed(fn.Key) || p.Base.Ignore.Matches(fn.Key) {
 			continue
 		}
-		chance := math.Pow(before/(before+now), fn.Share*before)
+		chance := math.Pow(before/(before+now), max(0, fn.Share*before-1))
 		expected += fn.Share * chance
 		variance += fn.Share * fn.Share * chance * (1 - chance)
 		if warm[fn.Key].Share < fn.Share/snapshot.ColdFactor {

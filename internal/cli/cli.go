@@ -101,6 +101,7 @@ Exit status: 0 passed or done, 1 regression or failed audit, 2 bad usage or inpu
 		a.initCommand(),
 		a.checkCommand(),
 		a.diffCommand(),
+		a.followCommand(),
 		a.measureCommand(),
 		a.explainCommand(),
 		a.metricsCommand(),

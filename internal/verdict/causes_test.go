@@ -62,7 +62,6 @@ func TestAMetricWithoutAReadingIsUnavailable(t *testing.T) {
 	assert.ErrorContains(t, err, "cannot be measured: this kind of profile does not give it")
 }
 
-
 func TestALossWithinItsSlackExplainsNoOtherFailure(t *testing.T) {
 	tight := 0.001
 	for name, c := range map[string]struct {

@@ -134,6 +134,7 @@ func TestSmallGoFunctionsAreLostTogether(t *testing.T) {
 	assert.Equal(t, []string{metric.GoLostShare}, regressions(check(t, busy, evenly(200, 100, 102))), "an idle server")
 	assert.Equal(t, []string{metric.GoLostShare}, regressions(check(t, busy, evenly(500, 0, 50))), "half of the work")
 	assert.Empty(t, regressions(check(t, busy, evenly(60, 0, 40))), "60 samples reach about 45 of 100 functions")
+	assert.Empty(t, regressions(check(t, evenly(50, 0, 50), evenly(1000, 30, 300))), "a single sample may lie anywhere")
 }
 
 func TestAGoLossWithinItsSlackDoesNotExplainACollapse(t *testing.T) {
