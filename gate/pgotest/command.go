@@ -16,6 +16,8 @@ const (
 	// ownFolder is where this module lies within pgogate's.
 	ownFolder = "/gate/pgotest"
 	ownModule = "github.com/pgogate/pgogate" + ownFolder
+
+	commandPackage = "github.com/pgogate/pgogate/cmd/pgogate@latest"
 )
 
 // findCommand returns the pgogate to run. If it has to be built, it is put in the folder temp.

@@ -8,7 +8,7 @@ import (
 	"os"
 	"regexp"
 	"strconv"
-	"strings"
+	"unicode/utf16"
 )
 
 // This file reads the little that is needed of the golden and the profile before the program is
@@ -45,10 +45,17 @@ func otherInputs(golden string) (paths []string) {
 	return paths
 }
 
-// readGolden returns a golden's text. One that PowerShell has rewritten is in UTF-16, which
-// differs from ASCII by its zero bytes.
+// readGolden returns a golden's text, or nothing. One that PowerShell has rewritten is in UTF-16.
 func readGolden(path string) string {
-	return strings.ReplaceAll(string(readUnzipped(path)), "\x00", "")
+	content := readUnzipped(path)
+	for mark, order := range map[string]binary.ByteOrder{"\xff\xfe": binary.LittleEndian, "\xfe\xff": binary.BigEndian} {
+		if rest, marked := bytes.CutPrefix(content, []byte(mark)); marked {
+			units := make([]uint16, len(rest)/2)
+			_ = binary.Read(bytes.NewReader(rest), order, units) // the sizes agree
+			return string(utf16.Decode(units))
+		}
+	}
+	return string(content)
 }
 
 // readUnzipped returns as much of a file as can be read, with any gzip undone.

@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 )
 
 // A gate is one call of Check.
@@ -22,12 +23,57 @@ type gate struct {
 	golden, profile, binary string
 }
 
-// create writes the first golden.
-func (g gate) create(t *testing.T) {
+// follow makes the profile follow the source.
+func (g gate) follow(t *testing.T) {
 	t.Helper()
-	created, err := g.run("init", "--binary", g.binary, "--profdata", g.profile, "--", g.golden)
+	followed, err := g.run("follow", "--", g.profile)
+	if err != nil {
+		t.Fatalf("%v\nFollow takes --from on the command line, as in: go run %s follow %s --from REV", err, commandPackage, printable(g.profile))
+	}
+	announce(t, strings.TrimSpace(followed.text), followed.warnings)
+}
+
+// A finding is something that an audit finds wrong with a build.
+type finding struct {
+	ID, Summary string
+	NextStep    string `json:"next_step"`
+	Serious     bool
+}
+
+func (f finding) String() string { return printable(f.Summary + " " + f.NextStep) }
+
+// leavesNothingToGate reports whether the build makes no use of the profile. A golden that accepted
+// that would pass for ever, with a warning that go test does not show.
+func (f finding) leavesNothingToGate() bool { return f.ID == "not-applied" || f.ID == "inlining-off" }
+
+// audit returns the build's serious findings.
+func (g gate) audit() (serious []finding, err error) {
+	reportPath := filepath.Join(g.temp, "audit.json")
+	if _, err := g.run("audit", "--binary", g.binary, "--profdata", g.profile, "--output", "json="+reportPath); err != nil {
+		return nil, err
+	}
+	r, err := readResult(reportPath)
+	for _, f := range r.Audit.Findings {
+		if f.Serious {
+			serious = append(serious, f)
+		}
+	}
+	return serious, err
+}
+
+// create writes the first golden, of a build with some serious findings or none.
+func (g gate) create(t *testing.T, u update, findings []finding) {
+	t.Helper()
+	policy := "strict"
+	if u == updateAging {
+		policy = "aging"
+	}
+	// The draft lies beside the golden, since it names the profile by a relative path.
+	draft := fmt.Sprintf("%s.%d.tmp", g.golden, time.Now().UnixNano())
+	defer func() { _ = os.Remove(draft) }()
+	created, err := g.run("init", "--policy", policy, "--binary", g.binary, "--profdata", g.profile, "--", draft)
 	if err == nil {
-		err = dropBinary(g.golden)
+		err = finish(draft, g.golden)
 	}
 	if err != nil {
 		t.Error(err)
@@ -36,24 +82,29 @@ func (g gate) create(t *testing.T) {
 	announce(t, "created "+printable(g.golden), created.warnings)
 
 	// Nobody reads the log of a test that passes, and this golden would pass the fault for ever.
-	audit, err := g.run("audit", "--binary", g.binary, "--profdata", g.profile)
-	if err != nil {
-		warn(t, "the new golden's build was not audited: "+err.Error())
-	} else if audit.failed {
-		_, findings, _ := strings.Cut(audit.text, "\n") // the first line only names the temporary binary
-		t.Errorf("created %s from a faulty build. Mend that and update it, or commit it to gate what is left.\n%s", printable(g.golden), findings)
+	for _, f := range findings {
+		t.Errorf("created %s from a faulty build. Mend that and update it, or commit it to gate what is left.\n%s", printable(g.golden), reword(f.String(), g.test))
 	}
 }
 
 var binaryLine = regexp.MustCompile(`(?m)^binary .*\n`)
 
-// dropBinary takes the binary out of a new golden, since that file does not outlast the test.
-func dropBinary(golden string) error {
-	content, err := os.ReadFile(golden)
+// finish takes the binary out of a draft, since that file does not outlast the test. Only then does
+// the draft become the golden, so that is whole or not there.
+func finish(draft, golden string) error {
+	content, err := os.ReadFile(draft)
 	if err != nil {
 		return err
 	}
-	return os.WriteFile(golden, binaryLine.ReplaceAll(content, nil), 0o666)
+	f, err := os.Create(draft)
+	if err != nil {
+		return err
+	}
+	_, err = f.Write(binaryLine.ReplaceAll(content, nil))
+	if err := errors.Join(err, f.Sync(), f.Close()); err != nil {
+		return err
+	}
+	return os.Rename(draft, golden)
 }
 
 // check judges the build by the golden, with a subtest for each metric.
@@ -93,6 +144,7 @@ type result struct {
 	Metrics []metric `json:"findings"`
 	Accept  string   `json:"accept"` // empty if an update would accept nothing
 	Written bool     `json:"written"`
+	Audit   struct{ Findings []finding }
 }
 
 func readResult(path string) (result, error) {

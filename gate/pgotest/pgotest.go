@@ -5,12 +5,21 @@
 // The test fails when too much of default.pgo no longer matches the source, when the build
 // does not use it, or when a new profile misses work that the old one had.
 //
+// # Mending the profile
+//
+// An edit can move or rename the calls that the profile speaks of. PGOGATE_UPDATE=follow
+// rewrites default.pgo so that it follows the edit, and leaves the golden as it is.
+//
 // # Updating the golden
 //
 // PGOGATE_UPDATE=1 creates the golden, and later accepts changes. So does -update, in a
 // package whose tests declare that flag. PGOGATE_UPDATE=improved accepts only improvements,
 // PGOGATE_UPDATE=noise widens slacks to cover a run that differs by chance, and
-// PGOGATE_UPDATE=findings also accepts a build with a new serious finding.
+// PGOGATE_UPDATE=findings also accepts a build with a new serious finding. No update
+// accepts a build that does not use the profile.
+//
+// PGOGATE_UPDATE=aging creates a golden that lets the profile age: it fails only once a tenth of
+// the hot calls no longer match, where the usual one fails at a fiftieth.
 //
 // # Which pgogate runs
 //
@@ -59,28 +68,51 @@ func Check(t *testing.T, dir string, buildFlags ...string) {
 	update := requestedUpdate()
 	_, err := os.Lstat(g.golden)
 	isNew := errors.Is(err, fs.ErrNotExist)
-	if isNew && update != updateAll && update != updateFindings {
-		// For several packages, go test shows nothing of a test that passes unless it has -v.
-		t.Errorf("%s: no such golden; to create it, run:\n  %s -v", printable(g.golden), updateCommand(g.test, updateAll))
-		return
+	switch {
+	case isNew && update != updateAll && update != updateFindings && update != updateAging:
+		t.Fatalf("%s: no such golden; to create it, run:\n  %s\nOr, to let the profile age until a tenth of its hot calls no longer match:\n  %s",
+			printable(g.golden), updateCommand(g.test, updateAll), updateCommand(g.test, updateAging))
+	case !isNew && update == updateAging:
+		t.Fatalf("%s: the golden exists, and keeps its policy; to have one for an aging profile, delete it first", printable(g.golden))
 	}
 
 	if g.command, err = findCommand(temp); err != nil {
 		t.Fatal(err)
 	}
+	// The build can take a minute, and the compiler says little about a profile that it cannot read, such as a pointer of Git LFS.
+	if _, err := g.run("measure", "--profdata", g.profile); err != nil {
+		t.Fatal(err)
+	}
+	if update == updateFollow {
+		g.follow(t)
+		update = updateNothing
+	}
 	if err := buildProgram(dir, architecture(g.golden, g.profile), buildFlags, g.binary); err != nil {
-		// The compiler says little about a profile that it cannot read, such as a pointer of Git LFS.
-		_, profileErr := g.run("measure", "--profdata", g.profile)
-		t.Fatal(errors.Join(profileErr, err))
+		t.Fatal(err)
+	}
+	g.judge(t, isNew, update)
+}
+
+// judge holds the build against the golden, or creates that.
+func (g gate) judge(t *testing.T, isNew bool, u update) {
+	t.Helper()
+	findings, err := g.audit()
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, f := range findings {
+		if f.leavesNothingToGate() {
+			t.Fatalf("%s\nNo golden accepts such a build. Where it is meant, as for a debugger, skip this test.", f)
+		}
 	}
 	if isNew {
-		g.create(t)
+		g.create(t, u, findings)
 	} else {
-		g.check(t, update)
+		g.check(t, u)
 	}
 }
 
-// An update says which changes are written to the golden. It is a value of the command's --update.
+// An update says which changes are written to the golden. All but the last two are values of the command's --update.
 type update string
 
 const (
@@ -89,13 +121,15 @@ const (
 	updateImproved update = "improved"
 	updateNoise    update = "noise"
 	updateFindings update = "findings"
+	updateAging    update = "aging"
+	updateFollow   update = "follow"
 )
 
 // requestedUpdate looks the update flag up while the test runs. Defining it here would
 // clash with the test's own.
 func requestedUpdate() update {
 	switch variable := update(os.Getenv("PGOGATE_UPDATE")); variable {
-	case updateImproved, updateNoise, updateFindings:
+	case updateImproved, updateNoise, updateFindings, updateAging, updateFollow:
 		return variable
 	case "1", "true":
 		return updateAll
@@ -106,12 +140,13 @@ func requestedUpdate() update {
 	return updateNothing
 }
 
-// updateCommand returns the shell command that runs a test again with an update.
+// updateCommand returns the shell command that runs a test again with an update. For several
+// packages, go test shows nothing of a test that passes unless it has -v.
 func updateCommand(test string, u update) string {
 	value := string(u)
 	if u == updateAll {
 		value = "1"
 	}
 	function, _, _ := strings.Cut(test, "/")
-	return fmt.Sprintf("PGOGATE_UPDATE=%s go test ./... -run '^%s$'", value, regexp.QuoteMeta(function))
+	return fmt.Sprintf("PGOGATE_UPDATE=%s go test ./... -run '^%s$' -v", value, regexp.QuoteMeta(function))
 }

@@ -6,11 +6,13 @@ package pgotest
 import (
 	"bytes"
 	"compress/gzip"
+	"encoding/binary"
 	"os"
 	"path/filepath"
 	"reflect"
 	"strings"
 	"testing"
+	"unicode/utf16"
 )
 
 func write(t *testing.T, content string) string {
@@ -24,8 +26,8 @@ func write(t *testing.T, content string) string {
 
 func TestReword(t *testing.T) {
 	const (
-		all      = "PGOGATE_UPDATE=1 go test ./... -run '^TestPGO$'"
-		findings = "PGOGATE_UPDATE=findings go test ./... -run '^TestPGO$'"
+		all      = "PGOGATE_UPDATE=1 go test ./... -run '^TestPGO$' -v"
+		findings = "PGOGATE_UPDATE=findings go test ./... -run '^TestPGO$' -v"
 	)
 	for _, c := range []struct{ name, text, want string }{
 		{"plain", "run:\n  pgogate check pgo.golden --update --binary /t/program --profdata default.pgo\n", "run:\n  " + all + "\n"},
@@ -33,6 +35,7 @@ func TestReword(t *testing.T) {
 		{"quoted", `pgogate check 'Al'\''s app\pgo.golden' --update --binary 'C:\t\program' --profdata 'Al'\''s app\default.pgo'`, all},
 		{"in an annotation", "::error::run:%0A  pgogate check pgo.golden --update --binary p --profdata default.pgo%0Amore", "::error::run:%0A  " + all + "%0Amore"},
 		{"in advice", "run `pgogate check --update`. Or `pgogate check --update=findings`.", "run `" + all + "`. Or `" + findings + "`."},
+		{"follow", "Run `pgogate follow ../default.pgo`, and", "Run `PGOGATE_UPDATE=follow go test ./... -run '^TestPGO$' -v`, and"},
 		{"no update", "see `pgogate check --help` on default.pgo", "see `pgogate check --help` on default.pgo"},
 	} {
 		if got := reword(c.text, "TestPGO/server"); got != c.want {
@@ -44,7 +47,7 @@ func TestReword(t *testing.T) {
 func TestRequestedUpdate(t *testing.T) {
 	for value, want := range map[string]update{
 		"": updateNothing, "0": updateNothing, "1": updateAll, "true": updateAll,
-		"improved": updateImproved, "noise": updateNoise, "findings": updateFindings,
+		"improved": updateImproved, "noise": updateNoise, "findings": updateFindings, "aging": updateAging, "follow": updateFollow,
 	} {
 		t.Setenv("PGOGATE_UPDATE", value)
 		if got := requestedUpdate(); got != want {
@@ -94,6 +97,19 @@ func TestOtherInputs(t *testing.T) {
 	got := otherInputs("profdata default.pgo\ntrace  a run.preagg  # why\r\n# trace old\nprofile \"b #1\" # why\ndebug-file c#\r\n")
 	if want := []string{"a run.preagg", "b #1", "c#"}; !reflect.DeepEqual(got, want) {
 		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestAGoldenInUTF16KeepsItsPaths(t *testing.T) {
+	const golden = "trace Ā/走.preagg\r\n"
+	for _, order := range []binary.ByteOrder{binary.LittleEndian, binary.BigEndian} {
+		var encoded bytes.Buffer
+		if err := binary.Write(&encoded, order, utf16.Encode([]rune("\ufeff"+golden))); err != nil {
+			t.Fatal(err)
+		}
+		if got := readGolden(write(t, encoded.String())); got != golden {
+			t.Errorf("%v: got %q, want %q", order, got, golden)
+		}
 	}
 }
 

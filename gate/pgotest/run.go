@@ -91,9 +91,12 @@ const (
 var remedy = regexp.MustCompile(`pgogate check --update(?:=(\w+))?|` +
 	`pgogate check ` + anyArgument + ` --update(?:=(\w+))? --binary ` + anyArgument + ` --profdata ` + profileArgument)
 
+var followRemedy = regexp.MustCompile(`pgogate follow ` + profileArgument)
+
 // reword replaces each remedy with the go test command that does the same. pgogate's own would
 // not work, since the user may not have that program, and the binary is gone when the test ends.
 func reword(text, test string) string {
+	text = followRemedy.ReplaceAllLiteralString(text, updateCommand(test, updateFollow))
 	return remedy.ReplaceAllStringFunc(text, func(command string) string {
 		match := remedy.FindStringSubmatch(command)
 		if kind := match[1] + match[2]; kind != "" {

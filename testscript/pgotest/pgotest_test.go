@@ -161,9 +161,36 @@ func TestATeamsFirstGate(t *testing.T) {
 	m.write("main.go", "package main\n\nfunc main() { missing() }\n")
 	assert.Regexp(t, `cannot build .. for linux/amd64: .*\s+.*\s+.*undefined: missing`, m.test(false))
 	m.write("default.pgo", "version https://git-lfs.github.com/spec/v1\noid sha256:01\nsize 38508\n")
-	assert.Contains(t, m.test(false), "Git LFS")
+	assert.Regexp(t, `Git LFS.*\n--- FAIL`, m.test(false), "nothing is built")
 	require.NoError(t, os.Remove(filepath.Join(m.dir, "default.pgo")))
 	assert.Contains(t, m.test(false), "default.pgo: no such file; record a CPU profile")
+}
+
+func TestATeamMendsItsProfile(t *testing.T) {
+	if _, err := exec.LookPath("git"); err != nil {
+		t.Skip("needs git")
+	}
+	m := newTeam(t).withCommand()
+	assert.Contains(t, m.test(false), "PGOGATE_UPDATE=aging")
+	m.test(true, "PGOGATE_UPDATE=aging")
+	golden := m.read("pgo.golden")
+	assert.Regexp(t, `(?m)^go.matched_share +1 +watch +0.9$`, golden)
+	assert.Contains(t, m.test(false, "PGOGATE_UPDATE=aging"), "delete it first")
+	drafts, _ := filepath.Glob(filepath.Join(m.dir, "pgo.golden.*"))
+	assert.Empty(t, drafts)
+
+	for _, args := range []string{"init -q", "add go.mod main.go default.pgo index stem", "-c user.name=a -c user.email=a@example.com commit -qm first"} {
+		m.program(".", "git", strings.Fields(args), true)
+	}
+	m.moveHotCalls()
+	assert.Contains(t, m.test(false), "Run `PGOGATE_UPDATE=follow go test ./... -run '^TestPGO$' -v`")
+	assert.Contains(t, m.test(true, "PGOGATE_UPDATE=follow"), "its calls are on other lines")
+	m.test(true)
+
+	refusal := m.test(false, "PGOGATE_UPDATE=findings", "GOFLAGS=-pgo=off")
+	assert.Contains(t, refusal, "not applied")
+	assert.NotContains(t, refusal, "PGOGATE_UPDATE")
+	assert.Equal(t, golden, m.read("pgo.golden"))
 }
 
 func TestTheCacheSeesEveryInput(t *testing.T) {
