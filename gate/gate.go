@@ -58,7 +58,15 @@ func Update(path string, options Options) (*Result, error) {
 
 // Audit says how a binary was built, and whether its profile really reached it. It needs
 // no golden. A binary is enough, and profdata or a trace lets it say more. The verdict is
-// [Regression] if a finding is serious.
+// [Regression] if a finding is serious. If the binary does not show whether it had a profile,
+// Audit returns an error, and with it a result that says what is known.
 func Audit(in Inputs, options AuditOptions) (result *Result, err error) {
 	return engine.Audit(in, options)
+}
+
+// AuditAll audits files, and every program and library below folders, with any profdata that
+// the inputs name. It returns a result for each, and for each architecture of a universal
+// Mach-O file. One that could not be judged has the verdict [Error].
+func AuditAll(paths []string, in Inputs, options AuditOptions) []*Result {
+	return engine.Engine{}.AuditAll(paths, in, options)
 }

@@ -63,7 +63,7 @@ const (
 	Measured   = api.Measured // there was no golden to judge by
 	Pass       = api.Pass
 	Regression = api.Regression // or a failed audit
-	Error      = api.Error      // only from CheckAll: see Result.Err
+	Error      = api.Error      // only from CheckAll and audits: see Result.Err
 )
 
 // A Metric is one figure: its Name, Value, Baseline and Status, and for a failure the functions
@@ -99,6 +99,9 @@ type AuditOptions = api.AuditOptions
 
 // An AuditReport holds a binary's Build, the Findings, and what the audit left Unknown.
 type AuditReport = api.AuditReport
+
+// Training says how much of a real run lay in code that training missed. [api.Training] has its fields.
+type Training = api.Training
 
 // A Build is how a binary was made. [api.Build] has its fields.
 type Build = api.Build

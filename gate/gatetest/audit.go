@@ -15,7 +15,8 @@ import (
 func WantBolt() Option { return func(s *settings) { s.audit.Bolt = true } }
 
 // Audit fails the test if the build has a serious finding, such as a profile that did not
-// reach it, or if the inputs cannot be read. It needs no golden. It takes the options
+// reach it, if the binary does not show whether it had one, or if the inputs cannot be read.
+// It needs no golden. It takes the options
 // [WantBolt] and [SkipMissing].
 func Audit(t *testing.T, in gate.Inputs, options ...Option) {
 	t.Helper()

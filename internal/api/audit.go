@@ -8,12 +8,26 @@ type AuditOptions struct {
 
 // An AuditReport says how a binary was built, and what is wrong with that.
 type AuditReport struct {
+	// Binary is the file's path. Arch is set if the report is on one architecture of a universal file, as in "arm64".
+	Binary string `json:"binary,omitempty"`
+	Arch   string `json:"arch,omitempty"`
 	// Build is nil without a binary.
 	Build *Build `json:"build,omitempty"`
+	// Training is nil without a run to judge it by.
+	Training *Training `json:"training,omitempty"`
 	// Findings come the weightiest first. A healthy build has none.
 	Findings []Finding `json:"findings"`
 	// Unknown says what the audit could not tell, and what would let it.
 	Unknown []string `json:"unknown,omitempty"`
+}
+
+// Training says how much of a real run lay in code that training missed. Shares are fractions of 1.
+type Training struct {
+	// Basis is what the run is counted in: "executed jumps" or "samples".
+	Basis string `json:"basis"`
+	// UnprofiledShare ran in code that the compiler had no counts for, and ColdShare in code that it took for cold.
+	UnprofiledShare float64 `json:"unprofiled_share"`
+	ColdShare       float64 `json:"cold_share"`
 }
 
 // A Build is how a binary was made.

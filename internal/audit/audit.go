@@ -10,6 +10,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/pgogate/pgogate/internal/api"
 	"github.com/pgogate/pgogate/internal/metric"
@@ -33,6 +34,8 @@ const (
 	CorruptCounter  ID = "corrupt-counter"
 	BoltMissing     ID = "bolt-missing"
 	BoltIdle        ID = "bolt-idle"
+	BoltSkipped     ID = "bolt-skipped"
+	TrainingMissed  ID = "training-missed"
 )
 
 // A Fault is something that is wrong with the build. Users see it as a finding.
@@ -70,6 +73,9 @@ type Options struct {
 	WantBolt bool
 	// Exempt, if set, names the functions to leave out of findings.
 	Exempt func(symbol string) bool
+	// Work, if set, says where a real run spent its time. A check leaves it out: a golden
+	// has metrics for what training missed, and those can tell old from new.
+	Work *snapshot.Work
 }
 
 const (
@@ -149,6 +155,15 @@ func withoutPath(name string) string {
 func listed(symbols []string) string {
 	return symbol.List(symbols, func(name string) string { return name })
 }
+
+func symbolsOf(suspects []snapshot.Suspect) (symbols []string) {
+	for _, s := range suspects {
+		symbols = append(symbols, s.Symbol)
+	}
+	return symbols
+}
+
+func isGCC(s *snapshot.Snapshot) bool { return strings.HasPrefix(s.Facts.Compiler, "GCC") }
 
 // codeGeneration lists what a profile that the compiler did not apply can make worse.
 var codeGeneration = []string{

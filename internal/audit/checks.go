@@ -42,6 +42,7 @@ var Checks = []*Check{
 	sourcesCheck,
 	discardedCheck,
 	removedCheck,
+	trainingCheck,
 }
 
 // Needs returns the families that must be measured for an audit.
@@ -59,7 +60,7 @@ var (
 		run: (*auditor).checkInstrumentation, needs: []metric.Family{metric.Build},
 	}
 	boltCheck = &Check{
-		Name: "bolt", Doc: "BOLT did not run, or moved nothing",
+		Name: "bolt", Doc: "BOLT did not run, or left the hot code where it was",
 		run: (*auditor).checkBolt, needs: []metric.Family{metric.Build}, givesWayTo: []*Check{instrumentationCheck},
 	}
 	countersCheck = &Check{
@@ -137,5 +138,9 @@ var (
 	removedCheck = &Check{
 		Name: "removed", Doc: "the profile has functions that the binary lacks",
 		run: (*auditor).checkRemoved, needs: []metric.Family{metric.Build, metric.Match}, givesWayTo: []*Check{discardedCheck},
+	}
+	trainingCheck = &Check{
+		Name: "training", Doc: "a real run spends its time in code that training missed",
+		run: (*auditor).checkTraining, needs: []metric.Family{metric.Build}, givesWayTo: []*Check{removedCheck, gccNamesCheck},
 	}
 )

@@ -142,7 +142,9 @@ func (a *auditor) checkDiscarded() {
 		}
 	}
 	a.add(Fault{
-		ID: StaleProfile, Share: discarded.share(), Symbols: discarded.symbols(), Explains: explaining(),
+		// With LTO, Rust's standard library has no counts either, and only names tell it from the rest.
+		Minor: a.Binary.Stripped && strings.Contains(a.Facts.Compiler, "rustc"),
+		ID:    StaleProfile, Share: discarded.share(), Symbols: discarded.symbols(), Explains: explaining(),
 		Summary:  fmt.Sprintf("The profile no longer matches these functions: %s. %s", a.touching(discarded), evidence),
 		NextStep: step,
 	})

@@ -64,7 +64,7 @@ func isUnapplied(o snapshot.GCCObject) bool {
 // checkGCCFiles finds objects whose counts the compiler did not find, although it was told to use them.
 func (a *auditor) checkGCCFiles() {
 	placed, measured := a.Reading(metric.GCCHotPlacedShare)
-	if !measured || a.Binary.PGO == snapshot.No && !a.Binary.AskedForPGO {
+	if !measured || a.Binary.PGO == snapshot.No && a.Binary.PGOFlag == "" {
 		return
 	}
 	objects := a.objects(isUnapplied)
@@ -110,10 +110,20 @@ func (a *auditor) checkGCCNames() {
 	explains := explaining(string(metric.GCC))
 	displaced := a.objects(func(o snapshot.GCCObject) bool { return o.Displaced != nil })
 	if symbols, share := a.gather(displaced, func(o snapshot.GCCObject) []snapshot.Suspect { return o.Displaced }); symbols != nil {
+		// Where they are placed as hot, they may have had their counts under a path that pgogate could not guess.
+		var plain, hot float64
+		for _, o := range displaced {
+			plain += o.DisplacedPlain
+			hot += o.DisplacedHot
+		}
+		changed, lost := "changed", "lost"
+		if plain <= hot {
+			changed, lost = "may have changed", "seem to have lost"
+		}
 		a.add(Fault{
-			ID: ObjectRenamed, Share: share, Symbols: symbols, Explains: explains,
-			Summary: fmt.Sprintf("The object's path changed: static functions with %s of the counts lost them, since GCC files those under the path after -o: %s. "+
-				"%s was written for an object of another path.", text.Percent(share), listed(symbols), displaced[0].Path),
+			ID: ObjectRenamed, Minor: plain <= hot, Share: share, Symbols: symbols, Explains: explains,
+			Summary: fmt.Sprintf("The object's path %s: static functions with %s of the counts %s them, since GCC files those under the path after -o: %s. "+
+				"%s was written for an object of another path.", changed, text.Percent(share), lost, listed(symbols), displaced[0].Path),
 			NextStep: "If the files were only copied after the build, pass them with the folders that the compiler found them in. " +
 				"Otherwise it is not enough to move them. " + sameObjects,
 		})

@@ -36,10 +36,19 @@ func (a *auditor) checkBolt() {
 			NextStep: "Give llvm-bolt a profile that was recorded from this very input, with --data, and ask for " +
 				"--reorder-blocks=ext-tsp --reorder-functions=cdsort --split-functions.",
 		})
+	case a.Binary.BoltLeft != nil:
+		share := snapshot.Weigh(a.Binary.BoltLeft)
+		symbols := symbolsOf(a.Binary.BoltLeft)
+		a.add(Fault{
+			ID: BoltSkipped, Share: share, Symbols: symbols, Minor: share < most, Explains: throughBolt,
+			Summary: fmt.Sprintf("BOLT left hot code where it was, and its recorded command line has %s: %s, with %s of the executed jumps.",
+				a.Binary.BoltLimit, listed(symbols), text.Percent(share)),
+			NextStep: fmt.Sprintf("Narrow or drop %s, so that BOLT rewrites these functions.", a.Binary.BoltLimit),
+		})
 	case a.WantBolt && a.Binary.Given && !a.Binary.Bolted:
 		a.add(Fault{
 			ID: BoltMissing, Share: 1, Explains: throughBolt,
-			Summary:  "The binary has not been through BOLT: it lacks the note that llvm-bolt writes into its output.",
+			Summary:  "The binary has not been through BOLT: it has neither the note nor the sections that llvm-bolt adds.",
 			NextStep: "Check that the BOLT step ran, and that packaging takes its output and not its input.",
 		})
 	}
@@ -52,7 +61,7 @@ const fewTrained = 5
 // checkApplied finds a binary that was compiled with no profile at all. That is no fault in
 // a build that relies on BOLT alone, which its output or a branch profile suggests.
 func (a *auditor) checkApplied() {
-	reliesOnBolt := a.Facts.ProfdataKind == "" && (a.Binary.Bolted || a.Facts.ProfileForm != "")
+	reliesOnBolt := a.Facts.ProfdataKind == "" && (a.Binary.Bolted || a.Facts.ProfileForm != "" && a.Work == nil)
 	if a.Binary.PGO != snapshot.No || reliesOnBolt {
 		return
 	}
@@ -65,7 +74,10 @@ func (a *auditor) checkApplied() {
 	switch {
 	case isGo(a.Snapshot):
 		step = "Check that default.pgo lies in the main package's folder when it is built, and that neither the command nor GOFLAGS has -pgo=off."
-	case a.Binary.AskedForPGO:
+	case a.Binary.PGOFlag == a.tools.SampleFlag:
+		step = fmt.Sprintf("Check that the file which %s names has samples for this program's functions. "+
+			"A converter writes an empty one if the recording is of another build, or of one without -g.", a.Binary.PGOFlag)
+	case a.Binary.PGOFlag != "" && isGCC(a.Snapshot):
 		step = "Check that the .gcda files are there. " + sameObjects
 	case a.Use.Known && measured && trained.Value <= fewTrained:
 		step += fmt.Sprintf(" If it does, train again: the profile has counts for only %s, and an edit makes the compiler discard a function's counts.",

@@ -1,33 +1,109 @@
 package audit
 
 import (
+	"fmt"
+	"slices"
+
 	"github.com/pgogate/pgogate/internal/metric"
 	"github.com/pgogate/pgogate/internal/snapshot"
+	"github.com/pgogate/pgogate/internal/text"
 	"github.com/pgogate/pgogate/internal/toolchain"
 )
 
-// Unknowns says what an audit of the snapshot cannot tell, and what would let it. Each is a
-// sentence in lower case that follows "could not tell".
-func Unknowns(s *snapshot.Snapshot) (unknowns []string) {
-	add := func(unknown string) { unknowns = append(unknowns, unknown) }
-	hasProfdata := s.Facts.ProfdataKind != ""
+// Remedy says, of a binary that does not show whether a profile was applied, why not and what would make it.
+func Remedy(s *snapshot.Snapshot) string {
+	binary, tools := s.Binary, toolchain.Of(s.Facts.Compiler)
+	profdata := ""
+	if s.Facts.ProfdataKind == "" && !binary.Stripped {
+		profdata = "pass --profdata, or "
+	}
+	switch {
+	case isGo(s):
+		return "its build settings do not say; " + tools.Evidence
+	case binary.Bolted:
+		return "BOLT has moved the code; audit the binary that went into BOLT, or pass --bolt to ask only about BOLT"
+	case binary.System == snapshot.Windows && binary.PGOFlag == "":
+		return "only its PDB records that; compile with `-g -gcodeview` or `/Z7`, link with `/debug`, and keep the PDB beside it or pass it as --debug-file"
+	case binary.System == snapshot.MacOS && binary.PGOFlag == "":
+		return "a Mach-O file holds no entry counts; compile it with clang's `-frecord-command-line`, and pass --profdata"
+	case binary.System != 0:
+		return "the recorded flags ask for one, and the file does not show its effect; pass the binary before stripping, with its --profdata"
+	case binary.PGOFlag != "":
+		return fmt.Sprintf("the recorded flags have %s, but %s; %s%s", binary.PGOFlag, binary.PGODoubt, profdata, showPlacement(s))
+	case binary.Stripped:
+		return "the binary is stripped; pass --debug-file or audit it before stripping, and " + tools.Evidence
+	}
+	return "the binary records neither its flags nor entry counts; " + tools.Evidence
+}
+
+// showPlacement says how to make the code show the effect of a profile that was asked for.
+func showPlacement(s *snapshot.Snapshot) string {
+	if isGCC(s) {
+		return "compile with `-freorder-functions`, and give lld or mold `-z keep-text-section-prefix`"
+	}
+	return toolchain.Of(s.Facts.Compiler).Probabilities
+}
+
+// Unknowns says what else an audit of the snapshot cannot tell, and what would let it. Each is a
+// sentence in lower case that follows "could not tell". Work is nil without a run.
+func Unknowns(s *snapshot.Snapshot, work *snapshot.Work) (unknowns []string) {
 	switch {
 	case !s.Binary.Given:
 		return []string{"whether the profile was applied: pass --binary"}
 	case s.Binary.Instrumentation != nil || s.Binary.PGO == snapshot.No:
 		return nil
-	case s.Facts.ProfdataKind == snapshot.GCCKind:
-		return gccUnknowns(s)
+	case s.Binary.PGO == snapshot.Unknown:
+		return []string{"whether a profile was applied: " + Remedy(s)}
 	case isGo(s):
 		return goUnknowns(s)
+	case s.Facts.ProfdataKind == snapshot.GCCKind:
+		unknowns = gccUnknowns(s)
+	case isGCC(s):
+		unknowns = []string{"which functions got the profile, which it took for cold, and whether it still fits: pass its .gcda files as --profdata"}
+	default:
+		unknowns = llvmUnknowns(s)
 	}
+	if work != nil && work.Lack != "" {
+		unknowns = append(unknowns, "what training missed: "+work.Lack)
+	}
+	return append(unknowns, unmatched(s)...)
+}
 
-	what := "which functions got the profile: "
-	if s.Binary.PGO == snapshot.Unknown {
-		what = "whether a profile was applied: "
+// unmatched tells of the counts that fit no function, where no code shows that it went without them.
+func unmatched(s *snapshot.Snapshot) []string {
+	var share float64
+	var names []string
+	foreign := slices.DeleteFunc(slices.Clone(s.Profdata.Missing), func(fn snapshot.MissingFunc) bool { return !fn.Foreign })
+	for _, fn := range append(foreign, s.Profdata.Unmatched...) {
+		share += fn.Share
+		names = append(names, fn.Symbol)
 	}
+	var files []string
+	for _, o := range s.GCC.Objects {
+		if o.Unmatched > 0 {
+			share += o.Unmatched
+			files = append(files, o.Path)
+		}
+	}
+	where := listed(names)
+	if files != nil {
+		where = text.List(files)
+	}
+	if share < seriousShare {
+		return nil
+	}
+	return []string{fmt.Sprintf("what became of %s of the profile's counts, in %s: they match no function, and no code shows that it lacks them; "+
+		"they may be another program's, or those of code that the compiler renamed or inlined", text.Percent(share), where)}
+}
+
+func llvmUnknowns(s *snapshot.Snapshot) (unknowns []string) {
+	add := func(unknown string) { unknowns = append(unknowns, unknown) }
+	hasProfdata := s.Facts.ProfdataKind != ""
+	const what = "which functions got the profile: "
 	switch {
 	case s.Use.Known:
+	case s.Binary.System != 0:
+		return []string{"which functions got the profile, and whether it still fits: only ELF files hold entry counts; audit a Linux build of the same source too"}
 	case s.Binary.Bolted:
 		add(what + "BOLT has moved the code; audit the binary that went into it too")
 	case s.Binary.Stripped:

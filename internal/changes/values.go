@@ -177,7 +177,7 @@ func (s *Set) ownMissing() []snapshot.MissingFunc {
 		if !fn.Foreign || fn.Share < snapshot.WarmShare {
 			continue
 		}
-		if row, listed := rows[symbol.Key(fn.Symbol)]; listed && row.Missing == 0 {
+		if row, listed := rows[symbol.Key(fn.Symbol)]; listed && row.Missing == 0 && !s.SameCode() {
 			funcs[i].Foreign = false
 		}
 	}

@@ -39,10 +39,11 @@ func (l Level) IsLLVM() bool { return l != GoCPU && l != GCCArcs }
 
 // A Header describes a profile as a whole.
 type Header struct {
-	Level       Level
-	EntryFirst  bool // a function's first counter counts its calls
-	LoopEntries bool // loop entries have counters of their own
-	HashedNames bool // each name is the decimal form of its MD5 hash
+	Level        Level
+	EntryFirst   bool // a function's first counter counts its calls
+	LoopEntries  bool // loop entries have counters of their own
+	CoverageOnly bool // a counter says only whether its block ran
+	HashedNames  bool // each name is the decimal form of its MD5 hash
 	// Stored is the summary in a binary sample profile. Its writer may have left
 	// out samples that it knew to be copies, so it can differ from the records.
 	Stored *Stored

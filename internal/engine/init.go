@@ -33,6 +33,11 @@ func Init(path string, in api.Inputs, policy api.Policy) (result *api.Result, er
 			return err
 		}
 		result = r.measured()
+		missed, err := r.missedByTraining()
+		if err != nil {
+			return err
+		}
+		result.Warnings = append(result.Warnings, missed...)
 		result.Golden = path
 		result.Written = true
 		result.Proposed = r.newGolden(path, policy)

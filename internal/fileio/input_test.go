@@ -124,7 +124,7 @@ func TestKindsThatResembleOthers(t *testing.T) {
 
 func TestUnexpectedNamesWhatItFound(t *testing.T) {
 	for content, want := range map[string]string{
-		"\xcf\xfa\xed\xfe\x07": "in: found a Mach-O (macOS) binary, want X; pgogate measures linked ELF",
+		"\xcf\xfa\xed\xfe\x07": "in: found a Mach-O (macOS) binary, want X; only `pgogate audit` reads this format",
 		"MZ\x90\x00\x03":       "found a PE (Windows) binary",
 		"!<arch>\n":            "found a static library",
 		"#!/bin/sh\nexec x\n":  "found a script, want X; if it is a wrapper",

@@ -12,6 +12,9 @@ type Kind string
 // The formats that pgogate reads.
 const (
 	ELF        Kind = "an ELF binary"
+	MachO      Kind = "a Mach-O (macOS) binary"
+	PE         Kind = "a PE (Windows) binary"
+	PDB        Kind = "a Windows debug file (PDB)"
 	Pin        Kind = "a Pin trace"
 	Callgrind  Kind = "callgrind output"
 	Preagg     Kind = "a pre-aggregated profile"
@@ -31,8 +34,6 @@ const (
 	Unknown Kind = "no known format"
 	Empty   Kind = "an empty file"
 
-	machO     Kind = "a Mach-O (macOS) binary"
-	pe        Kind = "a PE (Windows) binary"
 	archive   Kind = "a static library"
 	bitcode   Kind = "LLVM bitcode"
 	script    Kind = "a script"
@@ -52,8 +53,9 @@ var magics = []struct {
 		"\xfflprofi\x81", "\x81rforpl\xff", "\x81Rforpl\xff", "\xfflprofr\x81", "\xfflprofR\x81", // indexed and raw
 		"\x84\xe4\xd0\xb1\xf4\xc9\x94\xa8", "\xff\xe5\xd0\xb1\xf4\xc9\x94\xa8", // samples, as LEB128
 	}},
-	{machO, []string{"\xcf\xfa\xed\xfe", "\xce\xfa\xed\xfe", "\xca\xfe\xba\xbe"}},
-	{pe, []string{"MZ\x90\x00", "MZx\x00", "MZP\x00"}},
+	{MachO, []string{"\xcf\xfa\xed\xfe", "\xce\xfa\xed\xfe", "\xca\xfe\xba\xbe"}},
+	{PE, []string{"MZ\x90\x00", "MZx\x00", "MZP\x00"}},
+	{PDB, []string{"Microsoft C/C++ MSF 7.00"}},
 	{archive, []string{"!<arch>\n", "!<thin>\n"}},
 	{bitcode, []string{"BC\xc0\xde"}},
 	{script, []string{"#!/"}},
@@ -160,7 +162,9 @@ func (f *File) Unexpected(want string) *Error {
 		return e.Hint("record a CPU profile, as from /debug/pprof/profile")
 	case crText:
 		return e.Hint("save it with LF or CRLF line endings")
-	case machO, pe, archive, bitcode:
+	case MachO, PE:
+		return e.Hint("only `pgogate audit` reads this format, and without a trace")
+	case archive, bitcode:
 		return e.Hint("pgogate measures linked ELF programs and shared objects")
 	default:
 		return e.Hint("check the order of the arguments, and which flag names which file")

@@ -10,6 +10,10 @@ import (
 // Binaries keeps the binary that was opened last, with its decoded functions, so
 // that consecutive analyses of one binary load it once. The zero value is ready.
 type Binaries struct {
+	// AnyFormat allows Mach-O and PE files too, of which Arch picks the architecture. See [elfbin.OpenImage].
+	AnyFormat bool
+	Arch      string
+
 	code      *cfg.Program
 	info      os.FileInfo
 	debugFile string
@@ -22,11 +26,15 @@ func (b *Binaries) Open(path, debugFile string) (*cfg.Program, error) {
 		return b.code, nil
 	}
 	b.Close()
-	binary, err := elfbin.Open(path, debugFile)
+	open := elfbin.Open
+	if b.AnyFormat {
+		open = func(path, debugFile string) (*elfbin.File, error) { return elfbin.OpenImage(path, debugFile, b.Arch) }
+	}
+	binary, err := open(path, debugFile)
 	if err != nil {
 		return nil, err
 	}
-	*b = Binaries{cfg.New(binary), info, debugFile}
+	b.code, b.info, b.debugFile = cfg.New(binary), info, debugFile
 	return b.code, nil
 }
 
@@ -35,5 +43,5 @@ func (b *Binaries) Close() {
 	if b.code != nil {
 		b.code.Close()
 	}
-	*b = Binaries{}
+	b.code = nil
 }

@@ -1,6 +1,7 @@
 package load
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -132,10 +133,40 @@ func (a *Loaded) setProfdata(s *profdataSum) (err error) {
 	if len(s.empty) > 0 {
 		a.ProfdataWarnings = []string{fmt.Sprintf("skipped %s, as a process leaves when it crashes or calls _exit: %s", text.Plural(len(s.empty), "empty file"), text.List(s.empty))}
 	}
-	if a.Code != nil && a.Profdata.Level == counts.GoCPU {
+	switch {
+	case a.Code == nil:
+	case a.Profdata.Level == counts.GoCPU:
 		a.Go, err = gobin.Read(a.Code.File)
+	default:
+		err = a.requireItsCompiler(s.First)
 	}
 	return err
+}
+
+// requireItsCompiler refuses a profile that none of the binary's compilers can have read. Where
+// only the binary's comment suggests that, it warns: a compiler can be told to leave none.
+func (a *Loaded) requireItsCompiler(path string) error {
+	binary := a.Code.File
+	compilers := binary.Compilers()
+	onlyGo := binary.IsGo() && len(binary.Remarks(".comment")) == 0 && len(binary.Frames) == 0
+	var other, sure bool
+	if a.GCC != nil {
+		other = !binary.HasGCCCode() && (binary.HasLLVMCode() || onlyGo)
+		sure = onlyGo || binary.DescribesLLVMCode()
+	} else {
+		other = !binary.HasLLVMCode() && compilers != ""
+		sure = binary.IsGo() || binary.HasGCCCode()
+	}
+	if !other {
+		return nil
+	}
+	err := fileio.Errorf(path, "found %s, which the compiler of %s cannot have read: it was built by %s", a.Profdata.Level, binary.Path, cmp.Or(compilers, "clang")).
+		Hint("pass the profile that its build was given")
+	if sure {
+		return err
+	}
+	a.ProfdataWarnings = append(a.ProfdataWarnings, err.Error())
+	return nil
 }
 
 // Binary returns the binary, or nil if there is none.

@@ -160,6 +160,11 @@ func (l Loader) describe(addr uint64) string {
 	return "not the start of an instruction"
 }
 
+// A SamplesError says that what was given as a trace holds plain samples.
+type SamplesError struct{ error }
+
+func (e SamplesError) Unwrap() error { return e.error }
+
 // trace returns the jumps of a branch profile that stands in for a trace.
 func (s *profileSum) trace() (Trace, error) {
 	p, err := s.attach()
@@ -169,7 +174,7 @@ func (s *profileSum) trace() (Trace, error) {
 	const remedy = "pass it as --profile, and record a trace with `pgogate trace`"
 	switch path := label(s.paths); {
 	case p.Form == profile.Samples:
-		return Trace{}, fileio.Errorf(path, "found plain samples, want counts of jumps taken and not taken").Hint(remedy)
+		return Trace{}, SamplesError{fileio.Errorf(path, "found plain samples, want counts of jumps taken and not taken").Hint(remedy)}
 	case p.LacksRuns():
 		return Trace{}, fileio.Errorf(path, "found taken branches without their fall-throughs, want both").Hint(remedy)
 	case p.MatchedShare() < leastMatched:

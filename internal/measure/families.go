@@ -202,7 +202,7 @@ func (m *Meter) buildFamily(s *snapshot.Snapshot) (snapshot.Report, error) {
 	if err != nil {
 		return snapshot.Report{}, err
 	}
-	s.Binary.Making, s.Facts.OptLevel = build.Describe(m.Code.File, run, m.Run.Jumps)
+	s.Binary.Making, s.Facts.OptLevel = build.Describe(build.Inputs{Binary: m.Code.File, Run: run, Profdata: m.Profdata, Trace: m.Run.Jumps})
 	s.Facts.Code = m.Code.Fingerprint()
 	build.Record(m.Code.File, &s.Facts)
 	s.Use, err = m.use()

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/pgogate/pgogate/internal/measure/build"
+
 	"github.com/pgogate/pgogate/internal/binary/calls"
 	"github.com/pgogate/pgogate/internal/metric"
 	"github.com/pgogate/pgogate/internal/parallel"
@@ -79,6 +81,9 @@ func (m *Meter) describeBinary(s *snapshot.Snapshot) {
 	s.Binary.Given = true
 	s.Binary.Graph = calls.Of(m.Code)
 	s.Facts.Compiler = m.Code.Compilers()
+	if build.AboutGo(m.Code.File, m.Profdata) {
+		s.Facts.Compiler = m.Code.GoCompiler()
+	}
 	s.Binary.Symbols = make([]string, len(m.Code.Funcs))
 	for i := range m.Code.Funcs {
 		s.Binary.Symbols[i] = m.Code.Funcs[i].Name

@@ -16,8 +16,11 @@ import (
 func isAudit(r *api.Result) bool { return r.Audit != nil }
 
 func auditTitle(verdict api.Verdict) string {
-	if verdict == api.Regression {
+	switch verdict {
+	case api.Regression:
 		return "The audit of profile-guided optimisation found a fault"
+	case api.Error:
+		return "The audit of profile-guided optimisation could not judge a binary"
 	}
 	return "The audit of profile-guided optimisation found no fault"
 }
@@ -25,12 +28,14 @@ func auditTitle(verdict api.Verdict) string {
 func auditHeadline(a *api.AuditReport) string {
 	minor := len(slices.DeleteFunc(slices.Clone(a.Findings), func(f api.Finding) bool { return f.Serious }))
 	switch serious := len(a.Findings) - minor; {
+	case a.Build == nil && a.Binary != "":
+		return "could not be judged"
 	case serious > 0:
 		return text.Plural(len(a.Findings), "finding")
+	case a.Build != nil && a.Build.PGO == nil:
+		return "not known whether it had a profile"
 	case minor > 0:
 		return text.Plural(minor, "minor finding")
-	case a.Build != nil && a.Build.PGO == nil && !a.Build.Bolt:
-		return "no finding, but the binary does not say whether it had a profile"
 	}
 	return "no finding"
 }
@@ -61,6 +66,10 @@ func traits(r *api.Result) []trait {
 	}
 	if b.MatchedShare != nil {
 		list = append(list, trait{"matched", text.Percent(*b.MatchedShare) + " of the profile's hot calls"})
+	}
+	if t := r.Audit.Training; t != nil {
+		missed := fmt.Sprintf("of the run's %s, %s had no profile and %s were taken for cold", t.Basis, text.Percent(t.UnprofiledShare), text.Percent(t.ColdShare))
+		list = append(list, trait{"training", missed})
 	}
 	return list
 }
@@ -98,7 +107,7 @@ func (c callout) String() string {
 
 // unknowns words what an audit could not tell.
 func unknowns(r *api.Result) (sentences []string) {
-	if r.Audit == nil {
+	if r.Audit == nil || r.Err != nil { // which says the same
 		return nil
 	}
 	for _, unknown := range r.Audit.Unknown {

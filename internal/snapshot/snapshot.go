@@ -75,6 +75,8 @@ type Profdata struct {
 	Cold []ColdFunc
 	// Missing holds the functions with counts that the binary lacks, hottest first.
 	Missing []MissingFunc
+	// Unmatched holds those that it seems to lack, although none of its code shows that it went without counts.
+	Unmatched []MissingFunc
 	// Hosts holds, for the key of each function with a row, the symbols that it was inlined into.
 	Hosts map[string][]string
 }
@@ -106,7 +108,7 @@ type ColdFunc struct {
 type MissingFunc struct {
 	Symbol string
 	Share  float64
-	// Foreign marks one that may be another binary's, in a profile that several share.
+	// Foreign marks one that may never have been meant for this binary, as in a profile that several share.
 	Foreign bool
 	// NearMiss says how the binary's most similar name differs. InProfile and InBinary
 	// are then the two spellings.

@@ -6,6 +6,8 @@ type Use struct {
 	Known bool
 	// Counted is the number of functions that were compiled with an entry count above 0.
 	Counted int
+	// Remapped is set if C++ functions got the counts of other names, as through clang's -fprofile-remapping-file.
+	Remapped bool
 	// Basis is what the shares of Bodies are shares of.
 	Basis Basis
 	// Exact is set if the basis is TrainingCalls, and the counts are those of instrumentation and

@@ -13,6 +13,8 @@ type Toolchain struct {
 	SampleFlag            string // gives it a sample profile
 	// Probabilities says how to make the compiler record its probabilities and entry counts, or why it cannot.
 	Probabilities string
+	// Evidence says how to make the binary show whether a profile was applied, in the cheapest way.
+	Evidence string
 }
 
 const (
@@ -26,16 +28,25 @@ const (
 // comes first, since a Rust program may hold C. For none it returns that of a current clang.
 func Of(compilers string) Toolchain {
 	c := Toolchain{UseFlag: "-fprofile-use", GenerateFlag: "-fprofile-generate", SampleFlag: "-fprofile-sample-use"}
+	c.Evidence = "compile with `-g -grecord-command-line`, or with `-frecord-command-line`, neither of which changes the code"
+	if compilers == "" {
+		c.Evidence = "compile with `-g`, and with clang also `-grecord-command-line`, neither of which changes the code"
+	}
 	switch version := clangVersion(compilers); {
 	case strings.Contains(compilers, "rustc"):
 		return Toolchain{
 			UseFlag: "-Cprofile-use", GenerateFlag: "-Cprofile-generate", SampleFlag: "-Zprofile-sample-use",
 			Probabilities: "pass rustc `-Cllvm-args=-basic-block-address-map -Cllvm-args=" + analyses + "`",
+			Evidence:      "pass rustc `-Cllvm-args=-basic-block-address-map -Cllvm-args=-pgo-analysis-map=func-entry-count`",
 		}
 	case strings.HasPrefix(compilers, "Go "):
-		return Toolchain{Probabilities: "Go records none; give its default.pgo as --profdata to judge the profile itself"}
+		return Toolchain{
+			Probabilities: "Go records none; give its default.pgo as --profdata to judge the profile itself",
+			Evidence:      "build it with the go command, which records its settings",
+		}
 	case strings.HasPrefix(compilers, "GCC"):
 		c.SampleFlag = "-fauto-profile"
+		c.Evidence = "compile with `-g` or `-frecord-gcc-switches`, neither of which changes the code"
 		c.Probabilities = "GCC records none; give its .gcda files as --profdata to judge the profile itself"
 	case version > 0 && version < firstWithMap:
 		c.Probabilities = "clang " + strconv.Itoa(version) + " records none; clang 18 and later do"

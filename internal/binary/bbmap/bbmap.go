@@ -15,7 +15,9 @@ import (
 
 // A FuncMap is a function's record in LLVM's basic-block address map.
 type FuncMap struct {
-	// Blocks holds the blocks of all the function's parts. The first is the entry.
+	// Starts holds the address of the function, and then those of any parts that were split off.
+	Starts []uint64
+	// Blocks holds the blocks of all its parts. The first is the entry. A build may leave them out.
 	Blocks []Block
 	// Edges holds the blocks' edges, in their order. See [FuncMap.Successors].
 	Edges []Edge
@@ -108,8 +110,11 @@ func (r *reader) function() FuncMap {
 	fn := FuncMap{HasEntryCount: r.has(withEntryCount), HasFrequencies: r.has(withFrequencies), HasProbabilities: r.has(withProbabilities)}
 	r.ids = r.ids[:0]
 	for range r.Count(r.optional(withRanges, 1), r.wordSize) {
-		fn.Blocks = r.blocks(fn.Blocks)
+		start := r.Word(r.wordSize)
+		fn.Starts = append(fn.Starts, start)
+		fn.Blocks = r.blocks(fn.Blocks, start)
 	}
+	fn.HasFrequencies = fn.HasFrequencies && len(fn.Blocks) > 0
 	fn.EntryCount = r.optional(withEntryCount, 0)
 	if r.has(withFrequencies | withProbabilities) {
 		r.edges = r.edges[:0]
@@ -122,9 +127,9 @@ func (r *reader) function() FuncMap {
 }
 
 // blocks reads one contiguous range of a function.
-func (r *reader) blocks(blocks []Block) []Block {
+func (r *reader) blocks(blocks []Block, addr uint64) []Block {
 	const tailCall, landingPad, leastSize = 2, 4, 4
-	addr, n := r.Word(r.wordSize), r.ULEB()
+	n := r.ULEB()
 	if r.has(withoutBlocks) {
 		return blocks
 	}

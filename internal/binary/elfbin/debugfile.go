@@ -2,6 +2,7 @@ package elfbin
 
 import (
 	"bytes"
+	"debug/elf"
 	"encoding/hex"
 	"hash/crc32"
 	"os"
@@ -16,6 +17,9 @@ const systemDebugDir = "/usr/lib/debug"
 // attachDebugFile opens the separate debug file, if one is named or can be found. One
 // that is only found is optional: if it is unreadable or of another build, it is not used.
 func (f *File) attachDebugFile(path string) error {
+	if f.image != nil {
+		return f.attachImageDebugFile(path)
+	}
 	if path != "" {
 		return f.useDebugFile(path, func(*File) bool { return true })
 	}
@@ -72,17 +76,23 @@ func (f *File) useDebugFile(path string, intact func(*File) bool) error {
 	if err != nil {
 		return err
 	}
-	d, err := readHeaders(source)
+	d, err := readHeaders(source, true)
 	if err != nil {
 		return err
 	}
-	if !bytes.Equal(d.BuildID, f.BuildID) || !f.sameText(d) || !intact(d) {
+	// llvm-objcopy overwrites the build-id of BOLT's output. The place and size of its new code still tell.
+	lostID := len(d.BuildID) == 0 && d.Bolted() && f.Bolted()
+	if !bytes.Equal(d.BuildID, f.BuildID) && !lostID || !f.sameText(d) || !intact(d) {
 		d.Close()
-		return fileio.Errorf(path, "found the debug file of another build (build-id %x), want that of %s (build-id %x)", d.BuildID, f.Path, f.BuildID).
-			Hint("pass the debug file that was split from this binary")
+		return f.otherBuild(path, d.BuildID)
 	}
 	f.debug = d
 	return nil
+}
+
+func (f *File) otherBuild(debugFile string, id []byte) error {
+	return fileio.Errorf(debugFile, "found the debug file of another build (build-id %x), want that of %s (build-id %x)", id, f.Path, f.BuildID).
+		Hint("pass the debug file that was split from this binary")
 }
 
 // sameText reports whether a debug file describes a .text like this file's.
@@ -93,4 +103,20 @@ func (f *File) sameText(debug *File) bool {
 	}
 	theirs := debug.Section(".text")
 	return theirs != nil && ours.Addr == theirs.Addr && ours.Size == theirs.Size
+}
+
+// withoutSegments reads an ELF file as if its header counted no program headers.
+type withoutSegments []byte
+
+func (data withoutSegments) ReadAt(p []byte, offset int64) (int, error) {
+	const countAt32, countAt64 = 44, 56
+	n, err := bytes.NewReader(data).ReadAt(p, offset)
+	countAt := int64(countAt32)
+	if len(data) > elf.EI_CLASS && elf.Class(data[elf.EI_CLASS]) == elf.ELFCLASS64 {
+		countAt = countAt64
+	}
+	for at := max(countAt, offset); at < min(countAt+2, offset+int64(n)); at++ {
+		p[at-offset] = 0
+	}
+	return n, err
 }

@@ -1,6 +1,8 @@
 // Package elfbin reads what pgogate needs from a linked ELF file: its code,
 // functions, unwind tables, branch probabilities and source lines.
 //
+// [OpenImage] also reads the programs of macOS and Windows, which package objfile describes in ELF's terms.
+//
 // The package itself reads only what is ELF's: headers, sections, symbols and separate debug
 // files. DWARF, unwind tables and LLVM's block map are the same in other object formats, so it
 // finds their sections and hands the bytes to packages debuginfo, unwind and bbmap.
@@ -14,14 +16,19 @@ package elfbin
 import (
 	"bytes"
 	"cmp"
+	"compress/zlib"
 	"debug/elf"
 	"encoding/binary"
 	"fmt"
 	"io"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
+
+	"github.com/pgogate/pgogate/internal/binary/objfile"
+	"github.com/pgogate/pgogate/internal/binary/pdb"
 
 	"github.com/pgogate/pgogate/internal/binary/bbmap"
 	"github.com/pgogate/pgogate/internal/binary/debuginfo"
@@ -45,11 +52,16 @@ type File struct {
 	Funcs []FuncExtent
 	// Frames holds the unwind table's entries in address order.
 	Frames []unwind.Frame
+	// Format is the kind of file, which only [OpenImage] lets be any but ELF.
+	Format fileio.Kind
+	// Objects holds what a Windows program's PDB says of each object file.
+	Objects []pdb.Object
 
 	source     *fileio.File
 	data       []byte
 	header     *elf.File
-	debug      *File // holds the symbols and DWARF; may be the file itself
+	image      *objfile.Image // set unless the file is ELF
+	debug      *File          // holds the symbols and DWARF; may be the file itself
 	symbols    SymbolTable
 	index      funcIndex
 	unwind     unwind.Table
@@ -57,6 +69,8 @@ type File struct {
 	dataInCode []Range
 	dwarf      func() *debuginfo.Info
 	addressMap func() ([]bbmap.FuncMap, error)
+	goBuild    func() *debug.BuildInfo
+	producers  func() producers
 	sourceUsed atomic.Bool
 }
 
@@ -90,14 +104,21 @@ func Open(path, debugFile string) (*File, error) {
 
 // Read is Open for a file that is already open. It takes source over.
 func Read(source *fileio.File, debugFile string) (*File, error) {
-	f, err := readHeaders(source)
+	f, err := readHeaders(source, false)
 	if err != nil {
 		return nil, err
 	}
+	return f.finish(debugFile)
+}
+
+// finish reads the rest of a file whose headers have been read. On an error it closes the file.
+func (f *File) finish(debugFile string) (*File, error) {
+	f.goBuild = sync.OnceValue(f.readGoBuild)
 	if err := f.readCode(debugFile); err != nil {
 		f.Close()
 		return nil, err
 	}
+	f.producers = sync.OnceValue(f.readProducers)
 	f.dwarf = sync.OnceValue(f.readDWARF)
 	f.addressMap = sync.OnceValues(f.readAddressMap)
 	return f, nil
@@ -121,8 +142,10 @@ func (f *File) Close() {
 	f.source.Close()
 }
 
-func readHeaders(source *fileio.File) (_ *File, err error) {
-	f := &File{Path: source.Path, source: source}
+// readHeaders takes source over. Of a debug file it reads no program headers: nothing needs
+// them, and llvm-objcopy leaves those of BOLT's output damaged.
+func readHeaders(source *fileio.File, forDebugging bool) (_ *File, err error) {
+	f := &File{Path: source.Path, Format: source.Kind, source: source}
 	f.debug = f
 	defer func() {
 		if err != nil {
@@ -136,8 +159,12 @@ func readHeaders(source *fileio.File) (_ *File, err error) {
 	if err != nil {
 		return nil, err
 	}
+	var content io.ReaderAt = bytes.NewReader(f.data)
+	if forDebugging {
+		content = withoutSegments(f.data)
+	}
 	err = fileio.CatchPanic(func() (err error) {
-		f.header, err = elf.NewFile(bytes.NewReader(f.data))
+		f.header, err = elf.NewFile(content)
 		return err
 	})
 	if err != nil {
@@ -302,15 +329,27 @@ func (f *File) Data(s *Section) ([]byte, error) {
 	if size > fileio.MaxExpansion(s.FileSize) {
 		return nil, f.corrupt("section %s claims to expand from %d to %d bytes", fileio.Quote(s.Name), s.FileSize, size)
 	}
+	stored := data
 	err := fileio.CatchPanic(func() error {
 		data = make([]byte, size)
-		_, err := io.ReadFull(f.header.Sections[s.Index].Open(), data)
+		stream, err := f.decompressing(s, stored)
+		if err == nil {
+			_, err = io.ReadFull(stream, data)
+		}
 		return err
 	})
 	if err != nil {
 		return nil, f.corrupt("cannot decompress section %s (%v)", fileio.Quote(s.Name), err)
 	}
 	return data, nil
+}
+
+func (f *File) decompressing(s *Section, stored []byte) (io.Reader, error) {
+	if s.Flags&elf.SHF_COMPRESSED != 0 {
+		return f.header.Sections[s.Index].Open(), nil
+	}
+	const markAndSize = 12
+	return zlib.NewReader(bytes.NewReader(stored[markAndSize:]))
 }
 
 // expandedSize returns the size that a compressed section claims. One in GNU's older

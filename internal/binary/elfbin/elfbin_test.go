@@ -175,8 +175,16 @@ func TestAddressMapVersions(t *testing.T) {
 	} {
 		funcs, err := mapImage(record).Program(t).AddressMap()
 		require.NoError(t, err, name)
+		starts := []uint64{elftest.Text}
+		if name == "2, split" {
+			starts = append(starts, elftest.Text+8)
+		}
+		if name == "5, after none" { // a record without blocks still has its entry count
+			assert.Equal(t, bbmap.FuncMap{Starts: starts, EntryCount: 9, HasEntryCount: true}, funcs[0])
+			funcs = funcs[1:]
+		}
 		assert.Equal(t, []bbmap.FuncMap{{
-			EntryCount: 9, HasEntryCount: true, HasFrequencies: true, HasProbabilities: true,
+			Starts: starts, EntryCount: 9, HasEntryCount: true, HasFrequencies: true, HasProbabilities: true,
 			Blocks: []bbmap.Block{
 				{Addr: elftest.Text, Size: 6, Frequency: 16, TailCall: true, EndEdge: 1},
 				{Addr: elftest.Text + 8, Size: 4, Frequency: 8, LandingPad: true, FirstEdge: 1, EndEdge: 1},

@@ -10,9 +10,11 @@ import (
 	"github.com/pgogate/pgogate/internal/fileio"
 )
 
-// GoBuild returns how a Go program was built, and nil for any other file.
-func (f *File) GoBuild() (info *debug.BuildInfo) {
-	if f.Section(".go.buildinfo") == nil {
+// GoBuild returns how the file's Go code was built, and nil if it has none. See also [File.IsGo].
+func (f *File) GoBuild() *debug.BuildInfo { return f.goBuild() }
+
+func (f *File) readGoBuild() (info *debug.BuildInfo) {
+	if f.Section(".go.buildinfo") == nil && f.Format != fileio.PE { // which has no section for it
 		return nil
 	}
 	_ = fileio.CatchPanic(func() (err error) { // damaged information is as good as none
@@ -62,7 +64,7 @@ func (f *File) goFuncs() (extents []unwind.Frame, names map[uint64]string, err e
 
 // findGoText returns the range of a Go program's code that is not C's.
 func (f *File) findGoText() (text extent) {
-	if f.Section(".go.buildinfo") == nil && f.Section(".gopclntab") == nil {
+	if f.GoBuild() == nil && f.Section(".gopclntab") == nil {
 		return extent{}
 	}
 	if f.Stripped() {

@@ -5,8 +5,6 @@ import (
 	"debug/elf"
 	"encoding/hex"
 	"hash/crc32"
-	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/pgogate/pgogate/internal/fileio"
@@ -30,12 +28,15 @@ func (f *File) buildID() []byte {
 	return nil
 }
 
-// Bolted reports whether llvm-bolt wrote the file.
-func (f *File) Bolted() bool { return f.Section(".note.bolt_info") != nil }
+// Bolted reports whether llvm-bolt wrote the file. Stripping may remove its note, but not the
+// sections that it renamed or added.
+func (f *File) Bolted() bool {
+	return f.findSection(func(s *Section) bool { return s.Name == ".note.bolt_info" || strings.HasPrefix(s.Name, ".bolt.") }) != nil
+}
 
 // BoltCommand returns the command line of the llvm-bolt that wrote the file. It is empty if none is recorded.
 func (f *File) BoltCommand() []string {
-	note, _ := f.Data(f.Section(".note.bolt_info")) // a damaged note just holds none
+	note := f.Remarks(".note.bolt_info")
 	_, command, _ := strings.Cut(string(note), "command line:")
 	return strings.Fields(strings.TrimRight(command, "\x00"))
 }
@@ -63,22 +64,11 @@ func (f *File) Fingerprint() string {
 	return hex.EncodeToString(sum.Sum(nil))
 }
 
-// Compilers names the compilers whose objects were linked, as in "clang 22.1.8". GCC
-// builds every system's start-up code, so it is named only if it is alone.
-func (f *File) Compilers() string {
-	if build := f.GoBuild(); build != nil {
-		return "Go " + regexp.MustCompile(`\d[\d.]*\w*`).FindString(build.GoVersion)
+// Remarks returns a section that packaging may have left only in the debug file. A damaged one is empty.
+func (f *File) Remarks(name string) []byte {
+	data, _ := f.Data(f.Section(name))
+	if len(data) == 0 {
+		data, _ = f.debug.Data(f.debug.Section(name))
 	}
-	comment, _ := f.Data(f.Section(".comment")) // a damaged comment just names none
-	var names []string
-	for _, pattern := range []string{`(clang|rustc) version (\d[\d.]*)`, `(GCC): \([^\x00]*?\) (\d[\d.]*)`} {
-		for _, m := range regexp.MustCompile(pattern).FindAllStringSubmatch(string(comment), -1) {
-			names = append(names, m[1]+" "+m[2])
-		}
-		if names != nil {
-			break
-		}
-	}
-	slices.Sort(names)
-	return strings.Join(slices.Compact(names), ", ")
+	return data
 }

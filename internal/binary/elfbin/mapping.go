@@ -14,6 +14,22 @@ import (
 // A Range is the addresses from Start up to End.
 type Range struct{ Start, End uint64 }
 
+// Contains reports whether addr lies in the range.
+func (r Range) Contains(addr uint64) bool { return r.Start <= addr && addr < r.End }
+
+// Ranges holds a few ranges.
+type Ranges []Range
+
+// Contains reports whether addr lies in any of them.
+func (rs Ranges) Contains(addr uint64) bool {
+	return slices.ContainsFunc(rs, func(r Range) bool { return r.Contains(addr) })
+}
+
+// Empty reports whether they hold no address.
+func (rs Ranges) Empty() bool {
+	return !slices.ContainsFunc(rs, func(r Range) bool { return r.Start < r.End })
+}
+
 // isMappingSymbol reports whether symbol i is such a mark, and whether data starts there.
 func (f *File) isMappingSymbol(i int, s Symbol) (is, data bool) {
 	if f.header.Machine != elf.EM_AARCH64 || s.Type != elf.STT_NOTYPE || s.Bind != elf.STB_LOCAL {

@@ -29,13 +29,20 @@ type SymbolTable struct {
 }
 
 // Stripped reports whether the file, with its debug file, lacks a full symbol table.
-func (f *File) Stripped() bool { return f.symbolFile().sectionOfType(elf.SHT_SYMTAB) == nil }
+func (f *File) Stripped() bool { return !f.symbolFile().hasSymbols() }
+
+func (f *File) hasSymbols() bool {
+	if f.image != nil {
+		return !f.image.Stripped
+	}
+	return f.sectionOfType(elf.SHT_SYMTAB) != nil
+}
 
 // LacksNames reports whether most functions have lost their names. A stripped Go binary keeps them in a table of its own.
-func (f *File) LacksNames() bool { return f.Stripped() && f.GoBuild() == nil }
+func (f *File) LacksNames() bool { return f.Stripped() && !f.IsGo() }
 
 func (f *File) symbolFile() *File {
-	if f.debug.sectionOfType(elf.SHT_SYMTAB) != nil {
+	if f.debug.hasSymbols() {
 		return f.debug
 	}
 	return f
@@ -70,6 +77,10 @@ func (f *File) SymbolTable(s *Section) (SymbolTable, error) {
 func (f *File) Symbols() SymbolTable { return f.symbols }
 
 func (f *File) readSymbols() (err error) {
+	if f.image != nil {
+		f.symbols = tableOf(f.symbolFile().image.Symbols)
+		return nil
+	}
 	if f.Stripped() {
 		f.symbols, err = f.SymbolTable(f.sectionOfType(elf.SHT_DYNSYM))
 		return err

@@ -1,7 +1,9 @@
 package elfbin
 
 import (
+	"cmp"
 	"debug/elf"
+	"slices"
 
 	"github.com/pgogate/pgogate/internal/binary/bbmap"
 	"github.com/pgogate/pgogate/internal/binary/unwind"
@@ -21,6 +23,15 @@ func (f *File) readFrames() error {
 	f.unwind, err = unwind.Read(c, s.Addr, f.WordSize())
 	f.Frames = f.unwind.Frames
 	return err
+}
+
+// FrameAt returns the unwind entry that starts at addr, if there is one.
+func (f *File) FrameAt(addr uint64) (unwind.Frame, bool) {
+	i, found := slices.BinarySearchFunc(f.Frames, addr, func(frame unwind.Frame, addr uint64) int { return cmp.Compare(frame.Addr, addr) })
+	if !found {
+		return unwind.Frame{}, false
+	}
+	return f.Frames[i], true
 }
 
 // CallSites returns the exception ranges of the frames that start in [start, end).
@@ -53,7 +64,7 @@ func (f *File) readAddressMap() ([]bbmap.FuncMap, error) {
 		}
 		for _, r := range records {
 			// A linker may leave a discarded function's record behind, at address 0.
-			if len(r.Blocks) > 0 && f.FuncAt(r.Blocks[0].Addr) >= 0 {
+			if len(r.Starts) > 0 && f.FuncAt(r.Starts[0]) >= 0 {
 				all = append(all, r)
 			}
 		}

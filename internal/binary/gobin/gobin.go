@@ -165,12 +165,13 @@ func (p *Program) readHeader(table []byte) bool {
 // pointers reads pointers as the loader would leave them at the link-time address. lld
 // writes those of a PIE only into relocations.
 type pointers struct {
+	file      *elfbin.File
 	word      int
 	relocated map[uint64]uint64
 }
 
 func newPointers(file *elfbin.File) pointers {
-	p := pointers{word: file.WordSize(), relocated: map[uint64]uint64{}}
+	p := pointers{file: file, word: file.WordSize(), relocated: map[uint64]uint64{}}
 	relocations, _ := file.Relocations(file.Section(".rela.dyn")) // without them, no module data is found
 	for r := range relocations {
 		if r.Type == elf.R_X86_64_RELATIVE || elf.R_AARCH64(r.Type) == elf.R_AARCH64_RELATIVE {
@@ -183,7 +184,7 @@ func newPointers(file *elfbin.File) pointers {
 // at returns the pointer at addr, where the file holds data.
 func (p pointers) at(addr uint64, data []byte) uint64 {
 	if value := readWord(data, p.word); value != 0 {
-		return value
+		return p.file.Pointer(value)
 	}
 	return p.relocated[addr]
 }

@@ -8,6 +8,7 @@ package unwind
 import (
 	"fmt"
 	"math"
+	"slices"
 	"sort"
 
 	"github.com/pgogate/pgogate/internal/fileio"
@@ -18,6 +19,9 @@ import (
 type Frame struct {
 	Addr, Size uint64
 	LSDA       uint64 // address of the exception table, or 0
+	// Resumes says that the code starts with a stack frame already set up. So it is a part
+	// that was split off from a function, and no function itself.
+	Resumes bool
 }
 
 // A CallSite is a range of code whose exceptions go to one landing pad.
@@ -77,6 +81,7 @@ func (c cursor) pointer(encoding byte) uint64 {
 // A cie holds what the entries that share it need in order to be read.
 type cie struct {
 	addrEncoding, lsdaEncoding byte
+	augmented                  bool // each entry has extra data, after its length
 }
 
 // A Table holds a program's frames. The zero Table is empty.
@@ -107,12 +112,14 @@ func Read(section *fileio.Cursor, addr uint64, wordSize int) (Table, error) {
 			cies[start] = c.cie()
 		} else if common, ok := cies[at-back]; !ok {
 			c.Fail("found an unwind entry whose CIE at offset %#x does not exist", at-back)
-		} else if frame := c.frame(common); frame.Size > 0 && frame.Addr != 0 {
+		} else if frame := c.frame(common, at+size); frame.Size > 0 && frame.Addr != 0 {
 			t.Frames = append(t.Frames, frame)
 		}
 		c.Seek(at + min(size, math.MaxInt32))
 	}
 	radix.Sort(t.Frames, func(frame Frame) uint64 { return frame.Addr })
+	// Where BOLT rewrites a function in place, the old entry stays behind the new one.
+	t.Frames = slices.CompactFunc(t.Frames, func(a, b Frame) bool { return a.Addr == b.Addr })
 	for _, frame := range t.Frames {
 		if frame.LSDA != 0 {
 			t.withLSDA = append(t.withLSDA, frame)
@@ -127,6 +134,7 @@ func (c cursor) cie() cie {
 	if len(augmentation) == 0 || augmentation[0] != 'z' {
 		return common
 	}
+	common.augmented = true
 	c.ULEB() // code alignment
 	c.SLEB() // data alignment
 	if version == 1 {
@@ -148,10 +156,22 @@ func (c cursor) cie() cie {
 	return common
 }
 
-func (c cursor) frame(common cie) Frame {
+// frame reads an entry that ends at an offset.
+func (c cursor) frame(common cie, end uint64) Frame {
 	frame := Frame{Addr: c.pointer(common.addrEncoding), Size: c.pointer(common.addrEncoding & encFormat)}
-	if common.lsdaEncoding != encOmitted && c.ULEB() > 0 {
-		frame.LSDA = c.pointer(common.lsdaEncoding)
+	if common.augmented {
+		size := c.ULEB()
+		rules := c.Offset() + min(size, math.MaxInt32)
+		if common.lsdaEncoding != encOmitted && size > 0 {
+			frame.LSDA = c.pointer(common.lsdaEncoding)
+		}
+		c.Seek(rules)
+	}
+	// A function's first rule comes after a step into its code. A part has some before any step.
+	const longestStep, kindMask, shortStep = 0x04, 0xc0, 0x40
+	if c.Offset() < end {
+		first := c.U8()
+		frame.Resumes = first > longestStep && first&kindMask != shortStep
 	}
 	return frame
 }

@@ -3,6 +3,7 @@ package gcda
 import (
 	"iter"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/pgogate/pgogate/internal/fileio"
@@ -110,20 +111,24 @@ func (f *File) Location() (path string, mangled bool) {
 	return strings.NewReplacer("#", "/", "^", "..").Replace(name), true
 }
 
-// Objects yields what may have stood after -o: each tail of the location, the shortest first.
+// Objects yields what may have stood after -o: each tail of the location, the shortest first. Then
+// come the spellings that make leaves where it joins a folder to a path, as in "build/./x" and "build//x".
 func (f *File) Objects() iter.Seq[string] {
 	path, _ := f.Location()
-	return func(yield func(string) bool) {
-		for i := len(path) - 1; i >= -1; i-- {
-			if i >= 0 && path[i] != '/' {
-				continue
-			}
-			tail := path[i+1:]
-			for _, start := range []string{"", "./", "/", "../", "../../"} {
-				if !yield(start + tail) {
-					return
-				}
+	var plain, joined []string
+	for i := len(path) - 1; i >= -1; i-- {
+		if i >= 0 && path[i] != '/' {
+			continue
+		}
+		tail := path[i+1:]
+		for _, start := range []string{"", "./", "/", "../", "../../", "../../../", "../../../../"} {
+			plain = append(plain, start+tail)
+		}
+		for at := range len(tail) {
+			if folder, rest := tail[:at], tail[at:]; rest[0] == '/' {
+				joined = append(joined, folder+"/."+rest, folder+"/"+rest, "/"+folder+"/."+rest, "/"+folder+"/"+rest)
 			}
 		}
 	}
+	return slices.Values(append(plain, joined...))
 }

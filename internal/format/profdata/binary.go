@@ -33,6 +33,7 @@ func readVersion(c *fileio.Cursor, format string, oldest, newest uint32) (h coun
 		c.Fail("found version %d of the %s format, want %d to %d", version, format, oldest, newest).Hint(mergeIt)
 	}
 	h = counts.Header{Level: counts.FrontEnd, EntryFirst: flags&flagEntryFirst != 0, LoopEntries: flags&flagLoopEntries != 0}
+	h.CoverageOnly = flags&flagOneByteCounters != 0
 	if flags&flagIR != 0 {
 		h.Level = counts.IR
 	}

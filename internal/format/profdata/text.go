@@ -100,6 +100,7 @@ func (t text) header(h *counts.Header) bool {
 		case "instrument_loop_entries":
 			h.LoopEntries = true
 		case "single_byte_coverage":
+			h.CoverageOnly = true
 		case "temporal_prof_traces":
 			traces := t.number("the number of traces")
 			t.number("the number of traces seen")

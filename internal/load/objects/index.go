@@ -16,8 +16,10 @@ import (
 // A Definition is a function of the binary.
 type Definition struct {
 	// Symbol is empty if only DWARF knows the function, and not its mangled name.
-	Symbol   string
-	plain    string
+	Symbol string
+	plain  string
+	// label is the symbol of its code, if that is not its name in the source.
+	label    string
 	external bool
 	// inlined says that some call of it was inlined, or that DWARF does not tell.
 	inlined bool
@@ -33,6 +35,9 @@ type Definition struct {
 
 // Name returns the symbol or, without one, the name in the source.
 func (d *Definition) Name() string { return cmp.Or(d.Symbol, d.plain) }
+
+// labelMark stands, inside GCC, before a name that an asm label gave.
+const labelMark = "*"
 
 // MustBeHot reports whether GCC places the function as hot whenever its counts are. The
 // counts of one that was inlined may all lie in its callers. And where GCC sees all of a
@@ -94,6 +99,9 @@ func (x *index) addUnit(binary *elfbin.File, from debuginfo.UnitDefinitions, des
 			if i := binary.FuncAt(addr); i >= 0 && !binary.Funcs[i].Unnamed() {
 				root := &binary.Funcs[binary.Funcs[i].Root]
 				def.Symbol = cmp.Or(def.Symbol, symbol.Profiled(root.Name))
+				if name := symbol.Profiled(root.Name); name != d.Name && from.IsC {
+					def.label = name
+				}
 				def.Code = append(def.Code, root.Addr)
 				described[root.Addr] = true
 			}
@@ -152,6 +160,9 @@ func (x *index) add(def *Definition) {
 	case !def.external:
 	case first == nil:
 		x.byIdent[ident] = def
+		if labelled := gcda.ExternalIdent(labelMark + def.Symbol); x.byIdent[labelled] == nil {
+			x.byIdent[labelled] = def
+		}
 	case first.Symbol == def.Symbol:
 		first.inlined = first.inlined || def.inlined && def.unit != nil
 		first.global = first.global || def.global

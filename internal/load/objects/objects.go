@@ -50,6 +50,7 @@ const (
 	Found           // the compiler looks a function up under its ident
 	Displaced       // a static function has its line checksum, and its ident is for another object's path
 	Presumed        // it is of this object, in which there are functions whose idents cannot be worked out
+	Unmatched       // no function has its ident, and yet none shows that it went without counts
 )
 
 // Resolve names the functions of some files from a binary, which may be nil.
@@ -67,6 +68,7 @@ func Resolve(files []*gcda.File, binary *elfbin.File) *Set {
 		index := newIndex(binary)
 		p.Described = index.described
 		parallel.For(len(p.Objects), func(i int) { index.resolve(p.Objects[i]) })
+		p.weighEvidence()
 	}
 	return p
 }
@@ -83,7 +85,7 @@ func sum(arcs []uint64) (total float64) {
 
 // Name returns a function's symbol or, without one, its object and ident.
 func (o *Object) Name(fn *Record) string {
-	if fn.Def != nil && fn.State != Missing {
+	if fn.Def != nil && fn.State != Missing && fn.State != Unmatched {
 		return fn.Def.Name()
 	}
 	return fmt.Sprintf("%s#%08x", o.stem, fn.Ident)

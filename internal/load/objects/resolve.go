@@ -83,7 +83,11 @@ func (o *Object) findInternal(u *Unit) bool {
 	for object := range o.Objects() {
 		for _, def := range u.internal {
 			for _, file := range def.spellings {
-				if fn := open[gcda.InternalIdent(file, def.Symbol, object)]; fn != nil && def.Symbol != "" {
+				fn := open[gcda.InternalIdent(file, def.Symbol, object)]
+				if fn == nil && def.label != "" {
+					fn = open[gcda.InternalIdent(file, labelMark+def.label, object)]
+				}
+				if fn != nil && def.Symbol != "" {
 					fn.State, fn.Def = Found, def
 					o.TrainedAs = object
 				}
@@ -142,9 +146,10 @@ func (o *Object) findByLine(spelled bool) {
 		}
 		renamed := slices.IndexFunc(defs, func(def *Definition) bool { return !obscure(def) })
 		switch {
-		case renamed >= 0:
+		// An edit that moves lines can put an obscure function's record on any other's line.
+		case renamed >= 0 && (!anyObscure || defs[renamed].Code != nil):
 			fn.Def = defs[renamed]
-		case len(defs) > 0:
+		case len(defs) > 0 && renamed < 0:
 			fn.State, fn.Def = Presumed, defs[0]
 		case anyObscure && (internal || o.TrainedAs == "" && isOwn):
 			fn.State = Presumed

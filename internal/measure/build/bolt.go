@@ -1,11 +1,14 @@
 package build
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/pgogate/pgogate/internal/snapshot"
+	"github.com/pgogate/pgogate/internal/symbol"
+
 	"github.com/pgogate/pgogate/internal/binary/elfbin"
-	"github.com/pgogate/pgogate/internal/metric"
 	"github.com/pgogate/pgogate/internal/profile"
 	"github.com/pgogate/pgogate/internal/text"
 )
@@ -14,38 +17,51 @@ import (
 // its profile cannot have been of this program's work, since BOLT moves whatever has counts.
 const leftBehind = 0.5
 
-// boltIdle says how it is known that BOLT ran and moved nothing. It is empty if there is no sign of that.
-func boltIdle(binary *elfbin.File, trace profile.Jumps) string {
+// describeBolt sets what shows that BOLT ran and left the code that matters where it was.
+func describeBolt(making *snapshot.Making, binary *elfbin.File, trace profile.Jumps) {
 	if !binary.Bolted() {
-		return ""
+		return
 	}
-	if reason := idleCommand(binary.BoltCommand()); reason != "" {
-		return reason
-	}
+	command := binary.BoltCommand()
+	making.BoltIdle = idleCommand(command)
 	// With relocations, BOLT keeps the old code under this name and writes what it moves to a new .text.
-	old := binary.Section(".bolt.org.text")
-	if old == nil {
-		return ""
+	old, moved := binary.Section(".bolt.org.text"), binary.Section(".text")
+	switch {
+	case making.BoltIdle != "" || old == nil:
+		return
+	case moved == nil || moved.Size == 0:
+		making.BoltIdle = "its new .text section is empty, so its profile matched no function"
+		return
+	case old.Contains(moved.Addr): // as with --use-old-text
+		return
 	}
-	moved := binary.Section(".text")
-	if moved == nil || moved.Size == 0 {
-		return "its new .text section is empty, so its profile matched no function"
+	left := leftIn(old, binary, trace)
+	limit := slices.IndexFunc(limitingOptions, func(option string) bool { return hasFlag(command, option) })
+	switch share := snapshot.Weigh(left); {
+	case limit >= 0:
+		making.BoltLimit, making.BoltLeft = "--"+limitingOptions[limit], left
+	case share > leftBehind:
+		making.BoltIdle = fmt.Sprintf("%s of the executed jumps are in code that it left where it was, in %s",
+			text.Percent(share), symbol.List(left, func(fn snapshot.Suspect) string { return fn.Symbol }))
 	}
-	// With --use-old-text, the new code lies inside the old section.
-	if old.Contains(moved.Addr) {
-		return ""
-	}
-	var unmoved, all uint64
+}
+
+// limitingOptions keep llvm-bolt from functions that have counts.
+var limitingOptions = []string{"skip-funcs", "skip-funcs-file", "funcs", "funcs-file", "funcs-no-regex", "funcs-file-no-regex", "max-funcs", "lite-threshold-pct", "lite-threshold-count"}
+
+// leftIn returns the functions of a section that a trace ran, by their share of its jumps.
+func leftIn(old *elfbin.Section, binary *elfbin.File, trace profile.Jumps) []snapshot.Suspect {
+	var all float64
 	for _, j := range trace {
-		all += j.Executed
+		all += float64(j.Executed)
+	}
+	shares := map[string]float64{}
+	for _, j := range trace {
 		if old.Contains(j.Addr) {
-			unmoved += j.Executed
+			shares[binary.Funcs[binary.FuncAt(j.Addr)].Name] += float64(j.Executed) / all
 		}
 	}
-	if share := metric.Ratio(unmoved, all); share > leftBehind {
-		return text.Percent(share) + " of the executed jumps are in code that it left where it was"
-	}
-	return ""
+	return snapshot.Ranked(shares)
 }
 
 // idleCommand says why a command line of llvm-bolt cannot have rearranged anything.

@@ -4,6 +4,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/pgogate/pgogate/internal/snapshot"
+
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -22,10 +24,15 @@ func open(t *testing.T, path string) *elfbin.File {
 func TestBoltIsIdleIfMostJumpsRunInTheCodeThatItLeft(t *testing.T) {
 	binary := open(t, fixturetest.Path(t, "pack-bolt"))
 	left, moved := binary.Section(".bolt.org.text").Addr, binary.Section(".text").Addr
+	boltIdle := func(binary *elfbin.File, trace profile.Jumps) string {
+		var making snapshot.Making
+		describeBolt(&making, binary, trace)
+		return making.BoltIdle
+	}
 	for percentLeft, want := range map[uint64]string{
 		0:  "",
 		50: "",
-		51: "51% of the executed jumps are in code that it left where it was",
+		51: "51% of the executed jumps are in code that it left where it was, in func_1e00",
 	} {
 		trace := profile.Jumps{{Addr: left, Executed: percentLeft}, {Addr: moved, Executed: 100 - percentLeft}}
 		assert.Equal(t, want, boltIdle(binary, trace), percentLeft)

@@ -9,34 +9,52 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pgogate/pgogate/internal/counts"
+	"github.com/pgogate/pgogate/internal/fileio"
+
 	"github.com/pgogate/pgogate/internal/binary/debuginfo"
 	"github.com/pgogate/pgogate/internal/binary/elfbin"
 	"github.com/pgogate/pgogate/internal/binary/training"
 	"github.com/pgogate/pgogate/internal/metric"
 	"github.com/pgogate/pgogate/internal/profile"
 	"github.com/pgogate/pgogate/internal/snapshot"
-	"github.com/pgogate/pgogate/internal/text"
 )
 
-// Describe returns how the binary was made, and its -O level if it shows one. The trace may be nil.
-func Describe(binary *elfbin.File, run *training.Run, trace profile.Jumps) (snapshot.Making, string) {
+// Inputs are what the making is read from. Profdata and Trace may be nil.
+type Inputs struct {
+	Binary   *elfbin.File
+	Run      *training.Run
+	Profdata *counts.Profile
+	Trace    profile.Jumps
+}
+
+// AboutGo reports whether it is the binary's Go code that is judged. In a program of two
+// languages, the profile says which one is meant.
+func AboutGo(binary *elfbin.File, profdata *counts.Profile) bool {
+	if profdata != nil {
+		return profdata.Level == counts.GoCPU
+	}
+	return binary.IsGo()
+}
+
+// Describe returns how the binary was made, and its -O level if it shows one.
+func Describe(in Inputs) (snapshot.Making, string) {
+	binary := in.Binary
 	making := snapshot.Making{
 		Bolted:          binary.Bolted(),
-		BoltIdle:        boltIdle(binary, trace),
 		Instrumentation: instrumentation(binary),
 		Stripped:        binary.Stripped(),
+		System:          map[fileio.Kind]snapshot.System{fileio.MachO: snapshot.MacOS, fileio.PE: snapshot.Windows}[binary.Format],
 	}
-	if info := binary.GoBuild(); info != nil {
-		making.PGO, making.PGOEvidence = goPGO(binary, info)
+	describeBolt(&making, binary, in.Trace)
+	if AboutGo(binary, in.Profdata) {
+		making.PGO, making.PGOEvidence = goPGO(binary, binary.GoBuild())
+		making.Recorded = making.PGO != snapshot.Unknown
 		return making, ""
 	}
 	units := recordedUnits(binary)
-	making.PGO, making.PGOEvidence = pgo(run, units)
-	if !run.Known() && strings.HasPrefix(binary.Compilers(), "GCC") {
-		making.AskedForPGO = making.PGO == snapshot.Yes
-		making.PGO, making.PGOEvidence = gccPGO(binary, making.PGO, making.PGOEvidence)
-	}
-	return making, cmp.Or(optLevel(units), goalByAlignment(binary, run))
+	describePGO(&making, in, units)
+	return making, cmp.Or(optLevel(units), goalByAlignment(binary, in.Run))
 }
 
 // Report returns the readings of the build family. Those that need a golden are 0.
@@ -54,7 +72,8 @@ func Report(making snapshot.Making, use snapshot.Use) (report snapshot.Report) {
 			report.Lack(otherwise, name)
 		}
 	}
-	add(metric.WithPGO, making.PGO != snapshot.Unknown, metric.FlagOf(making.PGO == snapshot.Yes), unrecorded)
+	// The order of the code can show a profile, and seldom its lack. A rule on that alone could not fail.
+	add(metric.WithPGO, making.Recorded, metric.FlagOf(making.PGO != snapshot.No), unrecorded)
 	// Other metrics watch over a build that does not show its level, so a golden need not refuse it.
 	report.Add(metric.OptLevelChanged, 0)
 	report.Add(metric.NewFindings, 0)
@@ -67,60 +86,21 @@ func Report(making snapshot.Making, use snapshot.Use) (report snapshot.Report) {
 // the code. Otherwise they are just a library or the start-up files.
 func recordedUnits(binary *elfbin.File) []debuginfo.Unit {
 	units := slices.DeleteFunc(slices.Clone(binary.Units()), func(u debuginfo.Unit) bool { return len(u.Flags) == 0 })
-	var recorded, all uint64
+	var recorded uint64
 	for _, u := range units {
 		recorded += u.Bytes
 	}
-	for i := range binary.Funcs {
-		if !binary.Funcs[i].PLT {
-			all += uint64(binary.Funcs[i].Size)
-		}
-	}
-	if 2*recorded < all {
+	if 2*recorded < binary.CodeBytes() {
 		return nil
 	}
 	return units
-}
-
-func pgo(run *training.Run, units []debuginfo.Unit) (snapshot.Answer, string) {
-	switch {
-	case run.Counted() > 0:
-		return snapshot.Yes, "the binary has entry counts for " + text.Plural(run.Counted(), "function")
-	case run.Known():
-		return snapshot.No, "no function in the binary has an entry count"
-	case len(units) == 0:
-		return snapshot.Unknown, ""
-	}
-	for _, u := range units {
-		if flag := ProfileFlag(u); flag != "" {
-			return snapshot.Yes, "the recorded flags have " + flag
-		}
-	}
-	return snapshot.No, "no source file has a profile among its recorded flags"
-}
-
-// ProfileFlag returns the recorded flag that gave the compiler a profile, without its value. It is empty if there is none.
-func ProfileFlag(unit debuginfo.Unit) string {
-	for _, flag := range unit.Flags {
-		switch name, _, _ := strings.Cut(flag, "="); name {
-		case "-fprofile-use", "-fprofile-instr-use", "-fprofile-sample-use", "-fauto-profile", "-fbranch-probabilities":
-			return name
-		}
-	}
-	return ""
 }
 
 // optLevel returns the -O level of most of the code.
 func optLevel(units []debuginfo.Unit) (most string) {
 	sizes := map[string]uint64{}
 	for _, u := range units {
-		level := "-O0"
-		for _, flag := range u.Flags {
-			if strings.HasPrefix(flag, "-O") {
-				level = flag
-			}
-		}
-		sizes[level] += u.Bytes
+		sizes[levelOf(u.Flags)] += u.Bytes
 	}
 	for _, level := range slices.Sorted(maps.Keys(sizes)) {
 		if sizes[level] > sizes[most] {
@@ -128,6 +108,16 @@ func optLevel(units []debuginfo.Unit) (most string) {
 		}
 	}
 	return most
+}
+
+// levelOf returns the -O level that some flags leave in force.
+func levelOf(flags []string) string {
+	for _, flag := range slices.Backward(flags) {
+		if strings.HasPrefix(flag, "-O") {
+			return flag
+		}
+	}
+	return "-O0"
 }
 
 // goalByAlignment tells -Os and -Oz from the other levels. On x86 those others start every

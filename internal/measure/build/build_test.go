@@ -58,13 +58,14 @@ func TestRecordedFlagsSpeakOnlyForMostOfTheCode(t *testing.T) {
 		"only a library has flags":     {[]source{{"", 51}, {"-Os", 49}}, snapshot.Unknown, "", ""},
 		"only a library had a profile": {[]source{{"", 90}, {"-O2 -fprofile-use=a", 10}}, snapshot.Unknown, "", ""},
 		"half of the code has flags":   {[]source{{"", 50}, {"-Os", 50}}, snapshot.No, "-Os", "-Os"},
-		"one file had a profile":       {[]source{{"-O2", 60}, {"-O3 -fprofile-use=a", 40}}, snapshot.Yes, "-O2", "-O2 -O3 -fprofile-use"},
+		"a flag alone shows no effect": {[]source{{"-O2", 60}, {"-O3 -fprofile-use=a", 40}}, snapshot.Unknown, "-O2", "-O2 -O3 -fprofile-use"},
+		"a flag that is taken back":    {[]source{{"-O2 -fprofile-use=a -fno-profile-use", 100}}, snapshot.No, "-O2", "-O2 -fno-profile-use -fprofile-use"},
 		"the last level counts":        {[]source{{"-O2 -O1", 100}}, snapshot.No, "-O1", "-O1 -O2"},
 		"no level means none":          {[]source{{"-g", 100}}, snapshot.No, "-O0", snapshot.NoFlags},
 	} {
 		t.Run(name, func(t *testing.T) {
 			binary := linked(t, tt.sources...)
-			making, level := Describe(binary, &training.Run{}, nil)
+			making, level := Describe(Inputs{Binary: binary, Run: &training.Run{}})
 			assert.Equal(t, tt.pgo, making.PGO)
 			assert.Equal(t, tt.level, level)
 			assert.Equal(t, tt.flags, compilerFlags(binary))
@@ -77,12 +78,13 @@ func TestGCCsFlagIsHeldAgainstTheOrderOfTheCode(t *testing.T) {
 		asked bool
 		pgo   snapshot.Answer
 	}{
-		"pack":       {true, snapshot.Yes},
-		"pack-moved": {true, snapshot.No}, // GCC found no file
-		"pack-off":   {false, snapshot.No},
+		"pack":           {true, snapshot.Yes},
+		"pack-moved":     {true, snapshot.No},      // GCC found no file
+		"pack-attribute": {true, snapshot.Unknown}, // the same, and one function is hot by its attribute
+		"pack-off":       {false, snapshot.No},
 	} {
-		making, _ := Describe(open(t, "../../../testscript/testdata/gcc/"+name), &training.Run{}, nil)
-		assert.Equal(t, want.asked, making.AskedForPGO, name)
+		making, _ := Describe(Inputs{Binary: open(t, "../../../testscript/testdata/gcc/"+name), Run: &training.Run{}})
+		assert.Equal(t, want.asked, making.PGOFlag != "", name)
 		assert.Equal(t, want.pgo, making.PGO, name)
 	}
 }

@@ -21,16 +21,19 @@ func Record(binary *elfbin.File, facts *snapshot.Facts) {
 
 // compilerFlags returns the flags that shape the code of any source file, the target CPU among them.
 func compilerFlags(binary *elfbin.File) string {
-	if info := binary.GoBuild(); info != nil {
-		return goFlags(info)
+	if binary.IsGo() {
+		return goFlags(binary.GoBuild())
 	}
-	// -frecord-command-line and -frecord-gcc-switches fill this section, and need no DWARF.
-	section, _ := binary.Data(binary.Section(".GCC.command.line")) // a damaged section just holds none
-	words := strings.Fields(strings.ReplaceAll(string(section), "\x00", " "))
+	words := strings.Fields(strings.Join(commandLines(binary), " "))
 	for _, unit := range recordedUnits(binary) {
 		words = append(words, unit.Flags...)
 	}
 	return shapingFlags(words)
+}
+
+// commandLines returns those that -frecord-command-line and -frecord-gcc-switches record, which need no DWARF.
+func commandLines(binary *elfbin.File) []string {
+	return strings.FieldsFunc(string(binary.Remarks(".GCC.command.line")), func(r rune) bool { return r == 0 })
 }
 
 func shapingFlags(words []string) string {
@@ -120,7 +123,7 @@ func flagSet(flags []string) string {
 func linkTimeOptimisation(binary *elfbin.File) string {
 	compilers := binary.Compilers()
 	// rustc's standard library, and its own default of several units a crate, leave the same marks.
-	if binary.Stripped() || binary.GoBuild() != nil || strings.Contains(compilers, "rustc") {
+	if binary.Stripped() || binary.IsGo() || strings.Contains(compilers, "rustc") {
 		return ""
 	}
 	for _, unit := range binary.Units() {

@@ -7,6 +7,8 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/pgogate/pgogate/internal/measure/build"
+
 	"github.com/pgogate/pgogate/internal/load/objects"
 
 	"github.com/pgogate/pgogate/internal/binary/elfbin"
@@ -28,7 +30,7 @@ func Report(p *objects.Set) (report snapshot.Report, evidence snapshot.GCCProfil
 		return report, evidence
 	}
 	hot, ordered := p.Binary.HotText()
-	j := judge{hot: hot}
+	j := judge{hot: hot, reorders: build.ReordersAt(p.Binary)}
 	for _, o := range p.Objects {
 		for _, fn := range o.Records {
 			j.total += fn.Count
@@ -68,6 +70,8 @@ func Report(p *objects.Set) (report snapshot.Report, evidence snapshot.GCCProfil
 	case !ordered:
 		report.Lack("the order of the code does not show what GCC took for hot; link with GNU ld or gold, or give lld "+
 			"-z keep-text-section-prefix, and measure before BOLT", metric.GCCHotPlacedShare)
+	case placed+unplaced < j.unordered:
+		report.Lack("with these flags GCC sets no hot code apart; compile with -O2, or add -freorder-functions", metric.GCCHotPlacedShare)
 	case placed+unplaced < leastPlaceable && snapshot.Weigh(absent) < leastPlaceable:
 		report.Lack("next to all counts lie in main, or in functions that were inlined everywhere", metric.GCCHotPlacedShare)
 	default:
@@ -99,8 +103,11 @@ func worst(culprits []snapshot.Suspect) []snapshot.Suspect {
 
 // A judge weighs the functions of one object after another.
 type judge struct {
-	hot   elfbin.Range
-	total float64
+	hot      elfbin.Range
+	reorders func(addr uint64) bool
+	total    float64
+	// unordered is the share in functions that were compiled with flags under which none is placed as hot.
+	unordered float64
 	// unplaced gathers the functions whose code does not lie among the hot.
 	unplaced []snapshot.Suspect
 }
@@ -122,13 +129,23 @@ func (j *judge) object(o *objects.Object) snapshot.GCCObject {
 		case objects.Missing:
 			result.Missing = append(result.Missing, j.culprit(o, fn, describeMissing(o, fn)))
 			continue
+		case objects.Unmatched:
+			result.Unmatched += share
+			continue
 		case objects.Displaced:
 			result.Displaced = append(result.Displaced, j.culprit(o, fn, "its counts are filed under another object's path"))
+			if j.isHot(fn.Def) {
+				result.DisplacedHot += share
+			} else if fn.Def.Code != nil && j.hot.End > j.hot.Start {
+				result.DisplacedPlain += share
+			}
 		}
 		switch {
 		case fn.Def == nil || len(fn.Def.Code) == 0 || elfbin.IsStartUp(fn.Def.Symbol):
 		case j.isHot(fn.Def):
 			result.Placed += share
+		case !j.reorders(fn.Def.Code[0]):
+			j.unordered += share
 		default:
 			culprit := j.culprit(o, fn, "not placed as hot")
 			j.unplaced = append(j.unplaced, culprit)
@@ -141,7 +158,7 @@ func (j *judge) object(o *objects.Object) snapshot.GCCObject {
 }
 
 func (j *judge) isHot(def *objects.Definition) bool {
-	return slices.ContainsFunc(def.Code, func(addr uint64) bool { return j.hot.Start <= addr && addr < j.hot.End })
+	return slices.ContainsFunc(def.Code, j.hot.Contains)
 }
 
 func (j *judge) culprit(o *objects.Object, fn *objects.Record, fault string) snapshot.Suspect {

@@ -21,6 +21,7 @@ type compiled struct {
 	origins []*debuginfo.Origin // empty for one that DWARF does not describe
 	hosts   []string            // the functions that it was inlined into
 	symbol  bool
+	addr    uint64 // of a symbol
 	size    uint64 // of its code, with all parts and clones
 	// seenInto is set on a symbol if DWARF names the functions inlined into it.
 	seenInto bool
@@ -52,7 +53,7 @@ func takeInventory(binary *elfbin.File) inventory {
 		// Suffixes such as ".llvm.123" and ".cold" are added after the profile is applied.
 		for _, name := range []string{s.Name, symbol.Profiled(s.Name)} {
 			c := inv.add(name)
-			c.symbol = true
+			c.symbol, c.addr = true, s.Addr
 			c.seenInto = c.seenInto || origin >= 0 && origins[origin].Complete
 		}
 	}
@@ -148,7 +149,7 @@ func (inv inventory) showsInlining(funcs []*function) bool {
 	const nextToNone = 0.01
 	seen, unseen := inv.weigh(funcs, func(name string) string { return name })
 	if seen+unseen < nextToNone {
-		symbols := inv.byKey(func(c *compiled) bool { return c.symbol })
+		symbols := inv.byKey(func(_ string, c *compiled) bool { return c.symbol })
 		seen, unseen = inv.weigh(funcs, func(name string) string { return symbols[symbol.Key(name)] })
 	}
 	if seen+unseen == 0 { // another program's profile
@@ -174,10 +175,10 @@ func (inv inventory) weigh(funcs []*function, symbolOf func(name string) string)
 }
 
 // byKey returns, for each key, the first name in order among those to keep.
-func (inv inventory) byKey(keep func(*compiled) bool) map[string]string {
+func (inv inventory) byKey(keep func(string, *compiled) bool) map[string]string {
 	first := map[string]string{}
 	for name, c := range inv {
-		if !keep(c) {
+		if !keep(name, c) {
 			continue
 		}
 		if key := symbol.Key(name); first[key] == "" || name < first[key] {

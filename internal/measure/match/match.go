@@ -22,14 +22,15 @@ const fewSamples = 30
 
 // A function is all that a profile holds under one name and hash.
 type function struct {
-	key     string // set only where it does not follow from the name
-	name    string // in the binary's spelling, where the profile has only a hash of it
-	hash    string // empty in a sample profile
-	file    string // set only where static functions share a name
-	count   float64
-	share   float64
-	corrupt bool // then it has no count
-	missing bool // from the binary
+	key      string // set only where it does not follow from the name
+	name     string // in the binary's spelling, where the profile has only a hash of it
+	hash     string // empty in a sample profile
+	file     string // set only where static functions share a name
+	count    float64
+	share    float64
+	branches bool // it has more than one counter
+	corrupt  bool // then it has no count
+	missing  bool // from the binary
 }
 
 // Report returns the match family's readings, and the evidence behind them. The binary may
@@ -48,7 +49,7 @@ func Report(p *counts.Profile, binary *elfbin.File, use snapshot.Use) (snapshot.
 		if p.HashedNames {
 			inv.unhash(funcs)
 		}
-		evidence.Missing = inv.reportMissing(&report, funcs, p.Level, binary)
+		evidence.Missing, evidence.Unmatched = inv.reportMissing(&report, funcs, p.Level, binary, use)
 	}
 
 	unapplied := unappliedNames(use)
@@ -143,6 +144,7 @@ func functions(p *counts.Profile) []*function {
 				fn.hash = strconv.FormatUint(r.Hash, 16)
 			}
 		}
+		fn.branches = fn.branches || len(r.Counts) > 1
 		if r.Impossible() > 0 {
 			fn.corrupt = true
 		} else if !r.Marked() {

@@ -70,7 +70,7 @@ func TestNearMisses(t *testing.T) {
 		"a.c;f": snapshot.OtherPath, "app-cgu.0;" + rust + "2E": snapshot.OtherHash, "g.llvm.2": snapshot.OtherSuffix, "h.__uniq.2": snapshot.OtherSuffix, "other": snapshot.NothingLike,
 	} {
 		assert.False(t, inv.has(name, counts.IR), name)
-		assert.Equal(t, want, inv.findNearMisses([]*function{{name: name, share: 1}})[0].NearMiss, name)
+		assert.Equal(t, want, inv.findNearMisses([]*function{{name: name, share: 1}}, func(string) bool { return true })[0].NearMiss, name)
 	}
 	assert.True(t, inv.has("a.c:f", counts.FrontEnd))
 }

@@ -12,15 +12,16 @@ import (
 	"github.com/pgogate/pgogate/internal/symbol"
 )
 
-// reportMissing adds the missing share, and returns the functions that make it up.
-func (inv inventory) reportMissing(report *snapshot.Report, funcs []*function, level counts.Level, binary *elfbin.File) []snapshot.MissingFunc {
+// reportMissing adds the missing share, and returns the functions that make it up. It also returns those
+// that it could not match although the binary shows no code that went without its counts.
+func (inv inventory) reportMissing(report *snapshot.Report, funcs []*function, level counts.Level, binary *elfbin.File, use snapshot.Use) (missing, unmatched []snapshot.MissingFunc) {
 	if err := binary.DWARFError(); err != nil {
 		report.Lack(err.Error(), metric.MissingShare)
-		return nil
+		return nil, nil
 	}
 	if binary.Stripped() {
 		report.Lack("the binary is stripped, so its functions are not known; pass --debug-file", metric.MissingShare)
-		return nil
+		return nil, nil
 	}
 	var absent []*function
 	for _, fn := range funcs {
@@ -28,22 +29,32 @@ func (inv inventory) reportMissing(report *snapshot.Report, funcs []*function, l
 			absent = append(absent, fn)
 		}
 	}
-	missing := inv.findNearMisses(absent)
+	w := newWitness(inv, funcs, level, binary, use)
+	near := inv.findNearMisses(absent, w.lacksRecord)
 	if !inv.showsInlining(funcs) {
 		report.Lack("without full DWARF, an inlined function cannot be told from a missing one; "+
 			"build with -g and without -gsplit-dwarf, or pass --debug-file", metric.MissingShare)
-		return renamedThroughout(missing, funcs)
+		return renamedThroughout(near, funcs), nil
 	}
-	for _, fn := range absent {
-		fn.missing = true
+	fates := w.fates(near, absent)
+	for i, m := range near {
+		switch fates[i] {
+		case applied:
+		case untraceable:
+			unmatched = append(unmatched, m)
+		default:
+			m.Foreign = fates[i] == doubtful
+			absent[i].missing = true
+			missing = append(missing, m)
+		}
 	}
 	if isShared(missing, funcs, binary) {
 		for i := range missing {
-			missing[i].Foreign = missing[i].NearMiss == snapshot.NothingLike
+			missing[i].Foreign = missing[i].Foreign || missing[i].NearMiss == snapshot.NothingLike
 		}
 	}
 	report.Add(metric.MissingShare, snapshot.ShareMissing(missing))
-	return missing
+	return missing, unmatched
 }
 
 // renamedThroughout returns the near misses if they outweigh the functions that match. Even
@@ -101,13 +112,14 @@ func fileOf(unit string) string {
 	return name
 }
 
-// findNearMisses looks for the name that each missing function may have in the binary.
-func (inv inventory) findNearMisses(funcs []*function) []snapshot.MissingFunc {
+// findNearMisses looks for the name that each missing function may have in the binary. A name that
+// has a record of its own is another function, such as another instance of a generic one.
+func (inv inventory) findNearMisses(funcs []*function, lacksRecord func(name string) bool) []snapshot.MissingFunc {
 	// Making a key for every name of a large Rust program is slow, and a function with
 	// next to no counts is never shown.
 	var byKey map[string]string
 	if len(funcs) > 0 && funcs[0].share >= snapshot.WarmShare {
-		byKey = inv.byKey(func(*compiled) bool { return true })
+		byKey = inv.byKey(func(name string, _ *compiled) bool { return lacksRecord(name) })
 	}
 	missing := make([]snapshot.MissingFunc, len(funcs))
 	for i, fn := range funcs {

@@ -162,7 +162,7 @@ func (s *study) classify(bodies []*body, sources map[string]snapshot.Source) {
 	for _, b := range bodies {
 		source, known := sources[b.Source]
 		suspect := b.State == snapshot.Uncounted && b.Share > 0 && known && !source.Counted
-		if suspect && slices.ContainsFunc(discarded, func(d *body) bool { return d.Source == b.Source }) {
+		if suspect && slices.ContainsFunc(discarded, func(d *body) bool { return d.Source == b.Source }) && !s.needsNoRecord(b.funcs[0]) {
 			b.State = snapshot.Discarded
 		}
 	}
@@ -183,6 +183,7 @@ func (s *study) stateOf(b *body, sources map[string]snapshot.Source) snapshot.St
 	calls, _ := s.calls()
 	made, called := calls[b.funcs[0]]
 	switch {
+	case made > 0 && (s.needsNoRecord(b.funcs[0]) || s.profiled == nil && s.mayBeSpent(b)):
 	case made > 0 && s.profiled == nil:
 		return snapshot.Discarded
 	case made > 0 && s.Profdata.Level != counts.Samples: // a sample profile leaves out what it never saw
@@ -212,10 +213,18 @@ func (s *study) stateByProfile(b *body) snapshot.State {
 	if hasBranches && s.neverInlined(fn, p.name) && (s.Binary.Funcs[fn].Size >= neverMerged || s.callsOf(fn) > 0) {
 		return snapshot.Discarded
 	}
-	if s.Profdata.Level != counts.Samples && s.callsOf(fn) >= leastCalled*s.likelyCalls(p) {
+	if s.Profdata.Level != counts.Samples && s.callsOf(fn) >= leastCalled*s.likelyCalls(p) && !s.mayBeSpent(b) {
 		return snapshot.Discarded
 	}
 	return snapshot.Uncounted
+}
+
+// mayBeSpent reports whether inlining may have used up a function's entry count although many
+// calls remain. The inliner takes the calls of each copy off that count, and where it unrolls a
+// recursion it takes the same calls off more than once.
+func (s *study) mayBeSpent(b *body) bool {
+	fn := b.funcs[0]
+	return s.Run.Recursive(fn) && !s.neverInlined(fn, symbol.Profiled(s.Binary.Funcs[fn].Name))
 }
 
 // callsOf returns how often training called a function directly. The first use decodes all code that has counts.
@@ -253,7 +262,7 @@ func (s *study) lacksFlags(b *body, sources map[string]snapshot.Source) bool {
 		return false
 	}
 	unit := s.Binary.OriginAt(s.Binary.Funcs[b.funcs[0]].Addr)
-	if unit >= 0 && build.ProfileFlag(s.units[unit]) != "" {
+	if unit >= 0 && build.ProfileFlag(s.units[unit].Flags) != "" {
 		return false
 	}
 	return !p.isStatic() || b.Source == "" && !s.inlined()[p.name] || path.Base(p.path) == path.Base(b.Source)

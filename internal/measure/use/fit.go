@@ -43,7 +43,7 @@ func (s *study) fit() snapshot.Fit {
 	for i := range s.Binary.Funcs {
 		fn := &s.Binary.Funcs[i]
 		entries, _ := s.Run.EntryCount(i)
-		if entries >= leastEntries && !fn.Part && !fn.Unnamed() && s.profiledAs(i) == nil && !strings.Contains(fn.Name, ".") {
+		if entries >= leastEntries && !fn.Part && !fn.Unnamed() && s.profiledAs(i) == nil && !strings.Contains(fn.Name, ".") && !s.needsNoRecord(i) {
 			fit.Compared++
 			fit.Excess = append(fit.Excess, snapshot.ExcessCount{Symbol: fn.Name, EntryCount: float64(entries)})
 		}

@@ -39,6 +39,7 @@ type study struct {
 	calls          func() (made map[int]float64, total float64)
 	countsAreExact func() bool
 	inlined        func() map[string]bool
+	remapped       bool
 }
 
 // Measure returns the evidence.
@@ -47,6 +48,7 @@ func Measure(in Build) (snapshot.Use, error) {
 	s := &study{Build: in, calls: sync.OnceValues(in.Run.Calls)}
 	s.countsAreExact = sync.OnceValue(s.readExactness)
 	s.inlined = sync.OnceValue(s.inlinedNames)
+	use.Remapped = slices.ContainsFunc(in.Binary.Units(), hasRemappingFile)
 	sampled := in.Profdata != nil && in.Profdata.Level == counts.Samples
 	// BOLT moves code and leaves the address map as it was.
 	if in.Binary.Bolted() || !use.Known && !sampled {
@@ -66,6 +68,8 @@ func Measure(in Build) (snapshot.Use, error) {
 		return use, nil
 	}
 
+	use.Remapped = use.Remapped || s.profiled != nil && !sampled && s.countsWereRemapped()
+	s.remapped = use.Remapped
 	var bodies []*body
 	use.Sources = s.sources()
 	bodies, use.Basis = s.weighBodies(use.Sources)
@@ -77,7 +81,7 @@ func Measure(in Build) (snapshot.Use, error) {
 	slices.SortFunc(use.Bodies, func(a, b snapshot.Body) int {
 		return cmp.Or(cmp.Compare(b.Share, a.Share), cmp.Compare(a.Symbol, b.Symbol), cmp.Compare(a.Source, b.Source), cmp.Compare(a.State, b.State))
 	})
-	if s.profiled != nil && !sampled {
+	if s.profiled != nil && !sampled && !in.Profdata.CoverageOnly {
 		use.Fit = s.fit()
 		use.SecondRound = s.secondRoundFit()
 	}

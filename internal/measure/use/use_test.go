@@ -25,7 +25,7 @@ func record(name string, count uint64) counts.Record {
 // inputs gives the program's first function an entry count of 0, and the others no address map.
 func inputs(code *cfg.Program, level counts.Level, records ...counts.Record) Build {
 	first := code.Funcs[0]
-	mapped := bbmap.FuncMap{HasEntryCount: true, Blocks: []bbmap.Block{{Addr: first.Addr, Size: first.Size}}}
+	mapped := bbmap.FuncMap{Starts: []uint64{first.Addr}, HasEntryCount: true, Blocks: []bbmap.Block{{Addr: first.Addr, Size: first.Size}}}
 	profdata := &counts.Profile{Records: records}
 	profdata.Level = level
 	return Build{Binary: code.File, Run: training.Of(code, []bbmap.FuncMap{mapped}), Profdata: profdata}
