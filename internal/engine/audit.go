@@ -138,6 +138,10 @@ func audited(in api.Inputs, s *snapshot.Snapshot, work *snapshot.Work, options a
 			result.Verdict = api.Regression
 			result.PipelineFault = true
 		}
+		// With the profile, a check can see what the binary alone does not show.
+		if f.ID == audit.NotApplied && report.Build.PGO == nil {
+			report.Build.PGO, report.Build.PGOEvidence = new(false), "the profile's hot functions are not placed as hot"
+		}
 		report.Findings = append(report.Findings, finding)
 	}
 	onlyAboutBolt := options.Bolt && len(in.Profdata) == 0

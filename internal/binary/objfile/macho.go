@@ -88,6 +88,10 @@ func machOImage(file *macho.File, data []byte) *Image {
 	if file.Symtab != nil {
 		image.addMachOSymbols(file.Symtab.Syms)
 	}
+	// Only a library keeps its global symbols when it is stripped.
+	if file.Type != macho.TypeDylib && file.Type != macho.TypeBundle && len(image.Symbols) > 0 {
+		image.Stripped = false
+	}
 	return image
 }
 
