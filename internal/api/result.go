@@ -28,10 +28,14 @@ type Result struct {
 	Price string `json:"price,omitempty"`
 	// Costs holds the run's cost metrics, whether or not the golden has rules for them.
 	Costs []Cost `json:"costs,omitempty"`
+	// Binaries holds a product's binaries: those that its command ran, and then the golden's others.
+	Binaries []Binary `json:"binaries,omitempty"`
+	// LeftOut holds the ELF files that the command ran too, and that are not the project's.
+	LeftOut []string `json:"left_out,omitempty"`
 	// Causes are the likely reasons for a regression. There are none without evidence.
 	Causes []Cause `json:"causes,omitempty"`
 	// PipelineFault says that the regression comes from how the binary was built or trained,
-	// so that an update would only hide it.
+	// so that an update would only hide it. For a new golden, it says that the build has a serious finding.
 	PipelineFault bool `json:"pipeline_fault,omitempty"`
 	// Audit is set by an audit, whose result has no metrics.
 	Audit *AuditReport `json:"audit,omitempty"`
@@ -47,6 +51,7 @@ type Result struct {
 }
 
 // Metric returns the metric of that name, and whether the result holds a value for it.
+// For a product that is the whole run's or, if only its binaries have one, the first binary's.
 func (r *Result) Metric(name string) (Metric, bool) {
 	for _, m := range r.Metrics {
 		if m.Name == name {
@@ -63,7 +68,9 @@ func (r *Result) Failures() []Metric {
 
 // A Metric is one figure, and how it fared.
 type Metric struct {
-	Name   string  `json:"name"`
+	Name string `json:"name"`
+	// Binary is the name of the product's binary that the figure is of. It is empty for one of the whole run.
+	Binary string  `json:"binary,omitempty"`
 	Value  float64 `json:"value"` // shares are fractions of 1
 	Status Status  `json:"status"`
 	// Reason says why the metric is Unavailable or Excused, why a ratio that Regressed was not
@@ -83,6 +90,25 @@ type Metric struct {
 	Moved bool `json:"moved,omitempty"`
 	// Blame holds the five functions most to blame for a failure, worst first.
 	Blame []Culprit `json:"blame,omitempty"`
+}
+
+// A Binary is one of a product's.
+type Binary struct {
+	// Path leads to it from the golden, and File, if it ran, from the working directory.
+	Path string `json:"path"`
+	File string `json:"-"`
+	// Name is its file's name, or its Path if another binary has that name too.
+	Name string `json:"name"`
+	Ran  bool   `json:"ran"`
+	// Instructions is what it executed in this run, and Baseline in the golden's. That is 0 if it is new.
+	Instructions float64 `json:"instructions"`
+	Baseline     float64 `json:"baseline,omitempty"`
+	// Compiler is empty and PGO, which says whether that had a profile, is nil if the binary does not say.
+	Compiler string `json:"compiler,omitempty"`
+	PGO      *bool  `json:"pgo,omitempty"`
+	Bolt     bool   `json:"bolt,omitempty"`
+	// Probabilities says that it holds the compiler's branch probabilities.
+	Probabilities bool `json:"probabilities,omitempty"`
 }
 
 // A Cost is one of the cost metrics.

@@ -2,6 +2,7 @@ package baseline
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/pgogate/pgogate/internal/symbol"
@@ -31,5 +32,5 @@ func (i *Ignore) Matches(name string) bool {
 		return false
 	}
 	key := symbol.Key(name)
-	return i.pattern.MatchString(name) || i.pattern.MatchString(key) || i.pattern.MatchString(symbol.Demangle(key))
+	return slices.ContainsFunc([]string{name, key, symbol.Demangle(key), symbol.Display(key)}, i.pattern.MatchString)
 }

@@ -42,7 +42,7 @@ widens slacks to cover such runs and moves no baseline. Declare five runs or mor
 	completeWith(c, "update", "all", "improved", "noise", "findings")
 	inputFlags(c, &options.Override)
 	reporter := a.reporter(c)
-	c.Flags().BoolVar(&reporter.all, "all", false, "also show the watched metrics that did not move")
+	c.Flags().BoolVar(&reporter.all, "all", false, "also show the metrics that held")
 
 	c.RunE = func(c *cobra.Command, paths []string) error {
 		accept, ok := acceptances[*update]

@@ -48,12 +48,20 @@ func (q *inquiry) resizedCause() *lead {
 	if !q.Worse(metric.ResizedShare) && (!half || q.Source.Changed || q.lostInliningCause() != nil) {
 		return nil
 	}
-	return &lead{
+	how, binary := "under another optimisation level (-O)", q.rebuilt()
+	if binary != nil && binary.Now.Binary.PGO == snapshot.Unknown {
+		how = "without its profile or " + how
+	}
+	cause := &lead{
 		ID: optLevelChanged, fault: true, explains: worseCode(string(metric.Layout)),
-		Summary: fmt.Sprintf("The same source was compiled otherwise, as under another optimisation level (-O): "+
-			"%d of the %d hot functions that were not edited have code of another size.", len(resized), compared),
+		Summary: fmt.Sprintf("The same source was compiled otherwise, as %s: "+
+			"%d of the %d hot functions that were not edited have code of another size.", how, len(resized), compared),
 		NextStep: checkTheLevel,
 	}
+	if binary != nil {
+		aboutBinary(cause, binary)
+	}
+	return cause
 }
 
 // goInliningCause applies when a Go profile's calls match, and less was made of them.

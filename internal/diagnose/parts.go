@@ -66,7 +66,12 @@ func (q *inquiry) rises() []rise {
 
 func (q *inquiry) ownRises(binary *changes.Part) (rises []rise) {
 	for _, cost := range q.Costs() {
-		if blame, failed := q.Blame[cost.Metric]; failed {
+		blame, failed := q.Blame[cost.Metric]
+		// A stripped library names only its exports, and the worst of those may have little part in the rise.
+		if len(blame) > 0 && q.Now.Binary.Stripped && blame[0].Weight < leastPart*(cost.Value-cost.Rule.Baseline) {
+			blame = nil
+		}
+		if failed {
 			rises = append(rises, rise{cost, binary, blame})
 		}
 	}
@@ -85,6 +90,15 @@ func Dearest(s *changes.Set) *changes.Part {
 		}
 	}
 	return dearest
+}
+
+// rebuilt returns the only binary of a product whose code is not the golden's. It is nil if there are several, or none.
+func (q *inquiry) rebuilt() *changes.Part {
+	others := slices.DeleteFunc(slices.Clone(q.Set.Parts), func(p *changes.Part) bool { return !p.Ran() || p.SameCode() })
+	if len(others) != 1 {
+		return nil
+	}
+	return others[0]
 }
 
 // whereMost names the binary in which most of the whole run's rise arose, if there are several and one stands out.
@@ -106,8 +120,15 @@ func aboutBinary(cause *lead, p *changes.Part) {
 		cause.Summary += " That binary is new."
 	case p.SameCode():
 		cause.Summary += " That binary's code is the golden's, so it is given more work."
-	case p.Now.Binary.PGO == snapshot.Unknown:
-		cause.NextStep = fmt.Sprintf("Check that %s is still built with its profile, which it does not record. If so: %s", p.Name, text.Uncapitalise(cause.NextStep))
+	default:
+		askForProfile(cause, p)
+	}
+}
+
+// askForProfile starts a cause's next step with the likeliest reason for worse code, if the binary cannot rule that out.
+func askForProfile(cause *lead, p *changes.Part) {
+	if p != nil && p.Now.Binary.PGO == snapshot.Unknown {
+		cause.NextStep = fmt.Sprintf("Check that all of %s is still built with its profile, which it does not record. If it is, %s", p.Name, text.Uncapitalise(cause.NextStep))
 	}
 }
 

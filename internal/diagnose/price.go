@@ -64,22 +64,34 @@ func Price(s *changes.Set) string {
 	return "The run " + text.List(parts) + "."
 }
 
+// leastPart is the part of a rise below which a function is not worth a place in a sentence on it.
+const leastPart = 0.2
+
 // places words where most of a rise arose, as in "+39.1 M in parse (blocks.c:412)". A function
 // that adds under a fifth of what the worst one does is left to the list of those to blame.
 func (q *inquiry) places(culprits []snapshot.Suspect) string {
-	const most, leastPart = 3, 0.2
+	const most = 3
 	var places []string
-	for _, c := range culprits[:min(len(culprits), most)] {
+	names := shortNames(culprits)
+	for i, c := range culprits[:min(len(culprits), most)] {
 		if c.Weight < leastPart*culprits[0].Weight {
 			break
 		}
-		place := fmt.Sprintf("%s in %s", text.Signed(c.Weight, text.Count), symbol.Display(c.Symbol))
+		place := fmt.Sprintf("%s in %s", text.Signed(c.Weight, text.Count), names[i])
 		if file, line := q.locate(c.Addr); file != "" {
 			place += fmt.Sprintf(" (%s:%d)", path.Base(file), line)
 		}
 		places = append(places, place)
 	}
 	return text.List(places)
+}
+
+func shortNames(suspects []snapshot.Suspect) []string {
+	symbols := make([]string, len(suspects))
+	for i, suspect := range suspects {
+		symbols[i] = suspect.Symbol
+	}
+	return symbol.Distinct(symbols)
 }
 
 // costlier returns the functions that cost more than in the golden, beyond what only moved
@@ -125,7 +137,7 @@ func (q *inquiry) costCause() *lead {
 	}
 	cost, worst := failed[0], failed[0].blame[0]
 	summary := fmt.Sprintf("%s %s %s more %s than in the golden's run, the largest rise of any function.",
-		symbol.Display(worst.Symbol), cost.Verb, text.Count(worst.Weight), cost.Noun)
+		shortNames(cost.blame)[0], cost.Verb, text.Count(worst.Weight), cost.Noun)
 	if slices.Contains(q.Source.Edited, symbol.Key(worst.Symbol)) {
 		summary += " It was edited since."
 	}
@@ -136,6 +148,8 @@ func (q *inquiry) costCause() *lead {
 	}
 	if binary := q.PartAt(worst.Addr); binary != nil {
 		aboutBinary(cause, binary)
+	} else {
+		askForProfile(cause, Dearest(q.Set))
 	}
 	return cause
 }
@@ -163,9 +177,9 @@ func (q *inquiry) lostInliningCause() *lead {
 		}
 	}
 	// A call and its return are two taken branches. Those must make up a good part of what the run has gained.
-	const leastPart = 0.25
+	const goodPart = 0.25
 	added := q.Value(metric.TakenBranches) - q.Base.Value(metric.TakenBranches)
-	if names == nil || added <= 0 || 2*calls < leastPart*added || q.SameCode() {
+	if names == nil || added <= 0 || 2*calls < goodPart*added || q.SameCode() {
 		return nil
 	}
 	return &lead{

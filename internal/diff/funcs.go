@@ -152,5 +152,5 @@ func (f FuncChange) Name() string {
 	if f.Symbol == "" {
 		return "(unnamed functions)"
 	}
-	return symbol.Display(f.Symbol)
+	return symbol.Whole(f.Symbol)
 }

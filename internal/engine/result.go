@@ -91,7 +91,7 @@ func newMetric(name string, value float64, status api.Status) api.Metric {
 // only for these few.
 func (r *run) locate(suspects []snapshot.Suspect) (located []api.Culprit) {
 	for _, c := range suspects {
-		culprit := api.Culprit{Function: symbol.Display(c.Symbol), Symbol: c.Symbol, File: c.File, Line: c.Line, Detail: c.Detail}
+		culprit := api.Culprit{Function: symbol.Whole(c.Symbol), Symbol: c.Symbol, File: c.File, Line: c.Line, Detail: c.Detail}
 		if c.Addr != 0 {
 			culprit.File, culprit.Line = r.line(c.Addr)
 		}

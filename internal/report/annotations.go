@@ -42,9 +42,10 @@ func QuietAnnotations(w io.Writer, results []*api.Result) error {
 
 func annotations(w io.Writer, results []*api.Result, deservesNotice func(*api.Result) bool) error {
 	repo := FindRepository()
+	fault := faultOf(results)
 	var errs, warnings, notices [][]annotation // by result
 	for _, r := range ranked(results) {
-		a := repo.annotator(r)
+		a := repo.annotator(r, fault)
 		errs = append(errs, a.errors())
 		warnings = append(warnings, append(a.blamed(), a.warnings()...))
 		if r.Verdict == api.Pass && deservesNotice(r) {
@@ -103,8 +104,8 @@ type annotator struct {
 	file, suffix string
 }
 
-func (repo Repository) annotator(r *api.Result) annotator {
-	a := annotator{Result: r, repo: repo, advice: Advice(r)}
+func (repo Repository) annotator(r, fault *api.Result) annotator {
+	a := annotator{Result: r, repo: repo, advice: adviceAmong(r, fault)}
 	if file, ok := repo.golden(r); ok {
 		a.file = file
 	} else {
@@ -127,7 +128,7 @@ func (r annotator) errors() (list []annotation) {
 		return []annotation{r.onGolden(line, headline(r.Result), message(r.Err.Error()))}
 	}
 	for _, m := range failures(r.Result) {
-		list = append(list, r.onGolden(m.Line, m.Name+" got worse", Failure(r.Result, m)+"\n"+r.advice))
+		list = append(list, r.onGolden(m.Line, label(m)+" got worse", Failure(r.Result, m)+"\n"+r.advice))
 	}
 	return append(list, r.findings(true)...)
 }
@@ -155,8 +156,10 @@ func (r annotator) blamed() (list []annotation) {
 	}
 	var charges []charge
 	for _, m := range failures(r.Result) {
+		names := blamed(m)
 		for rank, c := range m.Blame {
-			charges = append(charges, charge{c, m.Name, rank})
+			c.Function = names[rank]
+			charges = append(charges, charge{c, label(m), rank})
 		}
 	}
 	slices.SortStableFunc(charges, func(a, b charge) int { return cmp.Compare(a.rank, b.rank) })

@@ -89,6 +89,7 @@ func totalCells(t diff.Total) []string {
 // A funcRow is a row of a breakdown's table: a function, or all those that are not listed.
 type funcRow struct {
 	diff.FuncChange
+	name   string
 	others int // how many functions it stands for; 0 for a single one
 }
 
@@ -96,7 +97,21 @@ func (f funcRow) label() string {
 	if f.others > 0 {
 		return text.Plural(f.others, "other function")
 	}
-	return f.Name()
+	return f.name
+}
+
+// shortNames names the functions that a breakdown shows, by their symbols.
+func shortNames(b diff.Breakdown) map[string]string {
+	var symbols []string
+	for _, f := range slices.Concat(b.Falls, b.Rises, b.Receivers) {
+		symbols = slices.Concat(symbols, []string{f.Symbol}, f.From[:min(len(f.From), mostSources)])
+	}
+	names := map[string]string{}
+	for i, name := range symbol.Distinct(symbols) {
+		names[symbols[i]] = name
+	}
+	names[""] = diff.FuncChange{}.Name()
+	return names
 }
 
 // figures words the row's old and new cost, the cost that moved, and the change that is left.
@@ -114,10 +129,11 @@ func funcRows(b diff.Breakdown, most int) (rows []funcRow) {
 	if b.New < b.Old {
 		slices.Reverse(groups)
 	}
-	rest := funcRow{diff.FuncChange{Old: b.Old, New: b.New}, len(b.Funcs)}
+	names := shortNames(b)
+	rest := funcRow{FuncChange: diff.FuncChange{Old: b.Old, New: b.New}, others: len(b.Funcs)}
 	for _, group := range groups {
 		for _, f := range group[:min(len(group), most)] {
-			rows = append(rows, funcRow{FuncChange: f})
+			rows = append(rows, funcRow{FuncChange: f, name: names[f.Symbol]})
 			rest.Old -= f.Old
 			rest.New -= f.New
 			rest.Moved -= f.Moved
@@ -148,18 +164,21 @@ func movesTitle(b diff.Breakdown) string {
 	return capitalise(costLabels[b.Metric]) + " that only moved, by inlining or renaming, and count as no change"
 }
 
+// mostSources keeps a sentence on a move of C functions to a line or two.
+const mostSources = 3
+
 // moves words where cost moved, for up to so many receivers. The format's own quote sets each name.
 func moves(b diff.Breakdown, most int, quote func(string) string) (sentences []string) {
-	const mostSources = 3 // which keeps a sentence of C names to a line or two
+	names := shortNames(b)
 	for _, f := range b.Receivers[:min(len(b.Receivers), most)] {
 		var sources []string
 		for _, from := range f.From[:min(len(f.From), mostSources)] {
-			sources = append(sources, quote(symbol.Display(from)))
+			sources = append(sources, quote(names[from]))
 		}
 		if more := len(f.From) - len(sources); more > 0 {
 			sources = append(sources, fmt.Sprint(more, " more"))
 		}
-		sentence := fmt.Sprintf("%s to %s from %s", text.Count(f.Moved), quote(f.Name()), text.List(sources))
+		sentence := fmt.Sprintf("%s to %s from %s", text.Count(f.Moved), quote(names[f.Symbol]), text.List(sources))
 		if f.Guessed {
 			sentence += " (probably)"
 		}

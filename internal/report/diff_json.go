@@ -86,7 +86,7 @@ func jsonFunctions(b diff.Breakdown) []jsonFunction {
 			File: located[f.Symbol].File, Line: located[f.Symbol].Line,
 		}
 		for _, from := range f.From {
-			functions[i].From = append(functions[i].From, symbol.Display(from))
+			functions[i].From = append(functions[i].From, symbol.Whole(from))
 		}
 	}
 	return functions

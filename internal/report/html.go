@@ -20,14 +20,14 @@ func (charts Charts) HTML(w io.Writer, results []*api.Result) error {
 	if len(results) > 1 {
 		p.Tally = tally(results)
 	}
-	repo := FindRepository()
+	repo, fault := FindRepository(), faultOf(results)
 	for _, r := range ranked(results) {
-		p.Programs = append(p.Programs, repo.program(r, charts[r]))
+		p.Programs = append(p.Programs, repo.program(r, fault, charts[r]))
 	}
 	return p.Write(w)
 }
 
-func (repo Repository) program(r *api.Result, charts *chart.Data) page.Program {
+func (repo Repository) program(r, fault *api.Result, charts *chart.Data) page.Program {
 	p := page.Program{
 		Name: name(subject(r)), Verdict: string(r.Verdict), Label: verdictLabels[r.Verdict], Headline: headline(r), Worst: worst(r),
 		Price:  message(r.Price),
@@ -50,10 +50,15 @@ func (repo Repository) program(r *api.Result, charts *chart.Data) page.Program {
 	for _, t := range traits(r) {
 		p.Traits = append(p.Traits, page.Trait{Name: t.name, Value: message(t.value)})
 	}
-	for _, c := range callouts(r) {
-		p.Causes = append(p.Causes, page.Callout{Label: c.label, Summary: message(c.Summary), NextStep: message(c.NextStep)})
+	if len(r.Binaries) > 1 {
+		for _, b := range binaryRows(r) {
+			p.Binaries = append(p.Binaries, page.Binary{Name: name(b.name), Instructions: b.instructions, Share: b.share, Change: b.change, Built: b.built})
+		}
 	}
-	advice, command := nextStep(r)
+	first, further := splitCallouts(r)
+	p.Causes, p.FurtherCauses = pageCallouts(first), pageCallouts(further)
+	p.FoldsAdvice = hidesUpdate(r)
+	advice, command := nextStep(r, fault)
 	p.Advice, p.Command = message(advice), message(command)
 	warnings, notes := Notes(r)
 	for _, s := range warnings {
@@ -68,26 +73,37 @@ func (repo Repository) program(r *api.Result, charts *chart.Data) page.Program {
 			continue
 		}
 		row := repo.pageMetric(m)
-		row.Unfolded = len(m.Blame) == 1 || m.Status.Failed() && m.Name == failed[0].Name
-		if m.Allowed != nil {
-			p.Gated = append(p.Gated, row)
-		} else {
+		row.Unfolded = len(m.Blame) == 1 || m.Status.Failed() && label(m) == label(failed[0])
+		switch {
+		case moved(m):
+			p.Moved = append(p.Moved, row)
+		case m.Allowed != nil:
+			p.Held = append(p.Held, row)
+		default:
 			p.Others = append(p.Others, row)
 		}
 	}
 	return p
 }
 
+func pageCallouts(callouts []callout) (list []page.Callout) {
+	for _, c := range callouts {
+		list = append(list, page.Callout{Label: c.label, Summary: message(c.Summary), NextStep: message(c.NextStep)})
+	}
+	return list
+}
+
 func (repo Repository) pageMetric(m api.Metric) page.Metric {
 	row := page.Metric{
-		Name: m.Name, Meaning: m.Meaning, Status: string(m.Status), Label: strings.ReplaceAll(string(m.Status), "-", " "),
+		Name: label(m), Meaning: m.Meaning, Status: string(m.Status), Label: strings.ReplaceAll(string(m.Status), "-", " "),
 		Baseline: metric.Format(m.Baseline), Now: now(m), Change: delta(m), Allowed: allowance(m),
 	}
 	if m.Allowed != nil {
 		row.Spent = spent(m)
 	}
-	for _, c := range m.Blame {
-		row.Blame = append(row.Blame, page.BlameRow{Function: name(c.Function), Source: repo.pageSource(c.File, c.Line), Detail: name(c.Detail)})
+	names := blamed(m)
+	for i, c := range m.Blame {
+		row.Blame = append(row.Blame, page.BlameRow{Function: name(names[i]), Source: repo.pageSource(c.File, c.Line), Detail: name(c.Detail)})
 	}
 	return row
 }

@@ -33,7 +33,8 @@ func JSON(w io.Writer, results []*api.Result) error {
 			result.Error = r.Err.Error()
 		}
 		for _, m := range r.Metrics {
-			if m.Status != api.Unavailable {
+			// The figures of one binary among several are only in the findings.
+			if m.Status != api.Unavailable && (m.Binary == "" || len(r.Binaries) == 1) {
 				result.Values[m.Name] = m.Value
 			}
 		}

@@ -39,6 +39,7 @@ type junitReport struct {
 	Suites []junitSuite `xml:"testsuite"`
 
 	spent int // bytes of text in the cases so far
+	fault *api.Result
 }
 
 type junitSuite struct {
@@ -66,7 +67,7 @@ type junitOutcome struct {
 // JUnit writes results as JUnit XML: a suite for each golden, with a case for its
 // inputs and one for each metric. Names hold no figures, so they stay from run to run.
 func JUnit(w io.Writer, results []*api.Result) error {
-	report := junitReport{Name: "pgogate"}
+	report := junitReport{Name: "pgogate", fault: faultOf(results)}
 	for _, r := range ranked(results) {
 		suite := junitSuite{Name: suiteName(r), Cases: report.casesOf(r)}
 		// Jenkins splits a class at its last dot, and GitLab drops a case whose name it has seen.
@@ -116,9 +117,9 @@ func (j *junitReport) casesOf(r *api.Result) []junitCase {
 	if isAudit(r) {
 		return append(cases, auditCase(r))
 	}
-	advice := Advice(r)
+	advice := adviceAmong(r, j.fault)
 	for _, m := range r.Metrics {
-		c := junitCase{Name: m.Name}
+		c := junitCase{Name: label(m)}
 		switch {
 		case m.Status.Failed() && j.spent > junitBudget: // spares wording what would be dropped
 			c.Failure = &junitOutcome{change(m), change(m)}

@@ -30,17 +30,18 @@ func MarkdownWithin(results []*api.Result, most int) string {
 		return ""
 	}
 	results = ranked(results)
-	if len(results) > 1 {
-		d.programs(results)
-		results = slices.DeleteFunc(results, uneventful)
+	d.fault = faultOf(results)
+	// The lead is the worst result. An error would hide a failure, so the worst of those leads too.
+	leads := results[:min(1, len(results))]
+	if i := slices.IndexFunc(results, func(r *api.Result) bool { return r.Verdict == api.Regression }); i > 0 {
+		leads = []*api.Result{results[0], results[i]}
 	}
-	for i, r := range results {
-		for _, part := range d.parts(r) {
-			if !d.add(part) {
-				fmt.Fprintf(d, "_This report is at its size limit. The log has the rest, on %s._\n\n", text.Plural(len(results)-i, "golden"))
-				return d.String()
-			}
+	if len(results) == 1 {
+		if !d.addAll(slices.Concat(d.lead(results[0]), d.details(results[0])), 1) {
+			return d.String()
 		}
+	} else if !d.several(results, leads) {
+		return d.String()
 	}
 	if Verdict(results) == api.Regression && !slices.ContainsFunc(results, isAudit) {
 		d.add(footnote)
@@ -62,8 +63,9 @@ var (
 // A document is Markdown that grows by whole parts while they fit.
 type document struct {
 	strings.Builder
-	repo Repository
-	most int
+	repo  Repository
+	most  int
+	fault *api.Result // see faultOf
 }
 
 func (d *document) add(part string) bool {
@@ -72,6 +74,49 @@ func (d *document) add(part string) bool {
 	}
 	d.WriteString(part)
 	return true
+}
+
+// addAll adds parts while they fit, and then says that so many goldens are not whole.
+func (d *document) addAll(parts []string, left int) bool {
+	for _, part := range parts {
+		if !d.add(part) {
+			fmt.Fprintf(d, "_This report is at its size limit. The log has the rest, on %s._\n\n", text.Plural(left, "golden"))
+			return false
+		}
+	}
+	return true
+}
+
+// several adds the leads, the table of all results, and then folded, each result that has more to say.
+func (d *document) several(results, leads []*api.Result) bool {
+	leads = slices.DeleteFunc(slices.Clone(leads), uneventful)
+	for _, r := range leads {
+		if !d.addAll(d.lead(r), len(results)) {
+			return false
+		}
+	}
+	d.programs(results)
+	results = slices.DeleteFunc(slices.Clone(results), uneventful)
+	for i, r := range results {
+		parts := d.details(r)
+		if !slices.Contains(leads, r) {
+			parts = append(d.lead(r), parts...)
+		}
+		summary := "<code>" + inert(name(subject(r))) + "</code>: " + headline(r)
+		if !d.addAll([]string{folded(summary, parts...)}, len(results)-i) {
+			return false
+		}
+	}
+	return true
+}
+
+// folded returns blocks that show only once their summary is clicked. It is empty if they are.
+func folded(summary string, blocks ...string) string {
+	body := strings.Join(blocks, "")
+	if body == "" {
+		return ""
+	}
+	return "<details><summary>" + summary + "</summary>\n\n" + body + "</details>\n\n"
 }
 
 // programs adds the table of programs, which leaves half of the room for the details.
@@ -90,8 +135,9 @@ func (d *document) programs(results []*api.Result) {
 	d.WriteString("\n")
 }
 
-// parts returns a result's blocks, each of which makes sense without those after it.
-func (d *document) parts(r *api.Result) []string {
+// lead returns what a reviewer reads first: a result's verdict, its price, its likeliest cause and
+// the next step. Each block makes sense without those after it.
+func (d *document) lead(r *api.Result) []string {
 	parts := []string{fmt.Sprintf("### %s: %s\n\n", d.golden(r), headline(r))}
 	if r.Err != nil {
 		return []string{parts[0] + fenced(message(r.Err.Error()))}
@@ -99,31 +145,77 @@ func (d *document) parts(r *api.Result) []string {
 	if r.Price != "" {
 		parts = append(parts, prose(r.Price)+"\n\n")
 	}
-	parts = append(parts, traitsTable(r))
-	for _, c := range callouts(r) {
-		parts = append(parts, fmt.Sprintf("> **%s:** %s\n>\n> **Next step:** %s\n\n", c.label, prose(c.Summary), prose(c.NextStep)))
+	first, _ := splitCallouts(r)
+	parts = slices.Concat(parts, []string{traitsTable(r)}, quotes(first))
+	if advice, command := nextStep(r, d.fault); advice != "" && !hidesUpdate(r) {
+		parts = append(parts, prose(advice)+"\n\n"+fenced(message(command)))
+	}
+	return parts
+}
+
+func quotes(callouts []callout) (blocks []string) {
+	for _, c := range callouts {
+		blocks = append(blocks, fmt.Sprintf("> **%s:** %s\n>\n> **Next step:** %s\n\n", c.label, prose(c.Summary), prose(c.NextStep)))
+	}
+	return blocks
+}
+
+// details returns the blocks that follow the lead. What moved is open, and the rest is folded.
+func (d *document) details(r *api.Result) (parts []string) {
+	if r.Err != nil {
+		return nil
 	}
 	for _, sentence := range unknowns(r) {
 		parts = append(parts, prose(sentence)+"\n\n")
 	}
-	gated := slices.DeleteFunc(slices.Clone(r.Metrics), func(m api.Metric) bool { return m.Allowed == nil })
-	others := slices.DeleteFunc(slices.Clone(r.Metrics), func(m api.Metric) bool { return m.Allowed != nil || m.Status == api.Unavailable })
-	parts = append(parts, gatedTable(gated))
-	for _, m := range failures(r) {
-		parts = append(parts, d.failure(r, m))
+	var changed, held, watched []api.Metric
+	for _, m := range r.Metrics {
+		switch {
+		case moved(m):
+			changed = append(changed, m)
+		case m.Allowed != nil:
+			held = append(held, m)
+		case m.Status != api.Unavailable:
+			watched = append(watched, m)
+		}
 	}
-	if advice, command := nextStep(r); advice != "" {
-		parts = append(parts, prose(advice)+"\n\n"+fenced(message(command)))
-	}
+	_, further := splitCallouts(r)
+	parts = append(parts, folded(text.Plural(len(further), "further cause"), quotes(further)...), binariesInMarkdown(r), gatedTable(changed))
 	warnings, notes := Notes(r)
 	for _, warning := range warnings {
 		parts = append(parts, "**Warning:** "+prose(warning)+"\n\n")
 	}
-	parts = append(parts, watchedTable(r, others))
+	var blame []string
+	for _, m := range failures(r) {
+		blame = append(blame, d.failure(r, m))
+	}
+	parts = append(parts, folded("What got worse, and where", blame...), folded(text.Plural(len(held), "metric")+" that held", gatedTable(held)), watchedTable(r, watched))
+	if advice, command := nextStep(r, d.fault); hidesUpdate(r) {
+		parts = append(parts, folded("If this is intended", prose(advice)+"\n\n"+fenced(message(command))))
+	}
 	for _, note := range notes {
 		parts = append(parts, "**Note:** "+prose(note)+"\n\n")
 	}
 	return parts
+}
+
+func binariesInMarkdown(r *api.Result) string {
+	if len(r.Binaries) < 2 {
+		return ""
+	}
+	table := "| Binary | Instructions | Share | Change | |\n|---|--:|--:|--:|---|\n"
+	for _, b := range binaryRows(r) {
+		table += row(code(b.name), b.instructions, prose(b.share), prose(b.change), b.built)
+	}
+	return folded(fmt.Sprint(len(r.Binaries), " binaries"), table+"\n")
+}
+
+// metricCell names a metric, and the binary that it is of.
+func metricCell(m api.Metric) string {
+	if m.Binary == "" {
+		return code(m.Name)
+	}
+	return code(m.Name) + " of " + code(m.Binary)
 }
 
 func traitsTable(r *api.Result) string {
@@ -144,7 +236,7 @@ func gatedTable(metrics []api.Metric) string {
 	var b strings.Builder
 	b.WriteString("| Metric | Baseline | Now | Change | Allowed | |\n|---|--:|--:|--:|--:|---|\n")
 	for _, m := range metrics {
-		b.WriteString(row(code(m.Name), metric.Format(m.Baseline), now(m), delta(m), allowance(m), statusCells[m.Status]))
+		b.WriteString(row(metricCell(m), metric.Format(m.Baseline), now(m), delta(m), allowance(m), statusCells[m.Status]))
 	}
 	return b.String() + "\n"
 }
@@ -157,13 +249,13 @@ func watchedTable(r *api.Result, metrics []api.Metric) string {
 	case r.Verdict == api.Measured:
 		b.WriteString("| Metric | Value | Meaning |\n|---|--:|---|\n")
 		for _, m := range metrics {
-			b.WriteString(row(code(m.Name), now(m), prose(m.Meaning)))
+			b.WriteString(row(metricCell(m), now(m), prose(m.Meaning)))
 		}
 		b.WriteString("\n")
 	default:
 		fmt.Fprintf(&b, "<details><summary>%s</summary>\n\n| Metric | Baseline | Now | Change |\n|---|--:|--:|--:|\n", text.Plural(len(metrics), "watched metric"))
 		for _, m := range metrics {
-			b.WriteString(row(code(m.Name), metric.Format(m.Baseline), now(m), delta(m)))
+			b.WriteString(row(metricCell(m), metric.Format(m.Baseline), now(m), delta(m)))
 		}
 		b.WriteString("\n</details>\n\n")
 	}
@@ -172,9 +264,10 @@ func watchedTable(r *api.Result, metrics []api.Metric) string {
 
 func (d *document) failure(r *api.Result, m api.Metric) string {
 	var b strings.Builder
-	fmt.Fprintf(&b, "**%s** (%s)%s (%s).\n\n", m.Name, prose(m.Meaning), strings.TrimPrefix(change(m), m.Name), d.goldenLine(r, m.Line))
+	fmt.Fprintf(&b, "**%s** (%s)%s (%s).\n\n", prose(label(m)), prose(m.Meaning), strings.TrimPrefix(change(m), label(m)), d.goldenLine(r, m.Line))
+	names := blamed(m)
 	for i, c := range m.Blame {
-		fmt.Fprintf(&b, "%d. %s", i+1, code(c.Function))
+		fmt.Fprintf(&b, "%d. %s", i+1, code(names[i]))
 		if file, ok := d.repo.source(c.File); ok {
 			fmt.Fprintf(&b, " at %s", linked(code(location(file, c.Line)), file, c.Line))
 		} else if c.File != "" {

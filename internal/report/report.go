@@ -11,6 +11,7 @@ import (
 
 	"github.com/pgogate/pgogate/internal/api"
 	"github.com/pgogate/pgogate/internal/fileio"
+	"github.com/pgogate/pgogate/internal/metric"
 	"github.com/pgogate/pgogate/internal/text"
 )
 
@@ -68,11 +69,14 @@ func Verdict(results []*api.Result) api.Verdict {
 	return api.Measured
 }
 
-// ranked returns the results with the worst verdicts first, so that a format with a
-// size limit drops what matters least.
+// ranked returns the results with the worst verdicts first, so that a format with a size limit
+// drops what matters least. Of several failures, the one that knows most of the cause leads.
 func ranked(results []*api.Result) []*api.Result {
+	knows := func(r *api.Result) float64 {
+		return 2*metric.FlagOf(len(r.Causes) > 0) + metric.FlagOf(r.PipelineFault)
+	}
 	return slices.SortedStableFunc(slices.Values(results), func(a, b *api.Result) int {
-		return cmp.Compare(slices.Index(worstFirst, a.Verdict), slices.Index(worstFirst, b.Verdict))
+		return cmp.Or(cmp.Compare(slices.Index(worstFirst, a.Verdict), slices.Index(worstFirst, b.Verdict)), cmp.Compare(knows(b), knows(a)))
 	})
 }
 

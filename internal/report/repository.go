@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"net/url"
 	"os"
@@ -10,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/pgogate/pgogate/internal/api"
+	"github.com/pgogate/pgogate/internal/fileio"
 )
 
 // A Repository is the checkout that pgogate runs in. Services find a file only by its
@@ -19,28 +21,8 @@ type Repository struct{ root, dir string }
 // FindRepository returns the checkout around the working directory: the nearest
 // folder with a .git, or else the CI job's workspace, or else the directory itself.
 func FindRepository() Repository {
-	dir := resolved(".")
-	for root := dir; ; root = filepath.Dir(root) {
-		// A submodule has a file of that name, and so has a linked work tree.
-		if _, err := os.Stat(filepath.Join(root, ".git")); err == nil {
-			return Repository{root, dir}
-		}
-		if root == filepath.Dir(root) {
-			return Repository{resolved(os.Getenv("GITHUB_WORKSPACE")), dir}
-		}
-	}
-}
-
-// resolved returns an absolute path without links, as far as the file's folder exists.
-func resolved(file string) string {
-	file, _ = filepath.Abs(file)
-	if target, err := filepath.EvalSymlinks(file); err == nil {
-		return target
-	}
-	if dir, err := filepath.EvalSymlinks(filepath.Dir(file)); err == nil {
-		return filepath.Join(dir, filepath.Base(file))
-	}
-	return file
+	dir := fileio.RealPath(".")
+	return Repository{cmp.Or(fileio.Checkout(dir), fileio.RealPath(os.Getenv("GITHUB_WORKSPACE"))), dir}
 }
 
 // Path returns a file's path within the repository, with slashes, if it lies there.
@@ -48,7 +30,7 @@ func (r Repository) Path(file string) (string, bool) {
 	if !filepath.IsAbs(file) {
 		file = filepath.Join(r.dir, file)
 	}
-	inside, err := filepath.Rel(r.root, resolved(file))
+	inside, err := filepath.Rel(r.root, fileio.RealPath(file))
 	return filepath.ToSlash(inside), err == nil && filepath.IsLocal(inside) && inside != "."
 }
 

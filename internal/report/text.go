@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"text/tabwriter"
 
@@ -18,7 +19,7 @@ func Text(w io.Writer, results []*api.Result) error { return TextStyle{}.Write(w
 // A TextStyle adjusts [Text].
 type TextStyle struct {
 	Color bool // for a terminal
-	All   bool // show the watched metrics that did not move, too
+	All   bool // show every metric
 }
 
 // ansi holds the terminal's code for each word that stands out.
@@ -40,7 +41,8 @@ func (p TextStyle) Write(w io.Writer, results []*api.Result) error {
 	if len(results) > 1 {
 		p.programs(w, results)
 	}
-	for _, r := range results {
+	fault := faultOf(results)
+	for _, r := range ranked(results) {
 		if len(results) > 1 {
 			fmt.Fprintln(w)
 		}
@@ -48,31 +50,46 @@ func (p TextStyle) Write(w io.Writer, results []*api.Result) error {
 			values(w, r)
 			continue
 		}
-		fmt.Fprintf(w, "%s  %s: %s\n", p.paint(verdictLabels[r.Verdict]), message(subject(r)), headline(r))
 		switch {
 		case r.Verdict == api.Error:
+			p.verdict(w, r)
 		case isAudit(r):
+			p.verdict(w, r)
 			Audit(w, r)
 		default:
-			p.check(w, r)
+			p.Lead(w, r)
+			p.details(w, r, fault)
 		}
 	}
 	return nil
 }
 
-// check writes the body of a check: the price, the causes, then the figures, and last the way to accept them.
-func (p TextStyle) check(w io.Writer, r *api.Result) {
+func (p TextStyle) verdict(w io.Writer, r *api.Result) {
+	fmt.Fprintf(w, "%s  %s: %s\n", p.paint(verdictLabels[r.Verdict]), message(subject(r)), headline(r))
+}
+
+// Lead writes the start of a check's report: the verdict, the price and the causes.
+func (p TextStyle) Lead(w io.Writer, r *api.Result) {
+	p.verdict(w, r)
 	if r.Price != "" {
 		fmt.Fprintf(w, "      %s\n", message(r.Price))
 	}
 	for _, c := range callouts(r) {
 		fmt.Fprintf(w, "\n%s", c)
 	}
+}
+
+// details writes the rest: the figures, and last the way to accept them.
+func (p TextStyle) details(w io.Writer, r, fault *api.Result) {
+	if len(r.Binaries) > 1 {
+		fmt.Fprintln(w)
+		binariesTable(w, r)
+	}
 	p.comparison(w, r)
 	for _, m := range r.Failures() {
 		fmt.Fprintf(w, "\n%s", Failure(r, m))
 	}
-	if advice := acceptance(r); advice != "" {
+	if advice := acceptance(r, fault); advice != "" {
 		fmt.Fprintf(w, "\n%s", advice)
 	}
 }
@@ -104,26 +121,38 @@ func values(w io.Writer, r *api.Result) {
 	var rows [][]string
 	for _, m := range r.Metrics {
 		if m.Status != api.Unavailable {
-			rows = append(rows, []string{m.Name, metric.Format(m.Value)})
+			rows = append(rows, []string{label(m), metric.Format(m.Value)})
 		}
 	}
 	Table(w, "", rows)
 }
 
+// comparison writes the table of metrics. Those that held give way to any that did not, and a
+// binary's own to the whole run's.
 func (p TextStyle) comparison(w io.Writer, r *api.Result) {
 	rows := [][]string{{"metric", "baseline", "now", "allowed", ""}}
+	anyMoved := slices.ContainsFunc(r.Metrics, moved)
+	folded := 0
 	for _, m := range r.Metrics {
-		if m.Allowed == nil && !m.Moved && !p.All {
+		switch {
+		case p.All || moved(m) || m.Moved:
+		case m.Allowed == nil:
+			continue
+		case anyMoved || m.Binary != "":
+			folded++
 			continue
 		}
 		status := string(m.Status)
 		if m.Status.Failed() {
 			status = strings.ToUpper(status)
 		}
-		rows = append(rows, []string{m.Name, metric.Format(m.Baseline), now(m), allowance(m), p.paint(status)})
+		rows = append(rows, []string{label(m), metric.Format(m.Baseline), now(m), allowance(m), p.paint(status)})
 	}
 	fmt.Fprintln(w)
 	Table(w, "  ", rows)
+	if folded > 0 {
+		fmt.Fprintf(w, "  and %d more that held, which --all shows\n", folded)
+	}
 }
 
 // Failure explains one failed metric as plain text.
@@ -133,8 +162,9 @@ func Failure(r *api.Result, m api.Metric) string {
 	if m.Reason != "" {
 		fmt.Fprintf(&b, "  (%s)\n", message(m.Reason))
 	}
+	names := blamed(m)
 	for i, c := range m.Blame {
-		fmt.Fprintf(&b, "  %d. %s", i+1, name(c.Function))
+		fmt.Fprintf(&b, "  %d. %s", i+1, name(names[i]))
 		if c.File != "" {
 			fmt.Fprintf(&b, "  %s:%d", name(c.File), c.Line)
 		}
@@ -144,7 +174,10 @@ func Failure(r *api.Result, m api.Metric) string {
 }
 
 // Advice gives a result's price, its likely causes, and the way to accept it, as plain text.
-func Advice(r *api.Result) string {
+func Advice(r *api.Result) string { return adviceAmong(r, nil) }
+
+// adviceAmong is Advice for one result of a report that has that fault.
+func adviceAmong(r, fault *api.Result) string {
 	var b strings.Builder
 	if r.Price != "" {
 		fmt.Fprintf(&b, "%s\n\n", message(r.Price))
@@ -152,11 +185,11 @@ func Advice(r *api.Result) string {
 	for _, c := range callouts(r) {
 		fmt.Fprintf(&b, "%s\n", c)
 	}
-	return b.String() + acceptance(r)
+	return b.String() + acceptance(r, fault)
 }
 
-func acceptance(r *api.Result) string {
-	advice, command := nextStep(r)
+func acceptance(r, fault *api.Result) string {
+	advice, command := nextStep(r, fault)
 	switch {
 	case command != "":
 		return fmt.Sprintf("%s\n  %s\n", advice, text.Printable(command))

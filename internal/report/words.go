@@ -10,6 +10,7 @@ import (
 	"github.com/pgogate/pgogate/internal/api"
 	"github.com/pgogate/pgogate/internal/diagnose"
 	"github.com/pgogate/pgogate/internal/metric"
+	"github.com/pgogate/pgogate/internal/symbol"
 	"github.com/pgogate/pgogate/internal/text"
 )
 
@@ -146,7 +147,19 @@ func worst(r *api.Result) string {
 	if len(failed) == 0 {
 		return message(r.Price)
 	}
-	return fmt.Sprintf("%s %s → %s", failed[0].Name, metric.Format(failed[0].Baseline), now(failed[0]))
+	return fmt.Sprintf("%s %s → %s", label(failed[0]), metric.Format(failed[0].Baseline), now(failed[0]))
+}
+
+// moved reports whether a reader needs a gated metric's row. Those that merely held are folded away.
+func moved(m api.Metric) bool { return m.Allowed != nil && m.Status != api.Held }
+
+// blamed returns the short name of each function that a metric blames.
+func blamed(m api.Metric) []string {
+	symbols := make([]string, len(m.Blame))
+	for i, c := range m.Blame {
+		symbols[i] = cmp.Or(c.Symbol, c.Function)
+	}
+	return symbol.Distinct(symbols)
 }
 
 // location words a place in the source. It is empty if the file is unknown.
@@ -181,18 +194,29 @@ func change(m api.Metric) string {
 		rule = "limit"
 	}
 	return fmt.Sprintf("%s %s from %s to %s; its %s allows %s %s",
-		m.Name, verb, metric.Format(m.Baseline), metric.Format(m.Value), rule, bound, metric.Format(*m.Allowed))
+		label(m), verb, metric.Format(m.Baseline), metric.Format(m.Value), rule, bound, metric.Format(*m.Allowed))
 }
 
-// nextStep says how to accept what changed, and gives the command if there is one.
-func nextStep(r *api.Result) (advice, command string) {
+// faultOf returns the result that shows a broken pipeline, if any does. No other then offers an update,
+// since the goldens of one report judge stages of one build as often as not.
+func faultOf(results []*api.Result) *api.Result {
+	for _, r := range ranked(results) {
+		if r.PipelineFault && !isAudit(r) {
+			return r
+		}
+	}
+	return nil
+}
+
+// nextStep says how to accept what changed, and gives the command if there is one. The fault is that of the whole report.
+func nextStep(r, fault *api.Result) (advice, command string) {
 	switch {
 	case hasAged(r):
 		return "The profile has aged past its limit. To refresh it, run the training on this commit, check in the new profile, " +
 			"build with it, and run `pgogate check --update`. An update alone does not move a limit.", ""
 	case count(r, api.OverLimit) > 0:
 		return "An update does not move a limit. If this is intended, edit the limit in " + r.Golden + ".", ""
-	case r.Accept == "":
+	case r.Accept == "" || fault != nil && !r.PipelineFault:
 		return "", ""
 	case r.PipelineFault:
 		return "Mend the build or its training, and check again. An update would only hide this; if it really is intended, run:", r.Accept
@@ -221,18 +245,21 @@ func uneventful(r *api.Result) bool {
 // left out or excused.
 func Notes(r *api.Result) (warnings, notes []string) {
 	var reasons []string
-	names := map[string][]string{}
+	names, excuses := map[string][]string{}, map[string]bool{}
 	for _, m := range r.Metrics {
 		if m.Status == api.Unavailable || m.Status == api.Excused {
 			if names[m.Reason] == nil {
 				reasons = append(reasons, m.Reason)
 			}
-			names[m.Reason] = append(names[m.Reason], m.Name)
+			if !slices.Contains(names[m.Reason], label(m)) {
+				names[m.Reason] = append(names[m.Reason], label(m))
+			}
+			excuses[m.Reason] = m.Status == api.Excused
 		}
 	}
 	warnings = slices.Clone(r.Warnings)
 	for _, reason := range reasons {
-		if _, measured := r.Metric(names[reason][0]); measured {
+		if excuses[reason] {
 			warnings = append(warnings, fmt.Sprintf("%s got worse, but %s", text.List(names[reason]), reason))
 		} else {
 			notes = append(notes, fmt.Sprintf("left out %s: %s", text.List(names[reason]), reason))
@@ -240,3 +267,15 @@ func Notes(r *api.Result) (warnings, notes []string) {
 	}
 	return warnings, notes
 }
+
+// splitCallouts parts the one cause that leads a report from the others. An audit's findings all lead.
+func splitCallouts(r *api.Result) (first, further []callout) {
+	all := callouts(r)
+	if isAudit(r) || len(all) == 0 {
+		return all, nil
+	}
+	return all[:1], all[1:]
+}
+
+// hidesUpdate reports whether the command that accepts a result is folded away, since its cause has a better next step.
+func hidesUpdate(r *api.Result) bool { return r.PipelineFault && r.Accept != "" && len(r.Causes) > 0 }

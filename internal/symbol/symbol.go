@@ -6,6 +6,7 @@
 package symbol
 
 import (
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -16,17 +17,65 @@ import (
 
 // Demangle returns the source-level form of a C++ or Rust symbol, and any other
 // name as it is. It is slow: call it only for what is printed.
-func Demangle(name string) string {
+func Demangle(name string) string { return demangled(name) }
+
+func demangled(name string, options ...demangle.Option) string {
 	const log2MaxLength = 14 // a short symbol can demangle to megabytes
-	return demangle.Filter(name, demangle.MaxLength(log2MaxLength))
+	return demangle.Filter(name, append(options, demangle.MaxLength(log2MaxLength))...)
 }
 
-// Display is Demangle for a report: without a profile's source-path prefix, and
-// cut to a length that fits a line or two.
+// Display returns a function's name for a reader: without a signature, template arguments, a
+// profile's source-path prefix, or a suffix such as ".llvm.123". For several, see [Distinct].
 func Display(name string) string {
-	const most = 160
+	return fitted(TrimClone(withoutPath(name)), demangle.NoParams, demangle.NoTemplateParams)
+}
+
+// Whole is Demangle without a profile's source-path prefix, and cut to a length that fits a line or two.
+func Whole(name string) string { return fitted(withoutPath(name)) }
+
+// Distinct returns a name for each symbol, with only as much of its signature as tells it from the others.
+func Distinct(symbols []string) []string {
+	spellings := []func(string) string{
+		func(name string) string { return fitted(TrimClone(withoutPath(name)), demangle.NoTemplateParams) },
+		func(name string) string { return fitted(TrimClone(withoutPath(name))) },
+		Whole,
+	}
+	names := make([]string, len(symbols))
+	for i, symbol := range symbols {
+		names[i] = Display(symbol)
+	}
+	for _, spell := range spellings {
+		alike := map[string][]int{}
+		for i, name := range names {
+			alike[name] = append(alike[name], i)
+		}
+		for _, group := range alike {
+			if len(group) == 1 {
+				continue
+			}
+			longer := make([]string, len(group))
+			for k, i := range group {
+				longer[k] = spell(symbols[i])
+			}
+			if slices.Min(longer) == slices.Max(longer) { // the longer names tell none apart
+				continue
+			}
+			for k, i := range group {
+				names[i] = longer[k]
+			}
+		}
+	}
+	return names
+}
+
+func withoutPath(name string) string {
 	_, name = SplitPath(name)
-	name = Demangle(name)
+	return name
+}
+
+func fitted(name string, options ...demangle.Option) string {
+	const most = 160
+	name = demangled(name, options...)
 	if len(name) > most {
 		return cut(name, most) + "…"
 	}
@@ -87,7 +136,8 @@ func Names(symbols []string) string { return List(symbols, func(name string) str
 func List[T any](items []T, symbol func(T) string) string {
 	names := make([]string, len(items))
 	for i, item := range items[:min(len(items), text.Listed)] {
-		names[i] = Display(symbol(item))
+		names[i] = symbol(item)
 	}
+	copy(names, Distinct(names[:min(len(items), text.Listed)]))
 	return text.List(names)
 }

@@ -78,7 +78,23 @@ func TestLongNamesAreCutButStayDistinct(t *testing.T) {
 }
 
 func TestDisplay(t *testing.T) {
-	assert.Equal(t, "foo::bar()", Display("a.cpp;_ZN3foo3barEv"))
+	for name, want := range map[string]string{
+		"a.cpp;_ZN3foo3barEv":                   "foo::bar",
+		"find_match.llvm.12863971":              "find_match",
+		"_ZL4scanPKc.__uniq.123.llvm.456":       "scan",
+		"_ZNSt6vectorIiSaIiEE9push_backERKi":    "std::vector::push_back",
+		"_ZN3app5parse17h0123456789abcdefE":     "app::parse",
+		"example.com/llvm.(*Parser).part.func1": "example.com/llvm.(*Parser).part.func1",
+	} {
+		assert.Equal(t, want, Display(name))
+	}
+	assert.Equal(t, "foo::bar()", Whole("a.cpp;_ZN3foo3barEv"))
+}
+
+func TestDistinctAddsOnlyWhatTellsNamesApart(t *testing.T) {
+	assert.Equal(t, []string{"f(int)", "g", "f(double)", "g"}, Distinct([]string{"_Z1fi", "_Z1gi", "_Z1fd", "_Z1gi"}))
+	assert.Equal(t, []string{"Box<int>::get()", "Box<char>::get()"}, Distinct([]string{"_ZN3BoxIiE3getEv", "_ZN3BoxIcE3getEv"}))
+	assert.Equal(t, []string{"f.llvm.1", "f.llvm.2"}, Distinct([]string{"f.llvm.1", "f.llvm.2"}))
 }
 
 func TestParent(t *testing.T) {

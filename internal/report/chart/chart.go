@@ -21,6 +21,7 @@ const Rows = 100
 
 // Data holds a run's charts. Each is nil if the inputs do not allow it.
 type Data struct {
+	Binary       string // its path
 	Predictions  *Predictions
 	Gaps         []Gap
 	Distribution *Distribution
@@ -45,7 +46,7 @@ func symbolAt(code *cfg.Program, addr uint64) string { return code.Funcs[code.Fu
 
 // Of returns the charts of loaded inputs. Before holds the golden's hot functions of the accuracy family.
 func Of(a *measure.Meter, before []snapshot.Row) *Data {
-	d := &Data{Predictions: predictionsOf(a, before)}
+	d := &Data{Binary: a.Inputs.Binary, Predictions: predictionsOf(a, before)}
 	switch {
 	case a.Profile != nil:
 		d.Gaps = gapsOf(a)

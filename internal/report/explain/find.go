@@ -53,6 +53,10 @@ func findDemangled(code *cfg.Program, keys []string, name string) ([]int, error)
 			return found, nil
 		}
 	}
+	// A report leaves out template arguments.
+	if found := where(code, func(i int) bool { return strings.Contains(names[i], "<") && symbol.Display(keys[i]) == name }); len(found) > 0 {
+		return found, nil
+	}
 	err := fileio.Errorf(code.Path, "found no function named %s", fileio.Quote(name))
 	near := where(code, func(i int) bool { return int(code.Funcs[i].Root) == i && strings.Contains(names[i], name) })
 	if len(near) > 0 {
@@ -76,7 +80,7 @@ func distinct(code *cfg.Program, keys []string, funcs []int) (names []string) {
 	for _, i := range slices.DeleteFunc(slices.Clone(funcs), func(i int) bool { return int(code.Funcs[i].Root) != i }) {
 		if !seen[keys[i]] {
 			seen[keys[i]] = true
-			names = append(names, symbol.Display(code.Funcs[i].Name)+" at "+hex(code.Funcs[i].Addr))
+			names = append(names, symbol.Whole(code.Funcs[i].Name)+" at "+hex(code.Funcs[i].Addr))
 		}
 	}
 	return names

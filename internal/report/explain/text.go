@@ -29,7 +29,7 @@ func (f *Function) Text(w io.Writer, all bool) {
 	}
 }
 
-func display(name string) string { return text.Printable(symbol.Display(name)) }
+func display(name string) string { return text.Printable(symbol.Whole(name)) }
 
 func (f *Function) writeJumps(w io.Writer, all bool) {
 	rows := [][]string{{"address", "jump", "count", "predicted", "observed", "error", "", "source"}}

@@ -34,9 +34,11 @@ type Program struct {
 	Judged                                bool // there are baselines
 	Inputs                                []Input
 	Traits                                []Trait
-	Causes                                []Callout
-	Gated, Others                         []Metric
+	Binaries                              []Binary
+	Causes, FurtherCauses                 []Callout
+	Moved, Held, Others                   []Metric
 	Advice, Command                       string
+	FoldsAdvice                           bool
 	Warnings, Notes                       []string
 	Charts                                *chart.Data // may be nil
 	// Source words a line of a file that the charts name.
@@ -45,6 +47,9 @@ type Program struct {
 
 // An Input names the files of one kind.
 type Input struct{ Kind, Files string }
+
+// A Binary is a row of figures for one of a product's.
+type Binary struct{ Name, Instructions, Share, Change, Built string }
 
 // A Trait is one line of how a binary was built.
 type Trait struct{ Name, Value string }
@@ -99,8 +104,12 @@ func (p Page) Write(w io.Writer) error {
 		Page
 		Sections []template.HTML
 		Unlisted int
+		Lead     *Program // the failure that a page of several starts with
 	}{Page: p, Unlisted: max(0, len(p.Programs)-tableRows)}
 	view.Programs = p.Programs[:len(p.Programs)-view.Unlisted]
+	if i := slices.IndexFunc(p.Programs, func(program Program) bool { return len(program.Causes) > 0 }); i >= 0 && len(p.Programs) > 1 {
+		view.Lead = &p.Programs[i]
+	}
 	size := 0
 	for _, program := range view.Programs {
 		section, err := program.section(size < chartBytes)
