@@ -27,7 +27,7 @@ func Trace(t *testing.T, binary string, cmd *exec.Cmd) gate.Inputs {
 	t.Helper()
 	notice(binary)
 	notice(cmd.Path)
-	result, err := tracer.Run(cmd, tracer.Options{Binary: binary, Prefix: filepath.Join(t.TempDir(), filepath.Base(binary))})
+	result, err := tracer.Run(cmd, tracer.Options{Binaries: []string{binary}, Prefix: filepath.Join(t.TempDir(), filepath.Base(binary))})
 	if errors.Is(err, tracer.ErrUnavailable) && !inCI() {
 		t.Skip(text.Printable(err.Error()))
 	}
@@ -38,7 +38,7 @@ func Trace(t *testing.T, binary string, cmd *exec.Cmd) gate.Inputs {
 	if result.Status != 0 {
 		t.Fatalf("%s exited with %d, want 0", text.Printable(text.Shell(cmd.Args...)), result.Status)
 	}
-	return gate.Inputs{Binary: binary, Traces: []string{result.Profile}}
+	return gate.Inputs{Binary: binary, Traces: []string{result.Traces[0].Preagg}}
 }
 
 var canTrace = sync.OnceValue(tracer.Available)

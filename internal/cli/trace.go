@@ -29,8 +29,8 @@ tracing failed.`,
 		DisableFlagsInUseLine: true,
 	}
 	var options tracer.Options
-	c.Flags().StringVarP(&options.Prefix, "output", "o", "", "start the outputs' names with `PREFIX` (default: the binary's name)")
-	c.Flags().StringVar(&options.Binary, "binary", "", "trace every use of this executable or shared library `FILE` (default: the command's program)")
+	c.Flags().StringVarP(&options.Prefix, "output", "o", "", "start the outputs' names with `PREFIX`, or put them in PREFIX/ (default: the binary's name)")
+	c.Flags().StringArrayVar(&options.Binaries, "binary", nil, "trace every use of this executable or shared library `FILE` (repeatable; default: the command's program)")
 	c.Flags().SetInterspersed(false)
 	c.SetFlagErrorFunc(func(c *cobra.Command, err error) error { return a.traceFailed(usageError(c, "%v", err)) })
 	c.RunE = func(c *cobra.Command, args []string) error {

@@ -49,7 +49,7 @@ func TestCallgrindCountsARepeatOnceAsTheTracerDoes(t *testing.T) {
 
 	got := costsByFunc(t, program, program+".callgrind")
 	assert.Equal(t, snapshot.Costs{Instructions: 2000, TakenBranches: 1000}, got["at_start"])
-	assert.Equal(t, costsByFunc(t, program, traced.Profile), got)
+	assert.Equal(t, costsByFunc(t, program, traced.Traces[0].Preagg), got)
 }
 
 func TestCallgrindCountsACallOfTheNextInstructionAsNoBranch(t *testing.T) {

@@ -60,7 +60,7 @@ func TestInterruptReachesTheProgramOnce(t *testing.T) {
 			require.NoError(t, syscall.Kill(sign*cmd.Process.Pid, syscall.SIGINT))
 			require.NoError(t, cmd.Wait())
 			assert.Contains(t, stderr.String(), "pgogate: warning: the run was interrupted by SIGINT")
-			assertProbed(t, life, &tracer.Result{Trace: trace}, 4)
+			assertProbed(t, life, &tracer.Result{Traces: []tracer.Trace{{Pin: trace}}}, 4)
 		})
 	}
 }
@@ -75,7 +75,7 @@ func TestTerminatedRunLeavesItsCounts(t *testing.T) {
 	require.NoError(t, cmd.Process.Signal(syscall.SIGTERM))
 	require.EqualError(t, cmd.Wait(), "exit status 143")
 	assert.Equal(t, "pgogate: warning: the command was killed by SIGTERM; the counts cover the run up to then\n", stderr.String())
-	assertProbed(t, life, &tracer.Result{Trace: trace}, 1000)
+	assertProbed(t, life, &tracer.Result{Traces: []tracer.Trace{{Pin: trace}}}, 1000)
 }
 
 func TestProgramDiesWithPgogate(t *testing.T) {
@@ -87,18 +87,38 @@ func TestProgramDiesWithPgogate(t *testing.T) {
 	assert.EqualError(t, cmd.Wait(), "signal: killed")
 }
 
-// A process that is traced already cannot be traced again, just as where ptrace is forbidden.
 func TestForbiddenPtraceNamesCallgrind(t *testing.T) {
-	tricks := program(t, "tricks")
-	inner, trace := pgogateTrace(t, tricks)
-	var output bytes.Buffer
-	outer := exec.Command("sh", append([]string{"-c", `"$0" && "$@"`, tricks}, inner.Args...)...)
-	outer.Stderr = &output
-	result, err := tryTrace(t, outer, tracer.Options{Binary: tricks})
-	require.NoError(t, err)
-	assert.Equal(t, 125, result.Status)
-	assert.Regexp(t, `ptrace is forbidden.*instead: valgrind --tool=callgrind .*tricks\n`, output.String())
+	t.Parallel()
+	inner, trace := pgogateTrace(t, program(t, "tricks"))
+	cmd := exec.Command(compileC(t, "kernel.c"), append([]string{"without_ptrace"}, inner.Args...)...)
+	out, _ := cmd.CombinedOutput()
+	assert.Equal(t, 125, cmd.ProcessState.ExitCode())
+	assert.Regexp(t, `ptrace is forbidden.*instead: valgrind --tool=callgrind .*tricks\n`, string(out))
 	assert.NoFileExists(t, trace)
+}
+
+// The test binary has no symbols, which this needs.
+func TestIgnoredAndBlockedSignalsAreInherited(t *testing.T) {
+	t.Parallel()
+	launcher := compileC(t, "kernel.c")
+	inner, _ := pgogateTrace(t, launcher, "heir")
+	inner.Args[0] = filepath.Join(t.TempDir(), "pgogate")
+	out, err := exec.Command("go", "build", "-o", inner.Args[0], "../../cmd/pgogate").CombinedOutput()
+	require.NoError(t, err, "%s", out)
+	runsNatively(t, exec.Command(launcher, "bequeath", launcher, "heir"))
+	out, err = exec.Command(launcher, append([]string{"bequeath"}, inner.Args...)...).CombinedOutput()
+	assert.NoError(t, err, "%s", out)
+}
+
+func TestChildGoesOnWhenPgogateIsKilled(t *testing.T) {
+	t.Parallel()
+	cmd, _ := pgogateTrace(t, compileC(t, "kernel.c"), "orphaned")
+	stdout := startReady(t, cmd)
+	require.NoError(t, cmd.Process.Kill())
+	said, err := io.ReadAll(stdout)
+	require.NoError(t, err)
+	assert.Equal(t, "went on\n", string(said))
+	assert.EqualError(t, cmd.Wait(), "signal: killed")
 }
 
 func TestProgramThatTheKernelCannotLoad(t *testing.T) {

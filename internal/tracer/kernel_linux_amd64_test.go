@@ -29,7 +29,6 @@ func assertWarned(t *testing.T, result *tracer.Result, want string) {
 
 func TestKernelTreatsTheProgramAsNatively(t *testing.T) {
 	t.Parallel()
-	const late = "a wait took longer than its timeout"
 	binary := compileC(t, "kernel.c")
 	for _, c := range []struct {
 		mode    string
@@ -37,25 +36,28 @@ func TestKernelTreatsTheProgramAsNatively(t *testing.T) {
 		warning string
 		refusal string
 	}{
-		{mode: "timed_waits", warning: late},
-		{mode: "ignored_by_choice", warning: late},
-		{mode: "continued", warning: late},
+		{mode: "timed_waits"},
+		{mode: "ignored_by_choice"},
+		{mode: "continued"},
 		{mode: "handled_signal"},
 		{mode: "blocked_trap"},
+		{mode: "own_actions"},
+		{mode: "unattached"},
 		{mode: "long_transfer"},
-		{mode: "vectored_write", warning: "cut a vectored write short"},
+		{mode: "vectored_write"},
 		{mode: "abandoned", calls: 1000},
 		{mode: "killed_in_loop", calls: 1000},
 		{mode: "sandboxed", calls: 1000},
-		{mode: "sandbox_kills", warning: "SIGSYS killed 1"},
+		{mode: "sandbox_traps"},
+		{mode: "tight_sandbox", refusal: "seccomp filter forbids system call 25"},
+		{mode: "sandbox_kills", warning: "a signal killed 1"},
 		{mode: "syscall_leaves_address"},
-		{mode: "many_pairs", calls: 1000},
-		{mode: "profiled", warning: "its profile is useless"},
-		{mode: "perf_event", warning: "opened a perf event"},
-		{mode: "debugger", warning: "called ptrace"},
-		{mode: "lock_memory", warning: "ulimit -l"},
-		{mode: "filter_by_address", refusal: "tests the address of each system call"},
-		{mode: "dispatch", refusal: "dispatched by their address"},
+		{mode: "profiled"},
+		{mode: "perf_event"},
+		{mode: "debugger", refusal: "uses ptrace"},
+		{mode: "lock_memory"},
+		{mode: "filter_by_address", refusal: "filters its system calls by address"},
+		{mode: "dispatch", refusal: "filters its system calls by address"},
 		{mode: "single_step", refusal: "trap flag"},
 		{mode: "shadow_stack", refusal: "shadow stack"},
 	} {
@@ -68,6 +70,7 @@ func TestKernelTreatsTheProgramAsNatively(t *testing.T) {
 			result, err := tryTrace(t, cmd, tracer.Options{})
 			if c.refusal != "" {
 				require.ErrorContains(t, err, c.refusal)
+				assert.True(t, cmd.ProcessState.Success(), "it runs on natively: %s", &stderr)
 				return
 			}
 			require.NoError(t, err)
@@ -105,9 +108,10 @@ func TestSandboxOfAnotherProgram(t *testing.T) {
 	launcher := compileC(t, "kernel.c")
 	life := program(t, "life")
 	t.Run("below pgogate", func(t *testing.T) {
-		result := trace(t, exec.Command(launcher, "launcher", life, "plain"), tracer.Options{Binary: life})
-		assert.Zero(t, result.Status)
-		assertProbed(t, life, result, 1000)
+		cmd := exec.Command(launcher, "launcher", life, "plain")
+		_, err := tryTrace(t, cmd, tracer.Options{Binaries: []string{life}})
+		require.ErrorContains(t, err, "its seccomp filter forbids")
+		assert.True(t, cmd.ProcessState.Success(), "it runs on natively")
 	})
 	t.Run("above pgogate", func(t *testing.T) {
 		inner, _ := pgogateTrace(t, life, "plain")
@@ -139,11 +143,10 @@ func TestRestartableSequences(t *testing.T) {
 	t.Parallel()
 	const unknown = "whose extent the file does not give"
 	for flags, refusal := range map[string]string{
-		"-pie -fpie":                           "",
-		"-no-pie -s -rdynamic":                 "",
-		"-DSIGNATURE=0x12345678":               "",
-		"-DAT_RUN_TIME":                        unknown,
-		"-DAT_RUN_TIME -DSIGNATURE=0x12345678": unknown,
+		"-pie -fpie":             "",
+		"-no-pie -s -rdynamic":   "",
+		"-DSIGNATURE=0x12345678": "an unusual signature",
+		"-DAT_RUN_TIME":          unknown,
 	} {
 		t.Run(flags, func(t *testing.T) {
 			t.Parallel()
@@ -161,7 +164,7 @@ func TestRestartableSequences(t *testing.T) {
 			}
 			require.NoError(t, err)
 			assert.Zero(t, result.Status)
-			assertWarned(t, result, "restartable sequences must run unchanged")
+			assertWarned(t, result, "the branches inside the restartable sequences")
 			assertProbed(t, binary, result, 4000)
 		})
 	}
@@ -173,7 +176,7 @@ func TestResourceLimits(t *testing.T) {
 	under := func(limit, mode string) (*tracer.Result, error) {
 		script := "ulimit " + limit + `; exec "$0" ` + mode
 		runsNatively(t, exec.Command("sh", "-c", script, binary))
-		return tryTrace(t, exec.Command("sh", "-c", script, binary), tracer.Options{Binary: binary})
+		return tryTrace(t, exec.Command("sh", "-c", script, binary), tracer.Options{Binaries: []string{binary}})
 	}
 
 	result, err := under("-v 1000000", "many_threads")
@@ -203,7 +206,7 @@ func TestFileLimits(t *testing.T) {
 	require.EqualError(t, err, "exit status 125")
 	assert.Contains(t, string(out), "(ulimit -f) does not allow that")
 
-	_, err = tryTrace(t, exec.Command("sh", "-c", `ulimit -n 3; exec "$0"`, tricks), tracer.Options{Binary: tricks})
+	_, err = tryTrace(t, exec.Command("sh", "-c", `ulimit -n 3; exec "$0"`, tricks), tracer.Options{Binaries: []string{tricks}})
 	assert.ErrorContains(t, err, "(ulimit -n) does not allow that")
 }
 
@@ -230,11 +233,11 @@ func TestPIDNamespaceWithTheOuterProc(t *testing.T) {
 		t.Skip("needs user namespaces: ", err)
 	}
 	require.NoError(t, cmd.Wait(), &stderr)
-	assertProbed(t, life, &tracer.Result{Trace: trace}, 4000)
+	assertProbed(t, life, &tracer.Result{Traces: []tracer.Trace{{Pin: trace}}}, 4000)
 }
 
-// Only root can make a program that sets another user's ID, and only an ordinary user's tracer takes that right away.
-func TestSetUserIDProgramIsWarnedOf(t *testing.T) {
+// Only root can make a program that sets another user's ID, and only an ordinary user's tracer would take that right away.
+func TestSetUserIDProgramIsRefused(t *testing.T) {
 	const user, owner = 65534, 65533
 	inner, _ := pgogateTrace(t)
 	dir := t.TempDir()
@@ -260,22 +263,22 @@ func TestSetUserIDProgramIsWarnedOf(t *testing.T) {
 	if errors.Is(err, os.ErrPermission) {
 		t.Skip("needs a temporary folder that other users can reach")
 	}
-	require.NoError(t, err, "%s", out)
-	assert.Contains(t, string(out), `life" ran without the rights that its file grants`)
+	require.EqualError(t, err, "exit status 125")
+	assert.Contains(t, string(out), "cannot trace ./life: its file grants it rights")
 }
 
 func TestLoader(t *testing.T) {
 	const loader = "/lib64/ld-linux-x86-64.so.2"
 	life := program(t, "life")
 	t.Run("runs the binary", func(t *testing.T) {
-		assertProbed(t, life, trace(t, exec.Command(loader, life, "plain"), tracer.Options{Binary: life}), 1000)
+		assertProbed(t, life, trace(t, exec.Command(loader, life, "plain"), tracer.Options{Binaries: []string{life}}), 1000)
 	})
 	for name, args := range map[string][]string{"is the binary": {life, "plain"}, "is the binary and the command": {loader, life, "plain"}} {
 		t.Run(name, func(t *testing.T) {
-			result := trace(t, exec.Command(args[0], args[1:]...), tracer.Options{Binary: loader})
+			result := trace(t, exec.Command(args[0], args[1:]...), tracer.Options{Binaries: []string{loader}})
 			assert.Zero(t, result.Status)
 			assertOutputsAgree(t, loader, result)
-			jumps, err := os.ReadFile(result.Trace)
+			jumps, err := os.ReadFile(result.Traces[0].Pin)
 			require.NoError(t, err)
 			assert.Greater(t, bytes.Count(jumps, []byte("\n")), 500, "jumps that ran")
 		})
@@ -306,11 +309,10 @@ func TestGoProgram(t *testing.T) {
 	require.NoError(t, err, "%s", out)
 	result := trace(t, exec.Command(binary), tracer.Options{})
 	assert.Zero(t, result.Status)
-	assertWarned(t, result, "a loop without calls cannot be preempted")
-	assertWarned(t, result, "CPU profile is useless")
+	assertWarned(t, result, "")
 
 	l := loader(t, binary)
-	counts, err := l.Trace([]string{result.Trace})
+	counts, err := l.Trace([]string{result.Traces[0].Pin})
 	require.NoError(t, err)
 	probe := l.Code.Func(slices.IndexFunc(l.Code.Funcs, func(fn elfbin.FuncExtent) bool { return fn.Name == "main.probe" }))
 	found := false
@@ -319,4 +321,35 @@ func TestGoProgram(t *testing.T) {
 		found = found || jump.Executed == 80_000 && (jump.Taken == 20_000 || jump.Taken == 60_000)
 	}
 	assert.True(t, found, "the test of i%4")
+}
+
+// Each mode prints what it finds, and must print the same as it does natively.
+func TestCodeIsWhatItIsNatively(t *testing.T) {
+	t.Parallel()
+	library := program(t, "library.so")
+	for _, flags := range []string{"-pie -fpie", "-no-pie"} {
+		binary := compileC(t, "code.c", strings.Fields(flags)...)
+		for mode, calls := range map[string]uint64{
+			"storm": 0, "checksum": 4, "return_address": 0, "generated": 400, "not_executable": 0, "huge_pages": 8, "crowded": 0, "many_edges": 1000,
+		} {
+			t.Run(flags+" "+mode, func(t *testing.T) {
+				t.Parallel()
+				native, err := exec.Command(binary, mode, library).CombinedOutput()
+				require.NoError(t, err, "%s", native)
+				var traced bytes.Buffer
+				cmd := inTempDir(t, binary, mode, library)
+				cmd.Stdout, cmd.Stderr = &traced, &traced
+				result := trace(t, cmd, tracer.Options{})
+				assert.Zero(t, result.Status)
+				assert.Equal(t, string(native), traced.String())
+				assertWarned(t, result, "")
+				if mode == "storm" {
+					calls = 2_000_000
+					assertNoGap(t, binary, result)
+				}
+				assertProbed(t, binary, result, calls)
+				assertOutputsAgree(t, binary, result)
+			})
+		}
+	}
 }

@@ -5,7 +5,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
-	"strings"
 	"syscall"
 	"testing"
 
@@ -60,7 +59,7 @@ func tracedBranches(t *testing.T, binary string) branches {
 	t.Helper()
 	result := trace(t, exec.Command(binary), tracer.Options{})
 	require.Zero(t, result.Status)
-	f, err := fileio.Open(result.Profile)
+	f, err := fileio.Open(result.Traces[0].Preagg)
 	require.NoError(t, err)
 	defer f.Close()
 	var p branch.Set
@@ -79,7 +78,7 @@ func TestEveryBranchEqualsSingleStepping(t *testing.T) {
 	want := singleStep(t, tricks)
 	assert.Equal(t, want, got)
 
-	// The same code with 30,000 times the rounds, so that its hot branches get inline caches.
+	// The same code with 30,000 times the rounds.
 	for branch, n := range want {
 		if n == 79 { // the loop's own jump
 			want[branch] = 80*30_000 - 1
@@ -90,10 +89,9 @@ func TestEveryBranchEqualsSingleStepping(t *testing.T) {
 	assert.Equal(t, want, tracedBranches(t, program(t, "tricks-hot")))
 }
 
-func TestUncopiedInstructionRunsAndIsReported(t *testing.T) {
-	result := trace(t, exec.Command(program(t, "tricks"), "far"), tracer.Options{})
-	assert.Zero(t, result.Status)
-	assert.Contains(t, strings.Join(result.Warnings, "\n"), "instructions that the tracer cannot copy ran unchanged")
+func TestFarBranchIsRefused(t *testing.T) {
+	_, err := tryTrace(t, exec.Command(program(t, "tricks"), "far"), tracer.Options{})
+	assert.ErrorContains(t, err, "leaves 64-bit mode")
 }
 
 func TestJumpsEqualCallgrinds(t *testing.T) {
@@ -114,7 +112,7 @@ func TestJumpsEqualCallgrinds(t *testing.T) {
 	l := loader(t, binary)
 	want, err := l.Trace([]string{output})
 	require.NoError(t, err)
-	for _, path := range []string{result.Trace, result.Profile} {
+	for _, path := range []string{result.Traces[0].Pin, result.Traces[0].Preagg} {
 		got, err := l.Trace([]string{path})
 		require.NoError(t, err)
 		assert.Equal(t, want.Run.Jumps, got.Run.Jumps, path)

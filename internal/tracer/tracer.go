@@ -1,41 +1,40 @@
 // Package tracer runs an unchanged x86-64 Linux program and counts every branch of
-// one binary exactly. docs/tracing.md describes its use and its limits.
+// some binaries exactly. docs/tracing.md describes its use and its limits.
 //
 // The work is divided among the packages below this one:
 //
-//	rewrite     makes a copy of the code that counts its branches
-//	supervise   follows the command's processes, and has them run that copy
-//	ptrace      controls one thread
+//	supervise   serves the command's processes
+//	rewrite     translates their code into code that counts
+//	agent       is the tracer's own code in them
+//	asm         encodes instructions
+//	ptrace      holds a thread while it starts a program
 //	tally       turns the counts into records
 package tracer
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 
-	"github.com/pgogate/pgogate/internal/branch"
 	"github.com/pgogate/pgogate/internal/fileio"
-	"github.com/pgogate/pgogate/internal/fileio/atomicfile"
 	"github.com/pgogate/pgogate/internal/format/callgrind"
-	"github.com/pgogate/pgogate/internal/format/pin"
-	"github.com/pgogate/pgogate/internal/format/preagg"
-	"github.com/pgogate/pgogate/internal/format/stamp"
 	"github.com/pgogate/pgogate/internal/tracer/supervise"
 )
 
 // Options say what to trace, and where the counts go.
 type Options struct {
-	// Binary is the executable or shared library to trace, wherever it is used below
-	// the command. By default it is the command's program.
-	Binary string
-	// Prefix names the outputs, PREFIX.pin and PREFIX.preagg. By default it is the
-	// binary's name, in the working folder.
+	// Binaries are the executables and shared libraries to trace, wherever they are used below the command.
+	// Each must run. By default it is the command's program, or the one that a launcher such as env runs.
+	Binaries []string
+	// Select, which may be nil, chooses more binaries as they first run, by their absolute paths.
+	// It is asked once about each ELF file. With it there is no default, and nothing need run.
+	Select func(path string) bool
+	// Prefix names the outputs, PREFIX.pin and PREFIX.preagg. If it is a folder, or empty, or
+	// there may be several binaries, each binary's name is added to it.
 	Prefix string
 	// Signals, which may be nil, are passed on to the command unless it got them too.
 	Signals <-chan os.Signal
@@ -45,10 +44,15 @@ type Options struct {
 type Result struct {
 	// Status is the command's exit status, or 128 plus the signal that killed it.
 	Status int
-	// Trace and Profile are the paths of the outputs.
-	Trace, Profile string
+	// Traces are in the order of their binaries' paths.
+	Traces []Trace
 	// Warnings say where the counts may fall short of a whole run.
 	Warnings []string
+}
+
+// A Trace is the paths of a binary, as it was given or selected, and of its two outputs.
+type Trace struct {
+	Binary, Pin, Preagg string
 }
 
 // Forwarded are the signals that are worth sending to [Options.Signals].
@@ -66,73 +70,55 @@ func Run(cmd *exec.Cmd, options Options) (*Result, error) {
 	if cmd.Err != nil {
 		return nil, cmd.Err
 	}
-	program := cmd.Path
-	if cmd.Dir != "" && !filepath.IsAbs(program) {
-		program = filepath.Join(cmd.Dir, program)
-	}
-	binary := cmp.Or(options.Binary, program)
-	prefix := cmp.Or(options.Prefix, filepath.Base(binary))
-	result := &Result{Trace: prefix + ".pin", Profile: prefix + ".preagg"}
-	if err := cmp.Or(checkBinary(binary), checkOutputs(result, binary, program)); err != nil {
+	chosen, err := choose(cmd, options)
+	if err != nil {
 		return nil, err
 	}
-	run, err := supervise.Command(cmd, supervise.Options{Binary: binary, Signals: options.Signals})
-	if err != nil {
-		return nil, explain(err, binary, prefix, cmd.Args)
+	defer chosen.close()
+	names := namer{options.Prefix, options.Select != nil || len(options.Binaries) > 1}
+	if err := names.check(chosen.named, program(cmd)); err != nil {
+		return nil, err
 	}
-	result.Status = run.Status
-	result.Warnings = run.Warnings
+	run, err := supervise.Command(cmd, supervise.Options{Counts: chosen.counts, Expected: chosen.required, Signals: options.Signals})
+	if err != nil {
+		return nil, explain(err, chosen, names, cmd)
+	}
+	binaries, err := chosen.settle(run)
+	if err != nil {
+		return nil, err
+	}
+	slices.SortFunc(binaries, func(a, b *binary) int { return strings.Compare(a.path, b.path) })
+	result := &Result{Status: run.Status, Warnings: run.Warnings}
 	if run.Signal != 0 {
 		result.Status = 128 + int(run.Signal)
 	}
-	return result, write(result, run)
+	return result, write(result, binaries, names, program(cmd))
 }
 
-// checkBinary catches the commonest mistake, which is to name a script.
-func checkBinary(path string) error {
-	f, err := fileio.Open(path)
-	if err != nil {
+// program returns the path of the command's program, from this process's folder.
+func program(cmd *exec.Cmd) string { return fromFolder(cmd, cmd.Path) }
+
+func fromFolder(cmd *exec.Cmd, path string) string {
+	if cmd.Dir == "" || filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(cmd.Dir, path)
+}
+
+func explain(err error, chosen *choice, names namer, cmd *exec.Cmd) error {
+	path := program(cmd)
+	if len(chosen.required) > 0 {
+		path = chosen.required[0]
+	}
+	var refusal *supervise.Refusal
+	switch {
+	case errors.As(err, new(*fileio.Error)), errors.Is(err, supervise.ErrChanged):
 		return err
+	case !errors.As(err, &refusal):
+		return fmt.Errorf("tracing %s: %w", path, err)
+	case refusal.Path != "":
+		path = chosen.asGiven(refusal.Path)
 	}
-	defer f.Close()
-	if strings.HasPrefix(string(f.Head()), "#!") {
-		return fileio.Errorf(path, "found a script, want an x86-64 ELF binary").Hint("name the program to trace with --binary")
-	}
-	return nil
-}
-
-// checkOutputs finds out before a long run what would make it useless.
-func checkOutputs(r *Result, inputs ...string) error {
-	probe, err := os.CreateTemp(filepath.Dir(r.Trace), ".pgogate")
-	if err != nil {
-		return fileio.Errorf(r.Trace, "cannot be written: %v", errors.Unwrap(err)).Hint("give a prefix in a folder that exists and is writable")
-	}
-	return errors.Join(probe.Close(), os.Remove(probe.Name()), atomicfile.Distinct([]string{r.Trace, r.Profile}, inputs))
-}
-
-func explain(err error, binary, prefix string, args []string) error {
-	if errors.As(err, new(*fileio.Error)) {
-		return err
-	}
-	if !errors.As(err, new(*supervise.Refusal)) {
-		return fmt.Errorf("tracing %s: %w", binary, err)
-	}
-	remedy := callgrind.Command(prefix+".callgrind", args...)
-	return fmt.Errorf("cannot trace %s: %w; record it with callgrind instead: %s", binary, err, remedy)
-}
-
-// write writes both outputs, or neither. Equal runs give equal files, wherever they were loaded.
-func write(r *Result, run *supervise.Run) error {
-	var bias uint64
-	if run.PIC {
-		bias = 0x555555554000 // where Linux puts a program when it does not randomise
-	}
-	stamped := stamp.Run{Code: run.Code, Status: r.Status}
-	trace := func(w io.Writer) error {
-		return pin.WriteStamped(w, bias+run.Low, bias+run.High, run.Counts.Jumps(run.Low&pin.PageMask), stamped)
-	}
-	profile := func(w io.Writer) error {
-		return preagg.WriteStamped(w, &branch.Set{Records: run.Counts.Traces()}, stamped)
-	}
-	return atomicfile.WriteAll(atomicfile.File{Path: r.Trace, Content: trace}, atomicfile.File{Path: r.Profile, Content: profile})
+	remedy := callgrind.Command(names.prefixOf(filepath.Base(path))+".callgrind", cmd.Args...)
+	return fmt.Errorf("cannot trace %s: %w; record it with callgrind instead: %s", path, err, remedy)
 }

@@ -9,7 +9,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 
@@ -66,7 +65,7 @@ func loader(t testing.TB, binary string) load.Loader {
 func assertProbed(t *testing.T, binary string, result *tracer.Result, calls uint64) {
 	t.Helper()
 	l := loader(t, binary)
-	trace, err := l.Trace([]string{result.Trace})
+	trace, err := l.Trace([]string{result.Traces[0].Pin})
 	require.NoError(t, err)
 	for _, s := range l.Code.Symbols().All() {
 		if s.Name == "probe" && s.Type == elf.STT_FUNC {
@@ -82,9 +81,9 @@ func assertProbed(t *testing.T, binary string, result *tracer.Result, calls uint
 func assertOutputsAgree(t *testing.T, binary string, result *tracer.Result) {
 	t.Helper()
 	l := loader(t, binary)
-	fromTrace, err := l.Trace([]string{result.Trace})
+	fromTrace, err := l.Trace([]string{result.Traces[0].Pin})
 	require.NoError(t, err)
-	fromProfile, err := l.Trace([]string{result.Profile})
+	fromProfile, err := l.Trace([]string{result.Traces[0].Preagg})
 	require.NoError(t, err)
 	assert.Equal(t, fromTrace.Run.Jumps, fromProfile.Run.Jumps)
 }
@@ -93,7 +92,7 @@ func assertOutputsAgree(t *testing.T, binary string, result *tracer.Result) {
 func assertNoGap(t *testing.T, binary string, result *tracer.Result) {
 	t.Helper()
 	var stdout bytes.Buffer
-	require.Zero(t, cli.Run([]string{"measure", "--binary", binary, "--profile", result.Profile}, &stdout, io.Discard))
+	require.Zero(t, cli.Run([]string{"measure", "--binary", binary, "--profile", result.Traces[0].Preagg}, &stdout, io.Discard))
 	assert.Regexp(t, `flow.cfg_gap +0\n`, stdout.String())
 	assert.Regexp(t, `flow.matched_share +1\n`, stdout.String())
 }
@@ -107,6 +106,7 @@ var lives = []struct {
 	{mode: "plain", calls: 1000},
 	{mode: "threads", calls: 2 * 8 * 1_000_000},
 	{mode: "hurry", calls: 1000},
+	{mode: "hide", calls: 0},
 	{mode: "cancel", calls: 1000},
 	{mode: "forks", calls: 1000 + 5*1_000_000},
 	{mode: "spawns", calls: 4000},
@@ -121,7 +121,7 @@ var lives = []struct {
 	{mode: "unwind", calls: 4},
 	{"crash", 1000, 128 + 11, "the command was killed by SIGSEGV"},
 	{"die", 1000, 128 + 9, "the command was killed by SIGKILL"},
-	{"child_dies", 1000, 0, "SIGKILL killed 1 of the binary's processes"},
+	{"child_dies", 1000, 0, "a signal killed 1 of the counted processes"},
 }
 
 func testLives(t *testing.T, binary string, skip ...string) {
@@ -141,9 +141,7 @@ func testLives(t *testing.T, binary string, skip ...string) {
 			assertProbed(t, binary, result, life.calls)
 			warnings := strings.Join(result.Warnings, "\n")
 			assert.Contains(t, warnings, life.warning)
-			if strings.HasSuffix(binary, "bare") {
-				assert.Contains(t, warnings, "neither symbols nor unwind tables")
-			} else if life.warning == "" {
+			if life.warning == "" {
 				assert.Empty(t, warnings)
 			}
 		})
@@ -186,25 +184,53 @@ func TestProgramSeesWhatItWouldNatively(t *testing.T) {
 	assert.Equal(t, native.String(), traced.String())
 }
 
-func TestNoProcessIsLeftBehind(t *testing.T) {
+func TestProcessThatOutlivesTheCommandIsLetGo(t *testing.T) {
 	t.Parallel()
-	var stdout bytes.Buffer
-	cmd := exec.Command(program(t, "life"), "daemonise")
-	cmd.Stdout = &stdout
-	result := trace(t, cmd, tracer.Options{})
-	assert.Contains(t, strings.Join(result.Warnings, "\n"), "after the command ended were killed")
-	assertProbed(t, cmd.Path, result, 1000)
-
-	pid, err := strconv.Atoi(strings.TrimSpace(stdout.String()))
+	binary := compileC(t, "kernel.c")
+	theirs, input, err := os.Pipe()
 	require.NoError(t, err)
-	if status, err := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/status"); err == nil {
-		assert.Regexp(t, `State:\s[ZX]`, string(status), "dead, though init may not have noticed")
+	output, sink, err := os.Pipe()
+	require.NoError(t, err)
+	cmd := exec.Command(binary, "lingers")
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = theirs, sink, sink
+	result := trace(t, cmd, tracer.Options{})
+	assertWarned(t, result, "after the command ended, and was let go")
+	assertProbed(t, binary, result, 1000)
+
+	require.NoError(t, errors.Join(input.Close(), sink.Close(), theirs.Close()))
+	said, err := io.ReadAll(output)
+	require.NoError(t, err)
+	assert.Equal(t, "went on\n", string(said))
+}
+
+func TestSeveralBinariesInOneRun(t *testing.T) {
+	const onLoad = 4 + 4 // a resolver and a constructor
+	life, bare, library := program(t, "life"), program(t, "life-bare"), program(t, "library.so")
+	command := func() *exec.Cmd {
+		return exec.Command("sh", "-c", `"$0" plain; "$1" plain; "$0" plugin "$2"; "$0" plain`, life, bare, library)
+	}
+	for name, options := range map[string]tracer.Options{
+		"named":    {Binaries: []string{life, library, bare}},
+		"selected": {Select: func(path string) bool { return filepath.Dir(path) == filepath.Dir(life) }},
+	} {
+		t.Run(name, func(t *testing.T) {
+			result := trace(t, command(), options)
+			require.Len(t, result.Traces, 3)
+			for i, want := range []struct {
+				binary string
+				calls  uint64
+			}{{library, 2 * (onLoad + 2*100_000)}, {life, 2000}, {bare, 1000}} {
+				assert.Equal(t, want.binary, result.Traces[i].Binary)
+				assert.Equal(t, "run-"+filepath.Base(want.binary)+".pin", filepath.Base(result.Traces[i].Pin))
+				assertProbed(t, want.binary, &tracer.Result{Traces: result.Traces[i:]}, want.calls)
+			}
+		})
 	}
 }
 
 func TestBinaryBelowAScript(t *testing.T) {
 	life := program(t, "life")
-	result := trace(t, exec.Command("sh", "-c", `"$0" plain & "$0" plain | cat; wait; "$0" plain; exit 7`, life), tracer.Options{Binary: life})
+	result := trace(t, exec.Command("sh", "-c", `"$0" plain & "$0" plain | cat; wait; "$0" plain; exit 7`, life), tracer.Options{Binaries: []string{life}})
 	assert.Equal(t, 7, result.Status)
 	assertProbed(t, life, result, 3000)
 }
@@ -214,14 +240,14 @@ func TestSharedLibrary(t *testing.T) {
 	life := program(t, "life")
 	library := program(t, "library.so")
 	t.Run("opened twice, with a thread that is already running", func(t *testing.T) {
-		result := trace(t, exec.Command(life, "plugin", library), tracer.Options{Binary: library})
+		result := trace(t, exec.Command(life, "plugin", library), tracer.Options{Binaries: []string{library}})
 		assert.Zero(t, result.Status)
 		assert.Empty(t, result.Warnings)
 		assertProbed(t, library, result, 2*(onLoad+2*100_000))
 	})
 	t.Run("loaded at the start of two programs", func(t *testing.T) {
 		cmd := exec.Command("sh", "-c", `export LD_PRELOAD="$1"; "$0" plain; "$0" plain`, life, library)
-		assertProbed(t, library, trace(t, cmd, tracer.Options{Binary: library}), 2*onLoad)
+		assertProbed(t, library, trace(t, cmd, tracer.Options{Binaries: []string{library}}), 2*onLoad)
 	})
 }
 
@@ -230,17 +256,16 @@ func TestBinaryThatTheCommandBuilds(t *testing.T) {
 	life := program(t, "life")
 	built := filepath.Join(t.TempDir(), "built")
 	require.NoError(t, exec.Command("cp", program(t, "tricks"), built).Run())
-	assertProbed(t, built, trace(t, exec.Command("sh", "-c", rebuild, life, built), tracer.Options{Binary: built}), 1000)
+	assertProbed(t, built, trace(t, exec.Command("sh", "-c", rebuild, life, built), tracer.Options{Binaries: []string{built}}), 1000)
 
-	_, err := tryTrace(t, exec.Command("sh", "-c", `"$1" plain; `+rebuild, program(t, "life-bare"), built), tracer.Options{Binary: built})
+	_, err := tryTrace(t, exec.Command("sh", "-c", `"$1" plain; `+rebuild, program(t, "life-bare"), built), tracer.Options{Binaries: []string{built}})
 	assert.ErrorContains(t, err, "it was changed during the run")
 }
 
 func TestRefusals(t *testing.T) {
 	for want, cmd := range map[string]*exec.Cmd{
-		"forbids tracing":          exec.Command(program(t, "life"), "hide"),
-		"changes its own code":     exec.Command(program(t, "life"), "patch"),
-		"the program sets the GS ": exec.Command(program(t, "life"), "segment"),
+		"changes its own code": exec.Command(program(t, "life"), "patch"),
+		"uses the GS register": exec.Command(program(t, "life"), "segment"),
 	} {
 		_, err := tryTrace(t, cmd, tracer.Options{})
 		require.ErrorContains(t, err, want)

@@ -187,7 +187,7 @@ func (t *Trial) trace(path, label string) (*tracedRun, error) {
 	}
 	digest := sha256.New()
 	cmd.Stdout, cmd.Stderr = digest, t.Stderr
-	result, err := tracer.Run(cmd, tracer.Options{Binary: path, Prefix: filepath.Join(t.dir, label), Signals: t.signals})
+	result, err := tracer.Run(cmd, tracer.Options{Binaries: []string{path}, Prefix: filepath.Join(t.dir, label), Signals: t.signals})
 	var refusal *supervise.Refusal
 	switch {
 	case t.Err() != nil:
@@ -198,7 +198,7 @@ func (t *Trial) trace(path, label string) (*tracedRun, error) {
 	case err != nil:
 		return nil, err
 	}
-	run := &tracedRun{Build: diff.Build{Binary: path, Trace: result.Profile}, status: result.Status, output: digest.Sum(nil)}
+	run := &tracedRun{Build: diff.Build{Binary: path, Trace: result.Traces[0].Preagg}, status: result.Status, output: digest.Sum(nil)}
 	for _, warning := range result.Warnings {
 		run.warnings = append(run.warnings, path+": "+warning)
 	}

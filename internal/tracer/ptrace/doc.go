@@ -1,7 +1,5 @@
-// Package ptrace controls the threads of x86-64 Linux processes: it starts them,
-// waits for them, reads and writes their state, and makes system calls in them.
+// Package ptrace holds a thread while it starts a new program, so that the tracer can move in.
 //
-// The kernel ties a traced thread to the thread that traces it, so all calls must
-// come from one goroutine that is locked to its thread. On other systems the
-// package is empty.
+// A thread is never attached to while its program runs, since the kernel then wakes it for signals that it
+// would discard. The kernel takes requests only from the thread that attached, so callers lock theirs.
 package ptrace

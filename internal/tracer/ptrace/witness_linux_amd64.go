@@ -24,7 +24,7 @@ func StartWitness() (*Witness, error) {
 	if err := w.cmd.Start(); err != nil {
 		return nil, err
 	}
-	_, err := wait(w.cmd.Process.Pid, 0)
+	_, err := w.thread().wait()
 	if err == nil {
 		err = w.thread().request(unix.PTRACE_SETOPTIONS, unix.PTRACE_O_EXITKILL)
 	}
@@ -44,9 +44,9 @@ func (w *Witness) Got(signal unix.Signal) bool {
 		return false
 	}
 	// It stops for the signal before it can run an instruction, and the next Continue drops that.
-	for t.Continue(0) == nil {
-		stop, err := wait(int(t), 0)
-		if err != nil || stop.StopSignal() == signal {
+	for t.request(unix.PTRACE_CONT, 0) == nil {
+		stop, err := t.wait()
+		if err != nil || stop.signal() == signal {
 			break
 		}
 	}
@@ -62,7 +62,7 @@ func (w *Witness) Stop() {
 // pending reports whether a signal waits for the thread's process.
 func (t Thread) pending(signal unix.Signal) bool {
 	for i := uint64(0); ; i++ {
-		var info Info
+		var info unix.Siginfo
 		request := struct {
 			index        uint64
 			flags, count uint32
@@ -72,7 +72,7 @@ func (t Thread) pending(signal unix.Signal) bool {
 		if errno != 0 || n == 0 {
 			return false
 		}
-		if unix.Signal(info.Signal) == signal {
+		if unix.Signal(info.Signo) == signal {
 			return true
 		}
 	}

@@ -1,116 +1,115 @@
 package rewrite
 
 import (
-	"errors"
-
 	"github.com/pgogate/pgogate/internal/isa"
+	"github.com/pgogate/pgogate/internal/tracer/agent"
+	"github.com/pgogate/pgogate/internal/tracer/asm"
 	"github.com/pgogate/pgogate/internal/tracer/tally"
 )
 
-// emitBranch copies a branch, and reports whether control can reach the code after it.
-func (u *unit) emitBranch(in *inst) bool {
+// translate writes an instruction that cannot be copied, and reports whether the next one can follow it.
+func (c *Cache) translate(in *inst) bool {
+	exit := c.text.exitKind(in)
+	if !c.text.staysInside(in) {
+		return c.general(in, c.text.id(in.at))
+	}
+	counted := c.text.counting != nil && exit != tally.Forward
 	switch in.Kind {
 	case isa.CondJump:
-		u.emitCondJump(in)
+		c.conditional(in, exit)
+		return true
 	case isa.Jump:
-		u.emitTaken(in, tally.Always)
-	case isa.Call, isa.IndirectCall:
-		u.emitCall(in)
-	case isa.IndirectJump:
-		u.asm.text(enterRedZone)
-		u.emitPushTarget(in, redZone)
-		u.emitSite(in, byJump)
-		u.asm.text(dropJumpTarget)
-		u.markStack(-JumpTargetDepth)
-		u.asm.text("\xff\xa4\x24\x78\xff\xff\xff") // jmp *-JumpTargetDepth(%rsp)
-	default:
-		u.emitReturn(in)
-	}
-	return in.Kind == isa.CondJump || in.Kind.IsCall()
-}
-
-// emitCondJump counts only the taken way. The other is what remains of the flow into the jump.
-func (u *unit) emitCondJump(in *inst) {
-	op := in.opcode()
-	isJcc := op[0]&0xf0 == 0x70
-	condition := op[0] & 0xf
-	if op[0] == 0x0f {
-		isJcc = true
-		condition = op[1] & 0xf
-	}
-	switch {
-	case in.Rel == 0 && isJcc: // both ways are the same, and other tools call that not taken
-	case isJcc && in.Rel > 0: // seldom taken
-		u.asm.bytes(0x0f, 0x80|condition)
-		u.outOfLine = append(u.outOfLine, outOfLine{inst: *in, field: u.asm.field(0)})
-		if to := u.offset(in.target()); u.region.isHead(to) {
-			u.region.target(to).jump = int32(len(u.outOfLine))
+		if counted {
+			c.count(edge{in.at, in.target(), tally.Always}, true)
 		}
-	case isJcc:
-		notTaken := u.asm.skip(0x70 | condition ^ 1)
-		u.emitTaken(in, tally.Taken)
-		u.asm.land(notTaken)
-	default: // loop, jrcxz and xbegin have no opposite
-		u.asm.bytes(in.bytes[:in.RelAt]...)
-		u.asm.bytes([]byte{shortJump, 0, 0, 0}[:in.Len-in.RelAt]...)
-		notTaken := u.asm.skip(jmp8)
-		u.emitTaken(in, tally.Taken)
-		u.asm.land(notTaken)
+		c.want(in.target(), -1)
+		c.linkJump(asm.Always, in.target())
+		return false
 	}
-	u.mark(mark{kind: heading, origin: u.offset(in.end())})
-}
-
-func (u *unit) emitTaken(in *inst, kind tally.Kind) {
-	u.countTaken(in, kind)
-	u.emitLink(jmp32, in.target(), 0)
-}
-
-func (u *unit) countTaken(in *inst, kind tally.Kind) {
-	if !u.isDerived(in) {
-		u.emitCount(u.edge(in, in.target(), kind), in.target())
+	if counted && c.text.readsFlags(in.target()) {
+		return c.general(in, c.text.id(in.at))
 	}
+	c.call(in, counted)
+	return true
 }
 
-func (u *unit) edge(in *inst, to uint64, kind tally.Kind) edge {
-	return edge{offset(in.addr - u.Low), offset(min(to-u.Low, u.TextSize)), kind}
-}
-
-// emitLink adds a jump or call to the copy of an address. One that leads to a stub is redirected while threads run it.
-func (u *unit) emitLink(opcode byte, target uint64, before position) {
-	if at := u.offset(target); target-u.Low < u.TextSize && !u.region.isHead(at) && u.lookUp(at) == 0 {
-		u.asm.keepTogether(1, 4)
-	}
-	u.asm.bytes(opcode)
-	u.links = append(u.links, link{u.asm.field(0), target, before})
-}
-
-// emitCount counts an edge on the way to the code at next.
-func (c *Cache) emitCount(e edge, next uint64) {
-	live := c.flagsLive(next)
-	if live {
-		c.asm.text(enterRedZone + "\x50" + saveFlags) // push %rax
-	}
-	c.emitIncrement(e)
-	if live {
-		c.asm.text(restoreFlags + "\x58" + leaveRedZone) // pop %rax
+func (c *Cache) conditional(in *inst, exit tally.ExitKind) {
+	to := in.target()
+	condition, ordinary := in.condition()
+	switch {
+	case ordinary && in.Rel == 0: // both ways are one, which a profile takes for falling through
+	case ordinary && c.text.counting == nil:
+		c.Mark(agent.Clean, in.at)
+		c.linkJump(asm.Cond(condition), to)
+		c.want(to, -1)
+	case ordinary && exit == tally.Conditional:
+		c.Mark(agent.Clean, in.at)
+		c.want(to, len(c.unit.taken))
+		c.unit.taken = append(c.unit.taken, takenJump{c.Jump(asm.Cond(condition)), in.at, to})
+	default:
+		notTaken := c.unlessTaken(in)
+		c.count(edge{in.at, to, tally.Taken}, ordinary)
+		c.linkJump(asm.Always, to)
+		c.want(to, -1)
+		c.End(notTaken)
+		if exit == tally.Counted {
+			c.count(edge{in.at, in.next(), tally.NotTaken}, ordinary)
+		}
 	}
 }
 
-func (c *Cache) emitIncrement(e edge) {
-	c.emitIncrementOf(c.counterFor(e), e.to)
+// countTaken writes the counter of a conditional jump, which the target or a jump to it must follow.
+func (c *Cache) countTaken(jump *takenJump) {
+	c.Land(jump.field)
+	jump.field = 0
+	c.count(edge{jump.from, jump.to, tally.Taken}, true)
 }
 
-func (c *Cache) counterFor(e edge) uint32 {
-	counter, ok := c.newCounter(e)
-	if !ok {
-		c.fail(errors.New("it has more branches than there is room to count"))
+// count adds one to an edge's counter, if the text is counted. A signal that comes before that
+// sends the thread back to the branch, if the branch can be repeated: loop cannot, as it changes RCX.
+func (c *Cache) count(e edge, repeatable bool) {
+	if c.text.counting == nil {
+		return
 	}
-	return counter
+	counter := c.text.counting.counter(e)
+	before := e.from
+	if !repeatable {
+		before = e.to
+	}
+	c.Mark(agent.Clean, before)
+	if !c.text.readsFlags(e.to) {
+		c.Inc(counter)
+		return
+	}
+	c.Mov(agent.Saved(asm.RCX), asm.RCX)
+	c.Mark(agent.SavedRCX, before)
+	c.Increment(counter)
+	c.Mark(agent.SavedRCX, e.to)
+	c.Mov(asm.RCX, agent.Saved(asm.RCX))
 }
 
-// emitIncrementOf takes one instruction, so a signal handler cannot come between the read and the write.
-func (c *Cache) emitIncrementOf(counter uint32, next offset) {
-	c.asm.text("\x65\x48\xff\x04\x25") // incq %gs:counter
-	c.asm.field(counter)
-	c.mark(mark{kind: heading, origin: next})
+// call writes a real call, so that the processor predicts the return. It goes to a thunk, which
+// puts the program's return address on the stack. R11 carries that, and waits where the callee's frame will be.
+func (c *Cache) call(in *inst, counted bool) {
+	c.Mark(agent.Clean, in.at)
+	c.Mov(asm.At(asm.RSP, -16), asm.R11)
+	c.Mark(agent.BeforeCall, in.at)
+	c.address(asm.R11, in.next(), 0)
+	if counted {
+		c.Inc(c.text.counting.counter(edge{in.at, in.target(), tally.Always}))
+		c.Mark(agent.InCall, in.target())
+	}
+	if c.position(in.target()) == 0 {
+		c.patchable(1)
+	}
+	c.unit.links = append(c.unit.links, link{c.Call(), in.target(), true})
+}
+
+// thunk writes what direct calls go to, and returns its position. The callee must follow.
+func (c *Cache) thunk(callee offset) int {
+	position := c.Len()
+	c.Mark(agent.AfterCall, callee)
+	c.Mov(asm.At(asm.RSP, 0), asm.R11)
+	c.Mov(asm.R11, asm.At(asm.RSP, -8))
+	return position
 }

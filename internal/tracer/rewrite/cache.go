@@ -1,182 +1,136 @@
 package rewrite
 
 import (
-	"math/bits"
-	"slices"
+	"errors"
+	"unsafe"
 
-	"github.com/pgogate/pgogate/internal/binary/elfbin"
-	"github.com/pgogate/pgogate/internal/parallel"
+	"github.com/pgogate/pgogate/internal/tracer/agent"
+	"github.com/pgogate/pgogate/internal/tracer/asm"
 )
 
-// A position is a place in the copy.
-type position uint32
+// A Place says where a translation lies. One at a fixed distance from its text serves any
+// process that has room there. One that is far serves those that have the text at the same address.
+type Place struct {
+	Distance int64  // from the text's start to the translation's, if that is near
+	Start    uint64 // of the text, if it is far
+}
 
-// A Cache is a code cache: a binary's text with its copy. It depends only on the
-// distance between the two, so any number of processes can run it while it grows. All
-// addresses are link-time ones.
-//
-// The copy starts with the address map. Code follows it, and the mailbox comes last.
+// Near reports whether the translation reaches the text with a 32-bit displacement.
+func (p Place) Near() bool { return p.Distance != 0 }
+
+// A Layout gives the sizes of a translation's two mappings, and the offset of the marks in the second.
+type Layout struct {
+	Code, Tables, Marks uint64
+}
+
+// Layout returns that of the text's translations.
+func (t *Text) Layout() Layout {
+	// A translation is about five times as large as what it translates, and little of a large program ever runs.
+	return layoutOf(t.Size, min(10*t.Size+128<<10, 2*t.Size+64<<20))
+}
+
+func layoutOf(text, code uint64) Layout {
+	addressMap := PageUp(4 * text)
+	return Layout{Code: code, Tables: addressMap + code + PageUp(code/2), Marks: addressMap}
+}
+
+// ErrFull says that a translation has no room for more.
+var ErrFull = errors.New("it runs more code than the tracer has room for")
+
+// A writer writes a translation into memory that running threads see.
+type writer struct {
+	agent.Writer
+	place     Place
+	routines  agent.Routines
+	positions []int32 // see [agent.Load.Map]
+	markCount *uint64
+	// Beyond these, appending has moved the code or the marks out of the shared memory.
+	codeRoom, markRoom int
+}
+
+func (w *writer) init(code, tables []byte, layout Layout, place Place) {
+	w.place = place
+	w.Bytes = code[:0:len(code)]
+	w.positions = unsafe.Slice((*int32)(unsafe.Pointer(&tables[0])), layout.Marks/4)
+	w.markCount = (*uint64)(unsafe.Pointer(&tables[layout.Marks]))
+	w.Marks = unsafe.Slice((*agent.Mark)(unsafe.Pointer(w.markCount)), (layout.Tables-layout.Marks)/8)[1:1]
+	w.codeRoom = len(code)
+	w.markRoom = cap(w.Marks)
+	w.routines = w.Routines(func(r asm.Reg) { w.address(r, 0, 0) })
+}
+
+// publishMarks must come before anything leads to new code.
+func (w *writer) publishMarks() error {
+	if w.Len() > w.codeRoom || len(w.Marks) > w.markRoom {
+		return ErrFull
+	}
+	*w.markCount = uint64(len(w.Marks))
+	return nil
+}
+
+// patchable pads the code so that the field of the jump or call that follows can be changed while
+// it runs. For that it must lie within the 16 bytes that a processor fetches at once.
+func (w *writer) patchable(opcodeSize int) {
+	if room := 16 - (w.Len()+opcodeSize)%16; room < 4 {
+		w.Nop(room)
+	}
+}
+
+// A Cache is a translation of a text, which grows as threads ask for more.
 type Cache struct {
-	*Plan
-	// Place is the copy's address.
-	Place uint64
-
-	text, copy []byte
-	state      []state // of each byte of the text
-	visited    []bool  // by function
-	asm        assembler
-	region     region
-	sweep      sweep
-	unit       unit
-	liveness   *liveness
-	function   *elfbin.FuncExtent // that was looked up last
-	lookups    [2]lookup
-	request    position // the routine that uses the mailbox
-
-	trampolines map[offset]position // the code that counts an arrival from outside
-	jumps       map[offset]offset   // the jumps written into the text, and the trampoline that each serves
-	inPlace     map[offset]position // the calls written into the text, and the jump that leads to each
-	veneers     map[offset]position // kept for a thread that was on a veneer as it went
-	tailCallers map[uint64]bool     // the functions for which another object has returned
-	stubs       []stub
-	stubUsers   []stubUser
-	resumptions map[resumption]position
-	resumed     map[offset]uint32 // the counter of the resumptions before each branch
-	marks       []mark            // in the copy's order
-
-	// What [Cache.Warnings] reports.
-	unsure    map[offset]bool // addresses taken of what may be code or data
-	unchanged map[offset]bool // instructions that could not be copied
-	read      map[offset]bool // bytes of the text that instructions read
-	uncounted map[offset]bool // restartable sequences with branches in them
-	faulted   bool            // a signal handler has been shown an original address
-
-	// MakesSyscalls says that the code copied so far has a system call instruction.
-	MakesSyscalls bool
-
-	err error
+	writer
+	text     *Text
+	thunks   map[offset]int // the positions that direct calls go to
+	stubs    []stub
+	waiting  []waiter
+	unit     unit
+	overflow error
 }
 
-// mostAhead bounds the items that a list has room for at first. A run reaches little of a very large binary.
-const mostAhead = 1 << 20
-
-// NewCache fills text, which is to be mapped over the executable segments, and starts
-// the copy, which is to be mapped at place. Both must be zero and of the plan's sizes.
-func (p *Plan) NewCache(text, copied []byte, place uint64) (*Cache, error) {
-	const bytesPerStub, bytesPerTrampoline = 512, 2048 // in a run that reaches a quarter of the code
-	c := &Cache{
-		Plan:        p,
-		Place:       place,
-		text:        text,
-		copy:        copied,
-		state:       make([]state, p.TextSize+1),
-		visited:     make([]bool, len(p.bin.Funcs)),
-		trampolines: make(map[offset]position, p.TextSize/bytesPerTrampoline),
-		jumps:       make(map[offset]offset, p.TextSize/bytesPerTrampoline),
-		inPlace:     map[offset]position{},
-		tailCallers: map[uint64]bool{},
-		veneers:     map[offset]position{},
-		stubs:       make([]stub, 0, p.TextSize/bytesPerStub),
-		stubUsers:   make([]stubUser, 0, 2*p.TextSize/bytesPerStub),
-		liveness:    new(liveness),
-		resumptions: map[resumption]position{},
-		resumed:     map[offset]uint32{},
-		marks:       make([]mark, 0, min(p.TextSize/16, mostAhead)),
-		unsure:      map[offset]bool{},
-		unchanged:   map[offset]bool{},
-		read:        map[offset]bool{},
-		uncounted:   map[offset]bool{},
+// NewCache begins a translation in zeroed memory of the sizes that [Text.Layout] gives.
+func (t *Text) NewCache(code, tables []byte, place Place) *Cache {
+	c := &Cache{text: t, thunks: map[offset]int{}}
+	c.init(code, tables, t.Layout(), place)
+	if t.counting != nil {
+		t.counting.addCache()
 	}
-	c.CloseMailbox()
-	c.fillText()
-	c.protectSequences()
-	for _, at := range p.untyped {
-		c.unsure[at] = true
-	}
-	c.asm.base = p.addressMapSize()
-	c.request = c.emitRequest()
-	c.lookups = [2]lookup{c.emitLookup(forReturn), c.emitLookup(forJump)}
-	c.flush()
-	for _, fn := range p.plts {
-		// Any slot of a PLT can stand for its function's address.
-		if at, ok := p.offsetOf(fn.Addr); ok {
-			c.find(at)
-		}
-	}
-	return c, c.err
+	return c
 }
 
-// fillText writes the original code, with a breakpoint where each function starts.
-func (c *Cache) fillText() {
-	const chunk = 1 << 20
-	for _, s := range c.Segments {
-		chunks := slices.Collect(slices.Chunk(c.bin.Bytes(s.Vaddr, s.Filesz), chunk))
-		parallel.For(len(chunks), func(i int) { copy(c.text[s.Vaddr-c.Low+uint64(i)*chunk:], chunks[i]) })
+// While an instruction has no translation that threads may use, its entry in the address map is not positive:
+//
+//	0                       nothing leads there
+//	-1 - i                  branches lead to stubs[i]
+//	unpublished - position  it is in the unit that is being written
+const unpublished = -agent.MaxCode
+
+// position returns where an instruction's translation is, or 0.
+func (c *Cache) position(at offset) int {
+	entry := int(c.positions[at])
+	if entry <= unpublished {
+		return unpublished - entry
 	}
-	for i, word := range c.entries {
-		for ; word != 0; word &= word - 1 {
-			c.text[64*i+bits.TrailingZeros64(word)] = int3
-		}
-	}
+	return max(entry, 0)
 }
 
-// Used returns how many bytes of the copy come before the code that is added next.
-func (c *Cache) Used() uint64 { return uint64(c.asm.base) }
-
-// Holds reports whether addr is in the text or the copy.
-func (c *Cache) Holds(addr uint64) bool { return addr-c.Low < c.TextSize || addr-c.Place < c.CopySize }
-
-// Breakpoint handles a thread that has run into a breakpoint at addr, which the
-// code holds, and returns where it is to go on. That is 0 if the breakpoint is the
-// program's own. After an error the program cannot go on.
-func (c *Cache) Breakpoint(addr, rcx uint64) (next uint64, err error) {
-	var to position
-	if addr-c.Low < c.TextSize {
-		to = c.arrive(offset(addr - c.Low))
-	} else {
-		to = c.stopped(position(addr-c.Place), rcx)
-	}
-	if to == 0 {
-		return 0, nil
-	}
-	return c.Place + uint64(to), c.err
+// A stub stands in for an instruction that has no translation yet.
+type stub struct {
+	forJumps, forCalls int32 // positions, or 0
+	lastWaiter         int32 // an index of [Cache.waiting] plus one, or 0
 }
 
-func (c *Cache) stopped(at position, rcx uint64) position {
-	for _, l := range c.lookups {
-		if at == l.unknown {
-			c.find(offset(rcx))
-			return at + 1
-		}
-	}
-	if m, _ := c.markAt(c.Place + uint64(at)); m.kind == heading {
-		if s := c.stubFor(m.origin); s != nil && s.breakpoint == at {
-			return c.find(m.origin)
-		}
-	}
-	return 0
+// A waiter is a branch that leads to a stub.
+type waiter struct {
+	field    int32
+	previous int32
+	call     bool
 }
 
-// SlabIsFull reports whether the breakpoint at addr says that a thread needs a larger slab: rsi
-// holds an offset that is not below the one at [LimitAt]. The thread goes on after the breakpoint.
-func (c *Cache) SlabIsFull(addr uint64) bool {
-	return slices.ContainsFunc(c.lookups[:], func(l lookup) bool { return addr == c.Place+uint64(l.full) })
-}
-
-// ExpectStart prepares for the kernel to start a process at the entry point, which for a library is unusual.
-func (c *Cache) ExpectStart() {
-	if at, ok := c.offsetOf(c.bin.Entry); ok {
-		c.expectArrival(at)
+// stubOf returns the stub of an instruction that has no translation.
+func (c *Cache) stubOf(at offset) *stub {
+	if c.positions[at] == 0 {
+		c.stubs = append(c.stubs, stub{})
+		c.positions[at] = -int32(len(c.stubs))
 	}
+	return &c.stubs[-1-c.positions[at]]
 }
-
-// find returns the copy of the instruction at an offset, which is about to run.
-func (c *Cache) find(at offset) position {
-	c.state[at] |= start // to write before reading also spares a new page its second fault
-	if !c.copied(at) && c.err == nil {
-		c.translate(at)
-	}
-	return c.lookUp(at)
-}
-
-func (c *Cache) copied(at offset) bool { return c.state[at]&head != 0 }

@@ -5,32 +5,15 @@ import (
 	"github.com/pgogate/pgogate/internal/isa/x86"
 )
 
-// A liveness remembers the latest answers of [Cache.flagsLive], since many branches share a target.
-// It is small, since a miss of the processor's cache costs as much as working the answer out.
-type liveness [1 << 9]struct {
-	addr uint64
-	live bool
-}
-
-// flagsLive is [Cache.readsFlags] with a memory.
-func (c *Cache) flagsLive(addr uint64) bool {
-	known := &c.liveness[(addr^addr>>9)%uint64(len(c.liveness))]
-	if known.addr != addr || addr == 0 {
-		known.addr = addr
-		known.live = c.readsFlags(addr)
-	}
-	return known.live
-}
-
-// readsFlags reports whether the code at addr may read a flag that counting changes
+// readsFlags reports whether the code at an offset may read a flag that counting changes
 // before it sets them all. Counting uses inc, which leaves the carry flag alone.
 // Only calls through a pointer or the PLT are trusted to follow the ABI, since
 // assembly and outlined code do pass flags through calls and returns.
-func (c *Cache) readsFlags(addr uint64) bool {
+func (t *Text) readsFlags(at offset) bool {
 	const lookAhead = 32
 	var in inst
 	for range lookAhead {
-		if !c.decodeKnown(&in, addr) {
+		if !in.decode(t.from(at), at) {
 			return true
 		}
 		switch in.Kind {
@@ -38,13 +21,13 @@ func (c *Cache) readsFlags(addr uint64) bool {
 			if effect := flagEffect(in.opcode()); effect != ignores {
 				return effect == reads
 			}
-			addr += uint64(in.Len)
+			at = in.next()
 		case isa.Jump, isa.Call:
-			addr = in.TargetFrom(addr)
+			at = in.target()
 		case isa.IndirectCall:
 			return false
 		case isa.IndirectJump:
-			return !c.inPLT(addr)
+			return !in.PCRelative()
 		default:
 			return true
 		}

@@ -8,17 +8,15 @@ import (
 	"slices"
 
 	"github.com/pgogate/pgogate/internal/isa"
+	"github.com/pgogate/pgogate/internal/tracer/agent"
+	"github.com/pgogate/pgogate/internal/tracer/asm"
 )
 
-// A sequence is a restartable sequence (see rseq(2)). The kernel knows it by its original
-// address, so it runs there, unchanged, and returns to the copy through trampolines.
+// A sequence is a restartable sequence (see rseq(2)). The kernel knows it by its addresses,
+// so its translation must stay in one piece, and tell the kernel its own.
 type sequence struct {
-	// From is the instruction before the sequence proper, which announces it to the kernel.
-	// A thread that is preempted between the two is not protected.
-	from, to offset
-	abort    offset   // where the kernel sends a thread that it has interrupted
-	exits    []offset // where its own instructions lead
-	branches bool
+	end   offset
+	abort offset // where the kernel sends a thread that it has interrupted
 }
 
 const (
@@ -28,149 +26,179 @@ const (
 	// longestSequence tells descriptors from other data. Real sequences have a few dozen bytes.
 	longestSequence = 1 << 16
 
-	// UsualSignature stands before every abort handler under glibc, librseq and TCMalloc.
-	UsualSignature        = 0x53053053
-	signatureSize  offset = 4
+	// Signature stands before every abort handler under glibc, librseq and TCMalloc.
+	Signature = 0x53053053
 )
 
+var signature = le.AppendUint32(nil, Signature)
+
 // findSequences looks through the data for descriptors, since no section or symbol need name them.
-func (p *Plan) findSequences() error {
-	var candidates []uint64
-	for _, s := range p.bin.Sections {
-		if s.Type != elf.SHT_PROGBITS || s.Addralign < descriptorSize {
+func (t *Text) findSequences(file *elf.File, content []byte) {
+	handlers := t.abortHandlers()
+	if len(handlers) == 0 {
+		return
+	}
+	t.sequences = map[offset]sequence{}
+	relocated := relocationsTo(file, t.Low, t.Size)
+	for _, p := range file.Progs {
+		if p.Type != elf.PT_LOAD || p.Off > uint64(len(content)) {
 			continue
 		}
-		addr := s.Addr
-		for data := p.loaded(&s); len(data) >= descriptorSize; data = data[descriptorSize:] {
+		data := content[p.Off:][:min(p.Filesz, uint64(len(content))-p.Off)]
+		for at := -p.Vaddr % descriptorSize; at+descriptorSize <= uint64(len(data)); at += descriptorSize {
 			const allFlags = 7 << 32
-			if le.Uint64(data)&^allFlags == 0 && le.Uint64(data[16:])-1 < longestSequence {
-				candidates = append(candidates, addr)
+			d := data[at:]
+			length := le.Uint64(d[16:])
+			if le.Uint64(d)&^allFlags != 0 || length-1 >= longestSequence {
+				continue
 			}
-			addr += descriptorSize
+			start, inCode := t.offsetOf(cmp.Or(relocated[p.Vaddr+at+8], le.Uint64(d[8:])))
+			abort, _ := t.offsetOf(cmp.Or(relocated[p.Vaddr+at+24], le.Uint64(d[24:])))
+			if _, isHandler := handlers[abort]; inCode && isHandler {
+				t.sequences[start] = sequence{start + offset(length), abort}
+				handlers[abort] = false
+			}
 		}
 	}
-	pointers := p.pointersIn(candidates)
-	for _, addr := range candidates {
-		descriptor := p.bin.Bytes(addr, descriptorSize)
-		start := cmp.Or(pointers[addr+8], le.Uint64(descriptor[8:]))
-		abort := cmp.Or(pointers[addr+24], le.Uint64(descriptor[24:]))
-		if s, ok := p.sequenceAt(start, start+le.Uint64(descriptor[16:]), abort); ok {
-			p.sequences = append(p.sequences, s)
+	for at, certain := range handlers {
+		if certain {
+			t.undescribed = max(t.undescribed, t.Low+uint64(at))
 		}
 	}
-	return p.CheckSignature(UsualSignature)
 }
 
-// pointersIn returns what the loader stores in the descriptors at some addresses, which are in order.
-func (p *Plan) pointersIn(descriptors []uint64) map[uint64]uint64 {
+// abortHandlers returns the offsets that follow a signature, with true for those that are certainly not just after an operand.
+func (t *Text) abortHandlers() map[offset]bool {
+	handlers := map[offset]bool{}
+	for _, s := range t.Segments {
+		for at := 0; ; {
+			i := bytes.Index(s.Code[at:], signature)
+			if i < 0 {
+				break
+			}
+			before := s.Code[:at+i]
+			at += i + len(signature)
+			const moveToRegister = 0xb8 // as the code has it that registers the signature
+			if len(before) == 0 || before[len(before)-1]&^7 != moveToRegister {
+				handlers[offset(s.At)+offset(at)] = endsFlow(before)
+			}
+		}
+	}
+	return handlers
+}
+
+// endsFlow reports whether code ends with what libraries put before a signature, or with a jump or a return.
+func endsFlow(code []byte) bool {
+	const ud1, nop, ud2 = "\x0f\xb9\x3d", "\x0f\x1f\x05", "\x0f\x0b"
+	tail := string(code[max(len(code)-5, 0):])
+	if len(tail) < 5 {
+		return true
+	}
+	return tail[2:] == ud1 || tail[2:] == nop || tail[3:] == ud2 || tail[4] == ret || tail[3] == 0xeb || tail[0] == 0xe9
+}
+
+// relocationsTo returns the pointers to some addresses that the loader stores, by where it does.
+func relocationsTo(file *elf.File, low, size uint64) map[uint64]uint64 {
+	const relaSize = 24
 	pointers := map[uint64]uint64{}
-	for addr, value := range p.relativeRelocations() {
-		if _, found := slices.BinarySearch(descriptors, addr&^(descriptorSize-1)); found {
-			pointers[addr] = value
+	for _, s := range file.Sections {
+		if s.Type != elf.SHT_RELA || s.Flags&elf.SHF_ALLOC == 0 {
+			continue
+		}
+		data, _ := s.Data() // without it, the sequences count as undescribed
+		for ; len(data) >= relaSize; data = data[relaSize:] {
+			if value := le.Uint64(data[16:]); elf.R_X86_64(le.Uint32(data[8:])) == elf.R_X86_64_RELATIVE && value-low < size {
+				pointers[le.Uint64(data)] = value
+			}
 		}
 	}
 	return pointers
 }
 
-// sequenceAt returns the sequence with these addresses, if the code there can be one.
-func (p *Plan) sequenceAt(start, end, abort uint64) (s sequence, ok bool) {
-	from, startInCode := p.offsetOf(start)
-	_, endInCode := p.offsetOf(end)
-	_, abortInCode := p.offsetOf(abort - uint64(signatureSize))
-	if !startInCode || !endInCode || !abortInCode || p.entries.has(from) || abort >= start && abort < end {
-		return s, false
+// Check says why the text's translation would not be safe to run.
+func (t *Text) Check() error {
+	if t.undescribed != 0 {
+		return fmt.Errorf("it has a restartable sequence, with an abort handler at %#x, whose extent the file does not give", t.undescribed)
 	}
-	before, ok := p.instructionAt(start - 1)
-	if !ok || before.end() != start {
-		return s, false
+	return nil
+}
+
+// sequence translates the restartable sequence that starts at an offset, and reports whether one does.
+// Its branches are not counted, and for the counts a thread comes out of it as out of another object.
+func (c *Cache) sequence(start offset) bool {
+	s, ok := c.text.sequences[start]
+	if !ok {
+		return false
 	}
-	s = sequence{from: from, to: p.offset(end), abort: p.offset(abort), exits: []offset{p.offset(end)}}
-	if before.Kind == isa.Plain && !p.entries.has(p.offset(before.addr)) {
-		s.from = p.offset(before.addr)
+	code, ok := c.decodeSequence(start, s.end)
+	if !ok {
+		c.leaveFor(start, agent.Unsupported)
+		return true
 	}
+	labels := map[offset]*asm.Label{}
+	var targets []offset
+	for _, in := range code {
+		if to := in.target(); in.Kind.IsDirect() && labels[to] == nil {
+			labels[to] = &asm.Label{}
+			targets = append(targets, to)
+		}
+	}
+	written := c.BeginSequence(start)
+	for _, in := range code {
+		if label := labels[in.at]; label != nil {
+			c.Bind(label)
+			targets = slices.DeleteFunc(targets, func(to offset) bool { return to == in.at })
+		}
+		c.copyInSequence(&in, labels[in.target()])
+	}
+	c.EndSequence(written)
+	c.leaveSequence(s.end)
+	for _, to := range targets {
+		c.Bind(labels[to])
+		c.leaveSequence(to)
+	}
+	c.AbortSequence(written, Signature, s.abort)
+	c.leaveSequence(s.abort)
+	if counting := c.text.counting; counting != nil && len(labels) > 0 && !slices.Contains(counting.skipped, start) {
+		counting.skipped = append(counting.skipped, start)
+	}
+	return true
+}
+
+// decodeSequence fails unless each instruction's translation is one instruction too.
+func (c *Cache) decodeSequence(at, end offset) (code []inst, ok bool) {
 	var in inst
-	for addr := start; addr < end; addr = in.end() {
-		in, ok = p.decode(addr)
-		if !ok || p.entries.has(p.offset(addr)) {
-			return s, false
+	for ; at < end; at = in.next() {
+		if !in.decode(c.text.from(at), at) || in.isSyscall() {
+			return nil, false
 		}
-		s.branches = s.branches || in.Kind.IsBranch()
-		if target, inCode := p.offsetOf(in.target()); inCode && in.Kind.IsDirect() {
-			s.exits = append(s.exits, target)
+		_, ordinary := in.condition()
+		isJump := c.text.staysInside(&in) && (in.Kind == isa.Jump || ordinary)
+		if !isJump && (in.Kind.IsBranch() || in.PCRelative() && !c.reaches(in.next(), in.Rel)) {
+			return nil, false
 		}
+		code = append(code, in)
 	}
-	return s, in.end() == end
+	return code, at == end
 }
 
-// instructionAt decodes a function from its start, up to the instruction that holds addr.
-func (p *Plan) instructionAt(addr uint64) (in inst, ok bool) {
-	i := p.bin.FuncAt(addr)
-	if i < 0 {
-		return in, false
+func (c *Cache) copyInSequence(in *inst, target *asm.Label) {
+	if !in.Kind.IsBranch() {
+		c.copy(in, false)
+		return
 	}
-	for next := p.bin.Funcs[i].Addr; next <= addr; next = in.end() {
-		if slices.ContainsFunc(p.sequences, func(s sequence) bool { return p.address(s.abort-signatureSize) == next }) {
-			next += uint64(signatureSize)
-		}
-		if in, ok = p.decode(next); !ok {
-			return in, false
-		}
+	when := asm.Always
+	if condition, ok := in.condition(); ok {
+		when = asm.Cond(condition)
 	}
-	return in, true
+	c.Mark(agent.Clean, in.at)
+	c.GotoIf(when, target)
 }
 
-// CheckSignature looks for the abort handlers that have a signature. It fails if one's sequence
-// was not found, as when the descriptor is made at run time.
-func (p *Plan) CheckSignature(value uint32) error {
-	signature := le.AppendUint32(nil, value)
-	for _, s := range p.code {
-		code := p.loaded(&s)
-		for at := 0; ; {
-			i := bytes.Index(code[at:], signature)
-			if i < 0 {
-				break
-			}
-			at += i + len(signature)
-			abort := s.Addr + uint64(at)
-			if slices.ContainsFunc(p.sequences, func(s sequence) bool { return p.address(s.abort) == abort }) {
-				continue
-			}
-			// The code that registers the signature has it as an operand.
-			if in, ok := p.instructionAt(abort - 1); !ok || in.Kind != isa.Plain || !bytes.Contains(in.bytes, signature) {
-				return fmt.Errorf("it has a restartable sequence, with an abort handler at %#x, whose extent the file does not give", abort)
-			}
-		}
-	}
-	return nil
-}
-
-// sequenceHolding returns the sequence that holds an offset, or nil.
-func (p *Plan) sequenceHolding(at offset) *sequence {
-	for i := range p.sequences {
-		if s := &p.sequences[i]; at >= s.from && at < s.to {
-			return s
-		}
-	}
-	return nil
-}
-
-func (p *Plan) inSequence(at offset) bool { return p.sequenceHolding(at) != nil }
-
-// protectSequences keeps the bytes that the kernel relies on from being overwritten, and notices all ways out.
-func (c *Cache) protectSequences() {
-	keep := func(from, to offset) {
-		for at := from; at < to; at++ {
-			c.state[at] |= occupied | pinned | entryPoint
-		}
-	}
-	for _, s := range c.sequences {
-		keep(s.from, s.to)
-		keep(s.abort-signatureSize, s.abort)
-	}
-	for _, s := range c.sequences {
-		c.expectArrival(s.abort)
-		for _, exit := range s.exits {
-			c.expectArrival(exit)
-		}
+func (c *Cache) leaveSequence(to offset) {
+	if c.text.counting == nil {
+		c.linkJump(asm.Always, to)
+	} else {
+		c.leaveFor(to, agent.Outside)
 	}
 }

@@ -1,68 +1,135 @@
 package supervise
 
 import (
-	"errors"
 	"fmt"
+	"maps"
+	"os/exec"
 	"slices"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/pgogate/pgogate/internal/fileio"
 	"github.com/pgogate/pgogate/internal/parallel"
+	"github.com/pgogate/pgogate/internal/tracer/agent"
 )
 
-// finish adds up the counts, once all processes are gone.
-func (s *session) finish() (*Run, error) {
+// grace is how long the processes that outlive the command are still counted. One that the
+// command has just told to end needs a moment, and a server that it left would never end.
+const grace = 2 * time.Second
+
+const cutShort = "; the counts cover the run up to then"
+
+// awaitOthers waits for the processes that outlive the command, but not for long.
+func (s *session) awaitOthers() {
+	for began, pause := time.Now(), 100*time.Microsecond; time.Since(began) < grace; pause = min(2*pause, grace/100) {
+		var running bool
+		s.locked(func() { running = slices.ContainsFunc(s.threads, (*thread).isTraced) })
+		if !running {
+			return
+		}
+		time.Sleep(pause)
+	}
+}
+
+// isTraced reports whether the thread may still add to the counts.
+func (t *thread) isTraced() bool {
+	if t == nil || t.space.released {
+		return false
+	}
+	return t.followed || t.id() == 0 || !t.hasEnded() && !t.proc().hasEnded()
+}
+
+// releaseAll has every thread go back to its own code, as soon as it next needs the agent.
+func (s *session) releaseAll() {
+	for _, t := range s.threads {
+		if t != nil && !t.space.released {
+			t.space.release()
+		}
+	}
+}
+
+// letGo takes the counts, and leaves the processes that still run to themselves.
+func (s *session) letGo() {
+	spaces := map[*space]bool{}
+	for _, t := range s.threads {
+		if t == nil {
+			continue
+		}
+		if path := t.space.countedPath(); path != "" && t.isTraced() {
+			s.spared[t.processID()] = true
+			s.warn(fmt.Sprintf("%s still ran %v after the command ended, and was let go%s", path, grace, cutShort))
+		}
+		if t.resume != nil {
+			t.abandon()
+		}
+		s.noteEnd(t)
+		s.left = append(append(s.left, t.former...), t.slab)
+		if !spaces[t.space] {
+			spaces[t.space] = true
+			s.left = append(s.left, t.space.spare...)
+		}
+	}
+	s.releaseAll()
+	atomic.OrUint32(&s.control.Tracer, agent.Gone)
+	for _, slab := range s.left {
+		futexWake(&slab.Answered)
+	}
+	for _, o := range s.objects.counted {
+		o.binary.Counts.Grow(o.text.Counters())
+	}
+	for _, slab := range s.left {
+		s.harvest(slab)
+	}
+}
+
+// finish completes the counts.
+func (s *session) finish(cmd *exec.Cmd, interrupt unix.Signal) (*Run, error) {
+	run := &Run{Status: cmd.ProcessState.ExitCode()}
+	if status, ok := cmd.ProcessState.Sys().(syscall.WaitStatus); ok && status.Signaled() {
+		run.Signal = status.Signal()
+	}
+	run.Warnings = endWarnings(run.Signal, interrupt)
+	maps.DeleteFunc(s.spared, func(pid int, spared bool) bool { return spared || pid == s.root })
+	if len(s.spared) > 0 {
+		run.Warnings = append(run.Warnings, fmt.Sprintf("a signal killed %d of the counted processes%s", len(s.spared), cutShort))
+	}
+	run.Warnings = append(run.Warnings, s.warnings...)
+	for _, o := range s.objects.counted {
+		if o.rewritten() {
+			return nil, fmt.Errorf("tracing %s: %w", o.path, ErrChanged)
+		}
+		run.Binaries = append(run.Binaries, o.binary)
+		if addresses := o.text.Uncounted(); len(addresses) > 0 {
+			run.Warnings = append(run.Warnings, fmt.Sprintf("the branches inside the restartable sequences of %s are not counted: %s", o.path, list(addresses)))
+		}
+	}
 	if s.err != nil {
 		return nil, s.err
 	}
-	if len(s.copies) == 0 {
-		return nil, errors.New("no process ran or loaded it; check that the command uses this very file, and not a copy")
-	}
-	run := &s.run
-	run.Low, run.High = s.bin.Span()
-	run.High--
-	run.PIC = s.bin.PIC
-	run.Code = s.checksum
-	run.Warnings = s.warnings()
 	return run, fileio.Guard(func() error {
-		return parallel.Do(s.addUp, func() error {
-			s.closeCopies() // freeing their memory takes a while
-			return nil
+		parallel.For(len(s.objects.counted), func(i int) {
+			o := s.objects.counted[i]
+			o.binary.Counts.Complete(o.text.Exit)
 		})
+		return nil
 	})
 }
 
-func (s *session) addUp() error {
-	s.run.Counts.Grow(s.plan.Edges())
-	err := s.counters.read(func(start uint32, data []byte) { s.plan.Read(&s.run.Counts, start, data) })
-	s.run.Counts.Complete(s.plan.Exit)
-	return err
-}
-
-func (s *session) warnings() (warnings []string) {
-	const cutShort = "; the counts cover the run up to then"
-	if signal := s.run.Signal; signal != 0 {
-		warnings = append(warnings, "the command was killed by "+signalName(signal)+cutShort)
-	} else if signal := s.tree.interrupt; signal != 0 {
-		warnings = append(warnings, "the run was interrupted by "+signalName(signal)+cutShort)
+func endWarnings(killer, interrupt unix.Signal) (warnings []string) {
+	switch {
+	case killer != 0:
+		warnings = append(warnings, "the command was killed by "+signalName(killer)+cutShort)
+	case interrupt != 0:
+		warnings = append(warnings, "the run was interrupted by "+signalName(interrupt)+cutShort)
 	}
-	if s.run.Signal == unix.SIGTRAP || s.killed[unix.SIGTRAP] > 0 {
-		warnings = append(warnings, "a program that copies its own code, as V8 does, copies the tracer's breakpoints too; "+
-			"if it does not end this way natively, record it with callgrind")
-	}
-	if s.run.Signal == unix.SIGXCPU || s.killed[unix.SIGXCPU] > 0 {
+	if killer == unix.SIGXCPU {
 		warnings = append(warnings, "a traced program takes more CPU time than natively; raise the limit on it (ulimit -t)")
 	}
-	for signal := range unix.Signal(lastSignal + 1) {
-		if n := s.killed[signal]; n > 0 {
-			warnings = append(warnings, fmt.Sprintf("%s killed %d of the binary's processes%s", signalName(signal), n, cutShort))
-		}
-	}
-	if s.tree.killedOrphans {
-		warnings = append(warnings, fmt.Sprintf("processes that still ran %v after the command ended were killed%s", grace, cutShort))
-	}
-	return slices.Concat(warnings, s.warned, s.target.warnings())
+	return warnings
 }
 
 func signalName(signal unix.Signal) string {
@@ -70,4 +137,31 @@ func signalName(signal unix.Signal) string {
 		return name
 	}
 	return signal.String()
+}
+
+func list(addresses []uint64) string {
+	const most = 3
+	slices.Sort(addresses)
+	var names []string
+	for _, addr := range addresses[:min(most, len(addresses))] {
+		names = append(names, fmt.Sprintf("%#x", addr))
+	}
+	if len(addresses) > most {
+		names = append(names, fmt.Sprintf("and %d more", len(addresses)-most))
+	}
+	return strings.Join(names, ", ")
+}
+
+// close gives up this process's share of the memory. It lasts while any other process has it mapped.
+func (s *session) close() {
+	for _, slab := range s.left {
+		slab.region.unmap()
+	}
+	for w := range s.windows {
+		w.unmap()
+	}
+	s.objects.close()
+	s.controlRegion.unmap()
+	s.agentRegion.unmap()
+	_ = s.arena.file.Close()
 }

@@ -16,5 +16,5 @@ func Available() bool { return false }
 
 // Command refuses, since only Linux on x86-64 can trace.
 func Command(*exec.Cmd, Options) (*Run, error) {
-	return nil, refuse("%w: it needs Linux on x86-64, and this is %s on %s", ErrUnavailable, runtime.GOOS, runtime.GOARCH)
+	return nil, unavailable("it needs Linux on x86-64, and this is %s on %s", runtime.GOOS, runtime.GOARCH)
 }

@@ -8,8 +8,6 @@ import (
 	"sync"
 
 	"golang.org/x/sys/unix"
-
-	"github.com/pgogate/pgogate/internal/tracer/ptrace"
 )
 
 // A procDir is the folder in /proc of a process or a thread.
@@ -27,26 +25,21 @@ var procSelf = sync.OnceValue(func() procDir {
 // procIsOuter reports whether /proc belongs to an outer PID namespace, in which processes have other numbers.
 var procIsOuter = sync.OnceValue(func() bool { return len(strings.Fields(procSelf().field("status", "NSpid"))) > 1 })
 
-// proc returns the thread's folder, or its process's where the kernel cannot tell that.
-func (t *thread) proc() procDir {
+// procOf returns a thread's folder, or its process's where the kernel cannot tell that.
+func procOf(pid, tid int) procDir {
 	if !procIsOuter() {
-		return procDir("/proc/" + strconv.Itoa(int(t.Thread)))
+		return procDir("/proc/" + strconv.Itoa(tid))
 	}
-	fd, err := t.openPidfd()
+	const ofThread = unix.O_EXCL // PIDFD_THREAD, since Linux 6.9
+	fd, err := unix.PidfdOpen(tid, ofThread)
+	if err != nil {
+		fd, err = unix.PidfdOpen(pid, 0)
+	}
 	if err != nil {
 		return "/proc/0" // it is gone, and so is this folder
 	}
 	defer func() { _ = unix.Close(fd) }()
 	return procDir("/proc/" + procSelf().field(fmt.Sprint("fdinfo/", fd), "Pid"))
-}
-
-func (t *thread) openPidfd() (int, error) {
-	const ofThread = unix.O_EXCL // PIDFD_THREAD, since Linux 6.9
-	fd, err := unix.PidfdOpen(int(t.Thread), ofThread)
-	if err != nil {
-		return unix.PidfdOpen(t.pid, 0)
-	}
-	return fd, nil
 }
 
 func (d procDir) path(name string) string { return string(d) + "/" + name }
@@ -61,10 +54,8 @@ func (d procDir) read(name string) string {
 }
 
 // field returns the value in a line "key: value" of a file.
-func (d procDir) field(name, key string) string { return fieldOf(d.read(name), key) }
-
-func fieldOf(text, key string) string {
-	for line := range strings.Lines(text) {
+func (d procDir) field(name, key string) string {
+	for line := range strings.Lines(d.read(name)) {
 		if value, ok := strings.CutPrefix(line, key+":"); ok {
 			return strings.TrimSpace(value)
 		}
@@ -72,61 +63,62 @@ func fieldOf(text, key string) string {
 	return ""
 }
 
-// Keys of the auxiliary vector.
-const (
-	atBase  = 7 // where the loader lies
-	atEntry = 9
-)
-
-// auxiliaryVector returns what the kernel told the program as it started.
-func (d procDir) auxiliaryVector() (map[uint64]uint64, error) {
-	const entrySize = 16
-	data, err := os.ReadFile(d.path("auxv"))
-	vector := map[uint64]uint64{}
-	for ; len(data) >= entrySize; data = data[entrySize:] {
-		vector[le.Uint64(data)] = le.Uint64(data[8:])
-	}
-	return vector, err
+// link returns the path that a link leads to, without the mark of a file that has been deleted.
+func (d procDir) link(name string) string {
+	path, _ := os.Readlink(d.path(name))
+	return strings.TrimSuffix(path, " (deleted)")
 }
 
-// fileAt returns the path of the file whose mapping starts at addr, or "".
-func (d procDir) fileAt(addr uint64) string {
-	start := fmt.Sprintf("%08x-", addr)
-	for line := range strings.Lines(d.read("maps")) {
-		if i := strings.IndexByte(line, '/'); i >= 0 && strings.HasPrefix(line, start) {
-			return strings.TrimSuffix(line[i:], "\n")
+// hasEnded reports whether the thread is gone, or only waits for its parent to notice.
+func (d procDir) hasEnded() bool {
+	state := d.field("status", "State")
+	return state == "" || state[0] == 'Z' || state[0] == 'X'
+}
+
+// A span is the addresses from low up to high.
+type span struct{ low, high uint64 }
+
+func (s span) contains(addr uint64) bool { return addr >= s.low && addr < s.high }
+func (s span) overlaps(o span) bool      { return s.low < o.high && o.low < s.high }
+
+// A mapping is a line of the file maps.
+type mapping struct {
+	span
+	// fixed says that only a system call which the tracer watches can make changed bytes run.
+	fixed         bool
+	offset, inode uint64
+	name          string
+}
+
+// codeMappings returns those that are executable, in order.
+func (d procDir) codeMappings() (mappings []mapping, err error) {
+	text, err := os.ReadFile(d.path("maps"))
+	for line := range strings.Lines(string(text)) {
+		addresses, rest, _ := strings.Cut(line, " ")
+		if len(rest) < len("r-xp") || rest[2] != 'x' {
+			continue
+		}
+		fields := strings.Fields(rest) // permissions, offset, device, inode and name
+		low, high, _ := strings.Cut(addresses, "-")
+		m := mapping{fixed: fields[0] == "r-xp", name: strings.Join(fields[4:], " ")}
+		m.low, _ = strconv.ParseUint(low, 16, 64)
+		m.high, _ = strconv.ParseUint(high, 16, 64)
+		m.offset, _ = strconv.ParseUint(fields[1], 16, 64)
+		m.inode, _ = strconv.ParseUint(fields[3], 10, 64)
+		mappings = append(mappings, m)
+	}
+	return mappings, err
+}
+
+// fileOf returns the path of a mapping's file, and a path under which this process can open that very file, or "".
+func (d procDir) fileOf(m mapping) (path, open string) {
+	link := fmt.Sprintf("map_files/%x-%x", m.low, m.high)
+	path = d.link(link)
+	for _, candidate := range []string{path, d.path("root") + path, d.path("exe"), d.path(link)} {
+		var file unix.Stat_t
+		if unix.Stat(candidate, &file) == nil && file.Ino == m.inode {
+			return path, candidate
 		}
 	}
-	return ""
-}
-
-// ignores reports whether a signal does nothing to the process.
-func (d procDir) ignores(signal unix.Signal) bool {
-	status := d.read("status")
-	ignored := signalsIn(status, "SigIgn")
-	caught := signalsIn(status, "SigCgt")
-	harmless := ptrace.Bit(unix.SIGCHLD) | ptrace.Bit(unix.SIGCONT) | ptrace.Bit(unix.SIGURG) | ptrace.Bit(unix.SIGWINCH)
-	return (ignored|harmless&^caught)&ptrace.Bit(signal) != 0
-}
-
-// catches reports whether the process has a handler for a signal.
-func (d procDir) catches(signal unix.Signal) bool {
-	return signalsIn(d.read("status"), "SigCgt")&ptrace.Bit(signal) != 0
-}
-
-// signalsIn returns one of the masks in the file status.
-func signalsIn(status, key string) uint64 {
-	mask, _ := strconv.ParseUint(fieldOf(status, key), 16, 64)
-	return mask
-}
-
-// stat returns the numbers in the file stat, indexed as in proc_pid_stat(5).
-func (d procDir) stat() map[int]uint64 {
-	const afterName = 3 // the name is the second field, and may hold anything
-	text := d.read("stat")
-	numbers := map[int]uint64{}
-	for i, field := range strings.Fields(text[strings.LastIndexByte(text, ')')+1:]) {
-		numbers[afterName+i], _ = strconv.ParseUint(field, 10, 64)
-	}
-	return numbers
+	return path, ""
 }

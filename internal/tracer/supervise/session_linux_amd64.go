@@ -2,191 +2,225 @@ package supervise
 
 import (
 	"errors"
-	"math/rand/v2"
+	"fmt"
 	"os/exec"
 	"runtime"
 	"slices"
 	"sync"
+	"sync/atomic"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/pgogate/pgogate/internal/fileio"
+	"github.com/pgogate/pgogate/internal/tracer/agent"
 	"github.com/pgogate/pgogate/internal/tracer/ptrace"
 )
 
 // A session is one run of a command.
 type session struct {
-	ptrace.Tracer
-	*target
-	run        Run
-	root       ptrace.Thread
-	threads    map[ptrace.Thread]*thread
-	early      map[ptrace.Thread]ptrace.Stop // threads that stopped before their parents told of them
-	poller     poller
-	tree       processTree
-	killed     map[unix.Signal]int // how many of the binary's processes each signal ended
-	warned     []string
-	signatures map[uint32]bool // of restartable sequences, that have been looked for
-	err        error
+	// These do not change once the command runs.
+	arena                      *arena
+	arenaPath                  string
+	controlRegion, agentRegion region
+	control                    *agent.Control
+	root                       int // the command's process
 
-	// busy is held while the code is changed, which the optimiser's goroutine does too.
-	busy sync.Mutex
+	following sync.WaitGroup // the threads that are starting programs
+	bellWords atomic.Int32   // how many are in use
+	hasReady  atomic.Bool
+	stopping  atomic.Bool
+
+	// mu guards the rest, and all threads and spaces.
+	mu       sync.Mutex
+	objects  objects
+	windows  map[*window]bool
+	distance uint64    // of the latest translation from its text
+	threads  []*thread // by their bells, with nil for those that are free
+	ready    []*thread // that have been handed their spaces
+	enrolled int       // how many threads there are
+	sweepAt  int       // and how many make the next sweep due
+	sweepDue bool
+	left     []*slab      // those that are still mapped when the counting ends
+	spared   map[int]bool // for each process with counts, whether it is known not to have been killed
+	warnings []string
+	err      error
 }
 
-// A thread is a traced thread of a process.
-type thread struct {
-	ptrace.Thread
-	*process
-	slab       int    // that it owns, or -1
-	base       uint64 // what its GS register should hold
-	formerBase uint64 // what that held before
-	needsSlab  bool   // its first stop is still to come
-	faultSite  faultSite
-	restart    *restart // of its system call, or nil
-}
-
-// Command runs a command that has not been started, until all its processes are gone.
-func Command(cmd *exec.Cmd, options Options) (*Run, error) {
-	if procSelf() == "" {
-		return nil, refuse("%w: /proc is not mounted, or does not show this process", ErrUnavailable)
-	}
-	target, err := openTarget(options.Binary)
+// Command runs a command that has not been started. It lets go of the processes that outlive it.
+func Command(cmd *exec.Cmd, options Options) (run *Run, err error) {
+	s, err := newSession(options)
 	if err != nil {
 		return nil, err
 	}
-	defer target.close()
-	s := &session{
-		target: target, threads: map[ptrace.Thread]*thread{},
-		early: map[ptrace.Thread]ptrace.Stop{}, killed: map[unix.Signal]int{}, signatures: map[uint32]bool{},
-	}
-	s.Cookie = newCookie()
-	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
-	s.root, err = s.Start(cmd)
-	if errors.Is(err, unix.EPERM) || errors.Is(err, unix.ENOSYS) {
-		return nil, refuse("%w: ptrace is forbidden, or pgogate is itself being traced (%w)", ErrUnavailable, err)
-	} else if err != nil {
+	defer s.close()
+	if err := s.checkFirst(cmd, options.Expected); err != nil {
 		return nil, err
 	}
-	s.tree.start(int(s.root))
-	done := make(chan struct{})
-	var helpers sync.WaitGroup
-	helpers.Go(func() { s.tree.watch(options.Signals, done) })
-	helpers.Go(func() { s.optimise(done) })
-	s.follow()
-	close(done)
-	helpers.Wait()
-	_ = cmd.Wait() // only to finish copying its streams: the process has been waited for
-	return s.finish()
+	// The command's parent is a thread of its own, which the kernel watches for the others (see pledge).
+	var done sync.WaitGroup
+	done.Go(func() {
+		runtime.LockOSThread()
+		run, err = s.run(cmd, options)
+	})
+	done.Wait()
+	return run, err
 }
 
-// newCookie returns a number that the upper half of an argument does not hold by chance: no address
-// and no small or negative number starts so.
-func newCookie() uint32 { return 1<<30 | rand.Uint32()>>2 }
+func newSession(options Options) (*session, error) {
+	if procSelf() == "" {
+		return nil, unavailable("/proc is not mounted, or does not show this process")
+	}
+	arena, err := newArena()
+	if err != nil {
+		return nil, err
+	}
+	s := &session{arena: arena, arenaPath: procSelf().fd(uint64(arena.file.Fd())), windows: map[*window]bool{}, spared: map[int]bool{}}
+	s.objects = objects{counts: options.Counts, byVersion: map[version]*object{}, nextID: uint64(agent.FirstID), slabSize: agent.SlabSize}
+	if err := s.shareAgent(); err != nil {
+		s.close()
+		return nil, &Refusal{Reason: err}
+	}
+	return s, nil
+}
+
+// checkFirst refuses what can be known to fail before the command has done anything.
+func (s *session) checkFirst(cmd *exec.Cmd, expected []string) error {
+	if err := checkPrivileges(cmd.Path); err != nil {
+		return &Refusal{cmd.Path, err}
+	}
+	return fileio.Guard(func() error {
+		for _, path := range expected {
+			o, err := s.objects.open(path)
+			if err == nil {
+				err = o.check()
+			}
+			if err != nil {
+				return &Refusal{path, err}
+			}
+		}
+		return nil
+	})
+}
+
+func (s *session) run(cmd *exec.Cmd, options Options) (*Run, error) {
+	defer s.pledge()()
+	pidfd := -1
+	err := s.start(cmd, &pidfd, options.Signals != nil)
+	defer func() { _ = unix.Close(pidfd) }()
+	if err != nil {
+		if cmd.Process != nil {
+			_ = cmd.Process.Kill()
+			_ = cmd.Wait()
+		}
+		return nil, err
+	}
+	var helpers sync.WaitGroup
+	var interrupt unix.Signal
+	ended := make(chan struct{})
+	helpers.Go(s.serve)
+	if options.Signals != nil {
+		helpers.Go(func() { interrupt = forward(options.Signals, s.root, ended) })
+	}
+	// To wait for the process would also take the stops of a thread that is held.
+	for {
+		if _, err := unix.Poll([]unix.PollFd{{Fd: int32(pidfd), Events: unix.POLLIN}}, -1); !errors.Is(err, unix.EINTR) {
+			break
+		}
+	}
+	close(ended)
+	s.awaitOthers()
+	s.stop()
+	helpers.Wait()
+	_ = cmd.Wait() // its state says how it ended
+	return s.finish(cmd, interrupt)
+}
+
+// start has the command run in the agent.
+func (s *session) start(cmd *exec.Cmd, pidfd *int, inherits bool) error {
+	held, err := ptrace.Start(cmd, pidfd)
+	switch {
+	case errors.Is(err, unix.EPERM) || errors.Is(err, unix.ENOSYS):
+		return unavailable("ptrace is forbidden, or pgogate is itself being traced (%w)", err)
+	case err != nil:
+		return err
+	case *pidfd < 0:
+		return unavailable("it needs Linux 5.4 or later")
+	}
+	s.root = cmd.Process.Pid
+	if inherits {
+		if err := inherit(held); err != nil {
+			return err
+		}
+	}
+	sp, err := s.enter(held, nil)
+	if err != nil {
+		return &Refusal{Reason: err}
+	}
+	if err := tryView(held, sp); err != nil {
+		return unavailable("a seccomp filter forbids a system call that the tracer makes, or the kernel lacks it (%w)", err)
+	}
+	return held.LetGo()
+}
+
+// pledge has the kernel tell all traced threads if the calling one dies, so that none waits for ever
+// when pgogate is killed. It does so for the robust futexes that a thread owns. The result ends the pledge.
+func (s *session) pledge() (end func()) {
+	type robustList struct{ next, futexOffset, pending uintptr }
+	list := &robustList{pending: uintptr(unsafe.Pointer(&s.control.Tracer))}
+	var pinner runtime.Pinner
+	pinner.Pin(list)
+	list.next = uintptr(unsafe.Pointer(list))
+	s.control.Tracer = uint32(unix.Gettid())
+	_, _, _ = unix.RawSyscall(unix.SYS_SET_ROBUST_LIST, uintptr(unsafe.Pointer(list)), unsafe.Sizeof(*list), 0)
+	return func() {
+		_, _, _ = unix.RawSyscall(unix.SYS_SET_ROBUST_LIST, 0, unsafe.Sizeof(*list), 0)
+		pinner.Unpin()
+	}
+}
 
 // Available reports whether ptrace is allowed. The process that it tries never gets to run.
 func Available() bool {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	var tracer ptrace.Tracer
 	cmd := exec.Command("/proc/self/exe")
-	if _, err := tracer.Start(cmd); err != nil {
-		return false
+	_, err := ptrace.Start(cmd, nil)
+	if cmd.Process != nil {
+		_ = cmd.Process.Kill()
+		_ = cmd.Wait()
 	}
-	_ = cmd.Process.Kill()
-	for stop, err := tracer.Wait(); err == nil; stop, err = tracer.Wait() {
-		_ = stop.Thread.Continue(0)
-	}
-	_ = cmd.Process.Release()
-	return true
+	return err == nil
 }
 
-// follow handles stops until no thread is left.
-func (s *session) follow() {
-	s.try(func() error { return s.executed(s.root) })
-	for {
-		stop, err := s.nextStop()
-		if err != nil {
-			return
-		}
-		s.try(func() error { return s.handle(stop) })
-	}
-}
-
-// try also turns a panic into an error, so that the processes are still seen off.
-func (s *session) try(step func() error) {
-	s.busy.Lock()
-	defer s.busy.Unlock()
-	s.check(fileio.Guard(step))
-}
-
-// locked is try for a step that has no error of its own.
+// locked runs a step that may read the objects' files, which can shrink meanwhile.
 func (s *session) locked(step func()) {
-	s.try(func() error {
-		step()
-		return nil
-	})
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err := fileio.Guard(func() error { step(); return nil }); err != nil {
+		s.fail(err)
+	}
+	s.hasReady.Store(len(s.ready) > 0)
 }
 
-// warn notes a way in which the run may differ from a native one.
+// fail notes that there will be no counts. The command still runs to its end, and natively.
+func (s *session) fail(err error) {
+	if s.err == nil {
+		s.err = err
+		s.releaseAll()
+	}
+}
+
+// miss notes that a file's code runs without the tracer, as does all that it starts.
+func (s *session) miss(path string, reason error) {
+	if s.objects.counts(path) {
+		s.fail(&Refusal{path, reason})
+	} else {
+		s.warn(fmt.Sprintf("%s and what it started were not traced: %v", path, reason))
+	}
+}
+
 func (s *session) warn(warning string) {
-	if !slices.Contains(s.warned, warning) {
-		s.warned = append(s.warned, warning)
+	if !slices.Contains(s.warnings, warning) {
+		s.warnings = append(s.warnings, warning)
 	}
-}
-
-// check ends the run at the first error. A thread that has just been killed is none.
-func (s *session) check(err error) {
-	if err == nil || errors.Is(err, unix.ESRCH) || s.err != nil {
-		return
-	}
-	s.err = err
-	if errors.Is(err, ptrace.ErrForbidden) {
-		s.err = &Refusal{err}
-	}
-	s.tree.kill()
-	for id := range s.threads {
-		_ = id.Continue(0) // one that was already ending takes no signal
-	}
-}
-
-func (s *session) handle(stop ptrace.Stop) error {
-	t := s.threads[stop.Thread]
-	switch {
-	case !stop.Stopped():
-		s.ended(stop, t)
-		return nil
-	case s.err != nil || t == nil && stop.Event() == unix.PTRACE_EVENT_EXIT:
-		s.tree.add(int(stop.Thread))
-		return stop.Thread.Continue(0)
-	case t == nil:
-		s.tree.add(int(stop.Thread))
-		s.early[stop.Thread] = stop
-		return nil
-	}
-	if stop.StopSignal() == ptrace.AtSyscall {
-		return s.followRestart(t)
-	}
-	switch stop.Event() {
-	case 0:
-		return s.signalled(t, stop.StopSignal())
-	case unix.PTRACE_EVENT_STOP:
-		return s.paused(t, stop.StopSignal())
-	case unix.PTRACE_EVENT_EXEC:
-		return s.replaced(t)
-	case unix.PTRACE_EVENT_SECCOMP:
-		return resume(t, s.filtered(t))
-	case unix.PTRACE_EVENT_EXIT:
-		s.check(s.exiting(t))
-		return t.Continue(0)
-	default:
-		return resume(t, s.spawned(t))
-	}
-}
-
-func resume(t *thread, err error) error {
-	if err != nil {
-		return err
-	}
-	return t.Continue(0)
 }

@@ -1,110 +1,175 @@
 package supervise
 
 import (
+	"errors"
+	"fmt"
+	"sync/atomic"
+
 	"golang.org/x/sys/unix"
 
-	"github.com/pgogate/pgogate/internal/tracer/ptrace"
+	"github.com/pgogate/pgogate/internal/tracer/agent"
+	"github.com/pgogate/pgogate/internal/tracer/asm"
+	"github.com/pgogate/pgogate/internal/tracer/rewrite"
 )
 
-// filtered handles a system call that a seccomp filter has stopped.
-func (s *session) filtered(t *thread) error {
-	regs, err := t.Regs()
-	if err != nil {
-		return err
-	}
-	data, err := t.Message()
-	if err != nil {
-		return err
-	}
-	if data != filterData { // the program's own filter asks for a tracer, and natively finds none
-		return t.SkipSyscall(regs)
-	}
-	switch regs.Orig_rax {
-	case unix.SYS_MMAP:
-		return s.mapping(t, &regs)
-	case unix.SYS_RT_SIGACTION:
-		t.noteTrapAction(regs.Rsi)
-	case unix.SYS_CLONE, unix.SYS_CLONE3:
-		return s.checkClone(t, &regs)
-	case unix.SYS_SECCOMP:
-		return s.sandboxing(t, &regs)
-	case unix.SYS_PRCTL:
-		if uint32(regs.Rdi) == unix.PR_SET_SECCOMP {
-			return s.sandboxing(t, &regs)
-		}
-		if regs.Rsi != unix.PR_SYS_DISPATCH_OFF {
-			return s.refuseIfDone(t, "it has its system calls dispatched by their address (PR_SET_SYSCALL_USER_DISPATCH)")
-		}
-	case unix.SYS_ARCH_PRCTL:
-		if uint32(regs.Rdi) == archSetGS {
-			return s.refuseIfDone(t, setsGS)
-		}
-		return s.refuseIfDone(t, "it uses a shadow stack, which allows no change to a return address")
-	case unix.SYS_RSEQ:
-		return s.checkSignature(t, uint32(regs.R10))
-	case unix.SYS_PTRACE:
-		s.warn("a process called ptrace, which fails below the tracer; debuggers and LeakSanitizer do not work here")
-	case unix.SYS_PERF_EVENT_OPEN:
-		if len(t.loads) > 0 {
-			s.warn("the program opened a perf event, which measures the tracer's copy of its code, at other addresses")
-		}
-	case unix.SYS_MLOCKALL:
-		s.noteLocking(t)
-	}
-	return nil
-}
-
-const setsGS = "the program sets the GS register, which the tracer needs"
-
-// refuseIfDone lets a thread make its system call, and refuses the program if that succeeds.
-func (s *session) refuseIfDone(t *thread, reason string) error {
-	if t.countersAt == 0 {
-		return nil // it does not run the binary
-	}
-	if err := s.FinishSyscall(t.Thread); err != nil {
-		return err
-	}
-	regs, err := t.Regs()
-	if err == nil && regs.Rax == 0 {
-		return refuse("%s", reason)
-	}
-	return err
-}
-
-// cloneFlags returns the flags of the call with which a thread is starting another.
-func (t *thread) cloneFlags(regs *ptrace.Regs) uint64 {
-	switch regs.Orig_rax {
-	case unix.SYS_CLONE:
-		return regs.Rdi
-	case unix.SYS_CLONE3:
-		return t.Word(regs.Rdi)
-	case unix.SYS_VFORK:
-		return unix.CLONE_VM | unix.CLONE_VFORK
+// serve answers a request. Whatever goes wrong, the thread is left in a state from which it can run on natively.
+func (t *thread) serve() {
+	defer t.unlock()
+	err := t.lock()
+	switch {
+	case err != nil:
+	case t.space.released:
+		t.leave()
+	case t.Request == agent.CannotGo:
+		err = t.findWay()
+	case t.Request == agent.WantsSyscall:
+		err = t.syscall()
+	case t.Request == agent.SetsTrapFlag:
+		err = errors.New("it sets the trap flag")
 	default:
-		return 0
+		err = fmt.Errorf("it has more than %d signal handlers", len(agent.Process{}.Handlers))
+	}
+	if err != nil && !errors.Is(err, errGone) {
+		t.release(err)
 	}
 }
 
-func (s *session) checkClone(t *thread, regs *ptrace.Regs) error {
-	const untraced = "starts a thread that forbids tracing (LeakSanitizer does, unless ASAN_OPTIONS has detect_leaks=0)"
-	if t.cloneFlags(regs)&unix.CLONE_UNTRACED == 0 {
-		return nil
+// release has the thread's process run its own code from now on, since it does something that the tracer
+// cannot follow. So it comes to no harm, but its counts are not whole.
+func (t *thread) release(reason error) {
+	if path := t.space.countedPath(); path != "" {
+		t.session.fail(&Refusal{path, reason})
+	} else {
+		t.session.miss(t.proc().link("exe"), reason)
 	}
-	if len(t.loads) > 0 {
-		return refuse("it %s", untraced)
+	t.space.release()
+	t.leave()
+}
+
+func (sp *space) release() {
+	sp.released = true
+	for _, t := range sp.threads {
+		atomic.StoreUint32(&t.Released, 1)
+		t.forgetNodes()
 	}
-	s.warn("another program " + untraced + "; some of its system calls fail, and nothing below it is counted")
+}
+
+func (t *thread) leave() {
+	t.Released = 1
+	t.order(agent.Resume)
+}
+
+// A systemCall is one that the program wants to make.
+type systemCall struct {
+	number uint64
+	args   [6]uint64
+}
+
+func (t *thread) wantedSyscall() (call systemCall) {
+	call.number = uint64(uint32(*t.Reg(asm.RAX)))
+	for i, r := range agent.Arguments {
+		call.args[i] = *t.Reg(r)
+	}
+	return call
+}
+
+// syscall serves one that the agent watches.
+func (t *thread) syscall() error {
+	call := t.wantedSyscall()
+	if t.filters.trap(call) {
+		return t.pass() // the call is not made, and its signal must not be held back
+	}
+	switch call.number {
+	case unix.SYS_MMAP, unix.SYS_MPROTECT, unix.SYS_PKEY_MPROTECT, unix.SYS_MREMAP:
+		return t.remap(call)
+	case unix.SYS_CLONE, unix.SYS_CLONE3, unix.SYS_FORK, unix.SYS_VFORK:
+		return t.spawn(call)
+	case unix.SYS_EXECVE, unix.SYS_EXECVEAT:
+		return t.execute(call)
+	case unix.SYS_RSEQ:
+		return t.rseq(call)
+	case unix.SYS_SECCOMP:
+		return t.seccomp(call.args[0], call.args[1], call.args[2])
+	case unix.SYS_PRCTL:
+		if uint32(call.args[0]) == unix.PR_SET_SECCOMP {
+			return t.seccomp(call.args[1]-1, 0, call.args[2]) // its modes are one higher
+		}
+	}
+	if err := call.harm(); err != nil {
+		return err
+	}
+	return t.pass()
+}
+
+func (t *thread) pass() error {
+	t.order(agent.Pass)
 	return nil
 }
 
-// checkSignature looks for restartable sequences again, once a program has named a signature of its own.
-func (s *session) checkSignature(t *thread, signature uint32) error {
-	if len(t.loads) == 0 || s.signatures[signature] {
-		return nil
+var errNamespace = errors.New("it starts processes in another PID namespace, as a container does")
+
+// harm says how the call would take away something that the tracer needs.
+func (call systemCall) harm() error {
+	const setGS, getGS, enableShadowStack = 0x1001, 0x1004, 0x5001
+	option, second := uint32(call.args[0]), uint32(call.args[1])
+	switch number := call.number; {
+	case number == unix.SYS_PTRACE:
+		return errors.New("it uses ptrace, as a debugger and LeakSanitizer do (for that, set ASAN_OPTIONS=detect_leaks=0)")
+	case number == unix.SYS_ARCH_PRCTL && (option == setGS || option == getGS):
+		return errors.New("it uses the GS register")
+	case number == unix.SYS_ARCH_PRCTL && option == enableShadowStack:
+		return errors.New("it uses a shadow stack")
+	case number == unix.SYS_PRCTL && option == unix.PR_SET_SYSCALL_USER_DISPATCH:
+		return errors.New("it filters its system calls by address")
+	case number == unix.SYS_UNSHARE && option&unix.CLONE_NEWPID != 0,
+		number == unix.SYS_SETNS && (second == 0 || second&unix.CLONE_NEWPID != 0):
+		return errNamespace
 	}
-	s.signatures[signature] = true
-	if err := s.plan.CheckSignature(signature); err != nil {
-		return &Refusal{err}
+	return nil
+}
+
+// remap serves a call that makes memory executable, or moves memory over other.
+func (t *thread) remap(call systemCall) error {
+	result, succeeded, err := t.perform(0)
+	if err != nil {
+		return err
 	}
+	start, size := call.args[0], call.args[1]
+	switch call.number {
+	case unix.SYS_MREMAP:
+		size = call.args[2]
+		fallthrough
+	case unix.SYS_MMAP:
+		start = result
+		if !succeeded {
+			size = 0
+		}
+	default:
+		t.space.reprotected = true // even a call that fails may have changed a part
+	}
+	if err := t.remapped(span{start, start + rewrite.PageUp(size)}); err != nil {
+		return err
+	}
+	t.order(agent.Resume)
+	return nil
+}
+
+// rseq notes where the thread's translated sequences must announce themselves.
+func (t *thread) rseq(call systemCall) error {
+	const unregister = 1
+	if uint32(call.args[3]) != rewrite.Signature {
+		return errors.New("it has restartable sequences with an unusual signature")
+	}
+	_, succeeded, err := t.perform(0)
+	if err != nil {
+		return err
+	}
+	if succeeded {
+		t.Rseq = call.args[0]
+		if call.args[2]&unregister != 0 {
+			t.Rseq = t.noRseq()
+		}
+	}
+	t.order(agent.Resume)
 	return nil
 }

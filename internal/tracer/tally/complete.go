@@ -23,15 +23,16 @@ const (
 	Counted                     // none: all have counters
 	Conditional                 // a conditional jump falls through whenever it is not [Taken]
 	Forward                     // a jump or call to a higher address is taken whenever it is reached
-	Syscall                     // what comes back from a system call is [Returned]
+	Syscall                     // a system call is [Returned] from whenever it is reached
 )
 
-// Adjust records that threads stopped (n < 0) or went on again (n > 0) as they came to an exit.
-func (c *Counts) Adjust(exit uint64, n int64) {
+// Adjust records that threads stopped (n < 0) or were put (n > 0) at an instruction, by no branch.
+// A signal whose handler returns does both, and so leaves no trace.
+func (c *Counts) Adjust(addr uint64, n int64) {
 	if c.adjusted == nil {
 		c.adjusted = map[offset]int64{}
 	}
-	c.adjusted[c.offset(exit)] += n
+	c.adjusted[c.offset(addr)] += n
 }
 
 // Complete adds the edges that have no counter. It is called once, after all counts are in.
@@ -40,28 +41,16 @@ func (c *Counts) Adjust(exit uint64, n int64) {
 // Every such edge leads forward, so one pass in address order knows all of the flow into an
 // exit when it gets there.
 func (c *Counts) Complete(exit func(addr uint64) Exit) {
-	d := derivation{Counts: c, exit: exit, arrivals: taken(c.edges)}
+	d := derivation{Counts: c, exit: exit, stopped: map[offset]int64{}}
+	d.applyAdjustments()
+	d.arrivals = taken(c.edges)
 	sorts := []func(){func() { d.counted = c.merge() }, func() { sortByTarget(d.arrivals) }}
 	parallel.For(len(sorts), func(i int) { sorts[i]() })
 	d.done = make([]counted, 0, 2*len(d.counted))
-	for at, n := range c.adjusted {
-		heap.Push(&d.far, flow{at, n, exit(c.address(at))})
-		d.enter(at, n)
-	}
 	for d.admit(); d.nextExit() != outside; d.admit() {
 		d.leave(d.gather())
 	}
-	d.done = append(d.done, d.counted...)
-	d.done = append(d.done, d.entries...)
-
-	// Only the edges from outside, which come last, are out of order.
-	inside := len(d.done)
-	for inside > 0 && d.done[inside-1].from() == outside {
-		inside--
-	}
-	tail := Counts{edges: slices.Clone(d.done[inside:])}
-	c.edges = d.done[:inside]
-	c.edges = append(c.edges, tail.merge()...)
+	c.edges = append(d.done, d.counted...) //nolint:gocritic // The derivation is over.
 	c.merged = len(c.edges)
 }
 
@@ -69,13 +58,27 @@ func (c *Counts) Complete(exit func(addr uint64) Exit) {
 type derivation struct {
 	*Counts
 	exit     func(uint64) Exit
-	counted  []counted // the edges with counters, from the current address on
-	arrivals []counted // the same by target
-	done     []counted // all edges before the current address
-	entries  []counted // the derived edges from outside
+	counted  []counted        // the edges with counters, from the current address on
+	arrivals []counted        // the same by target
+	done     []counted        // all edges before the current address
+	stopped  map[offset]int64 // how many threads never left by an exit that they were on their way to
 	// Flow waits in a heap until the pass reaches its exit. Nearly all of it is due at
 	// once, and so has a heap of its own that stays small.
 	near, far flowHeap
+}
+
+// applyAdjustments has a thread that was put somewhere come from outside, and takes one that stopped out of the flow.
+func (d *derivation) applyAdjustments() {
+	for at, n := range d.adjusted {
+		switch {
+		case n > 0:
+			d.Add(Edge{From: Outside, To: d.address(at)}, uint64(n))
+		case n < 0:
+			exit := d.exit(d.address(at))
+			d.stopped[d.offset(exit.Addr)] -= n
+			heap.Push(&d.far, flow{d.offset(exit.Addr), n, exit})
+		}
+	}
 }
 
 func (d *derivation) nextExit() offset { return min(d.near.lowest(), d.far.lowest()) }
@@ -117,7 +120,7 @@ func (d *derivation) gather() (sum flow) {
 func (d *derivation) leave(f flow) {
 	first, counted := d.takeCounted(f.at)
 	rest := f.n - counted
-	stopped := -d.adjusted[f.at]
+	stopped := d.stopped[f.at]
 	switch f.exit.Kind {
 	case Conditional:
 		d.add(f.at, d.offset(f.exit.Next), NotTaken, rest)
@@ -126,12 +129,17 @@ func (d *derivation) leave(f flow) {
 		d.add(f.at, d.offset(f.exit.Next), Always, rest)
 		d.send(&d.far, f.exit.Next, rest)
 	case Syscall:
-		// A call that does not return takes a thread out. One that returns twice, as clone does, brings one in.
-		d.add(f.at, outside, Always, rest)
-		d.enter(d.offset(f.exit.Next), -rest)
-		d.send(&d.near, f.exit.Next, counted)
+		d.add(f.at, outside, Always, stopped) // as by exit, or by the return from a signal
+		d.add(f.at, d.offset(f.exit.Next), Returned, rest)
+		d.send(&d.near, f.exit.Next, rest)
+		stopped = 0
 	case Counted:
-		stopped = rest
+		stopped += max(rest, 0)
+		for _, e := range d.done[first:] {
+			if e.kind() == NotTaken {
+				d.send(&d.near, f.exit.Next, int64(e.n))
+			}
+		}
 	}
 	d.add(f.at, f.at, Stopped, stopped)
 	slices.SortFunc(d.done[first:], byKey)
@@ -154,12 +162,5 @@ func (d *derivation) takeCounted(at offset) (first int, sum int64) {
 func (d *derivation) add(from, to offset, kind Kind, n int64) {
 	if n > 0 {
 		d.done = append(d.done, newCounted(from, to, kind, uint64(n)))
-	}
-}
-
-// enter adds an edge from outside if n is positive.
-func (d *derivation) enter(to offset, n int64) {
-	if n > 0 {
-		d.entries = append(d.entries, newCounted(outside, to, Always, uint64(n)))
 	}
 }

@@ -22,7 +22,6 @@ const (
 	NotTaken             // a conditional jump, to the next instruction
 	Returned             // a system call, to the next instruction; this is no branch
 	Stopped              // not at all: the thread ended, or left a signal handler by a jump, as it came to the branch
-	Resumed              // the kernel, to an instruction at which a signal stopped a thread; nor is this
 )
 
 // An Edge is one way out of a branch. Its addresses are link-time ones.
@@ -62,7 +61,7 @@ type Counts struct {
 
 	edges    []counted
 	merged   int              // how many of them are in order and distinct
-	adjusted map[offset]int64 // see Adjust
+	adjusted map[offset]int64 // see [Counts.Adjust]
 }
 
 func (c *Counts) offset(addr uint64) offset {
@@ -79,10 +78,6 @@ func (c *Counts) Grow(edges int) { c.edges = slices.Grow(c.edges, edges) }
 
 // Add adds n to an edge's count.
 func (c *Counts) Add(e Edge, n uint64) {
-	if e.Kind == Resumed {
-		c.Adjust(e.To, int64(n))
-		return
-	}
 	if len(c.edges) == cap(c.edges) {
 		c.edges = slices.Grow(c.edges, len(c.edges)) // append would grow by a quarter, and leave five times the garbage
 	}

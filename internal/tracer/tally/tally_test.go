@@ -116,10 +116,12 @@ func TestSystemCallsThatReturnTwiceOrNever(t *testing.T) {
 	// 0x10: clone; 0x20: a jump that the child takes, to 0x40: exit; 0x30: ret
 	exits := map[uint64]Exit{
 		0x08: {Syscall, 0x10, 0x12}, 0x12: {Conditional, 0x20, 0x22}, 0x22: {Counted, 0x30, 0}, 0x38: {Syscall, 0x40, 0x42},
+		0x40: {Syscall, 0x40, 0x42},
 	}
 	var c Counts
 	c.Add(Edge{Outside, 0x08, Always}, 3)
-	c.Add(Edge{0x10, 0x12, Returned}, 6)
+	c.Adjust(0x12, 3)
+	c.Adjust(0x40, -3)
 	c.Add(Edge{0x20, 0x38, Taken}, 3)
 	c.Add(Edge{0x30, Outside, Always}, 3)
 	c.Complete(func(addr uint64) Exit { return exits[addr] })

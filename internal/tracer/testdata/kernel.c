@@ -31,6 +31,7 @@ static char **args;
 static volatile int seen;
 static void count(int signal) { seen++; }
 static void plain(void) { work(1000); }
+static void in_thread(void);
 
 // Ignored signals.
 
@@ -113,7 +114,7 @@ static void vectored_write(void) {
     while (read(ends[0], buffer, sizeof buffer) > 0) continue;
     _exit(0);
   }
-  assert(writev(ends[1], &(struct iovec){buffer, sizeof buffer}, 1) > 0);
+  assert(writev(ends[1], &(struct iovec){buffer, sizeof buffer}, 1) == sizeof buffer);
 }
 
 // Signals that no handler gets.
@@ -133,7 +134,7 @@ static void take_signal(int with_file) {
 static void with_sigwait(void) { take_signal(0); }
 static void with_signalfd(void) { take_signal(1); }
 
-// The C library's call of compare meets a breakpoint, for which the kernel unblocks SIGTRAP and drops its handler.
+// New code runs while SIGTRAP is blocked. For a breakpoint, the kernel would unblock it and drop its handler.
 static int compare(const void *a, const void *b) { return 0; }
 static void blocked_trap(void) {
   sigset_t set;
@@ -146,6 +147,62 @@ static void blocked_trap(void) {
   assert(!seen);
   sigprocmask(SIG_UNBLOCK, &set, 0);
   assert(seen == 1);
+}
+
+// The program is told of its own handlers, and a child of vfork changes only its own.
+static void other(int signal) { abort(); }
+static void own_actions(void) {
+  struct sigaction old;
+  signal(SIGUSR1, count);
+  if (!vfork()) signal(SIGUSR1, other), _exit(0);
+  assert(!sigaction(SIGUSR1, 0, &old) && old.sa_handler == count);
+  raise(SIGUSR1);
+  assert(seen == 1 && signal(SIGUSR1, SIG_IGN) == count && signal(SIGUSR1, SIG_DFL) == SIG_IGN);
+  assert(syscall(SYS_rt_sigaction, SIGUSR1, 8, 0, 8) < 0 && errno == EFAULT);
+}
+
+static const int ignored[] = {SIGPIPE, SIGXFSZ, SIGCHLD, SIGTERM}, blocked[] = {SIGUSR1, SIGTRAP, SIGURG, SIGINT};
+static void bequeath(void) {
+  sigset_t set;
+  sigemptyset(&set);
+  for (int i = 0; i < 4; i++) signal(ignored[i], SIG_IGN), sigaddset(&set, blocked[i]);
+  sigprocmask(SIG_SETMASK, &set, 0);
+  execv(args[2], args + 2);
+  abort();
+}
+static void heir(void) {
+  sigset_t set;
+  sigprocmask(0, 0, &set);
+  for (int i = 0; i < 4; i++) assert(signal(ignored[i], SIG_DFL) == SIG_IGN && sigismember(&set, blocked[i]));
+  assert(signal(SIGUSR2, SIG_DFL) == SIG_DFL && !sigismember(&set, SIGUSR2));
+}
+
+// Processes that outlive the tracer do all that it would have had a hand in.
+
+static void go_on(void) {
+  raise(SIGUSR1);
+  in_thread();
+  assert(!system("exit 0") && signal(SIGUSR1, SIG_DFL) == count);
+  raise(SIGWINCH);
+  assert(seen == 2);
+  puts("went on");
+}
+static void lingers(void) {
+  if (fork()) return;
+  signal(SIGUSR1, count), signal(SIGWINCH, count), work(1000), getchar(), go_on();
+}
+static void orphaned(void) {
+  pid_t parent = getpid();
+  if (fork()) pause();
+  signal(SIGUSR1, count), signal(SIGWINCH, count), puts("ready"), fflush(stdout);
+  while (getppid() == parent) usleep(1000);
+  go_on();
+}
+
+static void unattached(void) {
+  char status[4096] = "";
+  assert(read(open("/proc/self/status", O_RDONLY), status, sizeof status - 1) > 0);
+  assert(strstr(status, "TracerPid:\t0\n"));
 }
 
 // Signals that leave by a jump, at any instruction. The call after the loop is never reached.
@@ -193,22 +250,45 @@ static void forbid_remapping(void) {
 }
 
 static void *worker(void *unused) { return work(1000), unused; }
-static void sandboxed(void) {
+static void in_thread(void) {
   pthread_t id;
-  forbid_remapping();
-  INSTALL(LOAD(nr), ON(SYS_getppid, SECCOMP_RET_ERRNO | EDOM), ON(SYS_getpgrp, SECCOMP_RET_TRACE));
   pthread_create(&id, 0, worker, 0);
   pthread_join(id, 0);
+}
+
+static void tight_sandbox(void) { forbid_remapping(), in_thread(); }
+
+static void sandboxed(void) {
+  INSTALL(LOAD(nr), ON(SYS_getppid, SECCOMP_RET_ERRNO | EDOM), ON(SYS_getpgrp, SECCOMP_RET_TRACE));
+  in_thread();
   assert(syscall(SYS_getppid) < 0 && errno == EDOM);
   assert(syscall(SYS_getpgrp) < 0 && errno == ENOSYS);
 }
 
 static void sandbox_kills(void) {
   int status;
-  forbid_remapping();
-  if (!fork()) syscall(SYS_mremap, 0, 0, 0, 0, 0, 0), _exit(0);
+  if (!fork()) forbid_remapping(), syscall(SYS_mremap, 0, 0, 0, 0, 0, 0), _exit(0);
   wait(&status);
   assert(WIFSIGNALED(status) && WTERMSIG(status) == SIGSYS);
+}
+
+extern char after_trapped[];
+static void emulate(int signal, siginfo_t *info, void *context) {
+  assert(info->si_call_addr == after_trapped);
+  ((ucontext_t *)context)->uc_mcontext.gregs[REG_RAX] = 42;
+}
+static void sandbox_traps(void) {
+  long result = SYS_fork;
+  sigaction(SIGSYS, &(struct sigaction){.sa_sigaction = emulate, .sa_flags = SA_SIGINFO}, 0);
+  INSTALL(LOAD(nr), ON(SYS_fork, SECCOMP_RET_TRAP));
+  __asm__ volatile("syscall\nafter_trapped:" : "+a"(result) : : "rcx", "r11");
+  assert(result == 42);
+}
+
+static void without_ptrace(void) {
+  INSTALL(LOAD(nr), ON(SYS_ptrace, SECCOMP_RET_ERRNO | EPERM));
+  execv(args[2], args + 2);
+  abort();
 }
 
 static void launcher(void) {
@@ -286,14 +366,6 @@ static void large_heap(void) {
   work(1000);
 }
 
-// 200 calls go to each of 200 targets, which is more pairs than a thread's counters first have room for.
-static void many_pairs(void) {
-  for (long target = 0; target < 200; target++)
-    __asm__ volatile("sub $128, %%rsp\n lea 1f(%%rip), %%rax\n add %0, %%rax\n.rept 200\n call *%%rax\n.endr\n jmp 2f\n"
-                     "1: .rept 200\n ret\n.endr\n2: sub $-128, %%rsp" : : "r"(target) : "rax", "cc", "memory");
-  work(1000);
-}
-
 #define MODE(name) if (!strcmp(argv[1], #name)) { void (*volatile mode)(void) = name; mode(); return 0; }
 int main(int argc, char **argv) {
   args = argv;
@@ -301,6 +373,8 @@ int main(int argc, char **argv) {
   MODE(with_sigwait) MODE(with_signalfd) MODE(blocked_trap) MODE(abandoned) MODE(killed_in_loop)
   MODE(sandboxed) MODE(sandbox_kills) MODE(launcher) MODE(strict) MODE(filter_by_address)
   MODE(dispatch) MODE(single_step) MODE(syscall_leaves_address) MODE(profiled) MODE(debugger) MODE(lock_memory)
-  MODE(vectored_write) MODE(shadow_stack) MODE(perf_event) MODE(many_threads) MODE(large_heap) MODE(many_pairs)
+  MODE(vectored_write) MODE(shadow_stack) MODE(perf_event) MODE(many_threads) MODE(large_heap)
+  MODE(own_actions) MODE(bequeath) MODE(heir) MODE(lingers) MODE(orphaned) MODE(unattached)
+  MODE(tight_sandbox) MODE(sandbox_traps) MODE(without_ptrace)
   return 2;
 }

@@ -4,6 +4,7 @@ package main
 import (
 	"runtime"
 	"sync"
+	"sync/atomic"
 )
 
 var fourths [8]int
@@ -28,7 +29,23 @@ func fault(nowhere *int) {
 	*nowhere = 1
 }
 
+// spinThroughCollection ends only if a loop without calls can be preempted.
+func spinThroughCollection() {
+	var started, stop atomic.Bool
+	go func() {
+		for !stop.Load() {
+			started.Store(true)
+		}
+	}()
+	for !started.Load() {
+		runtime.Gosched()
+	}
+	runtime.GC()
+	stop.Store(true)
+}
+
 func main() {
+	spinThroughCollection()
 	var workers sync.WaitGroup
 	for worker := range fourths {
 		workers.Go(func() {

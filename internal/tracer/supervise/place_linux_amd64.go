@@ -1,0 +1,163 @@
+package supervise
+
+import (
+	"errors"
+	"math"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/pgogate/pgogate/internal/tracer/agent"
+	"github.com/pgogate/pgogate/internal/tracer/rewrite"
+)
+
+// A cache is a translation of an object, for the processes that can have it in one place.
+type cache struct {
+	*rewrite.Cache
+	translation
+	place rewrite.Place
+}
+
+// load gives the thread's process a translation of an object whose text starts at an address.
+func (t *thread) load(o *object, start uint64) error {
+	for i, l := range t.space.loads {
+		if l.object == o && l.Start == start {
+			return t.resize(i, o.text.Size)
+		}
+	}
+	place, err := t.findPlace(o, start)
+	if err != nil {
+		return err
+	}
+	c, err := t.session.cacheAt(o, place)
+	if err != nil {
+		return err
+	}
+	var at uint64
+	if place.Near() {
+		at = start + uint64(place.Distance)
+	}
+	l := load{object: o, cache: c}
+	if l.Load, err = t.mapTranslation(&c.translation, at); err != nil {
+		return err
+	}
+	l.Start = start
+	l.Size = o.text.Size
+	l.ID = uint64(o.firstID)
+	l.Needs = o.counters.high
+	return t.addLoad(l)
+}
+
+// findPlace reserves addresses near the text, where a translation is there already if it can. Failing that, the place is far.
+func (t *thread) findPlace(o *object, start uint64) (rewrite.Place, error) {
+	const attempts = 4
+	far := rewrite.Place{Start: start}
+	if start+o.text.Size <= math.MaxInt32 {
+		return far, nil // its absolute addresses fit into any instruction
+	}
+	size := o.text.Layout().Code
+	for i := range len(o.caches) + attempts {
+		var place rewrite.Place
+		if i < len(o.caches) {
+			place = o.caches[i].place
+		} else {
+			place.Distance = t.session.nextDistance(size)
+		}
+		if place == far {
+			return far, nil
+		}
+		if place.Near() {
+			if reserved, err := t.reserve(start+uint64(place.Distance), size); reserved || err != nil {
+				return place, err
+			}
+		}
+	}
+	return far, nil
+}
+
+// nextDistance returns one for a new translation. Libraries lie close together and the next goes below the last,
+// so translations lie well below them, each further than the one before.
+func (s *session) nextDistance(size uint64) int64 {
+	const nearest, furthest = 768 << 20, 1536 << 20 // the rest of 2 GiB is for the object's own size
+	if s.distance == 0 || s.distance+size > furthest {
+		s.distance = nearest
+	}
+	s.distance += size
+	return -int64(s.distance)
+}
+
+func (t *thread) reserve(at, size uint64) (bool, error) {
+	const flags = unix.MAP_PRIVATE | unix.MAP_ANONYMOUS | unix.MAP_NORESERVE | unix.MAP_FIXED_NOREPLACE
+	got, err := t.call(unix.SYS_MMAP, at, size, unix.PROT_NONE, flags, math.MaxUint64, 0)
+	if errors.As(err, new(unix.Errno)) {
+		return false, nil
+	}
+	return got == at, err
+}
+
+func (s *session) cacheAt(o *object, place rewrite.Place) (*cache, error) {
+	for _, c := range o.caches {
+		if c.place == place {
+			return c, nil
+		}
+	}
+	memory, err := s.newTranslation(o.text.Layout())
+	if err != nil {
+		return nil, err
+	}
+	c := &cache{o.text.NewCache(memory.code.bytes, memory.tables.bytes, place), memory, place}
+	o.caches = append(o.caches, c)
+	return c, nil
+}
+
+// A window is a translation of generated code, which a process shares with its forked children.
+type window struct {
+	*rewrite.Window
+	translation
+	users int
+}
+
+// openWindow makes sure that the target has a load.
+func (t *thread) openWindow() error {
+	if t.space.loadAt(t.Target) != nil {
+		return nil
+	}
+	memory, err := t.session.newTranslation(rewrite.WindowLayout)
+	if err != nil {
+		return err
+	}
+	start := t.Target &^ (rewrite.WindowSize - 1)
+	l := load{window: &window{rewrite.NewWindow(memory.code.bytes, memory.tables.bytes, start), memory, 1}}
+	t.session.windows[l.window] = true
+	if l.Load, err = t.mapTranslation(&memory, 0); err != nil {
+		return err
+	}
+	l.Start = start
+	l.Size = rewrite.WindowSize
+	l.ID = uint64(agent.Outside)
+	return t.addLoad(l)
+}
+
+func (t *thread) translateBlock(l *load) error {
+	var code [rewrite.BlockSize]byte
+	n, err := t.read(t.Target, code[:])
+	if err != nil {
+		return err
+	}
+	if n == 0 {
+		return errors.New("it runs code that cannot be read")
+	}
+	return l.window.Translate(uint32(t.Target-l.Start), code[:n])
+}
+
+// dropWindows frees those that only a space which has ended was using.
+func (s *session) dropWindows(of *space) {
+	for _, l := range of.loads {
+		if w := l.window; w != nil {
+			if w.users--; w.users == 0 {
+				s.arena.free(w.code)
+				s.arena.free(w.tables)
+				delete(s.windows, w)
+			}
+		}
+	}
+}
