@@ -16,6 +16,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/pgogate/pgogate/internal/tracer/agent"
 )
@@ -61,7 +62,7 @@ func NewText(content []byte) (*Text, error) {
 	}
 	switch {
 	case file.Machine != elf.EM_X86_64 && file.Machine != elf.EM_386:
-		return nil, fmt.Errorf("it is a program for %v", file.Machine)
+		return nil, errors.New("it is a program for " + strings.ToLower(strings.TrimPrefix(file.Machine.String(), "EM_")))
 	case file.Class != elf.ELFCLASS64:
 		return nil, errors.New("it is a 32-bit program")
 	}
