@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"os"
@@ -183,8 +184,8 @@ func (r *reporter) save(outputs []output, results []*api.Result) (failed error) 
 // remark writes a result's error, warnings and notes to standard error.
 func (a *app) remark(r *api.Result, oneOfMany bool) {
 	say := func(kind, message string) {
-		if oneOfMany && !strings.HasPrefix(message, r.Golden) {
-			message = r.Golden + ": " + message
+		if subject := cmp.Or(r.Golden, r.Inputs.Binary); oneOfMany && !strings.HasPrefix(message, subject) {
+			message = subject + ": " + message
 		}
 		a.say(kind, message)
 	}

@@ -25,19 +25,43 @@ func auditTitle(verdict api.Verdict) string {
 	return "The audit of profile-guided optimisation found no fault"
 }
 
-func auditHeadline(a *api.AuditReport) string {
+func auditHeadline(r *api.Result) string {
+	a := r.Audit
 	minor := len(slices.DeleteFunc(slices.Clone(a.Findings), func(f api.Finding) bool { return f.Serious }))
 	switch serious := len(a.Findings) - minor; {
-	case a.Build == nil && a.Binary != "":
+	case r.Err != nil && a.Build == nil:
 		return "could not be judged"
 	case serious > 0:
 		return text.Plural(len(a.Findings), "finding")
-	case a.Build != nil && a.Build.PGO == nil:
+	case r.Err != nil:
 		return "not known whether it had a profile"
 	case minor > 0:
 		return text.Plural(minor, "minor finding")
 	}
 	return "no finding"
+}
+
+// auditRow words a binary for the table of several: how it was built, and the IDs of its findings.
+func auditRow(a *api.AuditReport) string {
+	if a.Build == nil {
+		return ""
+	}
+	var words []string
+	if a.Build.Compiler != "" {
+		words = append(words, a.Build.Compiler)
+	}
+	if a.Build.PGO != nil && *a.Build.PGO {
+		words = append(words, "PGO yes")
+	}
+	if a.Build.Bolt {
+		words = append(words, "BOLT")
+	}
+	for _, f := range a.Findings {
+		if !slices.Contains(words, f.ID) {
+			words = append(words, f.ID)
+		}
+	}
+	return message(strings.Join(words, ", "))
 }
 
 // A trait is one line of how a binary was built.

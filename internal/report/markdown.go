@@ -121,7 +121,11 @@ func folded(summary string, blocks ...string) string {
 
 // programs adds the table of programs, which leaves half of the room for the details.
 func (d *document) programs(results []*api.Result) {
-	if !d.add(tally(results) + ".\n\n| | Golden | Result | Worst |\n|---|---|---|---|\n") {
+	heading := "| | Golden | Result | Worst |"
+	if isAudit(results[0]) {
+		heading = "| | Binary | Result | Build |"
+	}
+	if !d.add(tally(results) + ".\n\n" + heading + "\n|---|---|---|---|\n") {
 		return
 	}
 	for i, r := range results {

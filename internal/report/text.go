@@ -43,6 +43,9 @@ func (p TextStyle) Write(w io.Writer, results []*api.Result) error {
 	}
 	fault := faultOf(results)
 	for _, r := range ranked(results) {
+		if len(results) > 1 && isAudit(r) && uneventful(r) {
+			continue // in a large folder, the rows have to do
+		}
 		if len(results) > 1 {
 			fmt.Fprintln(w)
 		}
@@ -51,11 +54,11 @@ func (p TextStyle) Write(w io.Writer, results []*api.Result) error {
 			continue
 		}
 		switch {
-		case r.Verdict == api.Error:
-			p.verdict(w, r)
 		case isAudit(r):
 			p.verdict(w, r)
 			Audit(w, r)
+		case r.Verdict == api.Error:
+			p.verdict(w, r)
 		default:
 			p.Lead(w, r)
 			p.details(w, r, fault)
@@ -99,7 +102,7 @@ func (p TextStyle) programs(w io.Writer, results []*api.Result) {
 	var rows [][]string
 	for _, r := range ranked(results) {
 		// Every label has a code of the same length, so the columns stay aligned.
-		rows = append(rows, []string{p.paint(verdictLabels[r.Verdict]), name(r.Golden), headline(r), worst(r)})
+		rows = append(rows, []string{p.paint(verdictLabels[r.Verdict]), name(subject(r)), headline(r), worst(r)})
 	}
 	Table(w, "  ", rows)
 }

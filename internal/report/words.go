@@ -20,6 +20,9 @@ var verdictLabels = map[api.Verdict]string{api.Pass: "PASS", api.Regression: "FA
 
 // subject returns the path that a result goes by: its golden's, or else an input's.
 func subject(r *api.Result) string {
+	if isAudit(r) && r.Audit.Arch != "" {
+		return r.Audit.Binary + " (" + r.Audit.Arch + ")"
+	}
 	if files := api.Files(r.Inputs); r.Golden == "" && len(files) > 0 {
 		return files[0]
 	}
@@ -52,7 +55,11 @@ func tally(results []*api.Result) string {
 			parts = append(parts, fmt.Sprint(counts[v], " ", words[v]))
 		}
 	}
-	return text.Plural(len(results), "golden") + ": " + strings.Join(parts, ", ")
+	all := text.Plural(len(results), "golden")
+	if isAudit(results[0]) {
+		all = fmt.Sprint(len(results), " binaries")
+	}
+	return all + ": " + strings.Join(parts, ", ")
 }
 
 // headline sums up a result.
@@ -66,7 +73,7 @@ func headline(r *api.Result) string {
 	all := text.Plural(gated, "gated metric")
 	switch updated := count(r, api.Updated); {
 	case isAudit(r):
-		return auditHeadline(r.Audit)
+		return auditHeadline(r)
 	case r.Verdict == api.Measured:
 		return text.Plural(len(r.Metrics)-count(r, api.Unavailable), "metric") + " measured"
 	case r.Verdict == api.Error:
@@ -143,6 +150,9 @@ func failures(r *api.Result) []api.Metric {
 
 // worst words a result's worst failure for the table of programs. Without one, it words the price.
 func worst(r *api.Result) string {
+	if isAudit(r) {
+		return auditRow(r.Audit)
+	}
 	failed := failures(r)
 	if len(failed) == 0 {
 		return message(r.Price)
@@ -238,7 +248,8 @@ func hasAged(r *api.Result) bool {
 // uneventful reports whether a result's headline says all that there is to say.
 func uneventful(r *api.Result) bool {
 	warnings, _ := Notes(r)
-	return r.Verdict == api.Pass && r.Accept == "" && !r.Written && len(warnings) == 0
+	hasFinding := isAudit(r) && len(r.Audit.Findings) > 0
+	return r.Verdict == api.Pass && !hasFinding && r.Accept == "" && !r.Written && len(warnings) == 0
 }
 
 // Notes returns a result's warnings, and a note for each reason why a metric is

@@ -21,6 +21,7 @@ import (
 
 // A Page is a run's report. Its text, and that of all its parts, is printable.
 type Page struct {
+	Audit                 bool // the programs are audited binaries
 	Verdict, Label, Title string
 	Tally                 string    // empty with one program
 	Programs              []Program // worst first
