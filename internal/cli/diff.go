@@ -25,6 +25,9 @@ type differ struct {
 	traces []string
 	timed  bool
 	pairs  int
+	// profdata is a Go profile. With one, the builds are run only if runs is set.
+	profdata []string
+	runs     bool
 }
 
 func (a *app) diffCommand() *cobra.Command {
@@ -39,17 +42,22 @@ Both runs get the same standard input, if that is a file or a pipe. Their standa
 output is compared, and not shown. With a --trace for each build, nothing is traced,
 and the comparison works on any machine.
 
+For Go builds, --profdata lists the hot calls that only one of them inlines or
+devirtualises, and the stack frames that grew. Then nothing is run unless -- is given.
+
 Counts are not time. To learn which build is faster, add --time.
 
 Exit status: 0 whatever the difference, or 2 if the builds could not be compared.`,
 		Example: `  pgogate diff server-plain server -- --benchmark
   pgogate diff server server.bolt --time --output html=diff.html -- --benchmark
-  pgogate diff old/server new/server --trace old.preagg --trace new.preagg`,
+  pgogate diff old/server new/server --trace old.preagg --trace new.preagg
+  pgogate diff server-plain server --profdata default.pgo`,
 		DisableFlagsInUseLine: true,
 	}
 	d := &differ{app: a}
 	c.Flags().SortFlags = false
 	c.Flags().Var(paths{&d.traces}, "trace", "an exact trace `FILE` to use in place of a run; give OLD's, then NEW's")
+	c.Flags().Var(paths{&d.profdata}, "profdata", "the Go profile `FILE` whose hot calls to compare (default: the one that NEW was built with, if it is found)")
 	c.Flags().BoolVar(&d.timed, "time", false, "also time the builds natively, in alternating runs")
 	c.Flags().IntVar(&d.pairs, "pairs", trial.DefaultPairs, "time `N` pairs of runs")
 	okStatusFlag(c, &d.trial.OKStatus)
@@ -69,6 +77,7 @@ func (d *differ) takeArgs(c *cobra.Command, args []string) error {
 	if dash := c.ArgsLenAtDash(); dash >= 0 {
 		builds, d.trial.Args = args[:dash], args[dash:]
 	}
+	d.runs = d.profdata == nil || c.ArgsLenAtDash() >= 0 || d.timed || d.traces != nil
 	badStatus := slices.IndexFunc(d.trial.OKStatus, func(status int) bool { return status < 0 || status > 255 })
 	switch {
 	case len(builds) != 2:
@@ -79,6 +88,8 @@ func (d *differ) takeArgs(c *cobra.Command, args []string) error {
 		return usageError(c, "found --trace %s, want it twice: OLD's trace, then NEW's", text.Plural(len(d.traces), "time"))
 	case len(d.traces) != 0 && len(d.trial.Args) > 0 && !d.timed:
 		return usageError(c, "found both --trace and arguments to run with, want only one of them, or --time as well")
+	case slices.Contains(d.profdata, fileio.Stdin):
+		return usageError(c, "found --profdata -, want a file, since it is read for each build")
 	case d.timed && slices.Contains(d.traces, fileio.Stdin):
 		return usageError(c, "found --trace - with --time, want a file, since standard input is for the timed runs")
 	case c.Flags().Changed("pairs") && !d.timed:
@@ -125,11 +136,31 @@ func (d *differ) run() error {
 
 // inputs lists the files that no output may replace.
 func (d *differ) inputs() []string {
-	files := append([]string{d.trial.Old, d.trial.New}, d.traces...)
+	files := slices.Concat([]string{d.trial.Old, d.trial.New}, d.traces, d.profdata)
 	return append(files, readBy(d.trial.Args)...)
 }
 
 func (d *differ) compare() (*diff.Result, error) {
+	calls, err := d.compareGoCalls()
+	if err != nil || !d.runs {
+		return calls, err
+	}
+	result, err := d.compareCost()
+	if err == nil && calls != nil {
+		result.Go, result.Notes = calls.Go, append(result.Notes, calls.Notes...)
+	}
+	return result, err
+}
+
+// compareGoCalls returns nil if no Go profile is given, and none is found.
+func (d *differ) compareGoCalls() (*diff.Result, error) {
+	if d.profdata != nil {
+		return diff.GoBuilds(d.trial.Old, d.trial.New, d.profdata)
+	}
+	return diff.GoBuildsByOwnProfile(d.trial.Old, d.trial.New), nil
+}
+
+func (d *differ) compareCost() (*diff.Result, error) {
 	if d.traces != nil && !d.timed {
 		return d.compareTraces()
 	}

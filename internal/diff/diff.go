@@ -13,6 +13,7 @@ import (
 	"github.com/pgogate/pgogate/internal/fileio"
 	"github.com/pgogate/pgogate/internal/load"
 	"github.com/pgogate/pgogate/internal/measure"
+	"github.com/pgogate/pgogate/internal/measure/golang"
 	"github.com/pgogate/pgogate/internal/metric"
 	"github.com/pgogate/pgogate/internal/snapshot"
 )
@@ -30,6 +31,8 @@ type Result struct {
 	Breakdowns []Breakdown
 	Facts      []Fact
 	Timing     *Timing // nil unless the builds were timed
+	// Go is what Go's compiler made of a profile's hot calls. It is nil without such a profile.
+	Go *golang.Comparison
 	// Notes say what was not compared, and Warnings what may make the comparison unsound.
 	// Each is a sentence in lower case.
 	Notes, Warnings []string
@@ -116,6 +119,9 @@ func compare(was, is *side) *Result {
 		if currency, ok := snapshot.CurrencyOf(total.Metric); ok && len(r.Breakdowns) < 2 {
 			r.Breakdowns = append(r.Breakdowns, pairing.breakdown(currency, total))
 		}
+	}
+	if hasGoRuntime(r.Breakdowns[0]) {
+		r.Notes = append(r.Notes, runtimeNote(r.Breakdowns[0]))
 	}
 	for _, s := range []*side{was, is} {
 		s.remark(r)

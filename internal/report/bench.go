@@ -1,6 +1,7 @@
 package report
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"path/filepath"
@@ -70,6 +71,9 @@ var unsafeInBench = regexp.MustCompile(`[^\w.-]|-\d*$`)
 
 // diffBench names the builds old and new, for `benchstat -col /build`.
 func diffBench(w io.Writer, r *diff.Result) error {
+	if r.Totals == nil {
+		return errors.New("benchmark text holds the cost of a run, and nothing was run; add -- and the programs' arguments")
+	}
 	var was, is []api.Cost
 	for _, total := range r.Totals {
 		was = append(was, api.Cost{Name: total.Metric, Value: total.Old})

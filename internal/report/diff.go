@@ -43,6 +43,9 @@ var costLabels = map[string]string{
 // diffHeadline sums up the totals, as in "executes 9% fewer instructions and takes 30% fewer branches".
 // Its subject is the new build.
 func diffHeadline(r *diff.Result) string {
+	if r.Totals == nil {
+		return goHeadline(r.Go)
+	}
 	var parts []string
 	for _, b := range r.Breakdowns {
 		currency, _ := snapshot.CurrencyOf(b.Metric)
@@ -188,7 +191,11 @@ func moves(b diff.Breakdown, most int, quote func(string) string) (sentences []s
 }
 
 // timeSentences says what the timed runs show or, without any, that counts are not time.
-func timeSentences(t *diff.Timing) []string {
+func timeSentences(r *diff.Result) []string {
+	if r.Totals == nil {
+		return []string{"Nothing was run. To compare the cost too, add -- and the programs' arguments."}
+	}
+	t := r.Timing
 	if t == nil {
 		return []string{"Counts are not time. To learn which build is faster, add --time."}
 	}

@@ -11,7 +11,7 @@ import (
 func diffHTML(w io.Writer, r *diff.Result) error {
 	p := page.Diff{
 		Old: name(r.Old), New: name(r.New), Headline: diffHeadline(r),
-		Time: timeSentences(r.Timing), FactsTitle: factsTitle, Facts: messages(factSentences(r)),
+		Time:     timeSentences(r),
 		Warnings: messages(r.Warnings), Notes: messages(r.Notes),
 	}
 	for _, total := range r.Totals {
@@ -33,6 +33,10 @@ func diffHTML(w io.Writer, r *diff.Result) error {
 		}
 		p.Breakdowns = append(p.Breakdowns, section)
 	}
+	for _, list := range goLists(r, diff.MostListed, name) {
+		p.Lists = append(p.Lists, page.List{Title: list.title, Items: list.items})
+	}
+	p.Lists = append(p.Lists, page.List{Title: factsTitle, Items: messages(factSentences(r))})
 	return p.Write(w)
 }
 

@@ -12,9 +12,10 @@ type jsonDiff struct {
 	Old jsonBuild `json:"old"`
 	New jsonBuild `json:"new"`
 	// Counted names the metric that Functions divides up.
-	Counted   string         `json:"counted"`
+	Counted   string         `json:"counted,omitempty"`
 	Functions []jsonFunction `json:"functions"`
 	Facts     []jsonFact     `json:"facts"`
+	Go        *jsonGo        `json:"go,omitempty"`
 	Time      *jsonTime      `json:"time,omitempty"`
 	Notes     []string       `json:"notes,omitempty"`
 	Warnings  []string       `json:"warnings,omitempty"`
@@ -56,10 +57,13 @@ type jsonTime struct {
 // diffJSON writes a comparison as one object, with every function that has a cost.
 func diffJSON(w io.Writer, r *diff.Result) error {
 	report := jsonDiff{
-		Old:     jsonBuild{Binary: r.Old, Metrics: map[string]float64{}},
-		New:     jsonBuild{Binary: r.New, Metrics: map[string]float64{}},
-		Counted: r.Breakdowns[0].Metric, Functions: jsonFunctions(r.Breakdowns[0]),
+		Old:       jsonBuild{Binary: r.Old, Metrics: map[string]float64{}},
+		New:       jsonBuild{Binary: r.New, Metrics: map[string]float64{}},
+		Functions: []jsonFunction{}, Go: goJSON(r.Go),
 		Facts: []jsonFact{}, Notes: r.Notes, Warnings: r.Warnings,
+	}
+	if r.Breakdowns != nil {
+		report.Counted, report.Functions = r.Breakdowns[0].Metric, jsonFunctions(r.Breakdowns[0])
 	}
 	for _, total := range r.Totals {
 		report.Old.Metrics[total.Metric], report.New.Metrics[total.Metric] = total.Old, total.New

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"path"
+	"strings"
 
 	"github.com/pgogate/pgogate/internal/diff"
 	"github.com/pgogate/pgogate/internal/text"
@@ -18,7 +19,9 @@ func diffMarkdown(w io.Writer, r *diff.Result) error {
 	for _, note := range r.Notes {
 		fmt.Fprintf(w, "**Note:** %s\n\n", prose(note))
 	}
-	fmt.Fprint(w, "| | Old | New | Change | |\n|---|--:|--:|--:|--:|\n")
+	if r.Totals != nil {
+		fmt.Fprint(w, "| | Old | New | Change | |\n|---|--:|--:|--:|--:|\n")
+	}
 	for _, total := range r.Totals {
 		cells := totalCells(total)
 		for i := range cells {
@@ -27,7 +30,7 @@ func diffMarkdown(w io.Writer, r *diff.Result) error {
 		fmt.Fprint(w, row(cells...))
 	}
 	fmt.Fprintln(w)
-	for _, sentence := range timeSentences(r.Timing) {
+	for _, sentence := range timeSentences(r) {
 		fmt.Fprintln(w, prose(sentence))
 	}
 
@@ -40,6 +43,9 @@ func diffMarkdown(w io.Writer, r *diff.Result) error {
 				fmt.Fprintf(w, "- %s\n", sentence)
 			}
 		}
+	}
+	for _, list := range goLists(r, mostGoItems, code) {
+		fmt.Fprintf(w, "\n### %s\n\n- %s\n", list.title, strings.Join(list.items, "\n- "))
 	}
 	fmt.Fprintf(w, "\n### %s\n\n", factsTitle)
 	for _, sentence := range factSentences(r) {

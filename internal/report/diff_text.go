@@ -22,8 +22,10 @@ func diffText(w io.Writer, r *diff.Result) error {
 	for _, total := range r.Totals {
 		totals = append(totals, totalCells(total))
 	}
-	fmt.Fprintln(w)
-	Table(w, "  ", alignRight(totals, 1, 2, 3, 4))
+	if r.Totals != nil {
+		fmt.Fprintln(w)
+		Table(w, "  ", alignRight(totals, 1, 2, 3, 4))
+	}
 
 	for i, b := range r.Breakdowns {
 		breakdownText(w, b)
@@ -31,8 +33,11 @@ func diffText(w io.Writer, r *diff.Result) error {
 			listText(w, movesTitle(b), moves(b, text.Listed, shortName))
 		}
 	}
+	for _, list := range goLists(r, mostGoItems, shortName) {
+		listText(w, list.title, list.items)
+	}
 	listText(w, factsTitle, factSentences(r))
-	fmt.Fprintf(w, "\n%s\n", strings.Join(timeSentences(r.Timing), "\n"))
+	fmt.Fprintf(w, "\n%s\n", strings.Join(timeSentences(r), "\n"))
 	return nil
 }
 

@@ -76,8 +76,6 @@ type StackFrame struct {
 	// Holder the function whose variable lies first in that part.
 	Inlined int
 	Holder  string
-	// Guests names the functions that were inlined into it.
-	Guests []string
 }
 
 // StackFrames returns the frames of those wanted functions that have code of their own. A function
@@ -96,9 +94,6 @@ func (p *Program) StackFrames(wanted func(name string) bool) map[string]StackFra
 			continue
 		}
 		var frame StackFrame
-		for _, f := range b.frames[1:] {
-			frame.Guests = append(frame.Guests, p.name(f.name))
-		}
 		depths = b.table(depths, b.field(stackTableAt))
 		for _, s := range depths {
 			frame.Size = max(frame.Size, int(s.value))

@@ -41,7 +41,7 @@ func Fates(p *counts.Profile, program *gobin.Program, name string) []Fate {
 		if f.Kind == 0 {
 			f.Miss = misses[0].Detail
 			if misses[0].Symbol != name {
-				f.Miss = short(misses[0].Symbol) + ": " + f.Miss
+				f.Miss = Short(misses[0].Symbol) + ": " + f.Miss
 			}
 			misses = misses[1:]
 		}

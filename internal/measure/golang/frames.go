@@ -24,7 +24,7 @@ func (m *matcher) swollenFrames(inlined []counts.Call, total float64) (swollen [
 		shares[call.Callee] += float64(call.Weight) / total
 	}
 	for name, frame := range m.program.StackFrames(func(name string) bool { return shares[name] > 0 }) {
-		if shares[frame.Holder] > 0 && isSwollen(frame) && !isRuntime(name) {
+		if shares[frame.Holder] > 0 && isSwollen(frame) && !IsRuntime(name) {
 			swollen = append(swollen, snapshot.GoFrame{Symbol: name, Size: frame.Size, Inlined: frame.Inlined, Callee: frame.Holder, Share: shares[frame.Holder]})
 		}
 	}

@@ -79,7 +79,7 @@ func (m *matcher) report(report *snapshot.Report, rows rowSet, hot []counts.Call
 		if _, named := evidence.NotInlined[row.Key]; !named && kind != 0 && cmp.Or(inOwnCode, kind) != gobin.Inlined {
 			evidence.NotInlined[row.Key] = m.notInlined(call)
 		}
-		if !isRuntime(call.Caller) {
+		if !IsRuntime(call.Caller) {
 			own += weight
 			if kind != 0 {
 				ownMatched += weight
@@ -112,11 +112,12 @@ func (m *matcher) notInlined(call counts.Call) snapshot.Suspect {
 	place := m.place(call.Caller)
 	return snapshot.Suspect{
 		Symbol: call.Caller, File: place.File, Line: place.Line + call.Offset,
-		Detail: "the call of " + short(call.Callee) + " is not inlined",
+		Detail: "the call of " + Short(call.Callee) + " is not inlined",
 	}
 }
 
-func isRuntime(name string) bool {
+// IsRuntime reports whether a function is part of Go's runtime, which every program has.
+func IsRuntime(name string) bool {
 	pkg, _ := symbol.SplitGo(name)
 	return pkg == "" || pkg == "runtime" || strings.HasPrefix(pkg, "internal/") || strings.HasPrefix(pkg, "runtime/internal/")
 }

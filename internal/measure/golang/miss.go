@@ -52,9 +52,9 @@ func (d *diagnosis) gone(name string) (miss snapshot.Miss) {
 	case newPkg == "main" && pkg == d.program.Build.Path:
 		miss.Change = snapshot.FromTest
 		miss.Was = pkg
-		miss.Detail = "only a test's binary has this name for " + short(successor)
+		miss.Detail = "only a test's binary has this name for " + Short(successor)
 	case newPkg != pkg && (d.packages[pkg] || newRest != rest && ownName(successor) == ownName(name)):
-		miss.Detail = "it moved, and is now " + short(successor)
+		miss.Detail = "it moved, and is now " + Short(successor)
 	case newPkg != pkg:
 		miss.Change = snapshot.ModuleMoved
 		miss.Was, miss.Is = differingStart(pkg, newPkg)
@@ -63,9 +63,9 @@ func (d *diagnosis) gone(name string) (miss snapshot.Miss) {
 			miss.Detail = "the module is now " + miss.Is
 		}
 	case symbol.WithoutTypeArguments(newRest) == symbol.WithoutTypeArguments(rest):
-		miss.Detail = "its type arguments changed: it is now " + short(successor)
+		miss.Detail = "its type arguments changed: it is now " + Short(successor)
 	default:
-		miss.Detail = "it was renamed to " + short(successor)
+		miss.Detail = "it was renamed to " + Short(successor)
 	}
 	miss.Symbol = name
 	place := d.place(name)
@@ -89,41 +89,41 @@ func (d *diagnosis) moved(call counts.Call) snapshot.Miss {
 	place := d.place(call.Caller)
 	miss := snapshot.Miss{Suspect: snapshot.Suspect{Symbol: call.Caller, File: place.File, Line: place.Line}}
 	if helper := d.helper(call); helper != "" {
-		miss.Detail = fmt.Sprintf("the call of %s moved into %s", short(call.Callee), short(helper))
+		miss.Detail = fmt.Sprintf("the call of %s moved into %s", Short(call.Callee), Short(helper))
 	} else if lines, found := d.shift(call); found {
 		direction := "down"
 		if lines < 0 {
 			direction = "up"
 		}
 		miss.Line += call.Offset + lines
-		miss.Detail = fmt.Sprintf("the call of %s moved %s by %s", short(call.Callee), direction, text.Plural(max(lines, -lines), "line"))
+		miss.Detail = fmt.Sprintf("the call of %s moved %s by %s", Short(call.Callee), direction, text.Plural(max(lines, -lines), "line"))
 	} else {
-		miss.Detail = fmt.Sprintf("it no longer calls %s, %s into its body", short(call.Callee), text.Plural(call.Offset, "line"))
+		miss.Detail = fmt.Sprintf("it no longer calls %s, %s into its body", Short(call.Callee), text.Plural(call.Offset, "line"))
 	}
 	if c, ok := symbol.GoClosure(call.Caller); ok && d.isRenumbered(call, c) {
 		miss.Line = place.Line
-		miss.Detail = "the closures of " + short(c.Prefix) + " are numbered otherwise, and this name is now another's"
+		miss.Detail = "the closures of " + Short(c.Prefix) + " are numbered otherwise, and this name is now another's"
 	}
 	return miss
 }
 
 // shift returns how far a call has moved. Of several calls of the callee it takes the one that
 // most of the caller's other calls have moved with, and of those the nearest.
-func (d *diagnosis) shift(call counts.Call) (lines int, found bool) {
-	source := d.source(call.Caller)
+func (m *matcher) shift(call counts.Call) (lines int, found bool) {
+	source := m.source(call.Caller)
 	if source == nil {
 		return 0, false
 	}
 	var named, indirect []int
 	for site := range source.Sites {
-		if slices.Contains(d.copies[call.Callee], site.Callee) {
+		if slices.Contains(m.copies[call.Callee], site.Callee) {
 			named = append(named, site.Offset-call.Offset)
 		} else if site.Kind == gobin.Indirect {
 			indirect = append(indirect, site.Offset-call.Offset)
 		}
 	}
 	support := func(lines int) (n int) {
-		for _, other := range d.calls[call.Caller] {
+		for _, other := range m.calls[call.Caller] {
 			if calledAt(source, other.Callee, other.Offset+lines) {
 				n++
 			}
@@ -154,6 +154,9 @@ func (d *diagnosis) isRenumbered(call counts.Call, closure symbol.Closure) bool 
 
 // attribute puts a miss down to a new version of a dependency, or to Go's own code.
 func (d *diagnosis) attribute(miss *snapshot.Miss) {
+	if miss.Change == snapshot.ModuleMoved && isStandard(miss.Was) && isStandard(miss.Is) && d.module(miss.Is) == nil {
+		miss.Change = snapshot.StandardLibrary
+	}
 	if miss.Change != snapshot.Edited && miss.Change != snapshot.Removed {
 		return
 	}
@@ -202,8 +205,8 @@ func isStandard(pkg string) bool {
 	return !strings.Contains(first, ".") && first != "main" && first != "cmd" && first != "command-line-arguments"
 }
 
-// short returns a function's name without the folders of its package.
-func short(name string) string {
+// Short returns a function's name without the folders of its package.
+func Short(name string) string {
 	if pkg, rest := symbol.SplitGo(name); pkg != "" { // some of the runtime's assembly has none
 		name = lastElement(pkg) + "." + rest
 	}

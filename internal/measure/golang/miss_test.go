@@ -12,6 +12,6 @@ func TestShortNames(t *testing.T) {
 		"example.com/yaml/v3.Load": "yaml.Load",
 		"aeshashbody":              "aeshashbody",
 	} {
-		assert.Equal(t, want, short(name))
+		assert.Equal(t, want, Short(name))
 	}
 }

@@ -9,9 +9,14 @@ type Diff struct {
 	Totals             []Pair
 	Time               []string // sentences, of which the first sums up
 	Breakdowns         []Breakdown
-	FactsTitle         string
-	Facts              []string
+	Lists              []List
 	Warnings, Notes    []string
+}
+
+// A List is a section of sentences.
+type List struct {
+	Title string
+	Items []string
 }
 
 // A Breakdown divides one total among the functions.
