@@ -41,7 +41,7 @@ linters:
             - &cli {pkg: github.com/pgogate/pgogate/internal/cli, desc: &later "it comes later in the order of imports"}
             - &gate {pkg: github.com/pgogate/pgogate/gate, desc: *later}
         engines:
-          files: ["**/internal/engine/**", "**/internal/diff/**", "**/internal/trial/**", "**/internal/tracer/**", "!$test"]
+          files: ["**/internal/engine/**", "**/internal/diff/**", "**/internal/trial/**", "**/internal/tracer/**", "**/internal/follow/**", "!$test"]
           deny:
             - *cli
             - *gate

@@ -128,7 +128,7 @@ func (a *auditor) checkGoCalls() {
 			"since the dependency %s went from %s to %s.", some[0].Module, some[0].Was, some[0].Is)
 	}
 	if some := all.of(snapshot.FromTest); len(some) > 0 {
-		add(ProfileMismatch, some, "Record the profile from the program itself, or move the hot code out of package main.",
+		add(ProfileMismatch, some, a.mendGoProfile(),
 			"since the profile is of a test or benchmark, where package main is named %s.", some[0].Was)
 	}
 	if len(standard) > 0 {

@@ -10,6 +10,7 @@ import (
 	"github.com/google/pprof/profile"
 
 	"github.com/pgogate/pgogate/internal/counts"
+	"github.com/pgogate/pgogate/internal/follow/source"
 	"github.com/pgogate/pgogate/internal/symbol"
 )
 
@@ -50,7 +51,8 @@ func (a *account) fault(call counts.Call) (function, why string) {
 		return "", ""
 	}
 	line, callee := caller.start+call.Offset, calledAs(call.Callee)
-	isThere := a.mayCall(caller.fn, line, callee)
+	mayBeOfField := func(c source.Call) bool { return c.Line == line && c.Form == source.OfMember && caller.fn.LinesCalling(callee) == nil }
+	isThere := a.mayCall(caller.fn, line, callee) || slices.ContainsFunc(caller.fn.Calls, mayBeOfField)
 	if callee == "" || isImplicit(call.Callee) {
 		isThere = caller.fn.TokensAt(line) != nil
 	}

@@ -113,7 +113,7 @@ func (f *follower) follow(fitsOld bool) {
 	}
 	fitsOld = sum > 0 || sum == 0 && fitsOld
 	for _, fn := range f.profile.Function {
-		if m := f.moves[fn]; leanings[fn] > 0 || leanings[fn] == 0 && fitsOld {
+		if m := f.moves[fn]; leanings[fn] > 0 || leanings[fn] == 0 && (fitsOld || m.was.isNamedAsInATest()) {
 			f.plan(m)
 		} else {
 			m.is = m.namesake.fn

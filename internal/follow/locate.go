@@ -80,6 +80,11 @@ func (p place) isPlain() bool {
 	return p.outer != nil && !slices.ContainsFunc(p.rest, func(step string) bool { return numberOf(step) == 0 })
 }
 
+// isNamedAsInATest reports whether it lies in package main and goes by an import path, as in the profile of a benchmark.
+func (p place) isNamedAsInATest() bool {
+	return p.outer != nil && p.pkg != "main" && p.outer.File.Package.Path() == "main"
+}
+
 var versionInPath = regexp.MustCompile(`@(v\d[^/]*)/`)
 
 // moduleOf returns the module of a package, or nil, and the package's folder. The file is one of the package's in the profile.

@@ -28,6 +28,10 @@ func FindRepository(dir string) (r Repository, prefix string, err error) {
 func (r Repository) command(args ...string) *exec.Cmd {
 	cmd := exec.Command("git", append([]string{"--literal-pathspecs"}, args...)...)
 	cmd.Dir = r.top
+	// In a hook git may set GIT_DIR alone, which would make any folder seem the top of the work tree.
+	if os.Getenv("GIT_WORK_TREE") == "" {
+		cmd.Env = slices.DeleteFunc(cmd.Environ(), func(variable string) bool { return strings.HasPrefix(variable, "GIT_DIR=") })
+	}
 	return cmd
 }
 

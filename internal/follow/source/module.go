@@ -127,15 +127,21 @@ type Package struct {
 	Dir    string // within the module
 	Files  []*File
 
+	path   string
 	byName map[string][]*Func
 }
 
-// Path returns the package's import path, or "main", as its functions' names start.
+// Path returns the package's import path, or "main", as its functions' names start. A generator
+// under a build tag may lie among a library's files, so a file that needs no tag decides.
 func (p *Package) Path() string {
-	if len(p.Files) > 0 && p.Files[0].syntax().Name.Name == "main" {
-		return "main"
+	if p.path != "" {
+		return p.path
 	}
-	return path.Join(p.Module.Path, p.Dir)
+	p.path = path.Join(p.Module.Path, p.Dir)
+	if i := max(0, slices.IndexFunc(p.Files, (*File).isForLinux)); len(p.Files) > 0 && p.Files[i].syntax().Name.Name == "main" {
+		p.path = "main"
+	}
+	return p.path
 }
 
 // File returns the file of a name, or nil.
