@@ -41,7 +41,7 @@ linters:
             - &cli {pkg: github.com/pgogate/pgogate/internal/cli, desc: &later "it comes later in the order of imports"}
             - &gate {pkg: github.com/pgogate/pgogate/gate, desc: *later}
         engines:
-          files: ["**/internal/engine/**", "**/internal/diff/**", "**/internal/trial/**", "**/internal/tracer/**", "**/internal/follow/**", "!$test"]
+          files: ["**/internal/engine/**", "**/internal/diff/**", "**/internal/trial/**", "**/internal/workload/**", "**/internal/tracer/**", "**/internal/follow/**", "!$test"]
           deny:
             - *cli
             - *gate
@@ -55,6 +55,7 @@ linters:
             - &engine {pkg: github.com/pgogate/pgogate/internal/engine, desc: *later}
             - &diff {pkg: github.com/pgogate/pgogate/internal/diff, desc: *later}
             - &trial {pkg: github.com/pgogate/pgogate/internal/trial, desc: *later}
+            - &workload {pkg: github.com/pgogate/pgogate/internal/workload, desc: *later}
             - &tracer {pkg: github.com/pgogate/pgogate/internal/tracer, desc: *later}
             - {pkg: os, desc: &pure "a verdict follows from the snapshot and the golden alone"}
             - {pkg: github.com/pgogate/pgogate/internal/measure, desc: *pure}
@@ -76,6 +77,7 @@ linters:
             - *engine
             - *diff
             - *trial
+            - *workload
             - *tracer
             - *diagnose
             - &verdict {pkg: github.com/pgogate/pgogate/internal/verdict, desc: *later}
@@ -93,6 +95,7 @@ linters:
             - *engine
             - *diff
             - *trial
+            - *workload
             - *tracer
             - *diagnose
             - *verdict

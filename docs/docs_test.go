@@ -100,7 +100,7 @@ func TestConsoleExamples(t *testing.T) {
 				require.Zero(t, status, demo)
 				for _, example := range strings.Split("\n"+block, "\n$ pgogate ")[1:] {
 					command, shown, _ := strings.Cut(example, "\n")
-					if strings.HasPrefix(command, "trace") && (runtime.GOOS != "linux" || runtime.GOARCH != "amd64") {
+					if (strings.HasPrefix(command, "trace") || strings.Contains(command, " -- ")) && strings.Contains(demo, "needs x86-64 Linux") {
 						t.Skip("needs the tracer")
 					}
 					pattern := regexp.MustCompile(`(?m)^ *\\\.\\\.\\\.$`).ReplaceAllLiteralString(regexp.QuoteMeta(strings.TrimRight(shown, "\n")), "(?s:.*)")
@@ -143,32 +143,6 @@ func TestEveryCommandLineParses(t *testing.T) {
 		output, status := pgogate(slices.Concat([]string{m[1], "--help"}, strings.Fields(m[2]))...)
 		assert.Zero(t, status, "%s: %s", m[0], output)
 		assert.Contains(t, output, "Usage:\n  pgogate "+m[1], m[0])
-	}
-}
-
-// The walk-throughs run as they stand, wherever LLVM is on the PATH.
-func TestWalkThroughs(t *testing.T) {
-	for _, tool := range []string{"go", "bash", "clang", "ld.lld", "llvm-profdata", "llvm-bolt"} {
-		if _, err := exec.LookPath(tool); err != nil || testing.Short() || runtime.GOOS != "linux" || runtime.GOARCH != "amd64" {
-			t.Skip("needs x86-64 Linux, a few seconds, and ", tool)
-		}
-	}
-	if exec.Command("clang", "-fbasic-block-address-map", "-fsyntax-only", "-xc", os.DevNull).Run() != nil {
-		t.Skip("needs clang 19 or later")
-	}
-	bin := t.TempDir()
-	out, err := exec.Command("go", "build", "-o", bin, "../cmd/pgogate").CombinedOutput()
-	require.NoError(t, err, "%s", out)
-
-	_, readme, _ := strings.Cut(read(t, "../README.md"), "## A first gate for C")
-	recipesInC := regexp.MustCompile(`(?s)## rustc.*?\n## `).ReplaceAllString(read(t, "recipes.md"), "")
-	for _, page := range []string{readme, recipesInC} {
-		script := exec.Command("bash", "-ec", strings.Join(blocks(page, "sh"), ""))
-		script.Dir, script.Env = t.TempDir(), append(os.Environ(), "GITHUB_ACTIONS=", "PATH="+bin+":"+os.Getenv("PATH"))
-		require.NoError(t, os.CopyFS(script.Dir, os.DirFS("../fixtures/src")))
-		out, err := script.CombinedOutput()
-		require.NoError(t, err, "%s", out)
-		assert.Contains(t, string(out), "PASS  pack.golden")
 	}
 }
 

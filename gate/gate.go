@@ -25,7 +25,7 @@ func Measure(in Inputs, options Options) (result *Result, err error) {
 // Init measures the inputs and writes a new golden file at path. It never replaces a
 // file: the error then matches [io/fs.ErrExist]. The empty policy is Strict.
 func Init(path string, in Inputs, policy Policy) (result *Result, err error) {
-	return engine.Init(path, in, policy)
+	return engine.Engine{}.Init(path, in, policy)
 }
 
 // Check measures the inputs that the golden file at path names, and judges them by it.

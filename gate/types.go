@@ -12,6 +12,8 @@ import "github.com/pgogate/pgogate/internal/api"
 //	DebugFile string    the symbols and DWARF of a stripped Binary
 //	Base      string    where Binary was loaded, for a profile of run-time addresses
 //	OKStatus  []int     the exit statuses beside 0 that are normal for the traced run
+//	Command   *exec.Cmd traced in place of Traces, with all of the project's binaries that it runs
+//	Binaries  []string  with a Command, the project's binaries if they are not all below the working directory
 type Inputs = api.Inputs
 
 // Options adjust a check. The zero value checks a golden as it stands.
@@ -84,6 +86,10 @@ const (
 	Regressed   = api.Regressed   // worse by more than the slack
 	OverLimit   = api.OverLimit   // worse than the limit
 )
+
+// A Binary is one of those that a command ran: its Path, its Instructions and the golden's Baseline.
+// [api.Binary] has all of its fields.
+type Binary = api.Binary
 
 // A Cost is one of the cost metrics: its Name, its Value and the golden's Baseline.
 type Cost = api.Cost

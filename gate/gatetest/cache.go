@@ -9,6 +9,7 @@ import (
 	"github.com/pgogate/pgogate/golden"
 	"github.com/pgogate/pgogate/internal/api"
 	"github.com/pgogate/pgogate/internal/fileio"
+	"github.com/pgogate/pgogate/internal/workload"
 )
 
 // The go command reuses a passed test's result while the files that the test process
@@ -56,6 +57,24 @@ func watchGolden(path string) {
 func watchInputs(in gate.Inputs) {
 	for _, path := range api.Files(in) {
 		watchInput(path)
+	}
+	if cmd := in.Command; cmd != nil {
+		notice(workload.Program(cmd))
+		for _, arg := range cmd.Args {
+			if !filepath.IsAbs(arg) {
+				arg = filepath.Join(cmd.Dir, arg)
+			}
+			notice(arg) // which may be the workload's input
+		}
+	}
+}
+
+// watchBinaries ties it to the binaries that a command ran.
+func watchBinaries(r *gate.Result) {
+	for _, b := range r.Binaries {
+		if b.Ran {
+			notice(b.File)
+		}
 	}
 }
 

@@ -1,9 +1,11 @@
 package gatetest
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -16,6 +18,8 @@ import (
 	"github.com/pgogate/pgogate/internal/metric"
 	"github.com/pgogate/pgogate/internal/report"
 	"github.com/pgogate/pgogate/internal/text"
+	"github.com/pgogate/pgogate/internal/tracer"
+	"github.com/pgogate/pgogate/internal/workload"
 )
 
 // An Option adjusts [Check] or [Audit].
@@ -40,7 +44,17 @@ func SkipMissing() Option { return func(s *settings) { s.skipMissing = true } }
 
 // WithInputs replaces those of the golden's inputs that in sets, such as a trace
 // that the test has just recorded. With them, an update creates a golden that is missing.
-func WithInputs(in gate.Inputs) Option { return func(s *settings) { s.Override = in } }
+func WithInputs(in gate.Inputs) Option {
+	return func(s *settings) {
+		in.Command = cmp.Or(in.Command, s.Override.Command)
+		s.Override = in
+	}
+}
+
+// WithCommand traces a command that has not been started, and judges all of the project's binaries
+// that it runs, as "pgogate check GOLDEN -- COMMAND" does. An update creates a golden that is missing.
+// Where the tracer does not work, as on macOS, the test is skipped, except in CI.
+func WithCommand(cmd *exec.Cmd) Option { return func(s *settings) { s.Override.Command = cmd } }
 
 // Check fails the test if a metric got worse than the golden file at path allows, or
 // if it cannot be judged. A folder stands for every *.golden below it, each a subtest.
@@ -58,6 +72,9 @@ func (s settings) run(t *testing.T, path string) {
 	s.Accept = acceptance()
 	watch(path)
 	watchInputs(s.Override)
+	if s.Override.Command != nil && !canTrace() && !inCI() {
+		t.Skip(tracer.ErrUnavailable)
+	}
 
 	if s.createIfMissing(t, path) {
 		return
@@ -100,6 +117,7 @@ func (s settings) run(t *testing.T, path string) {
 func (s settings) check(t *testing.T, path string) []*gate.Result {
 	results := gate.CheckAll([]string{path}, s.Options)
 	for _, r := range results {
+		watchBinaries(r)
 		if r.Accept != "" {
 			r.Accept = updateCommand(t, strings.Contains(r.Accept, " --update=findings"))
 		}
@@ -122,11 +140,11 @@ func (s settings) report(t *testing.T, r *gate.Result) {
 		t.Skip(text.Printable(r.Err.Error()))
 	}
 	if r.Err != nil {
-		t.Error(text.Printable(r.Err.Error()))
+		fail(t, r.Err)
 		return
 	}
 	for _, m := range r.Metrics {
-		t.Run(m.Name, func(t *testing.T) {
+		t.Run(strings.TrimPrefix(m.Binary+"/"+m.Name, "/"), func(t *testing.T) {
 			t.Helper()
 			switch {
 			case m.Status.Failed():
@@ -151,6 +169,18 @@ func (s settings) report(t *testing.T, r *gate.Result) {
 	} else if advice != "" {
 		t.Log(advice)
 	}
+}
+
+// fail reports an error, with the last words of a command that failed.
+func fail(t *testing.T, err error) {
+	t.Helper()
+	if failure, ok := errors.AsType[*workload.Failure](err); ok {
+		for _, line := range failure.Output {
+			t.Log("output: " + text.Printable(line))
+		}
+		warn(t, failure.Warnings...)
+	}
+	t.Error(text.Printable(err.Error()))
 }
 
 // skips reports whether the golden is there, an input is not, and that is allowed.

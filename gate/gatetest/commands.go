@@ -56,7 +56,7 @@ func pgogate(ts *testscript.TestScript, negated bool, args []string) {
 		expect(ts, statusRegression, args)
 		return
 	}
-	scenarioOf(ts).update(ts, goldensOf(ts, args))
+	scenarioOf(ts).update(ts, args)
 	expect(ts, statusPass, args)
 }
 
@@ -122,7 +122,7 @@ func expectReport(ts *testscript.TestScript, want int, args []string) (r jsonRep
 	ts.Check(err)
 	defer func() { _ = os.RemoveAll(dir) }()
 	file := filepath.Join(dir, "report.json")
-	expect(ts, want, append(args, "--output", "json="+file))
+	expect(ts, want, slices.Insert(args, 1, "--output", "json="+file))
 	ts.Check(json.Unmarshal([]byte(ts.ReadFile(file)), &r))
 	return r
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/pgogate/pgogate/gate"
 	"github.com/pgogate/pgogate/golden"
+	"github.com/pgogate/pgogate/internal/fileio"
 	"github.com/pgogate/pgogate/internal/fileio/atomicfile"
 	"github.com/pgogate/pgogate/internal/load"
 	"github.com/pgogate/pgogate/internal/report"
@@ -22,7 +23,7 @@ import (
 func (s settings) createIfMissing(t *testing.T, path string) bool {
 	t.Helper()
 	_, err := os.Lstat(path)
-	if !errors.Is(err, fs.ErrNotExist) || load.RequireCounts(s.Override) != nil {
+	if !errors.Is(err, fs.ErrNotExist) || s.Override.Command == nil && load.RequireCounts(s.Override) != nil {
 		return false
 	}
 	if s.Accept != gate.AcceptAll && s.Accept != gate.AcceptFindings {
@@ -32,12 +33,16 @@ func (s settings) createIfMissing(t *testing.T, path string) bool {
 	}
 	result, err := create(path, s.Override, tempRoot(t))
 	if err != nil {
-		t.Error(text.Printable(err.Error()))
+		fail(t, err)
 		return true
 	}
+	watchBinaries(result)
 	warnings, _ := report.Notes(result)
 	announce(t, "created "+path, warnings)
 	// Nobody reads the log of a test that passes, and this golden would pass the fault for ever.
+	if s.Override.Command != nil && result.PipelineFault {
+		t.Errorf("created %s from a faulty build, as the warnings say. Mend that and update it, or commit it to gate what is left.", text.Printable(path))
+	}
 	if audit, err := gate.Audit(s.Override, gate.AuditOptions{}); err == nil && audit.Verdict == gate.Regression {
 		var said strings.Builder
 		report.Audit(&said, audit)
@@ -59,27 +64,19 @@ func create(path string, in gate.Inputs, temporary string) (*gate.Result, error)
 	if err != nil {
 		return nil, err
 	}
-	folder := realPath(filepath.Dir(path))
+	folder := fileio.RealPath(filepath.Dir(path))
 	file.Settings = slices.DeleteFunc(file.Settings, func(s golden.Setting) bool {
 		if !filepath.IsAbs(s.Value) {
 			s.Value = filepath.Join(folder, s.Value)
 		}
-		owner := folderBelow(temporary, realPath(s.Value))
+		owner := folderBelow(temporary, fileio.RealPath(s.Value))
 		return s.Key != golden.Base && s.Key != golden.OKStatus && owner != "" && owner != folderBelow(temporary, folder)
 	})
 	return result, atomicfile.Write(path, atomicfile.Bytes(file.Bytes()))
 }
 
 // tempRoot returns the folder in which each test has its temporary one.
-func tempRoot(t *testing.T) string { return realPath(filepath.Dir(filepath.Dir(t.TempDir()))) }
-
-func realPath(path string) string {
-	path, _ = filepath.Abs(path) // fails only without a working directory
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		return resolved
-	}
-	return path
-}
+func tempRoot(t *testing.T) string { return fileio.RealPath(filepath.Dir(filepath.Dir(t.TempDir()))) }
 
 // folderBelow returns the first element of a path within root, and nothing for one outside it.
 func folderBelow(root, path string) string {

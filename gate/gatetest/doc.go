@@ -4,7 +4,11 @@
 //
 //	func TestProfile(t *testing.T) { gatetest.Check(t, "testdata/server.golden") }
 //
-// [Trace] records the trace for it in the same test. [Audit] needs no golden:
+// With [WithCommand] it traces a command, and judges all of the project's binaries that ran:
+//
+//	gatetest.Check(t, "testdata/app.golden", gatetest.WithCommand(exec.Command("build/app", "bench.txt")))
+//
+// [Trace] records the trace of one binary in the same test. [Audit] needs no golden:
 //
 //	func TestBuild(t *testing.T) { gatetest.Audit(t, gate.Inputs{Binary: "server"}) }
 //
@@ -33,7 +37,7 @@
 //	[!] pgogate ARGS...
 //		Run any pgogate command, and expect exit status 0. With !, expect a
 //		regression (status 1): an error does not satisfy it.
-//	regresses METRIC[,METRIC...] GOLDEN [FLAGS...]
+//	regresses METRIC[,METRIC...] GOLDEN [FLAGS...] [-- COMMAND...]
 //		Run pgogate check, and expect a regression in each of the metrics.
 //	refuses ARGS...
 //		Run any pgogate command, and expect an error (status 2).
@@ -49,7 +53,7 @@
 // that in place of this module's pgogate, and [trace] does not hold.
 //
 // An update rewrites a golden at the first step that checks it without flags, if that
-// is "pgogate check GOLDEN|DIR..." and so expects a pass. The golden must be a file outside the work
+// is "pgogate check GOLDEN|DIR... [-- COMMAND...]" and so expects a pass. The golden must be a file outside the work
 // folder, or a member of the archive that the scenario has not changed. So a
 // regression that a scenario expects is never accepted. An update also rewrites the
 // members that cmp compares with. PGOGATE_UPDATE does not reach the commands.

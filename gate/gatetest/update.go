@@ -16,8 +16,11 @@ import (
 	"github.com/pgogate/pgogate/internal/fileio/atomicfile"
 )
 
-// goldensOf returns the goldens of a check without flags, which judges them by their own inputs.
+// goldensOf returns the goldens of a check without flags, which judges them by their own inputs or by a command.
 func goldensOf(ts *testscript.TestScript, args []string) (paths []string) {
+	if dash := slices.Index(args, "--"); dash >= 0 {
+		args = args[:dash]
+	}
 	if len(args) == 0 || args[0] != "check" || slices.ContainsFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "-") }) {
 		return nil
 	}
@@ -37,27 +40,47 @@ func (s *scenario) protect(paths []string) {
 
 // update rewrites the goldens that a step is about to check, if an update was asked
 // for and they are the scenario's own. Errors are left for the step itself to report.
-func (s *scenario) update(ts *testscript.TestScript, paths []string) {
+func (s *scenario) update(ts *testscript.TestScript, args []string) {
+	paths := goldensOf(ts, args)
 	defer s.protect(paths)
 	for _, path := range paths {
 		name, inArchive := s.member(path)
 		if acceptance() == gate.AcceptNothing || s.settled[path] || inArchive && !s.unchanged(name, path) {
 			continue
 		}
-		updated, err := gate.Update(path, gate.Options{Accept: acceptance()})
-		if err != nil || !updated.Written {
+		updated, written := updateAsStep(ts, path, args)
+		if !written {
 			continue
 		}
 		ts.Logf("updated %s", path)
 		if inArchive {
 			// At the end, since testscript then writes its own updates over the archive.
 			ts.Defer(func() {
-				if err := s.replace(name, updated.Proposed); err != nil {
+				if err := s.replace(name, updated); err != nil {
 					s.env.T().Fatal(err)
 				}
 			})
 		}
 	}
+}
+
+var updateFlags = map[gate.Acceptance]string{
+	gate.AcceptAll: "--update", gate.AcceptImprovements: "--update=improved", gate.AcceptNoise: "--update=noise", gate.AcceptFindings: "--update=findings",
+}
+
+// updateAsStep updates one golden of a step, and returns its content if that changed. The step's
+// command needs the script's folder and environment, so the program is run as the step will run it.
+func updateAsStep(ts *testscript.TestScript, path string, step []string) (content []byte, changed bool) {
+	args := []string{"check", updateFlags[acceptance()], path}
+	if dash := slices.Index(step, "--"); dash >= 0 {
+		args = append(args, step[dash:]...)
+	}
+	program, err := programUnderTest()
+	ts.Check(err)
+	before, _ := os.ReadFile(path)
+	_ = ts.Exec(program[0], slices.Concat(program[1:], args)...)
+	content, err = os.ReadFile(path)
+	return content, err == nil && !bytes.Equal(before, content)
 }
 
 // find returns the archive and the index of its member of that name, or -1.

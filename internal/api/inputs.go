@@ -3,7 +3,10 @@
 // share one of each. Every exported field and method is part of what a release promises.
 package api
 
-import "slices"
+import (
+	"os/exec"
+	"slices"
+)
 
 // Inputs names the files to measure. Formats are recognised by content, "-" is
 // standard input, and several files of one kind are added up.
@@ -25,11 +28,19 @@ type Inputs struct {
 	// OKStatus lists the exit statuses beside 0 that are normal for the traced run, such as 143
 	// for a server that SIGTERM ends. A trace of a run with any other is not taken for a good one.
 	OKStatus []int
+
+	// Command, if set, is traced in place of Traces, and all of the project's binaries that it runs are
+	// measured together. It is copied and never started itself, so it may be used again.
+	// Its Stdout and Stderr get the output of its first run. A golden never holds it.
+	Command *exec.Cmd
+	// Binaries needs a Command. If it or Binary is set, they name the project's binaries, or folders
+	// of them, in place of all below the working directory and in its repository.
+	Binaries []string
 }
 
 // Files lists every file that the inputs name.
 func Files(in Inputs) []string {
-	files := slices.Concat([]string{in.Binary, in.DebugFile}, in.Traces, in.Profiles, in.Profdata)
+	files := slices.Concat([]string{in.Binary}, in.Binaries, []string{in.DebugFile}, in.Traces, in.Profiles, in.Profdata)
 	return slices.DeleteFunc(files, func(path string) bool { return path == "" })
 }
 

@@ -19,7 +19,9 @@ type Part struct {
 	Was *baseline.Baseline
 	// Set is nil if it did not run. For a new binary, it compares with an empty baseline.
 	*Set
-	whole *Set
+	// Successor says that it is new by its name, and has taken the place of the binary that Was describes.
+	Successor bool
+	whole     *Set
 }
 
 // Ran reports whether this run executed the binary.
@@ -82,7 +84,10 @@ func (s *Set) pairParts() (parts []*Part) {
 		if earlier >= 0 {
 			is[i].Was, is[i].Base = was[earlier], was[earlier]
 		}
-		is[i].compare()
+	}
+	s.findSuccessor(parts)
+	for _, p := range parts {
+		p.compare()
 	}
 	for _, b := range s.Base.Parts {
 		if !slices.ContainsFunc(parts, func(p *Part) bool { return p.Was == b }) {
@@ -96,6 +101,26 @@ func (s *Set) pairParts() (parts []*Part) {
 	return parts
 }
 
+// findSuccessor pairs the only new binary with the only one that no longer runs, if they do about as much
+// work. So a binary that is renamed keeps its rules, and cannot lose its profile unseen on the way.
+func (s *Set) findSuccessor(parts []*Part) {
+	// Losing PGO or BOLT moves the instructions by far less than this factor.
+	const about = 2
+	isPaired := func(b *baseline.Baseline) bool {
+		return slices.ContainsFunc(parts, func(p *Part) bool { return p.Was == b })
+	}
+	stopped := slices.DeleteFunc(slices.Clone(s.Base.Parts), isPaired)
+	added := slices.DeleteFunc(slices.Clone(parts), func(p *Part) bool { return p.Was != nil })
+	if len(stopped) != 1 || len(added) != 1 {
+		return
+	}
+	p := added[0]
+	was, _ := (&Part{Was: stopped[0], whole: s}).Cost(metric.Instructions)
+	if is := p.Value(metric.Instructions); is < about*was && was < about*is {
+		p.Was, p.Base, p.Successor = stopped[0], stopped[0], true
+	}
+}
+
 // IsProduct reports whether the run is a product's, with parts.
 func (s *Set) IsProduct() bool { return len(s.Now.Parts) > 0 }
 
@@ -104,7 +129,7 @@ func (s *Set) Product() *Set { return s.product }
 
 // OtherBinaries reports whether a binary has started or stopped running since the golden.
 func (s *Set) OtherBinaries() bool {
-	return slices.ContainsFunc(s.Parts, func(p *Part) bool { return p.Was == nil || !p.Ran() })
+	return slices.ContainsFunc(s.Parts, func(p *Part) bool { return p.Was == nil || !p.Ran() || p.Successor })
 }
 
 // PartAt returns the binary that an address of the snapshot lies in. It is nil unless there are several to tell apart.
@@ -153,3 +178,27 @@ func (s *Set) takeFromParts() {
 
 // listing returns the baseline that lists the binary's hot functions, which for a part is the product's.
 func (s *Set) listing() *baseline.Baseline { return cmp.Or(s.product, s).Base }
+
+// fallInOneBinary returns how much less the worst-off binary of a product is trained, which longer
+// training of another would hide in the sum. After an edit that is not known, since work may have moved.
+func (s *Set) fallInOneBinary() (worst float64) {
+	// A binary with less of the run than this has too few hot functions in the golden to go by.
+	const leastShare = 0.05
+	if !s.IsProduct() || s.Source.Changed {
+		return 0
+	}
+	for _, p := range s.Parts {
+		if share, _ := p.Share(); !p.Ran() || share < leastShare {
+			continue
+		}
+		var was, is float64
+		for _, f := range s.Source.Unedited {
+			if p.hasCode(f.Now.Key) {
+				was += f.Was.Count
+				is += f.Now.Count
+			}
+		}
+		worst = max(worst, metric.Ratio(was-is, was))
+	}
+	return worst
+}

@@ -17,7 +17,7 @@ func (s *Set) comparedValues() map[string]float64 {
 		metric.LostShare:       s.Losses[metric.Match].Share(),
 		metric.FlowLostShare:   s.Losses[metric.Flow].Share(),
 		metric.GoLostShare:     s.Losses[metric.Go].Share(),
-		metric.TrainingFall:    s.trainingFall(),
+		metric.TrainingFall:    max(s.trainingFall(), s.fallInOneBinary()),
 		metric.ResizedShare:    s.resizedShare(),
 		metric.MissingShare:    snapshot.ShareMissing(s.Missing()),
 		metric.GoMatchedShare:  s.goMatchedShare(),

@@ -20,11 +20,11 @@ var acceptances = map[string]api.Acceptance{
 
 func (a *app) checkCommand() *cobra.Command {
 	c := &cobra.Command{
-		Use:   "check GOLDEN|DIR...",
+		Use:   "check GOLDEN|DIR... [flags] [-- COMMAND...]",
 		Short: "Measure again, and fail if a metric got worse",
-		Long: `Check measures the inputs that each golden names and compares them with its
-baselines. A folder stands for every *.golden below it. An input flag replaces
-that input of the golden for this run.
+		Long: `Check traces COMMAND, or measures the files that each golden names, and compares
+the figures with the golden's baselines. A folder stands for every *.golden below
+it. An input flag replaces that input of the golden for this run.
 
 An update rewrites only the values that have left their slack, and nothing at all
 when a metric is beyond its limit. It refuses a build with a new serious finding,
@@ -32,7 +32,8 @@ such as one that lost its profile: only --update=findings accepts that.
 
 --update=noise declares that this run differs from the golden only by chance. It
 widens slacks to cover such runs and moves no baseline. Declare five runs or more.`,
-		Example: `  pgogate check server.golden
+		Example: `  pgogate check app.golden -- build/app bench.txt
+  pgogate check app.golden --update -- build/app bench.txt
   pgogate check testdata --update
   pgogate check server.golden --binary new/server --trace new/server.preagg`,
 	}
@@ -40,11 +41,15 @@ widens slacks to cover such runs and moves no baseline. Declare five runs or mor
 	update := c.Flags().String("update", "", "accept changes into the golden: `all` of them, only those that are improved, this run's noise, or all with new findings")
 	c.Flags().Lookup("update").NoOptDefVal = "all"
 	completeWith(c, "update", "all", "improved", "noise", "findings")
-	inputFlags(c, &options.Override)
+	commandFlags(c, &options.Override)
 	reporter := a.reporter(c)
 	c.Flags().BoolVar(&reporter.all, "all", false, "also show the metrics that held")
 
-	c.RunE = func(c *cobra.Command, paths []string) error {
+	c.RunE = func(c *cobra.Command, args []string) error {
+		paths, err := a.takeCommand(c, args, true, &options.Override)
+		if err != nil {
+			return err
+		}
 		accept, ok := acceptances[*update]
 		if !ok {
 			return usageError(c, "found --update=%s, want --update, --update=improved, --update=noise or --update=findings", *update)
@@ -62,6 +67,7 @@ widens slacks to cover such runs and moves no baseline. Declare five runs or mor
 		options.Progress = func(golden string, done, total int) {
 			a.progress.set(fmt.Sprintf("checking %d of %d: %s", done+1, total, golden))
 		}
+		reporter.command = options.Override.Command
 		return reporter.report(func(e engine.Engine) []*api.Result {
 			e.Options = options
 			return e.CheckAll(paths)

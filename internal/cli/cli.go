@@ -63,7 +63,7 @@ func (a *app) execute(args []string) error {
 }
 
 // say writes a message to standard error, after the results so far. The kind is
-// "warning", "note", or empty for an error.
+// "warning", "note", "output" for a traced command's, or empty for an error.
 func (a *app) say(kind, message string) {
 	_ = a.stdout.Flush() // its error stays for Run
 	if kind != "" {
@@ -83,8 +83,8 @@ functions to blame.
 Exit status: 0 passed or done, 1 regression or failed audit, 2 bad usage or input.`,
 		Example: `  pgogate demo
   pgogate audit --binary server --profdata server.profdata
-  pgogate init server.golden --binary server --trace server.preagg
-  pgogate check server.golden`,
+  pgogate init app.golden -- build/app bench.txt
+  pgogate check app.golden -- build/app bench.txt`,
 		Version:       version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,

@@ -2,10 +2,14 @@ package cli
 
 import (
 	"bytes"
+	"cmp"
+	"debug/elf"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
+	"os/exec"
+	"path"
 	"path/filepath"
 
 	"github.com/spf13/cobra"
@@ -15,6 +19,7 @@ import (
 	"github.com/pgogate/pgogate/internal/api"
 	"github.com/pgogate/pgogate/internal/diff"
 	"github.com/pgogate/pgogate/internal/report"
+	"github.com/pgogate/pgogate/internal/tracer"
 )
 
 const demoGolden = "pack-exact.golden"
@@ -24,6 +29,15 @@ var demoFiles = []string{
 	demoGolden, "pack", "pack.preagg", "pack-nopgo", "pack-nopgo.preagg", "pack-stale", "pack-stale.preagg",
 	"pack.golden", "pack.pin", "pack-stale.pin", "pack.profdata", "pack.fdata", "pack.sampled.preagg",
 	"pack-moved", "pack-unplaced", "pack-unplaced.pin", "pack-better", "pack-better.pin",
+	"app", "libpack.so", "nopgo/app", "nopgo/libpack.so",
+}
+
+// fixtureFor returns the name of the fixture that one of the demo's files is.
+func fixtureFor(file string) string {
+	if file == "nopgo/libpack.so" {
+		return "libpack-nopgo.so"
+	}
+	return path.Base(file)
 }
 
 var demoChecks = []struct {
@@ -94,12 +108,53 @@ func (a *app) demo(dir string) error {
 		if err := style.Write(a.stdout, []*api.Result{result}); err != nil {
 			return err
 		}
-		if result.Verdict != step.want {
-			return fmt.Errorf("the example's verdict is %s, want %s; please report this as a bug", result.Verdict, step.want)
+		if err := requireVerdict(result, step.want); err != nil {
+			return err
 		}
 		fmt.Fprintln(a.stdout)
 	}
-	fmt.Fprintln(a.stdout, "The first check exits with 0 and the second with 1, which fails a CI job.")
+	if err := a.demoProduct(); err != nil {
+		return err
+	}
+	fmt.Fprintln(a.stdout, "A check that passes exits with 0, and one that fails with 1, which fails a CI job.")
+	return nil
+}
+
+// demoProduct gates a program and its library with two commands. It alone runs the example's programs.
+func (a *app) demoProduct() error {
+	if !tracer.Available() || exec.Command("./app", "text", "1").Run() != nil {
+		fmt.Fprint(a.stdout, "The last step, which gates a program and its library, needs x86-64 Linux with glibc 2.34 and ptrace.\n\n")
+		return nil
+	}
+	dir, err := os.MkdirTemp(".", "golden") // in which a user's own app.golden is safe
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.RemoveAll(dir) }()
+	golden := filepath.Join(dir, "app.golden")
+
+	fmt.Fprint(a.stdout, "A product needs two commands. app is the same compressor, with its hot code in a shared library.\n\n"+
+		"$ pgogate init app.golden -- ./app text 3\n")
+	result, err := gate.Init(golden, api.Inputs{Command: exec.Command("./app", "text", "3")}, api.Strict)
+	if err != nil {
+		return err
+	}
+	report.Product(a.stdout, result)
+
+	fmt.Fprint(a.stdout, "\nIn the folder nopgo, the library has lost its profile.\n\n$ pgogate check app.golden -- nopgo/app text 3\n")
+	if result, err = gate.Check(golden, api.Options{Override: api.Inputs{Command: exec.Command("nopgo/app", "text", "3")}}); err != nil {
+		return err
+	}
+	result.Golden = "app.golden"
+	report.TextStyle{Color: a.color}.Lead(a.stdout, result)
+	fmt.Fprint(a.stdout, "...\n\n")
+	return requireVerdict(result, api.Regression)
+}
+
+func requireVerdict(result *api.Result, want api.Verdict) error {
+	if result.Verdict != want {
+		return fmt.Errorf("the example's verdict is %s, want %s; please report this as a bug", result.Verdict, want)
+	}
 	return nil
 }
 
@@ -123,10 +178,21 @@ func (a *app) demoGain() error {
 // unpackDemo never replaces a file that holds something else.
 func unpackDemo(dir string) error {
 	for _, name := range demoFiles {
-		ours, _ := fs.ReadFile(fixtures.FS, name)
+		ours, _ := fs.ReadFile(fixtures.FS, fixtureFor(name))
 		if theirs, err := os.ReadFile(filepath.Join(dir, name)); err == nil && !bytes.Equal(ours, theirs) {
 			return fmt.Errorf("%s exists and differs from the example's; choose a new folder", filepath.Join(dir, name))
 		}
 	}
-	return fixtures.Unpack(dir, demoFiles...)
+	for _, name := range demoFiles {
+		file := filepath.Join(dir, name)
+		content, _ := fs.ReadFile(fixtures.FS, fixtureFor(name))
+		mode := fs.FileMode(0o644)
+		if bytes.HasPrefix(content, []byte(elf.ELFMAG)) {
+			mode = 0o755
+		}
+		if err := cmp.Or(os.MkdirAll(filepath.Dir(file), 0o755), os.WriteFile(file, content, mode)); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"errors"
 	"io"
 	"os"
 	"slices"
@@ -34,8 +33,9 @@ func (a *app) diffCommand() *cobra.Command {
 	c := &cobra.Command{
 		Use:   "diff OLD NEW [--time] [-- ARGS...]",
 		Short: "Compare what a run costs in two builds, with no golden",
-		Long: `Diff traces both builds with the same ARGS, and prints the instructions and taken
-branches of each, the functions that changed most, and how the builds differ.
+		Long: `Diff traces both builds with the same ARGS, each with its own shared libraries, and
+prints the instructions and taken branches of each, the functions that changed most,
+and how the builds differ.
 With a plain build as OLD, that is what PGO or BOLT gains.
 
 Both runs get the same standard input, if that is a file or a pipe. Their standard
@@ -190,20 +190,13 @@ func (d *differ) compareTraces() (*diff.Result, error) {
 }
 
 func (d *differ) compareRuns(t *trial.Trial) (*diff.Result, error) {
-	was, is, warnings, err := t.Trace()
+	was, is, warnings, err := t.Builds()
 	if err != nil {
 		return nil, err
 	}
 	d.progress.set("comparing")
 	result, err := diff.Builds(was, is, d.trial.OKStatus)
 	if err != nil {
-		// The user has never heard of the temporary file.
-		var fault *fileio.Error
-		for _, build := range []diff.Build{was, is} {
-			if errors.As(err, &fault) && fault.Path == build.Trace {
-				fault.Path, fault.Line = build.Binary, 0
-			}
-		}
 		return nil, err
 	}
 	result.Warnings = append(warnings, result.Warnings...)

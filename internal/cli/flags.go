@@ -2,6 +2,9 @@ package cli
 
 import (
 	"errors"
+	"os"
+	"os/exec"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -19,6 +22,41 @@ func inputFlags(c *cobra.Command, in *api.Inputs) {
 	flags.Var(paths{&in.Profdata}, "profdata", "a `FILE` or folder with the profile that LLVM, Go or GCC reads; may be repeated")
 	binaryFlags(c, in)
 	okStatusFlag(c, &in.OKStatus)
+}
+
+// commandFlags is inputFlags for a command that also takes a COMMAND to trace.
+func commandFlags(c *cobra.Command, in *api.Inputs) {
+	inputFlags(c, in)
+	binary := c.Flags().Lookup("binary")
+	binary.Value = binaries{in}
+	binary.Usage += "; with a COMMAND, a binary or a folder of them to judge in place of the project's, and may be repeated"
+	c.DisableFlagsInUseLine = true
+}
+
+// takeCommand sets the inputs' command to what follows "--", and returns the arguments before that.
+// A "--" before any operand that is needed only ends the flags.
+func (a *app) takeCommand(c *cobra.Command, args []string, needsOperand bool, in *api.Inputs) ([]string, error) {
+	dash := c.ArgsLenAtDash()
+	if dash == 0 && needsOperand {
+		if dash = slices.Index(args, "--"); dash >= 0 {
+			args = slices.Delete(args, dash, dash+1)
+		}
+	}
+	switch {
+	case dash < 0 && len(in.Binaries) > 0:
+		return nil, usageError(c, "found --binary %d times; without a command after --, it may be given only once", 1+len(in.Binaries))
+	case dash < 0:
+		return args, nil
+	case dash == len(args):
+		return nil, usageError(c, "found nothing after --, want the command to trace")
+	}
+	in.Command = exec.Command(args[dash], args[dash+1:]...)
+	if errors.Is(in.Command.Err, exec.ErrDot) {
+		in.Command.Err = nil // a shell would run it too
+	}
+	// Standard output is the report's. The end of the command's own is shown only if that fails.
+	in.Command.Stdin, in.Command.Stderr = os.Stdin, a.stderr
+	return args[:dash], nil
 }
 
 func okStatusFlag(c *cobra.Command, statuses *[]int) {
@@ -49,6 +87,19 @@ func (f onePath) Set(path string) error {
 	}
 	*f.path = path
 	return nil
+}
+
+// binaries takes any number of --binary.
+type binaries struct{ in *api.Inputs }
+
+func (f binaries) String() string { return f.in.Binary }
+func (binaries) Type() string     { return "file" }
+
+func (f binaries) Set(path string) error {
+	if f.in.Binary == "" {
+		return onePath{&f.in.Binary}.Set(path)
+	}
+	return paths{&f.in.Binaries}.Set(path)
 }
 
 type paths struct{ list *[]string }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -142,15 +143,19 @@ func (o output) writeTree(results []*api.Result) error {
 // writeGolden writes the goldens that results propose. Of goldens it replaces only a copy that an
 // earlier run may have left, which is known by naming the same files.
 func writeGolden(path string, results ...*api.Result) error {
-	if err := atomicfile.Replaceable(path); err != nil && !(len(results) == 1 && isCopy(path, results[0].Proposed)) {
+	if err := atomicfile.Replaceable(path); err != nil && (len(results) != 1 || !isCopy(path, results[0])) {
 		return err
 	}
 	return atomicfile.Write(path, func(w io.Writer) error { return report.Golden(w, results) })
 }
 
-func isCopy(path string, content []byte) bool {
+func isCopy(path string, r *api.Result) bool {
 	was, oldErr := golden.Read(path)
-	is, newErr := golden.Parse(path, content)
+	is, newErr := golden.Parse(path, r.Proposed)
 	sameSetting := func(a, b golden.Setting) bool { return a.Key == b.Key && a.Value == b.Value }
-	return oldErr == nil && newErr == nil && slices.EqualFunc(was.Settings, is.Settings, sameSetting)
+	if oldErr != nil || newErr != nil || !slices.EqualFunc(was.Settings, is.Settings, sameSetting) {
+		return false
+	}
+	// The goldens of two workloads of one product name the same files, so only its own name or content shows a copy.
+	return len(was.Parts)+len(is.Parts) == 0 || filepath.Base(path) == filepath.Base(r.Golden) || bytes.Equal(was.Bytes(), r.Proposed)
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"os/exec"
 	"slices"
 	"strings"
 
@@ -18,6 +19,7 @@ import (
 	"github.com/pgogate/pgogate/internal/report"
 	"github.com/pgogate/pgogate/internal/report/actions"
 	"github.com/pgogate/pgogate/internal/report/chart"
+	"github.com/pgogate/pgogate/internal/workload"
 )
 
 // wantsColor reports whether text for w should have colour. See no-color.org.
@@ -47,6 +49,8 @@ type reporter struct {
 	formatFlags
 	all    bool // the text shows every watched metric
 	charts report.Charts
+	// command is the one that is traced, if any. No output may replace what it reads.
+	command *exec.Cmd
 }
 
 func (a *app) reporter(c *cobra.Command) *reporter {
@@ -72,6 +76,9 @@ func (r *reporter) report(run func(engine.Engine) []*api.Result) error {
 	var refusal error
 	e := r.engineFor(outputs)
 	e.Approve = func(inputs []string) error {
+		if r.command != nil {
+			inputs = slices.Concat(inputs, readBy(r.command.Args))
+		}
 		refusal = spare(inputs, outputs)
 		return refusal
 	}
@@ -143,6 +150,7 @@ func (r *reporter) lookup(name string) (report.Format, error) {
 
 // engineFor returns an engine that gathers what the chosen formats need.
 func (r *reporter) engineFor(outputs []output) (e engine.Engine) {
+	e.CatchSignals = true
 	// A golden on standard output is taken for one in the working directory.
 	for _, o := range slices.Insert(slices.Clone(outputs), 0, output{name: r.format, path: "new.golden"}) {
 		switch o.name {
@@ -190,6 +198,7 @@ func (a *app) remark(r *api.Result, oneOfMany bool) {
 		a.say(kind, message)
 	}
 	if r.Err != nil {
+		a.showFailure(r.Err)
 		say("", r.Err.Error())
 	}
 	warnings, notes := report.Notes(r)
@@ -198,5 +207,17 @@ func (a *app) remark(r *api.Result, oneOfMany bool) {
 	}
 	for _, note := range notes {
 		say("note", note)
+	}
+}
+
+// showFailure writes what helps to see why a traced command failed, if that is the error.
+func (a *app) showFailure(err error) {
+	if failure, ok := errors.AsType[*workload.Failure](err); ok {
+		for _, line := range failure.Output {
+			a.say("output", line)
+		}
+		for _, warning := range failure.Warnings {
+			a.say("warning", warning)
+		}
 	}
 }

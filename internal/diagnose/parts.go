@@ -2,6 +2,7 @@ package diagnose
 
 import (
 	"fmt"
+	"path"
 	"slices"
 
 	"github.com/pgogate/pgogate/internal/changes"
@@ -12,7 +13,7 @@ import (
 
 // askParts starts an inquiry for each binary of a product, and finds what to blame for its own failures.
 func (q *inquiry) askParts() {
-	for i, p := range q.Result.Parts {
+	for i, p := range q.Parts {
 		part := &inquiry{Result: p.Result}
 		part.Blame = map[string][]snapshot.Suspect{}
 		for _, o := range p.Outcomes {
@@ -139,6 +140,8 @@ func partWarnings(s *changes.Set) (warnings []string) {
 		case len(s.Base.Parts) == 0: // there is no golden
 		case p.Was == nil:
 			warnings = append(warnings, fmt.Sprintf("%s is new, and executes %s of the run's instructions", p.Name, text.Percent(is)))
+		case p.Successor:
+			warnings = append(warnings, fmt.Sprintf("%s is new, and is judged in place of %s, which no longer runs", p.Name, path.Base(p.Was.Binary)))
 		case !p.Ran():
 			warnings = append(warnings, fmt.Sprintf("%s no longer runs; it executed %s of the instructions of the golden's run", p.Name, text.Percent(was)))
 		}

@@ -14,12 +14,21 @@ import (
 	"github.com/pgogate/pgogate/internal/load"
 	"github.com/pgogate/pgogate/internal/measure"
 	"github.com/pgogate/pgogate/internal/measure/golang"
+	"github.com/pgogate/pgogate/internal/measure/product"
 	"github.com/pgogate/pgogate/internal/metric"
 	"github.com/pgogate/pgogate/internal/snapshot"
+	"github.com/pgogate/pgogate/internal/text"
 )
 
 // A Build is a binary, and an exact trace of its run.
-type Build struct{ Binary, Trace string }
+type Build struct {
+	Binary, Trace string
+	// Parts, if set, stands in for Trace. It holds the program and the build's other binaries that ran, each with its trace.
+	Parts []product.Binary
+}
+
+// Program is the path that a build's own program has among its parts.
+const Program = "."
 
 // A Result is how two builds differ. Its text comes from users' files, and is not escaped.
 type Result struct {
@@ -57,11 +66,12 @@ type Timing struct {
 // WithinNoise reports whether equal speed would explain the runs.
 func (t *Timing) WithinNoise() bool { return t.Low <= 0 && 0 <= t.High }
 
-// A side is one build, measured. Its binary is still open, for the call graph and source lines.
+// A side is one build, measured. Its binaries are still open, for the call graph and source lines.
 type side struct {
 	Build
-	loaded   *load.Loaded
+	parts    []*measure.Meter
 	snapshot *snapshot.Snapshot
+	close    func()
 }
 
 // Builds compares two builds. A trace of a run that exited with neither 0 nor one of okStatus is an error.
@@ -69,44 +79,74 @@ func Builds(was, is Build, okStatus []int) (*Result, error) {
 	if was.Trace == fileio.Stdin && is.Trace == fileio.Stdin {
 		return nil, errors.New("standard input can stand for only one file")
 	}
-	var oldBinary, newBinary load.Binaries
-	defer oldBinary.Close()
-	defer newBinary.Close()
-	before, err := measureSide(was, okStatus, &oldBinary)
+	before, err := measureSide(was, okStatus)
 	if err != nil {
 		return nil, err
 	}
-	after, err := measureSide(is, okStatus, &newBinary)
+	defer before.close()
+	after, err := measureSide(is, okStatus)
 	if err != nil {
 		return nil, err
 	}
+	defer after.close()
 	return compare(before, after), nil
 }
 
-func measureSide(b Build, okStatus []int, binaries *load.Binaries) (*side, error) {
-	loaded, err := load.All(api.Inputs{Binary: b.Binary, Traces: []string{b.Trace}, OKStatus: okStatus}, binaries)
+func measureSide(b Build, okStatus []int) (s *side, err error) {
+	s = &side{Build: b, close: func() {}}
+	if b.Parts != nil {
+		err = s.measureParts(okStatus)
+	} else {
+		err = s.measureTrace(okStatus)
+	}
 	if err != nil {
+		s.close()
 		return nil, err
+	}
+	return s, nil
+}
+
+func (s *side) measureParts(okStatus []int) error {
+	meter, err := product.Open(s.Parts, api.Inputs{OKStatus: okStatus})
+	if err != nil {
+		return err
+	}
+	s.parts, s.close = meter.Parts, meter.Close
+	s.snapshot, err = meter.Snapshot([]metric.Family{metric.Cost}, []metric.Family{metric.Build})
+	return err
+}
+
+func (s *side) measureTrace(okStatus []int) error {
+	var binaries load.Binaries
+	s.close = binaries.Close
+	loaded, err := load.All(api.Inputs{Binary: s.Binary, Traces: []string{s.Trace}, OKStatus: okStatus}, &binaries)
+	if err != nil {
+		return err
 	}
 	if err := loaded.RequireGoodRuns(); err != nil {
 		if fault, ok := errors.AsType[*fileio.Error](err); ok { // whose own remedy speaks of a golden
 			fault.Hint("mend the run and record it again; if it always ends so, pass that status with --ok-status")
 		}
-		return nil, err
+		return err
 	}
-	measured, err := measure.New(loaded).Snapshot([]metric.Family{metric.Cost}, []metric.Family{metric.Build})
-	if err != nil {
-		return nil, err
+	s.parts = []*measure.Meter{measure.New(loaded)}
+	if s.snapshot, err = s.parts[0].Snapshot([]metric.Family{metric.Cost}, []metric.Family{metric.Build}); err != nil {
+		return err
 	}
-	if _, exact := measured.Reading(metric.Jumps); !exact {
-		return nil, fileio.Errorf(b.Trace, "found a sampled or partial recording, which has no cost; want an exact trace").
+	if _, exact := s.snapshot.Reading(metric.Jumps); !exact {
+		return fileio.Errorf(s.Trace, "found a sampled or partial recording, which has no cost; want an exact trace").
 			Hint("record one with `pgogate trace` or callgrind")
 	}
-	return &side{b, loaded, measured}, nil
+	return nil
+}
+
+// lacksNames reports whether any of the side's binaries is stripped.
+func (s *side) lacksNames() bool {
+	return slices.ContainsFunc(s.parts, func(m *measure.Meter) bool { return m.Code.LacksNames() })
 }
 
 func compare(was, is *side) *Result {
-	r := &Result{Old: was.Binary, New: is.Binary, Facts: factsThatDiffer(was.snapshot, is.snapshot)}
+	r := &Result{Old: was.Binary, New: is.Binary, Facts: factsOf(was.snapshot, is.snapshot)}
 	for _, def := range metric.Catalogue {
 		before, inOld := was.snapshot.Reading(def.Name)
 		after, inNew := is.snapshot.Reading(def.Name)
@@ -126,7 +166,7 @@ func compare(was, is *side) *Result {
 	for _, s := range []*side{was, is} {
 		s.remark(r)
 	}
-	if was.loaded.Code.LacksNames() || is.loaded.Code.LacksNames() {
+	if was.lacksNames() || is.lacksNames() {
 		r.Notes = append(r.Notes, "a build is stripped, so only the functions that both name are paired; "+
 			"for the rest, compare the builds before they are stripped")
 	}
@@ -143,7 +183,18 @@ func (s *side) remark(r *Result) {
 	if reading, ok := s.snapshot.Reading(metric.Instructions); !ok {
 		r.Notes = append(r.Notes, "only conditional jumps are compared: "+reading.Unavailable)
 	}
-	for _, warning := range slices.Concat(s.loaded.TraceWarnings, s.loaded.Code.SourceWarnings()) {
-		r.Warnings = append(r.Warnings, s.Binary+": "+warning)
+	var others []string
+	for _, part := range s.parts {
+		for _, warning := range slices.Concat(part.TraceWarnings, part.Code.SourceWarnings()) {
+			r.Warnings = append(r.Warnings, part.Inputs.Binary+": "+warning)
+		}
+	}
+	for _, part := range s.Parts {
+		if part.Path != Program {
+			others = append(others, part.File)
+		}
+	}
+	if others != nil {
+		r.Notes = append(r.Notes, "the figures of "+s.Binary+" include "+text.List(others))
 	}
 }

@@ -2,6 +2,7 @@ package diff
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/pgogate/pgogate/internal/snapshot"
 	"github.com/pgogate/pgogate/internal/text"
@@ -9,6 +10,41 @@ import (
 
 // A Fact is a difference in how the two binaries say that they were built.
 type Fact = snapshot.RecipeChange
+
+// factsOf compares two binaries or, of two products, each binary with its counterpart.
+func factsOf(was, is *snapshot.Snapshot) (facts []Fact) {
+	if len(was.Parts) == 0 {
+		return factsThatDiffer(was, is)
+	}
+	oldPaths, newPaths := pathsOf(was), pathsOf(is)
+	earlier := snapshot.PairParts(oldPaths, newPaths)
+	for i, part := range is.Parts {
+		name := snapshot.PartName(part.Path, newPaths)
+		if earlier[i] < 0 {
+			facts = append(facts, Fact{Fact: "binary", New: name, Summary: "Only the new build runs " + name + "."})
+			continue
+		}
+		for _, fact := range factsThatDiffer(was.Parts[earlier[i]].Snapshot, part.Snapshot) {
+			if part.Path != Program {
+				fact.Summary = "In " + name + ": " + fact.Summary
+			}
+			facts = append(facts, fact)
+		}
+	}
+	for i, path := range oldPaths {
+		if name := snapshot.PartName(path, oldPaths); !slices.Contains(earlier, i) {
+			facts = append(facts, Fact{Fact: "binary", Old: name, Summary: "Only the old build runs " + name + "."})
+		}
+	}
+	return facts
+}
+
+func pathsOf(s *snapshot.Snapshot) (paths []string) {
+	for _, part := range s.Parts {
+		paths = append(paths, part.Path)
+	}
+	return paths
+}
 
 func factsThatDiffer(was, is *snapshot.Snapshot) (facts []Fact) {
 	add := func(name, label, before, after string) {

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/pgogate/pgogate/internal/measure/product"
 	"github.com/pgogate/pgogate/internal/metric"
 	"github.com/pgogate/pgogate/internal/shift"
 	"github.com/pgogate/pgogate/internal/snapshot"
@@ -67,11 +68,13 @@ func pair(was, is *side) *pairing {
 // another build. If the other build is stripped, it may hold a function that it does not name,
 // which must not look as if it had vanished. So that is set aside too.
 func (s *side) rowsToPair(other *side) (rows, unpaired []snapshot.Row) {
-	stripped := other.loaded.Code.LacksNames()
+	stripped := other.lacksNames()
 	namedInOther := map[string]bool{}
 	if stripped {
-		for i := range other.loaded.Code.Funcs {
-			namedInOther[other.loaded.Code.Key(i)] = true
+		for _, part := range other.parts {
+			for i := range part.Code.Funcs {
+				namedInOther[part.Code.Key(i)] = true
+			}
 		}
 	}
 	for _, row := range s.snapshot.Funcs[metric.Cost] {
@@ -139,10 +142,10 @@ func (b Breakdown) largest(amount func(FuncChange) float64) (funcs []FuncChange)
 // locate finds a function's costliest line in the new build, or else in the old one.
 func (p *pairing) locate(f *shift.FuncShift) (file string, line int) {
 	if addr := f.Is.Spots.Executed; addr != 0 {
-		file, line = p.is.loaded.Code.Line(addr)
+		file, line = product.Line(p.is.parts, addr)
 	}
 	if addr := f.Was.Spots.Executed; file == "" && addr != 0 {
-		file, line = p.was.loaded.Code.Line(addr)
+		file, line = product.Line(p.was.parts, addr)
 	}
 	return file, line
 }

@@ -3,6 +3,7 @@ package engine
 import (
 	"errors"
 	"fmt"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -14,6 +15,7 @@ import (
 	"github.com/pgogate/pgogate/internal/api"
 	"github.com/pgogate/pgogate/internal/audit"
 	"github.com/pgogate/pgogate/internal/measure"
+	"github.com/pgogate/pgogate/internal/measure/product"
 	"github.com/pgogate/pgogate/internal/metric"
 	"github.com/pgogate/pgogate/internal/snapshot"
 )
@@ -88,6 +90,9 @@ func failedAudit(in api.Inputs, arch string, err error) *api.Result {
 }
 
 func auditOne(in api.Inputs, arch string, options api.AuditOptions) (result *api.Result, err error) {
+	if in.Command != nil || len(in.Binaries) > 0 {
+		return nil, errors.New("found a command or its binaries among the inputs, want only files: an audit runs nothing")
+	}
 	err = fileio.Guard(func() error {
 		// Recordings are read only for ELF files.
 		binaries := load.Binaries{AnyFormat: len(in.Traces)+len(in.Profiles) == 0, Arch: arch}
@@ -104,11 +109,11 @@ func auditOne(in api.Inputs, arch string, options api.AuditOptions) (result *api
 		if err := loaded.RequireTraining(); err != nil {
 			return err
 		}
-		r, err := newRun(measure.New(loaded), audit.Needs())
+		r, err := newRun(subjectOf(in, loaded), audit.Needs())
 		if err != nil {
 			return err
 		}
-		work, err := r.meter.Work()
+		work, err := r.parts[0].Work()
 		if err != nil {
 			return err
 		}
@@ -152,16 +157,32 @@ func audited(in api.Inputs, s *snapshot.Snapshot, work *snapshot.Work, options a
 	return result
 }
 
-// missedByTraining returns the warning for a run that lies in code which training missed, if there is one.
+// missedByTraining returns the warnings for a run that lies in code which training missed. Of a product,
+// it asks the binaries that do a good part of the work.
 func (r *run) missedByTraining() (warnings []string, err error) {
+	const goodPart = 0.1
+	if len(r.now.Parts) == 0 {
+		return missedByTraining(r.parts[0], r.now, "")
+	}
+	for i, part := range r.now.Parts {
+		if product.Work(part.Snapshot) >= goodPart*product.Work(r.now) && err == nil {
+			var missed []string
+			missed, err = missedByTraining(r.parts[i], part.Snapshot, "in "+path.Base(part.Path)+", ")
+			warnings = append(warnings, missed...)
+		}
+	}
+	return warnings, err
+}
+
+func missedByTraining(m *measure.Meter, now *snapshot.Snapshot, where string) (warnings []string, err error) {
 	// A branch profile alone is BOLT's input, and no word on what the compiler should have seen.
-	if r.meter.Run.Jumps == nil {
+	if m.Run.Jumps == nil {
 		return nil, nil
 	}
-	work, err := r.meter.Work()
-	for _, f := range audit.Faults(r.now, audit.Options{Work: work}) {
+	work, err := m.Work()
+	for _, f := range audit.Faults(now, audit.Options{Work: work}) {
 		if f.ID == audit.TrainingMissed && !f.Minor {
-			warnings = append(warnings, text.Uncapitalise(f.Summary)+" "+f.NextStep)
+			warnings = append(warnings, where+text.Uncapitalise(f.Summary)+" "+f.NextStep)
 		}
 	}
 	return warnings, err

@@ -6,24 +6,23 @@ import (
 	"strings"
 
 	"github.com/pgogate/pgogate/internal/api"
-	"github.com/pgogate/pgogate/internal/measure"
 	"github.com/pgogate/pgogate/internal/metric"
 	"github.com/pgogate/pgogate/internal/text"
 	"github.com/pgogate/pgogate/internal/verdict"
 )
 
 // check judges a build by its golden, and updates that if asked to.
-func (e Engine) check(g *goldenFile, meter *measure.Meter) (*api.Result, error) {
+func (e Engine) check(g *goldenFile, s *subject) (*api.Result, error) {
 	// A run that crashed proves nothing. Nor does a profile without counts, unless a rule can say what was lost.
-	if err := meter.RequireGoodRuns(); err != nil {
+	if err := s.requireGoodRuns(); err != nil {
 		return nil, err
 	}
 	if !g.baseline.Gates(metric.TotalCount) {
-		if err := meter.RequireTraining(); err != nil {
+		if err := s.RequireTraining(); err != nil {
 			return nil, err
 		}
 	}
-	r, err := newRun(meter, g.baseline.Families())
+	r, err := newRun(s, g.baseline.Families())
 	if err != nil {
 		return nil, err
 	}
@@ -31,7 +30,7 @@ func (e Engine) check(g *goldenFile, meter *measure.Meter) (*api.Result, error) 
 	if err != nil {
 		return nil, err
 	}
-	if err := judged.Refusal(e.Accept, e.acceptCommand(judged)); err != nil {
+	if err := judged.Refusal(e.Accept, e.acceptCommand(r, judged)); err != nil {
 		return nil, err
 	}
 	finish := e.update
@@ -42,7 +41,7 @@ func (e Engine) check(g *goldenFile, meter *measure.Meter) (*api.Result, error) 
 	if err != nil {
 		return nil, err
 	}
-	e.inspect(result, r, g.baseline)
+	e.inspect(result, r, judged.Set)
 	return result, nil
 }
 
@@ -67,7 +66,7 @@ func (e Engine) update(g *goldenFile, r *run, judged *verdict.Result) (*api.Resu
 	result.Proposed = proposed
 	result.Written = writes
 	if judged.AwaitsUpdate() {
-		result.Accept = e.acceptCommand(judged)
+		result.Accept = e.acceptCommand(r, judged)
 	}
 	if writes && len(proposal.Rules) > len(g.Rules) {
 		var added []string
@@ -83,10 +82,14 @@ func (e Engine) update(g *goldenFile, r *run, judged *verdict.Result) (*api.Resu
 }
 
 // acceptCommand returns the command that accepts a run.
-func (e Engine) acceptCommand(judged *verdict.Result) string {
+func (e Engine) acceptCommand(r *run, judged *verdict.Result) string {
 	update := "--update"
 	if judged.Unaccepted() != nil {
 		update = "--update=findings"
 	}
-	return text.Shell(slices.Concat([]string{"pgogate", "check", judged.Base.Path, update}, flagsOf(e.Override))...)
+	words := slices.Concat([]string{"pgogate", "check", judged.Base.Path, update}, flagsOf(e.Override))
+	if command := r.inputs.Command; command != nil {
+		words = slices.Concat(words, []string{"--"}, command.Args)
+	}
+	return text.Shell(words...)
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/pgogate/pgogate/internal/api"
 	"github.com/pgogate/pgogate/internal/fileio"
 	"github.com/pgogate/pgogate/internal/load"
-	"github.com/pgogate/pgogate/internal/measure"
+	"github.com/pgogate/pgogate/internal/workload"
 )
 
 // CheckAll checks golden files, and every *.golden below folders. It returns a result for each
@@ -53,6 +53,9 @@ func (e Engine) CheckFiles(paths []string) []*api.Result {
 	if err := cmp.Or(e.approve(paths, goldens), requireOneSubject(goldens, e.Override)); err != nil {
 		return []*api.Result{{Verdict: api.Error, Err: err}}
 	}
+	if err := giveCommand(goldens, e.Override.Command); err != nil {
+		return []*api.Result{{Verdict: api.Error, Err: err}}
+	}
 	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(goldens[a].inputs.Binary, goldens[b].inputs.Binary) })
 
 	var binaries load.Binaries
@@ -91,24 +94,48 @@ func (e Engine) approve(paths []string, goldens []*goldenFile) error {
 // An update must not undo what was written to the golden while it measured, so it then starts
 // again. Inputs that the golden still names are kept, since a pipe can be read only once.
 func (e Engine) loadAndCheck(g *goldenFile, binaries *load.Binaries) (*api.Result, error) {
-	var meter *measure.Meter
+	var s *subject
 	for {
-		if meter == nil || !slices.Equal(settingsOf(meter.Inputs), settingsOf(g.inputs)) {
-			if err := load.RequireCounts(g.inputs); err != nil {
+		if s == nil || !slices.Equal(settingsOf(s.inputs), settingsOf(g.inputs)) {
+			var err error
+			if s, err = e.openFor(g, binaries); err != nil {
 				return nil, err
 			}
-			loaded, err := load.All(g.inputs, binaries)
-			if err != nil {
-				return nil, err
-			}
-			meter = measure.New(loaded)
+			defer s.close()
 		}
-		result, err := e.check(g, meter)
+		result, err := e.check(g, s)
 		if !errors.Is(err, errEdited) {
 			return result, err
 		}
 		if g, err = openGolden(g.path, e.Override); err != nil {
 			return nil, err
 		}
+		g.inputs.Command = s.inputs.Command
 	}
+}
+
+// openFor loads what a golden judges.
+func (e Engine) openFor(g *goldenFile, binaries *load.Binaries) (*subject, error) {
+	switch {
+	case g.isProduct() && g.inputs.Command == nil:
+		return nil, fileio.Errorf(g.path, "is the golden of a command's run, and no command is given").
+			Hint("give the one that it was made with, as in `pgogate check GOLDEN -- COMMAND`")
+	case g.isProduct() || g.inputs.Command == nil:
+		return e.open(g.inputs, g.path, g.binaries(), binaries)
+	case g.inputs.Binary == "" || len(g.inputs.Binaries) > 0:
+		return nil, fileio.Errorf(g.path, "is the golden of one binary's files, and has no single binary to trace").
+			Hint("check it without a command, or write a new one with `pgogate init GOLDEN -- COMMAND`")
+	}
+	// The command records the trace that a golden of one binary names.
+	toTrace := api.Inputs{Binary: g.inputs.Binary, Command: g.inputs.Command, OKStatus: g.inputs.OKStatus, Traces: e.Override.Traces}
+	return e.traceOnce(toTrace, nil, func(traced *workload.Run) (*subject, error) {
+		in := g.inputs
+		in.Traces = []string{traced.Traces[0].File}
+		s, err := openFiles(in, binaries)
+		if err != nil {
+			return nil, err
+		}
+		s.inputs, s.traced = g.inputs, traced
+		return s, nil
+	})
 }

@@ -3,7 +3,7 @@ package engine
 import (
 	"fmt"
 	"os"
-	"path/filepath"
+	"os/exec"
 	"slices"
 
 	"github.com/pgogate/pgogate/golden"
@@ -16,7 +16,7 @@ import (
 func requireDistinct(path string, settings []golden.Setting) error {
 	for i, later := range settings {
 		for _, earlier := range settings[:i] {
-			if earlier.Key == later.Key && isPath(later) && overlap(resolved(path, earlier), resolved(path, later)) {
+			if earlier.Key == later.Key && later.Key != golden.Binary && isPath(later) && overlap(resolved(path, earlier), resolved(path, later)) {
 				err := fileio.Errorf(path, "found %s %s after %s %s, which would count the same file twice",
 					later.Key, fileio.Quote(later.Value), earlier.Key, fileio.Quote(earlier.Value))
 				err.Line = later.Line
@@ -31,21 +31,8 @@ func requireDistinct(path string, settings []golden.Setting) error {
 func overlap(a, b string) bool {
 	infoA, _ := os.Stat(a) // a missing file is the same as no other
 	infoB, _ := os.Stat(b)
-	a, b = realPath(a), realPath(b)
-	return os.SameFile(infoA, infoB) || isBelow(a, b) || isBelow(b, a)
-}
-
-func realPath(path string) string {
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target
-	}
-	path, _ = filepath.Abs(path) // fails only without a working directory
-	return path
-}
-
-func isBelow(folder, path string) bool {
-	inside, err := filepath.Rel(folder, path)
-	return err == nil && filepath.IsLocal(inside)
+	a, b = fileio.RealPath(a), fileio.RealPath(b)
+	return os.SameFile(infoA, infoB) || fileio.IsBelow(a, b) || fileio.IsBelow(b, a)
 }
 
 // requireOneSubject returns an error if goldens name different files for an input that the override
@@ -67,11 +54,29 @@ func requireOneSubject(goldens []*goldenFile, override api.Inputs) error {
 	return nil
 }
 
+// giveCommand hands a command, which may be nil, to the one golden that it can be meant for: the only
+// one, or the only product's. Each golden has a workload of its own, so one command cannot stand for two.
+func giveCommand(goldens []*goldenFile, command *exec.Cmd) error {
+	if command == nil {
+		return nil
+	}
+	takers := slices.DeleteFunc(slices.Clone(goldens), func(g *goldenFile) bool { return g == nil || len(goldens) > 1 && !g.isProduct() })
+	switch {
+	case len(takers) == 1:
+		takers[0].inputs.Command = command
+	case len(takers) > 1:
+		return fmt.Errorf("found one command for both %s and %s; check each with the command that it was made with", takers[0].path, takers[1].path)
+	case len(goldens) > 0 && !slices.Contains(goldens, nil): // one that did not parse has its own error
+		return fmt.Errorf("found a command and %d goldens, none of which was made with one; check only the golden that it is meant for", len(goldens))
+	}
+	return nil
+}
+
 // files returns where the golden's own lines of one kind lead.
 func (g *goldenFile) files(key golden.Key) (paths []string) {
 	for _, s := range g.Settings {
 		if s.Key == key && isPath(s) {
-			paths = append(paths, realPath(resolved(g.path, s)))
+			paths = append(paths, fileio.RealPath(resolved(g.path, s)))
 		}
 	}
 	return paths

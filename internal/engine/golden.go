@@ -32,6 +32,16 @@ func openGolden(path string, override api.Inputs) (*goldenFile, error) {
 	return g, cmp.Or(err, requireDistinct(path, file.Settings))
 }
 
+func (g *goldenFile) isProduct() bool { return len(g.Parts) > 0 }
+
+// binaries returns where the paths of a product's parts lead.
+func (g *goldenFile) binaries() (paths []string) {
+	for _, part := range g.Parts {
+		paths = append(paths, resolved(g.path, golden.Setting{Key: golden.Binary, Value: part.Path}))
+	}
+	return paths
+}
+
 var errEdited = errors.New("the golden has changed since it was read")
 
 // replace writes the golden, if it still holds what was read.

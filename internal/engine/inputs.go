@@ -20,7 +20,7 @@ func settingsOf(in api.Inputs) (settings []golden.Setting) {
 			}
 		}
 	}
-	add(golden.Binary, in.Binary)
+	add(golden.Binary, binariesOf(in)...)
 	add(golden.DebugFile, in.DebugFile)
 	add(golden.Base, in.Base)
 	add(golden.Trace, in.Traces...)
@@ -35,7 +35,11 @@ func settingsOf(in api.Inputs) (settings []golden.Setting) {
 func set(in *api.Inputs, key golden.Key, value string) {
 	switch key {
 	case golden.Binary:
-		in.Binary = value
+		if in.Binary == "" {
+			in.Binary = value
+		} else {
+			in.Binaries = append(in.Binaries, value)
+		}
 	case golden.DebugFile:
 		in.DebugFile = value
 	case golden.Base:
@@ -59,7 +63,7 @@ func flagsOf(in api.Inputs) (words []string) {
 	return words
 }
 
-// inputsOf returns the inputs that the golden at path names, less those that override replaces.
+// inputsOf returns the files that the golden at path names, less those that override replaces. It has no command.
 func inputsOf(path string, settings []golden.Setting, override api.Inputs) api.Inputs {
 	var in api.Inputs
 	replaced := map[golden.Key]bool{}
@@ -109,21 +113,26 @@ func join(dir, path string) string {
 
 // relativeTo returns the inputs as the lines of a golden at path.
 func relativeTo(path string, in api.Inputs) []golden.Setting {
-	settings, folder := settingsOf(in), folderOf(path)
-	realFolder, _ := filepath.EvalSymlinks(folder)
+	settings := settingsOf(in)
 	for i, s := range settings {
-		if !isPath(s) || strings.HasPrefix(s.Value, "/dev/") {
-			continue
+		if isPath(s) && !strings.HasPrefix(s.Value, "/dev/") {
+			settings[i].Value = relativePath(path, s.Value)
 		}
-		value := filepath.Join(folderOf(s.Value), filepath.Base(s.Value))
-		if below, err := filepath.Rel(folder, value); err == nil && filepath.IsLocal(below) {
-			value = below
-		} else if beside, err := filepath.Rel(realFolder, value); err == nil {
-			value = beside // as join will read it
-		}
-		settings[i].Value = filepath.ToSlash(value)
 	}
 	return settings
+}
+
+// relativePath returns a file's path as a golden holds it.
+func relativePath(golden, file string) string {
+	folder := folderOf(golden)
+	realFolder, _ := filepath.EvalSymlinks(folder)
+	file = filepath.Join(folderOf(file), filepath.Base(file))
+	if below, err := filepath.Rel(folder, file); err == nil && filepath.IsLocal(below) {
+		file = below
+	} else if beside, err := filepath.Rel(realFolder, file); err == nil {
+		file = beside // as join will read it
+	}
+	return filepath.ToSlash(file)
 }
 
 // folderOf returns the absolute folder of a file. The links that lead to the working
@@ -137,5 +146,5 @@ func folderOf(path string) string {
 	if filepath.IsAbs(path) {
 		return filepath.Dir(path)
 	}
-	return filepath.Join(realPath(wd), filepath.Dir(path))
+	return filepath.Join(fileio.RealPath(wd), filepath.Dir(path))
 }

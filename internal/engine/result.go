@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"slices"
+
 	"github.com/pgogate/pgogate/internal/api"
 	"github.com/pgogate/pgogate/internal/baseline"
 	"github.com/pgogate/pgogate/internal/changes"
@@ -11,17 +13,53 @@ import (
 	"github.com/pgogate/pgogate/internal/verdict"
 )
 
+// alone compares the run with no golden.
+func (r *run) alone() *changes.Set { return changes.Of(&baseline.Baseline{}, r.now) }
+
+// describe returns what a result says of the run whatever its verdict.
+func (r *run) describe(s *changes.Set) *api.Result {
+	result := &api.Result{Golden: s.Base.Path, Inputs: r.inputs, Costs: costsOf(s)}
+	for i, p := range s.Parts {
+		b := api.Binary{Path: p.Path, Name: p.Name, Ran: p.Ran()}
+		b.Baseline, b.Instructions = p.Cost(metric.Instructions)
+		if p.Ran() {
+			b.File = r.parts[i].Inputs.Binary
+			build := buildOf(p.Now)
+			b.Compiler, b.PGO, b.Bolt = build.Compiler, build.PGO, build.Bolt
+			_, b.Probabilities = p.Reading(metric.ProbDiffError)
+		}
+		result.Binaries = append(result.Binaries, b)
+	}
+	if r.traced != nil {
+		result.LeftOut = r.traced.LeftOut
+	}
+	return result
+}
+
 // measured returns the run's result without a golden.
-func (r *run) measured() *api.Result {
-	alone := changes.Of(&baseline.Baseline{}, r.now)
-	result := &api.Result{Inputs: r.meter.Inputs, Verdict: api.Measured, Price: diagnose.Price(alone), Costs: costsOf(alone)}
-	if err := r.meter.RequireGoodRuns(); err != nil {
+func (r *run) measured(alone *changes.Set) *api.Result {
+	result := r.describe(alone)
+	result.Verdict, result.Price = api.Measured, diagnose.Price(alone)
+	if err := r.requireGoodRuns(); err != nil {
 		result.Warnings = append(result.Warnings, err.Error())
 	}
 	result.Warnings = append(result.Warnings, diagnose.Warnings(alone, nil)...)
+	result.Metrics = metricsOf(alone)
+	for _, p := range alone.Parts {
+		for _, m := range metricsOf(p.Set) {
+			if family := metric.FamilyOf(m.Name); !slices.Contains(snapshot.OfTheWhole, family) {
+				m.Binary = p.Name
+				result.Metrics = append(result.Metrics, m)
+			}
+		}
+	}
+	return result
+}
+
+func metricsOf(alone *changes.Set) (metrics []api.Metric) {
 	for _, def := range metric.Catalogue {
 		reading, _ := alone.Reading(def.Name)
-		if _, reported := r.now.Readings[def.Name]; !reported || def.Differential || def.Omits(reading.Unavailable == "", reading.Value) {
+		if _, reported := alone.Now.Readings[def.Name]; !reported || def.Differential || def.Omits(reading.Unavailable == "", reading.Value) {
 			continue
 		}
 		m := newMetric(def.Name, reading.Value, api.Watched)
@@ -29,9 +67,9 @@ func (r *run) measured() *api.Result {
 			m.Status = api.Unavailable
 			m.Reason = reading.Unavailable
 		}
-		result.Metrics = append(result.Metrics, m)
+		metrics = append(metrics, m)
 	}
-	return result
+	return metrics
 }
 
 func costsOf(s *changes.Set) (costs []api.Cost) {
@@ -47,40 +85,46 @@ func costsOf(s *changes.Set) (costs []api.Cost) {
 // resultOf words a finished verdict, with its price and warnings and, for a failure, its blame and causes.
 func (r *run) resultOf(judged *verdict.Result) *api.Result {
 	diagnosis := diagnose.Of(judged, r.line)
-	result := &api.Result{
-		Golden:        judged.Base.Path,
-		Inputs:        r.meter.Inputs,
-		Verdict:       judged.Verdict(),
-		Price:         diagnosis.Price,
-		Costs:         costsOf(judged.Set),
-		Causes:        diagnosis.Causes,
-		PipelineFault: diagnosis.PipelineFault,
-		Warnings:      diagnose.Warnings(judged.Set, diagnosis.Causes),
-	}
+	result := r.describe(judged.Set)
+	result.Verdict = judged.Verdict()
+	result.Price = diagnosis.Price
+	result.Causes = diagnosis.Causes
+	result.PipelineFault = diagnosis.PipelineFault
+	result.Warnings = diagnose.Warnings(judged.Set, diagnosis.Causes)
 	for _, o := range judged.Outcomes {
-		m := newMetric(o.Metric, o.Value, o.Status)
-		m.Reason = o.Reason
-		m.Line = o.Line
-		m.Baseline = o.Baseline
-		m.Slack = o.Slack.String()
-		m.Moved = o.Moved()
-		m.Blame = r.locate(diagnosis.Blame[o.Metric])
-		if o.Status == api.OverLimit {
-			m.Allowed = o.Limit
-		} else if o.CanFail() {
-			allowed := o.Allowed()
-			m.Allowed = &allowed
-		}
-		result.Metrics = append(result.Metrics, m)
+		result.Metrics = append(result.Metrics, r.metricOf(o, diagnosis.Blame[o.Metric]))
 	}
-	if judged.Failed() && r.meter.Code != nil {
-		result.Warnings = append(result.Warnings, r.meter.Code.SourceWarnings()...)
+	for i, p := range judged.Parts {
+		for _, o := range p.Outcomes {
+			m := r.metricOf(o, diagnosis.PartBlame[i][o.Metric])
+			m.Binary = p.Binary.Name
+			result.Metrics = append(result.Metrics, m)
+		}
+	}
+	for _, part := range r.parts {
+		if judged.Failed() && part.Code != nil {
+			result.Warnings = append(result.Warnings, part.Code.SourceWarnings()...)
+		}
 	}
 	return result
 }
 
-// line returns the source line of an address in the binary. Only a result that has a binary holds addresses.
-func (r *run) line(addr uint64) (file string, line int) { return r.meter.Code.Line(addr) }
+func (r *run) metricOf(o verdict.Outcome, blame []snapshot.Suspect) api.Metric {
+	m := newMetric(o.Metric, o.Value, o.Status)
+	m.Reason = o.Reason
+	m.Line = o.Line
+	m.Baseline = o.Baseline
+	m.Slack = o.Slack.String()
+	m.Moved = o.Moved()
+	m.Blame = r.locate(blame)
+	if o.Status == api.OverLimit {
+		m.Allowed = o.Limit
+	} else if o.CanFail() {
+		allowed := o.Allowed()
+		m.Allowed = &allowed
+	}
+	return m
+}
 
 func newMetric(name string, value float64, status api.Status) api.Metric {
 	def, _ := metric.Lookup(name)

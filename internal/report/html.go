@@ -38,6 +38,7 @@ func (repo Repository) program(r, fault *api.Result, charts *chart.Data) page.Pr
 		return p
 	}
 	for _, in := range []page.Input{
+		{Kind: "command", Files: name(commandOf(r))},
 		{Kind: "binary", Files: name(r.Inputs.Binary)},
 		{Kind: "trace", Files: name(text.List(r.Inputs.Traces))},
 		{Kind: "profile", Files: name(text.List(r.Inputs.Profiles))},
@@ -84,6 +85,13 @@ func (repo Repository) program(r, fault *api.Result, charts *chart.Data) page.Pr
 		}
 	}
 	return p
+}
+
+func commandOf(r *api.Result) string {
+	if r.Inputs.Command == nil {
+		return ""
+	}
+	return text.Shell(r.Inputs.Command.Args...)
 }
 
 func pageCallouts(callouts []callout) (list []page.Callout) {

@@ -207,11 +207,11 @@ func binariesInMarkdown(r *api.Result) string {
 	if len(r.Binaries) < 2 {
 		return ""
 	}
-	table := "| Binary | Instructions | Share | Change | |\n|---|--:|--:|--:|---|\n"
+	table := []string{"| Binary | Instructions | Share | Change | |\n|---|--:|--:|--:|---|\n"}
 	for _, b := range binaryRows(r) {
-		table += row(code(b.name), b.instructions, prose(b.share), prose(b.change), b.built)
+		table = append(table, row(code(b.name), b.instructions, prose(b.share), prose(b.change), b.built))
 	}
-	return folded(fmt.Sprint(len(r.Binaries), " binaries"), table+"\n")
+	return folded(fmt.Sprint(len(r.Binaries), " binaries"), append(table, "\n")...)
 }
 
 // metricCell names a metric, and the binary that it is of.

@@ -39,7 +39,7 @@ func (t *Trial) keepInput() (*replay, error) {
 
 func (t *Trial) copyPipe() (*replay, error) {
 	t.Progress("reading standard input")
-	file, err := os.Create(filepath.Join(t.dir, "stdin"))
+	file, err := os.Create(filepath.Join(t.Dir, "stdin"))
 	if err != nil {
 		return nil, err
 	}
@@ -55,7 +55,7 @@ func (t *Trial) copyPipe() (*replay, error) {
 		select {
 		case <-slow:
 			t.Note("waiting for the end of standard input, which both builds are to read; if they need none, add </dev/null")
-		case <-t.interrupted.Done():
+		case <-t.Interrupted.Done():
 			_ = file.Close()
 			return nil, t.Err()
 		case err := <-copied:

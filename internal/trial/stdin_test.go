@@ -9,11 +9,13 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/pgogate/pgogate/internal/workload"
 )
 
 func trialReading(ctx context.Context, t *testing.T, stdin *os.File) *Trial {
 	t.Cleanup(func() { _ = stdin.Close() })
-	return &Trial{Options: Options{Stdin: stdin, Progress: func(string) {}}, dir: t.TempDir(), interrupted: ctx}
+	return &Trial{Options: Options{Stdin: stdin, Progress: func(string) {}}, Runner: &workload.Runner{Dir: t.TempDir(), Interrupted: ctx}}
 }
 
 func TestEveryRunReadsAFileFromWherePgogateFoundIt(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/perf/benchmath"
 
 	"github.com/pgogate/pgogate/internal/diff"
+	"github.com/pgogate/pgogate/internal/workload"
 )
 
 const (
@@ -44,7 +45,7 @@ func (t *Trial) Time(pairs int) (*diff.Timing, error) {
 }
 
 func (t *Trial) timeOne(path string) (time.Duration, error) {
-	cmd, err := t.command(t.interrupted, path)
+	cmd, err := t.command(t.Interrupted, path)
 	if err != nil {
 		return 0, err
 	}
@@ -57,7 +58,7 @@ func (t *Trial) timeOne(path string) (time.Duration, error) {
 	case cmd.ProcessState == nil:
 		return 0, fmt.Errorf("cannot time %s: %w; --time needs a machine that runs both builds", path, err)
 	}
-	return took, t.checkStatus(cmd, statusOf(cmd.ProcessState))
+	return took, workload.CheckStatus(cmd, statusOf(cmd.ProcessState), t.OKStatus)
 }
 
 // statusOf returns the status as a shell gives it: 128 plus the signal, for a process that one killed.

@@ -1,7 +1,7 @@
 // Package trial runs two builds of a program on the same work, so that they can be compared.
 //
 // [Start] makes a [Trial], with a temporary folder that [Trial.Close] removes. In between,
-// [Trial.Trace] counts a run of each build, and [Trial.Time] times them natively. Every run gets
+// [Trial.Builds] counts a run of each build, and [Trial.Time] times them natively. Every run gets
 // the same arguments and the same standard input. A signal that would end pgogate instead ends
 // the run in progress with an error, so that the folder is removed then too.
 package trial
@@ -15,18 +15,16 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"os/signal"
 	"path/filepath"
 	"slices"
-	"syscall"
 
 	"github.com/pgogate/pgogate/internal/binary/elfbin"
 	"github.com/pgogate/pgogate/internal/diff"
+	"github.com/pgogate/pgogate/internal/fileio"
 	"github.com/pgogate/pgogate/internal/format/callgrind"
-	"github.com/pgogate/pgogate/internal/format/stamp"
-	"github.com/pgogate/pgogate/internal/text"
-	"github.com/pgogate/pgogate/internal/tracer"
+	"github.com/pgogate/pgogate/internal/measure/product"
 	"github.com/pgogate/pgogate/internal/tracer/supervise"
+	"github.com/pgogate/pgogate/internal/workload"
 )
 
 // Options say what to run.
@@ -47,12 +45,8 @@ type Options struct {
 // A Trial is a pair of builds that are ready to run.
 type Trial struct {
 	Options
-	dir   string
+	*workload.Runner
 	input *replay // nil for none
-	// interrupted is done once a signal has come. The tracer also passes that on, from signals.
-	interrupted context.Context
-	signals     chan os.Signal
-	release     func()
 }
 
 // Start checks the builds, so that a mistake in the second does not wait for a run of the first.
@@ -62,14 +56,12 @@ func Start(options Options) (*Trial, error) {
 			return nil, err
 		}
 	}
-	t := &Trial{Options: options}
-	t.catchSignals()
-	var err error
-	if t.dir, err = os.MkdirTemp("", "pgogate-diff-"); err != nil {
-		err = fmt.Errorf("cannot make a temporary folder: %w; set TMPDIR to a folder that is writable", err)
-	} else {
-		t.input, err = t.keepInput()
+	runner, err := workload.Start(true)
+	if err != nil {
+		return nil, err
 	}
+	t := &Trial{Options: options, Runner: runner}
+	t.input, err = t.keepInput()
 	if err != nil {
 		t.Close()
 		return nil, err
@@ -97,35 +89,12 @@ func runnable(path string) string {
 	return path
 }
 
-func (t *Trial) catchSignals() {
-	t.signals = make(chan os.Signal, 1)
-	// SIGPIPE comes when standard error is a pipe whose reader has gone. It is not the program's to get.
-	caught := []os.Signal{syscall.SIGPIPE}
-	for _, s := range []os.Signal{syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM} {
-		if !signal.Ignored(s) { // as under nohup, which the programs are to inherit
-			signal.Notify(t.signals, s)
-			caught = append(caught, s)
-		}
-	}
-	t.interrupted, t.release = signal.NotifyContext(context.Background(), caught...)
-}
-
-// Err returns an error once a signal has come, and nil until then.
-func (t *Trial) Err() error {
-	if t.interrupted.Err() != nil {
-		return errors.New("interrupted by a signal, so nothing was compared")
-	}
-	return nil
-}
-
 // Close removes the traces, and gives signals their usual effect again.
 func (t *Trial) Close() {
 	if t.input != nil && t.input.file != t.Stdin {
 		_ = t.input.file.Close()
 	}
-	_ = os.RemoveAll(t.dir) // nothing can be done about a failure
-	signal.Stop(t.signals)
-	t.release()
+	t.Runner.Close()
 }
 
 // command returns a run of a build, with standard input at its start.
@@ -140,25 +109,15 @@ func (t *Trial) command(ctx context.Context, path string) (*exec.Cmd, error) {
 	return cmd, t.Err()
 }
 
-// checkStatus returns an error for a run that crashed or failed.
-func (t *Trial) checkStatus(cmd *exec.Cmd, status int) error {
-	if status == 0 || slices.Contains(t.OKStatus, status) {
-		return nil
-	}
-	return fmt.Errorf("`%s` %s, want a run that exits with 0; mend the run or, if it always ends so, pass --ok-status %d",
-		text.Shell(cmd.Args...), stamp.Ending(status), status)
-}
-
 // A tracedRun is what came of tracing one build.
 type tracedRun struct {
-	diff.Build
-	status   int
-	output   []byte // a digest of its standard output
-	warnings []string
+	*workload.Run
+	build  diff.Build
+	output []byte // a digest of its standard output
 }
 
-// Trace runs each build once under the tracer. The traces last until Close.
-func (t *Trial) Trace() (was, is diff.Build, warnings []string, err error) {
+// Builds runs each build once under the tracer, with its own libraries. The traces last until Close.
+func (t *Trial) Builds() (was, is diff.Build, warnings []string, err error) {
 	before, err := t.trace(t.Old, "old")
 	if err != nil {
 		return was, is, nil, err
@@ -168,14 +127,20 @@ func (t *Trial) Trace() (was, is diff.Build, warnings []string, err error) {
 		return was, is, nil, err
 	}
 	const doubt = ", so they may not have done the same work"
-	warnings = slices.Concat(before.warnings, after.warnings)
+	warnings = slices.Concat(before.Warnings, after.Warnings)
 	if !bytes.Equal(before.output, after.output) {
 		warnings = append(warnings, "the two builds' standard output differs"+doubt)
 	}
-	if before.status != after.status {
-		warnings = append(warnings, fmt.Sprintf("the old build exited with %d and the new one with %d%s", before.status, after.status, doubt))
+	if before.Status != after.Status {
+		warnings = append(warnings, fmt.Sprintf("the old build exited with %d and the new one with %d%s", before.Status, after.Status, doubt))
 	}
-	return before.Build, after.Build, warnings, nil
+	for _, part := range before.build.Parts {
+		isSame := func(other product.Binary) bool { return fileio.RealPath(other.File) == fileio.RealPath(part.File) }
+		if part.Path != diff.Program && slices.ContainsFunc(after.build.Parts, isSame) {
+			warnings = append(warnings, "both builds ran the same "+part.File+"; to compare two of it, have each build find its own, as with an rpath of $ORIGIN")
+		}
+	}
+	return before.build, after.build, warnings, nil
 }
 
 // trace runs one build. The label, "old" or "new", names its trace.
@@ -187,26 +152,34 @@ func (t *Trial) trace(path, label string) (*tracedRun, error) {
 	}
 	digest := sha256.New()
 	cmd.Stdout, cmd.Stderr = digest, t.Stderr
-	result, err := tracer.Run(cmd, tracer.Options{Binaries: []string{path}, Prefix: filepath.Join(t.dir, label), Signals: t.signals})
-	var refusal *supervise.Refusal
-	switch {
-	case t.Err() != nil:
-		return nil, t.Err()
-	case errors.As(err, &refusal): // whose own remedy would write into the temporary folder
+	traced, err := t.Trace(cmd, workload.OfBuild(path))
+	if refusal, ok := errors.AsType[*supervise.Refusal](err); ok { // whose own remedy would write into the temporary folder
 		return nil, fmt.Errorf("cannot trace %s: %w; record each build with callgrind and pass both files with --trace: %s",
 			path, refusal, callgrind.Command(label+".callgrind", cmd.Args...))
-	case err != nil:
+	}
+	if err != nil {
 		return nil, err
 	}
-	run := &tracedRun{Build: diff.Build{Binary: path, Trace: result.Traces[0].Preagg}, status: result.Status, output: digest.Sum(nil)}
-	for _, warning := range result.Warnings {
-		run.warnings = append(run.warnings, path+": "+warning)
+	for i, warning := range traced.Warnings {
+		traced.Warnings[i] = path + ": " + warning
 	}
-	if err := t.checkStatus(cmd, result.Status); err != nil {
-		for _, warning := range run.warnings { // which may say that the tracer is to blame
+	if err := workload.CheckStatus(cmd, traced.Status, t.OKStatus); err != nil {
+		for _, warning := range traced.Warnings { // which may say that the tracer is to blame
 			t.Note(warning)
 		}
 		return nil, err
+	}
+	if len(traced.Traces) == 0 {
+		return nil, fileio.Errorf(path, "the trace is empty: no conditional jump of the binary ran").Hint("check that the traced run did some work")
+	}
+	run := &tracedRun{Run: traced, build: diff.Build{Binary: path}, output: digest.Sum(nil)}
+	for _, trace := range traced.Traces {
+		// Its path from the program is what pairs a library with the other build's. The programs pair whatever their names.
+		from, _ := filepath.Rel(filepath.Dir(fileio.RealPath(path)), fileio.RealPath(trace.Binary))
+		if fileio.RealPath(trace.Binary) == fileio.RealPath(path) {
+			from = diff.Program
+		}
+		run.build.Parts = append(run.build.Parts, product.Binary{File: trace.Binary, Trace: trace.File, Path: filepath.ToSlash(from)})
 	}
 	return run, nil
 }

@@ -44,8 +44,8 @@ func (r *Result) AcceptNoise() (*baseline.Baseline, error) {
 func (r *Result) widenSlacks() (*baseline.Baseline, error) {
 	next := r.Base.Clone()
 	for i, o := range r.Outcomes {
-		needed := noiseRoom * math.Abs(metric.Round(o.Value)-o.Baseline)
-		if o.Status == api.Unavailable || o.Slack.Watch || o.Def.Signal || needed <= o.Room() {
+		needed := o.needsRoom()
+		if needed == 0 {
 			continue
 		}
 		next.Rules[i].Slack = widened(o.Rule, needed)

@@ -5,6 +5,9 @@ inputs:
   goldens:
     description: Golden files, or folders to search for them, one a line.
     default: .
+  command:
+    description: The workload to trace, as a line for bash, such as `build/app bench.txt`. A golden that was made with a command needs it.
+    default: ""
   arguments:
     description: Further arguments for `pgogate check`, one a line, such as --binary=build/server.
     default: ""
@@ -67,6 +70,7 @@ runs:
       working-directory: ${{ inputs.working-directory }}
       env:
         GOLDENS: ${{ inputs.goldens }}
+        COMMAND: ${{ inputs.command }}
         ARGUMENTS: ${{ inputs.arguments }}
       run: bash "$GITHUB_ACTION_PATH/check.sh"
 

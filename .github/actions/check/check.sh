@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Checks $GOLDENS with $ARGUMENTS, and sets the action's outputs.
+# Checks $GOLDENS with $ARGUMENTS and any $COMMAND, and sets the action's outputs.
 # The exit status is pgogate's.
 set -euo pipefail
 
@@ -27,6 +27,7 @@ add() {
 add "$ARGUMENTS"
 add --
 add "$GOLDENS"
+if [[ ${COMMAND-} == *[![:space:]]* ]]; then command+=(-- bash -eo pipefail -c "${COMMAND//$'\r'/}"); fi
 
 status=0
 "${command[@]}" || status=$?

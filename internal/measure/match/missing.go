@@ -84,14 +84,16 @@ func renamedThroughout(missing []snapshot.MissingFunc, funcs []*function) []snap
 // Then it has counts for a function that the binary imports, for a main that the binary
 // lacks, or for a static function of a file that is no part of it.
 func isShared(missing []snapshot.MissingFunc, funcs []*function, binary *elfbin.File) bool {
-	hasOwn := slices.ContainsFunc(funcs, func(fn *function) bool { return fn.count > 0 && !fn.missing && fn.name != "main" })
-	if !hasOwn || len(missing) == 0 {
+	isOwn := func(fn *function) bool { return fn.count > 0 && !fn.missing }
+	if !slices.ContainsFunc(funcs, isOwn) || len(missing) == 0 {
 		return false
 	}
-	elsewhere := map[string]bool{"main": true}
+	// Every program has a main, so a launcher that has nothing more must show that it calls into the profile. The
+	// system's libraries, whose symbols have versions, do not show that: another program may define malloc itself.
+	onlyMain := !slices.ContainsFunc(funcs, func(fn *function) bool { return isOwn(fn) && fn.name != "main" })
+	elsewhere := map[string]bool{"main": !onlyMain}
 	for _, s := range binary.Symbols().All() {
-		if !s.Defined() {
-			name, _, _ := strings.Cut(s.Name, "@") // the library's version
+		if name, _, hasVersion := strings.Cut(s.Name, "@"); !s.Defined() && (!onlyMain || !hasVersion) {
 			elsewhere[name] = true
 		}
 	}
@@ -101,7 +103,7 @@ func isShared(missing []snapshot.MissingFunc, funcs []*function, binary *elfbin.
 	}
 	return slices.ContainsFunc(missing, func(m snapshot.MissingFunc) bool {
 		file, name := symbol.SplitPath(m.Symbol)
-		return m.NearMiss == snapshot.NothingLike && (elsewhere[name] || file != "" && !files[fileOf(file)])
+		return m.NearMiss == snapshot.NothingLike && (elsewhere[name] || !onlyMain && file != "" && !files[fileOf(file)])
 	})
 }
 

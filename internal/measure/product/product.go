@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/pgogate/pgogate/internal/api"
+	"github.com/pgogate/pgogate/internal/fileio"
 	"github.com/pgogate/pgogate/internal/load"
 	"github.com/pgogate/pgogate/internal/measure"
 	"github.com/pgogate/pgogate/internal/measure/match"
@@ -56,6 +57,9 @@ func (m *Meter) load(binaries []Binary, in api.Inputs) error {
 			own.Profdata = in.Profdata
 		}
 		loaded, err := load.All(own, &m.opened[i])
+		if fault, ok := errors.AsType[*fileio.Error](err); ok && fault.Path == b.Trace {
+			fault.Path, fault.Line = b.File, 0 // the user has never heard of the temporary file
+		}
 		if err != nil {
 			return err
 		}
@@ -136,4 +140,13 @@ func (m *Meter) Snapshot(wanted, evidence []metric.Family) (*snapshot.Snapshot, 
 	whole := Combine(parts, profile)
 	whole.Warnings = profile.Warnings
 	return whole, nil
+}
+
+// Line returns the source line of an address in a snapshot of some parts. A lone binary's addresses are its own.
+func Line(parts []*measure.Meter, addr uint64) (file string, line int) {
+	part := 0
+	if len(parts) > 1 {
+		part, addr = snapshot.InPart(addr)
+	}
+	return parts[part].Code.Line(addr)
 }

@@ -15,8 +15,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/pgogate/pgogate/fixtures"
+	"github.com/pgogate/pgogate/gate"
 	"github.com/pgogate/pgogate/internal/api"
 	"github.com/pgogate/pgogate/internal/report/actions"
+	"github.com/pgogate/pgogate/internal/tracer"
 )
 
 func read(t *testing.T, path string) string {
@@ -103,6 +105,25 @@ func TestActionScript(t *testing.T) {
 		assert.Equal(t, 2, status)
 		assert.Equal(t, map[string]string{"verdict": "error"}, outputs)
 	})
+}
+
+func TestActionTakesACommand(t *testing.T) {
+	dir := t.TempDir()
+	require.NoError(t, fixtures.Unpack(dir, "app", "libpack.so", "libpack-nopgo.so"))
+	workload := exec.Command(filepath.Join(dir, "app"), "text", "3")
+	if _, err := exec.LookPath("bash"); err != nil || !tracer.Available() || exec.Command(workload.Path, "text", "3").Run() != nil {
+		t.Skip("needs bash, the tracer and glibc")
+	}
+	_, err := gate.Init(filepath.Join(dir, "app.golden"), gate.Inputs{Command: workload, Binaries: []string{dir}}, gate.Strict)
+	require.NoError(t, err)
+	require.NoError(t, os.Rename(filepath.Join(dir, "libpack-nopgo.so"), filepath.Join(dir, "libpack.so")))
+
+	summary := job(t)
+	t.Setenv("COMMAND", "./app text 3 | cat >/dev/null\n")
+	status, outputs, log := runAction(t, dir, ".", "")
+	assert.Equal(t, 1, status, log)
+	assert.Equal(t, "regression", outputs["verdict"])
+	assert.Contains(t, read(t, summary), "In libpack.so, the profile was not applied")
 }
 
 // plan runs the action's first step with a go command that says it has this version, or with none.
