@@ -2,6 +2,7 @@ package report
 
 import (
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/pgogate/pgogate/internal/api"
@@ -16,7 +17,7 @@ type Charts map[*api.Result]*chart.Data
 
 // HTML writes results as one page that loads nothing else. The worst come first.
 func (charts Charts) HTML(w io.Writer, results []*api.Result) error {
-	p := page.Page{Verdict: string(Verdict(results)), Label: verdictLabels[Verdict(results)], Title: title(results)}
+	p := page.Page{Audit: slices.ContainsFunc(results, isAudit), Verdict: string(Verdict(results)), Label: verdictLabels[Verdict(results)], Title: title(results)}
 	if len(results) > 1 {
 		p.Tally = tally(results)
 	}
