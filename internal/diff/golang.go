@@ -80,7 +80,7 @@ func hasGoRuntime(b Breakdown) bool {
 }
 
 // runtimeNote sets Go's runtime apart. What its collector and scheduler do depends on timing, and moves
-// the total of one program by a few percent from run to run. The rest repeats to a tenth of a percent.
+// the total of one program by up to 9% from run to run. The rest repeats to within 0.4%.
 func runtimeNote(b Breakdown) string {
 	var was, is float64
 	for _, f := range b.Funcs {

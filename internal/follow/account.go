@@ -51,7 +51,9 @@ func (a *account) fault(call counts.Call) (function, why string) {
 		return "", ""
 	}
 	line, callee := caller.start+call.Offset, calledAs(call.Callee)
-	mayBeOfField := func(c source.Call) bool { return c.Line == line && c.Form == source.OfMember && caller.fn.LinesCalling(callee) == nil }
+	mayBeOfField := func(c source.Call) bool {
+		return c.Line == line && c.Form == source.OfMember && caller.fn.LinesCalling(callee) == nil
+	}
 	isThere := a.mayCall(caller.fn, line, callee) || slices.ContainsFunc(caller.fn.Calls, mayBeOfField)
 	if callee == "" || isImplicit(call.Callee) {
 		isThere = caller.fn.TokensAt(line) != nil

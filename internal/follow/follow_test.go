@@ -15,7 +15,9 @@ import (
 	"github.com/rogpeppe/go-internal/txtar"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
 
+	"github.com/pgogate/pgogate/internal/fixturetest"
 	"github.com/pgogate/pgogate/internal/follow"
 )
 
@@ -127,7 +129,33 @@ func TestEdits(t *testing.T) {
 	}
 }
 
-// BenchmarkLargeModule follows a module that is larger than golangci-lint, with its 500 files and 50,000
+func TestEveryCallOutlastsAddedLines(t *testing.T) {
+	dir := t.TempDir()
+	path := filepath.Join(dir, "new", "default.pgo")
+	fixturetest.Property(t, func(rt *rapid.T) {
+		// Few callees make for many equal lines, which only their order tells apart.
+		callees := rapid.SliceOfN(rapid.SampledFrom([]string{"a", "b", "c"}), 1, 12).Draw(rt, "callees")
+		additions := rapid.SliceOfN(rapid.SampledFrom([]string{"", "// a()", "n++", "other()", "defer func() {}()"}), 0, 3)
+		var old, edited []string
+		var recorded, followed string
+		for _, callee := range callees {
+			old = append(old, callee+"()")
+			edited = append(append(edited, additions.Draw(rt, "additions")...), callee+"()")
+			recorded += fmt.Sprintf("main.work+%d > main.%s\n", len(old), callee)
+			followed += fmt.Sprintf("main.work+%d > main.%s\n", len(edited), callee)
+		}
+		for side, body := range map[string][]string{"old": old, "new": edited} {
+			writeFile(t, filepath.Join(dir, side, "go.mod"), "module example.com/app\n")
+			writeFile(t, filepath.Join(dir, side, "main.go"), "package main\nfunc a()\nfunc b()\nfunc c()\nfunc work() {\n"+strings.Join(body, "\n")+"\n}\n")
+		}
+		writeProfile(t, path, recorded)
+		_, err := follow.Profile(path, filepath.Join(dir, "old"))
+		require.NoError(rt, err)
+		assert.Equal(rt, followed, readStacks(t, path))
+	})
+}
+
+// BenchmarkLargeModule follows a module that is larger than golangci-lint, with its 357 files and 35,000
 // lines. Every function has gained a line, and a tenth have a new name.
 func BenchmarkLargeModule(b *testing.B) {
 	const packages, files, funcs = 200, 3, 10

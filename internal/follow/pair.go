@@ -259,5 +259,13 @@ func (p *pairing) literalSuccessor(was *source.Func) *source.Func {
 	if is == nil || clearBest(was.Declared().Nested(), func(rival *source.Func) float64 { return score(rival, is) }) != was {
 		return nil
 	}
-	return is
+	// If a literal is left to call the new function, only the body has moved, and that function is its helper.
+	callers := slices.DeleteFunc(candidates, func(fn *source.Func) bool { return fn.Parent == nil || fn.LinesCalling(is.OwnName) == nil })
+	switch len(callers) {
+	case 0:
+		return is
+	case 1:
+		return callers[0]
+	}
+	return nil
 }
