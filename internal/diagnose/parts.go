@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"strings"
 
+	"github.com/pgogate/pgogate/internal/audit"
 	"github.com/pgogate/pgogate/internal/changes"
 	"github.com/pgogate/pgogate/internal/metric"
 	"github.com/pgogate/pgogate/internal/snapshot"
@@ -124,6 +126,20 @@ func aboutBinary(cause *lead, p *changes.Part) {
 	default:
 		askForProfile(cause, p)
 	}
+}
+
+// lostProfileCause applies to the binary in which the cost rose, if that now shows that it had no profile. The
+// golden's build showed nothing either way, so the finding alone could not fail the check.
+func lostProfileCause(p *changes.Part) *lead {
+	if p == nil || p.Was == nil || p.SameCode() || slices.Contains(strings.Fields(p.Was.Facts.Findings), string(audit.NotApplied)) {
+		return nil
+	}
+	for _, f := range p.Findings {
+		if f.ID == audit.NotApplied {
+			return &lead{ID: string(f.ID), Summary: "In " + p.Name + ", " + text.Uncapitalise(f.Summary), NextStep: f.NextStep, explains: worseCode(), fault: true}
+		}
+	}
+	return nil
 }
 
 // askForProfile starts a cause's next step with the likeliest reason for worse code, if the binary cannot rule that out.

@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"path"
@@ -136,6 +137,9 @@ func (q *inquiry) costCause() *lead {
 		return nil
 	}
 	cost, worst := failed[0], failed[0].blame[0]
+	if cause := lostProfileCause(cmp.Or(q.PartAt(worst.Addr), Dearest(q.Set))); cause != nil {
+		return cause
+	}
 	summary := fmt.Sprintf("%s %s %s more %s than in the golden's run, the largest rise of any function.",
 		shortNames(cost.blame)[0], cost.Verb, text.Count(worst.Weight), cost.Noun)
 	if slices.Contains(q.Source.Edited, symbol.Key(worst.Symbol)) {
