@@ -80,7 +80,8 @@ func (s settings) run(t *testing.T, path string) {
 		return
 	}
 	files, _, err := fileio.Find(path, golden.Extension)
-	if err != nil || len(files) == 0 || files[0] == path {
+	// A command is meant for one golden, and only a check of the whole folder can tell which.
+	if err != nil || len(files) == 0 || files[0] == path || s.Override.Command != nil {
 		results := s.check(t, path)
 		publish(t, results)
 		for _, r := range results {

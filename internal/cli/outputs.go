@@ -107,7 +107,7 @@ func (o output) spareInTree(inputs []string) error {
 	return nil
 }
 
-func (o output) write(results []*api.Result) error {
+func (o output) write(format report.Format, results []*api.Result) error {
 	switch {
 	case o.name == "golden" && !slices.ContainsFunc(results, func(r *api.Result) bool { return r.Proposed != nil }):
 		return fmt.Errorf("did not write %s, since nothing could be measured", o.path)
@@ -116,7 +116,6 @@ func (o output) write(results []*api.Result) error {
 	case o.name == "golden":
 		return writeGolden(o.path, results...)
 	}
-	format, _ := report.Lookup(o.name) // parseOutputs has found it
 	return atomicfile.Write(o.path, func(w io.Writer) error { return format(w, results) })
 }
 

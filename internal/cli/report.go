@@ -181,7 +181,8 @@ func (r *reporter) publish(results []*api.Result) {
 // save writes all the outputs that it can. One that is lost is an error, since a later step relies on it.
 func (r *reporter) save(outputs []output, results []*api.Result) (failed error) {
 	for _, o := range outputs {
-		if err := o.write(results); err != nil {
+		format, _ := r.lookup(o.name) // parseOutputs has found it
+		if err := o.write(format, results); err != nil {
 			r.say("", err.Error())
 			failed = exit(exitError)
 		}
