@@ -51,8 +51,8 @@ type builder struct {
 
 // general are the registers that the agent saves.
 var general = []asm.Reg{
-	asm.RAX, asm.RCX, asm.RDX, asm.RBX, asm.RBP, asm.RSI, asm.RDI,
-	asm.R8, asm.R9, asm.R10, asm.R11, asm.R12, asm.R13, asm.R14, asm.R15,
+	asm.RCX, Link, Target, // those that are spilled
+	asm.RAX, asm.RDX, asm.RBX, asm.RBP, asm.RSI, asm.RDI, asm.R8, asm.R9, asm.R12, asm.R13, asm.R14, asm.R15,
 }
 
 // park saves what translated code has not, and goes on to dispatch.
@@ -66,10 +66,11 @@ func (b *builder) park() {
 
 	b.image.Park = b.Len()
 	b.state(keyed)
-	b.Mov(gsKey, asm.RAX)
+	b.Mov(gsKey, Target)
 	b.Bind(&keyIsSet)
 	b.state(parking)
 	b.save(general[len(spilled):])
+	b.state(savingFlags)
 	b.FlagsToAX()
 	b.Mov(gsFlags, asm.RAX)
 }

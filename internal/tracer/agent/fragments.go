@@ -8,11 +8,17 @@ import (
 
 // This file holds the pieces of translated code that work on the slab. None of them changes the flags.
 
+// A lookup borrows these and RCX. Compilers use them last, so the program seldom has to wait until they are restored.
+const (
+	Target = asm.R11
+	Link   = asm.R10
+)
+
 // Routines are the positions of the routines that each translation has, within reach of a direct jump.
 type Routines struct {
-	// Jump takes a target in RAX and a tag in RCX, after [Writer.Spill].
+	// Jump takes a target in [Target] and a tag in RCX, after [Writer.Spill].
 	Jump int
-	// Call is called as Jump is jumped to, with the program's return address in RDX.
+	// Call is called as Jump is jumped to, with the program's return address in [Link].
 	Call int
 	// Return takes a tag in RCX, which must have been saved.
 	Return int
@@ -24,19 +30,26 @@ type Routines struct {
 func (w *Writer) Routines(start func(asm.Reg)) (r Routines) {
 	r.Call = w.Len()
 	w.state(branchingCall)
-	w.Mov(asm.At(asm.RSP, 0), asm.RDX)
+	w.Mov(asm.At(asm.RSP, 0), Link)
 	r.Jump = w.Len()
-	w.lookUp(gsDest)
+	w.key()
+	w.lookUp(gsDest, arrived, func() {})
 	w.JumpVia(gsDest)
 
 	r.Return = w.Len()
 	w.state(returning)
-	w.Mov(Saved(asm.RAX), asm.RAX)
-	w.Mov(Saved(asm.RDX), asm.RDX)
-	w.Pop(asm.RAX)
+	w.Mov(Saved(Target), Target)
+	w.Mov(Saved(Link), Link)
+	w.Pop(Target)
 	// Only a real return keeps the processor's predictions in step. The program's return address stays
 	// where it was, since code that is hardened against speculation reads it after the return.
-	w.lookUp(asm.At(asm.RSP, -16))
+	w.state(Branching)
+	w.Lea(Target, asm.Sum(Target, asm.RCX))
+	w.state(keyedReturn)
+	w.lookUp(asm.At(asm.RSP, -16), returned, func() {
+		w.Mov(asm.RCX, asm.At(asm.RSP, -8))
+		w.Mov(gsTarget, asm.RCX)
+	})
 	w.Lea(asm.RSP, asm.At(asm.RSP, -16))
 	w.state(arrivedByRet)
 	w.Ret(8)
@@ -45,9 +58,9 @@ func (w *Writer) Routines(start func(asm.Reg)) (r Routines) {
 	w.state(pending)
 	w.Spill()
 	w.state(pendingSaved)
-	start(asm.RAX)
+	start(Target)
 	w.Mov32(asm.RCX, gsPending)
-	w.Lea(asm.RAX, asm.Sum(asm.RAX, asm.RCX))
+	w.Lea(Target, asm.Sum(Target, asm.RCX))
 	w.Mov(asm.RCX, asm.Imm(Ignored.Tag()))
 	w.key()
 	w.JumpVia(gsPark)
@@ -57,33 +70,33 @@ func (w *Writer) Routines(start func(asm.Reg)) (r Routines) {
 // key turns the state Branching into keyed.
 func (w *Writer) key() {
 	w.state(Branching)
-	w.Mov(gsTarget, asm.RAX)
-	w.Lea(asm.RAX, asm.Sum(asm.RAX, asm.RCX))
+	w.Mov(gsTarget, Target)
+	w.Lea(Target, asm.Sum(Target, asm.RCX))
 	w.state(keyed)
 }
 
 // lookUp counts an edge, stores the address of its target's translation, and restores the registers.
-// An edge without a node is left to the agent.
-func (w *Writer) lookUp(dest asm.Mem) {
-	w.key()
-	w.Movzx16(asm.RCX, asm.RAX)
-	w.Mov32(asm.RDX, bucket(asm.RCX))
+// An edge without a node is left to the agent, once setTarget has written what it takes to set Target.
+func (w *Writer) lookUp(dest asm.Mem, counted State, setTarget func()) {
+	w.Movzx16(asm.RCX, Target)
+	w.Mov32(Link, bucket(asm.RCX))
 	compare := w.Len()
-	w.Mov(asm.RCX, nodeField(asm.RDX, unsafe.Offsetof(node.MinusKey)))
-	w.Lea(asm.RCX, asm.Sum(asm.RCX, asm.RAX))
+	w.Mov(asm.RCX, nodeField(Link, unsafe.Offsetof(node.MinusKey)))
+	w.Lea(asm.RCX, asm.Sum(asm.RCX, Target))
 	found := w.SkipIfRCXZero()
-	w.Mov32(asm.RCX, nodeField(asm.RDX, unsafe.Offsetof(node.Next)))
+	w.Mov32(asm.RCX, nodeField(Link, unsafe.Offsetof(node.Next)))
 	missing := w.SkipIfRCXZero()
-	w.Mov32(asm.RDX, asm.RCX)
+	w.Mov32(Link, asm.RCX)
 	w.Point(w.Jump(asm.Always), compare)
 	w.End(missing)
+	setTarget()
 	w.JumpVia(gsPark)
 
 	w.End(found)
-	w.Mov(asm.RCX, nodeField(asm.RDX, unsafe.Offsetof(node.Dest)))
+	w.Mov(asm.RCX, nodeField(Link, unsafe.Offsetof(node.Dest)))
 	w.Mov(dest, asm.RCX)
-	w.Increment(nodeField(asm.RDX, unsafe.Offsetof(node.Count)))
-	w.state(arrived)
+	w.Increment(nodeField(Link, unsafe.Offsetof(node.Count)))
+	w.state(counted)
 	w.Unspill()
 }
 
@@ -94,9 +107,9 @@ func (w *Writer) Increment(counter asm.Mem) {
 	w.Mov(counter, asm.RCX)
 }
 
-var spilled = []asm.Reg{asm.RAX, asm.RCX, asm.RDX}
+var spilled = []asm.Reg{asm.RCX, Link, Target}
 
-// Spill saves RAX, RCX and RDX.
+// Spill saves the registers that a lookup borrows.
 func (w *Writer) Spill() { w.save(spilled) }
 
 // Unspill restores them.

@@ -8,7 +8,7 @@ import (
 
 // A gatherer says how to get the program's state into the slab from the frame of a signal that came in some [State].
 type gatherer struct {
-	// saved are the registers that are there already. If all are, so are the flags.
+	// saved are the registers that are there already.
 	saved []asm.Reg
 	// place sets Target and Key, and corrects registers. It changes nothing that it reads in the frame.
 	place func(*builder)
@@ -38,7 +38,7 @@ var gatherers = [states]gatherer{
 
 	Branching: {spilled, (*builder).alongEdge},
 	branchingCall: {spilled, func(b *builder) {
-		b.toStack(current.reg(asm.RDX))
+		b.toStack(current.reg(Link))
 		b.alongEdge()
 	}},
 	returning: {[]asm.Reg{asm.RCX}, func(b *builder) {
@@ -48,29 +48,40 @@ var gatherers = [states]gatherer{
 		b.withTag()
 	}},
 	keyed: {spilled, func(b *builder) {
-		b.Mov(asm.RAX, current.reg(asm.RAX))
+		b.Mov(asm.RAX, current.reg(Target))
 		b.Mov(gsKey, asm.RAX)
 	}},
-	parking: {spilled, func(*builder) {}},
-	parked:  {general, func(*builder) {}},
-	landing: {place: func(*builder) {}},
+	keyedReturn: {spilled, func(b *builder) {
+		b.atPopped()
+		b.Mov(asm.RAX, current.reg(Target))
+		b.Mov(gsKey, asm.RAX)
+	}},
+	parking:     {spilled, func(*builder) {}},
+	savingFlags: {general, func(*builder) {}},
+	parked:      {general, (*builder).flagsToFrame},
+	landing:     {place: func(*builder) {}},
 
 	pending:      {place: (*builder).atPending},
 	pendingSaved: {spilled, (*builder).atPending},
 	arrived:      {spilled, (*builder).atTarget},
+	returned:     {spilled, (*builder).atPopped},
 	arrivedByRet: {place: func(b *builder) {
 		b.Do(asm.Add, Saved(asm.RSP), asm.Imm(16))
+		b.atPopped()
+	}},
+	leaving: {general, func(b *builder) {
+		b.flagsToFrame()
 		b.atTarget()
 	}},
-	leaving:       {general, (*builder).atTarget},
 	beforeSyscall: {place: (*builder).atSyscall},
-	savingSyscall: {spilled, (*builder).atSyscall},
+	savingSyscall: {general, (*builder).atSyscall},
 	afterSyscall: {place: func(b *builder) {
 		b.Mov(asm.RAX, gsNext)
 		b.Mov(Saved(asm.RCX), asm.RAX)
 		b.goOnAt(Ignored)
 	}},
 	sigreturning: {general, func(b *builder) {
+		b.flagsToFrame()
 		b.Mov(asm.RAX, gsNext)
 		b.Mov(asm.RCX, Saved(asm.RSP))
 		b.Mov(signalFrame{asm.RCX, -8}.rip(), asm.RAX)
@@ -85,9 +96,6 @@ func (b *builder) gather(g gatherer) {
 			b.Mov(asm.RAX, current.reg(r))
 			b.Mov(Saved(r), asm.RAX)
 		}
-	}
-	if len(g.saved) == len(general) {
-		b.flagsToFrame()
 	}
 	g.place(b)
 }
@@ -122,8 +130,14 @@ func (b *builder) atTarget() {
 	b.goOnAt(Ignored)
 }
 
+func (b *builder) atPopped() {
+	b.Mov(asm.RAX, Saved(asm.RSP))
+	b.Mov(asm.RAX, asm.At(asm.RAX, -8))
+	b.goOnAt(Ignored)
+}
+
 func (b *builder) alongEdge() {
-	b.Mov(asm.RAX, current.reg(asm.RAX))
+	b.Mov(asm.RAX, current.reg(Target))
 	b.withTag()
 }
 

@@ -11,7 +11,7 @@ const (
 	Copied     State = iota // the code is the program's own, so each byte further on is one further from the origin
 	Clean                   // the registers are the program's
 	SavedRCX                // but for RCX
-	Spilled                 // but for RAX, RCX and RDX
+	Spilled                 // but for those that a lookup borrows
 	SavedRBP                // but for RBP
 	SavedRSI                // but for RSI
 	SavedRDI                // but for RDI
@@ -21,25 +21,28 @@ const (
 	AfterCall               // and R11 holds a return address, which is to replace the one on the stack
 )
 
-// In these it is on its way along an edge that has not been counted. RAX, RCX and RDX are saved.
+// In these it is on its way along an edge that has not been counted. The registers of a lookup are spilled.
 const (
-	Branching     State = AfterCall + 1 + iota // RAX holds the target, and RCX the tag
-	branchingCall                              // and RDX a return address, which is to replace the one on the stack
-	returning                                  // RCX holds the tag and the stack the target; RAX and RDX are the program's
-	keyed                                      // Target is set, and RAX holds the key
+	Branching     State = AfterCall + 1 + iota // R11 holds the target, and RCX the tag
+	branchingCall                              // and R10 a return address, which is to replace the one on the stack
+	returning                                  // RCX holds the tag and the stack the target; R10 and R11 are the program's
+	keyed                                      // Target is set, and R11 holds the key
+	keyedReturn                                // R11 holds the key, and the target has just been popped
 	parking                                    // Target and Key are set
-	parked                                     // and all registers are saved
+	savingFlags                                // and all registers are saved
+	parked                                     // and the flags too
 )
 
 // In these it has no edge to count, or is in the agent for another reason.
 const (
 	pending       State = parked + 1 + iota // at Pending bytes from the origin
-	pendingSaved                            // with RAX, RCX and RDX saved
-	arrived                                 // at Target, with RAX, RCX and RDX saved
-	arrivedByRet                            // with the program's registers, and two words too many on the stack
+	pendingSaved                            // with the registers spilled
+	arrived                                 // at Target, with the registers spilled
+	returned                                // at the address that has just been popped, with the registers spilled
+	arrivedByRet                            // and with them restored, and two words too many on the stack
 	leaving                                 // at Target, with all registers saved
 	beforeSyscall                           // at the system call before Next
-	savingSyscall                           // with RAX saved
+	savingSyscall                           // with all registers saved
 	afterSyscall                            // at Next
 	sigreturning                            // at Dest, with all registers saved, and Next taken out of a signal's frame
 	landing                                 // with the program's registers, Target and Key

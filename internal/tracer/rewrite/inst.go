@@ -19,8 +19,11 @@ func (in *inst) decode(code []byte, at offset) bool {
 	size := x86.Mode64.DecodeInto(&in.Inst, code)
 	in.at = at
 	in.bytes = code[:size]
-	return size > 0 && in.supported()
+	return size > 0 && (!suspect[code[0]] && !suspect[code[in.OpAt]] && in.OpAt < 2 && in.Kind <= isa.Trap || in.supported())
 }
+
+// suspect has the prefixes and opcodes that [inst.supported] must look at in an instruction that is no branch.
+var suspect = [256]bool{prefixGS: true, escape: true, interrupt: true, moveToSegment: true}
 
 func (in *inst) next() offset     { return in.at + offset(in.Len) }
 func (in *inst) target() offset   { return in.next() + offset(in.Rel) }
@@ -29,15 +32,17 @@ func (in *inst) prefixes() []byte { return in.bytes[:in.OpAt] }
 
 // Opcodes and prefixes.
 const (
-	escape    = 0x0f
-	prefixFS  = 0x64
-	prefixGS  = 0x65
-	prefix32  = 0x67 // makes an address 32 bits wide
-	retImm    = 0xc2
-	ret       = 0xc3
-	xbegin    = 0xc7
-	int3      = 0xcc
-	groupFive = 0xff // has the indirect branches
+	escape        = 0x0f
+	prefixFS      = 0x64
+	prefixGS      = 0x65
+	prefix32      = 0x67 // makes an address 32 bits wide
+	retImm        = 0xc2
+	ret           = 0xc3
+	xbegin        = 0xc7
+	int3          = 0xcc
+	interrupt     = 0xcd
+	moveToSegment = 0x8e
+	groupFive     = 0xff // has the indirect branches
 )
 
 func (in *inst) isSyscall() bool {
@@ -68,10 +73,11 @@ func (in *inst) supported() bool {
 
 func touchesSystem(op []byte) bool {
 	switch op[0] {
-	case 0xcd: // int 0x80
+	case interrupt:
 		return op[1] == 0x80
-	case 0x8e: // mov to GS
-		return op[1]>>3&7 == 5
+	case moveToSegment:
+		const gs = 5
+		return op[1]>>3&7 == gs
 	case escape:
 		const sysenter, popGS, loadGS, rdgsbase, wrgsbase = 0x34, 0xa9, 0xb5, 0xc8, 0xd8
 		return op[1] == sysenter || op[1] == popGS || op[1] == loadGS ||

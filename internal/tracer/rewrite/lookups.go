@@ -67,15 +67,15 @@ func (w *writer) lookUp(in *inst, id agent.ID) {
 	w.Mark(agent.Spilled, in.at)
 	switch {
 	case in.Kind.IsDirect():
-		w.address(asm.RAX, in.next(), in.Rel)
+		w.address(agent.Target, in.next(), in.Rel)
 	case in.Kind == isa.Return:
-		w.Mov(asm.RAX, asm.At(asm.RSP, 0))
+		w.Mov(agent.Target, asm.At(asm.RSP, 0))
 	default:
 		w.loadTarget(in)
 	}
 	w.Mov(asm.RCX, asm.Imm(id.Tag()))
 	if in.Kind.IsCall() {
-		w.address(asm.RDX, in.next(), 0)
+		w.address(agent.Link, in.next(), 0)
 		w.Point(w.Call(), w.routines.Call)
 		return
 	}
@@ -86,11 +86,11 @@ func (w *writer) lookUp(in *inst, id agent.ID) {
 	w.Point(w.Jump(asm.Always), w.routines.Jump)
 }
 
-// loadTarget turns an indirect branch into a move to RAX.
+// loadTarget turns an indirect branch into a move of its target.
 func (w *writer) loadTarget(in *inst) {
 	const wide, load, regField, rexIndexAndBase = 0x48, 0x8b, 0x38, 0x03
 	if in.PCRelative() {
-		w.address(asm.RAX, in.next(), in.Rel)
+		w.address(agent.Target, in.next(), in.Rel)
 	}
 	for _, prefix := range in.prefixes() {
 		if prefix == prefixFS || prefix == prefix32 {
@@ -98,11 +98,12 @@ func (w *writer) loadTarget(in *inst) {
 		}
 	}
 	if in.PCRelative() {
-		w.Mov(asm.RAX, asm.At(asm.RAX, 0))
+		w.Mov(agent.Target, asm.At(agent.Target, 0))
 		return
 	}
 	operand := in.opcode()[1:]
-	w.Raw(wide|in.rex()&rexIndexAndBase, load, operand[0]&^regField)
+	to := agent.Target.Number()
+	w.Raw(wide|to>>3<<2|in.rex()&rexIndexAndBase, load, operand[0]&^regField|to&7<<3)
 	w.Raw(operand[1:]...)
 }
 
@@ -115,7 +116,7 @@ func (w *writer) leaveFor(at offset, from agent.ID) {
 
 func (w *writer) leaveSpilled(at offset, from agent.ID) {
 	w.Mark(agent.Spilled, at)
-	w.address(asm.RAX, at, 0)
+	w.address(agent.Target, at, 0)
 	w.Mov(asm.RCX, asm.Imm(from.Tag()))
 	w.Point(w.Jump(asm.Always), w.routines.Jump)
 }

@@ -20,9 +20,9 @@ type unit struct {
 	relinks []link
 }
 
-// How far a unit follows jumps from its entry. A request costs about as much as translating a few hundred
-// bytes, and the further code is, the less likely it is ever to run.
-const behind, ahead = 512, 1024
+// How far a unit follows jumps from its entry. This takes in most functions whole. For GCC's cc1, following
+// none saves a sixth of the translation, and takes three times the requests.
+const behind, ahead = 2048, 4096
 
 // A wanted is the start of a run that is still to be translated.
 type wanted struct {

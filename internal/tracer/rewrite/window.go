@@ -104,17 +104,17 @@ func (w *Window) check(at offset, code []byte) {
 	w.Mark(agent.Clean, at)
 	w.Spill()
 	w.Mark(agent.Spilled, at)
-	w.address(asm.RAX, at, 0)
+	w.address(agent.Target, at, 0)
 	w.Mov32(asm.RCX, asm.Imm(-1))
 	i := 0
 	for ; i+8 <= len(code); i += 8 {
-		w.CRC(asm.RCX, asm.At(asm.RAX, int32(i)))
+		w.CRC(asm.RCX, asm.At(agent.Target, int32(i)))
 	}
 	for ; i < len(code); i++ {
-		w.CRC8(asm.RCX, asm.At(asm.RAX, int32(i)))
+		w.CRC8(asm.RCX, asm.At(agent.Target, int32(i)))
 	}
-	w.Mov(asm.RAX, -asm.Imm(^crc32.Checksum(code, castagnoli)))
-	w.Lea(asm.RCX, asm.Sum(asm.RCX, asm.RAX))
+	w.Mov(agent.Target, -asm.Imm(^crc32.Checksum(code, castagnoli)))
+	w.Lea(asm.RCX, asm.Sum(asm.RCX, agent.Target))
 	same := w.SkipIfRCXZero()
 	w.leaveSpilled(at, agent.Changed)
 	w.End(same)

@@ -3,7 +3,6 @@ package supervise
 import (
 	"math"
 	"math/bits"
-	"runtime"
 	"sync/atomic"
 	"time"
 	"unsafe"
@@ -11,32 +10,14 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Waking a thread costs more than translating the code that it asks for. So while a program
-// keeps reaching new code and a core is idle, the tracer and the thread spin for each other.
-const (
-	// vigil is how long the tracer spins with no request.
-	vigil = 2 * time.Millisecond
-	// threadSpins take about 100 µs, in which nearly every request is answered.
-	threadSpins = 4000
-	// preempted is how long giving way takes only if another thread has had the core.
-	preempted = 200 * time.Microsecond
-	// longestRest is the longest that nobody spins after that, before it is tried again.
-	longestRest = 128 * time.Millisecond
-	// patience is how long either side sleeps before it looks whether the other is still there.
-	patience = 100 * time.Millisecond
-)
-
-// A spinner decides when spinning is worth it. Without an idle core, it only takes time from the program.
-type spinner struct {
-	rest      time.Duration
-	restUntil time.Time
-}
+// patience is how long either side sleeps before it looks whether the other is still there.
+const patience = 100 * time.Millisecond
 
 // serve answers requests until stop is called, and then ends the counting. It alone runs the threads' coroutines.
 func (s *session) serve() {
-	var spin spinner
+	spinner := spinner{control: s.control}
 	for !s.stopping.Load() {
-		if s.rung() || s.spin(&spin) {
+		if spinner.await(s.rung) {
 			s.locked(s.answerBells)
 		} else if !s.sleep() {
 			s.locked(s.sweep)
@@ -108,36 +89,6 @@ func (t *thread) heed() {
 	}
 }
 
-// spin waits for a bell without sleeping, if that is worth it, and reports whether one rang.
-func (s *session) spin(state *spinner) bool {
-	const looks = 256 // some microseconds
-	began := time.Now()
-	if runtime.NumCPU() == 1 || began.Before(state.restUntil) {
-		return false
-	}
-	atomic.StoreUint32(&s.control.Spins, threadSpins)
-	for now := began; now.Sub(began) < vigil && !s.stopping.Load(); {
-		for range looks {
-			if s.rung() {
-				return true
-			}
-			pause()
-		}
-		before := now
-		_, _, _ = unix.RawSyscall(unix.SYS_SCHED_YIELD, 0, 0, 0)
-		if now = time.Now(); now.Sub(before) > preempted {
-			if now.Sub(state.restUntil) > longestRest {
-				state.rest = 0
-			}
-			state.rest = min(2*state.rest+time.Millisecond, longestRest)
-			state.restUntil = now.Add(state.rest)
-			atomic.StoreUint32(&s.control.Spins, 0)
-			break
-		}
-	}
-	return false
-}
-
 // sleep waits in the kernel for a bell, and reports false if its patience ran out first.
 func (s *session) sleep() bool {
 	const futexWait = 0
@@ -157,6 +108,3 @@ func futexWake(word *uint32) {
 	const wake = 1
 	_, _, _ = unix.RawSyscall(unix.SYS_FUTEX, uintptr(unsafe.Pointer(word)), wake, math.MaxInt32)
 }
-
-// pause leaves the processor's core to its other hardware thread for a moment, which may be the program's.
-func pause()

@@ -1,0 +1,86 @@
+package supervise
+
+import (
+	"runtime"
+	"sync/atomic"
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/pgogate/pgogate/internal/tracer/agent"
+)
+
+// Waking a thread costs more than translating the code that it asks for. So while a program keeps reaching new
+// code, the tracer and the thread spin for each other. Without an idle core that only takes time from the program,
+// and few requests come meanwhile. So the tracer may spin only for as long as spinning has saved.
+const (
+	// saving is about what a request costs more if both sides must be woken.
+	saving = 60 * time.Microsecond
+	// mostCredit is the longest spin.
+	mostCredit = 3 * time.Millisecond
+	// allowance is the part of all time that may be spent on finding out whether spinning pays again.
+	allowance = 20
+	// threadSpins take about 200 µs, in which nearly every request is answered.
+	threadSpins = 8000
+)
+
+// A spinner decides when spinning is worth it.
+type spinner struct {
+	control *agent.Control
+	credit  time.Duration
+	last    time.Time // at which that was reckoned
+	paid    bool      // the last spin ended with a request
+}
+
+// await spins until a bell has rung, if there is credit for that, and reports whether one has.
+func (s *spinner) await(rung func() bool) bool {
+	const looks = 64 // a microsecond or two
+	if found := rung(); found || runtime.NumCPU() == 1 {
+		return found
+	}
+	began := time.Now()
+	s.credit = min(s.credit+began.Sub(s.last)/allowance, mostCredit)
+	s.last = began
+	if s.credit < saving {
+		atomic.StoreUint32(&s.control.Spins, 0)
+		return false
+	}
+	if !s.paid {
+		leaveCore(int(atomic.LoadUint32(&s.control.Core)))
+		atomic.StoreUint32(&s.control.Spins, threadSpins)
+	}
+	s.paid = false
+	for !s.paid && time.Since(began) < s.credit {
+		for i := 0; i < looks && !s.paid; i++ {
+			pause()
+			s.paid = rung()
+		}
+	}
+	s.credit = max(s.credit-time.Since(began), 0)
+	if s.paid {
+		s.credit += saving
+	}
+	return s.paid
+}
+
+// leaveCore moves the tracer to another core if it is on that one. The kernel may wake the tracer on the
+// core of the thread that asks, and take 50 ms to part the two. Until then, neither hears the other.
+func leaveCore(core int) {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	var own uint32
+	var allowed unix.CPUSet
+	_, _, _ = unix.RawSyscall(unix.SYS_GETCPU, uintptr(unsafe.Pointer(&own)), 0, 0)
+	if int(own) != core || unix.SchedGetaffinity(0, &allowed) != nil {
+		return
+	}
+	others := allowed
+	others.Clear(core)
+	if unix.SchedSetaffinity(0, &others) == nil {
+		_ = unix.SchedSetaffinity(0, &allowed)
+	}
+}
+
+// pause leaves the processor's core to its other hardware thread for a moment, which may be the program's.
+func pause()
