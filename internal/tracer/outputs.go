@@ -42,7 +42,7 @@ func openBinary(given, absolute string) *binary {
 }
 
 func (b *binary) read(file *fileio.File) error {
-	bin, err := elfbin.Read(file, "")
+	bin, err := elfbin.ReadHeaders(file)
 	if err != nil {
 		return err
 	}

@@ -111,6 +111,9 @@ func Read(source *fileio.File, debugFile string) (*File, error) {
 	return f.finish(debugFile)
 }
 
+// ReadHeaders is [Read] for a caller that needs only the segments and the sections' bytes. It reads no symbols.
+func ReadHeaders(source *fileio.File) (*File, error) { return readHeaders(source, false) }
+
 // finish reads the rest of a file whose headers have been read. On an error it closes the file.
 func (f *File) finish(debugFile string) (*File, error) {
 	f.goBuild = sync.OnceValue(f.readGoBuild)

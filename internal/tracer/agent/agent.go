@@ -99,8 +99,16 @@ func (b *builder) dispatch() {
 
 	look := func() {
 		b.Mov(asm.RAX, field(found, unsafe.Offsetof(load.Map)))
-		b.Mov32(asm.RAX, asm.Mem{Base: asm.RAX, Index: offset, Scale: 4})
+		b.Mov(asm.RCX, offset)
+		b.Shr(asm.RCX, chunkBits)
+		b.Mov32(asm.RCX, asm.Mem{Base: asm.RAX, Index: asm.RCX, Scale: 4})
+		none := b.SkipIfRCXZero()
+		b.Do(asm.Add, asm.RAX, asm.RCX)
+		b.Mov(asm.RCX, offset)
+		b.Do(asm.And, asm.RCX, asm.Imm(ChunkSize-1))
+		b.Mov32(asm.RAX, asm.Mem{Base: asm.RAX, Index: asm.RCX, Scale: 4})
 		b.gotoIf32(asm.RAX, asm.Greater, 0, &translated)
+		b.End(none)
 	}
 	look()
 	b.wish()

@@ -167,11 +167,18 @@ type Control struct {
 // Gone is the kernel's FUTEX_OWNER_DIED.
 const Gone = 1 << 30
 
+// ChunkSize is small enough that the code which never runs takes little room in an address map.
+const (
+	ChunkSize = 1 << chunkBits
+	chunkBits = 5
+)
+
 // A Load is some code in a process, with its translation.
 type Load struct {
 	Start, Size    uint64 // of the program's code
 	Code, CodeSize uint64 // of the translation
-	// Map is the address of an int32 for each byte from Start on. If positive, it is a position in the translation.
+	// Map is the address of a uint32 for each [ChunkSize] bytes from Start on. That is the distance from Map to an
+	// int32 for each of those bytes, or 0 if they have none. If positive, the int32 is a position in the translation.
 	Map uint64
 	// Marks is the address of a count, which so many [Mark] values follow in order.
 	Marks uint64

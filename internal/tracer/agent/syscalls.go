@@ -54,6 +54,7 @@ var watches = []watch{
 	{number: 322}, // execveat
 	// These can take away something that the tracer needs.
 	{number: 101}, // ptrace
+	{number: 151}, // mlockall
 	{number: 157}, // prctl
 	{number: 158}, // arch_prctl
 	{number: 272}, // unshare

@@ -21,6 +21,7 @@ func (p Place) Near() bool { return p.Distance != 0 }
 // A Layout gives the sizes of a translation's two mappings, and the offset of the marks in the second.
 type Layout struct {
 	Code, Tables, Marks uint64
+	text                uint64
 }
 
 // Layout returns that of the text's translations.
@@ -30,8 +31,8 @@ func (t *Text) Layout() Layout {
 }
 
 func layoutOf(text, code uint64) Layout {
-	addressMap := PageUp(4 * text)
-	return Layout{Code: code, Tables: addressMap + code + PageUp(code/2), Marks: addressMap}
+	addressMap := PageUp(indexSize(text) + min(4*text+PageSize, 2*code))
+	return Layout{Code: code, Tables: addressMap + code + PageUp(code/2), Marks: addressMap, text: text}
 }
 
 // ErrFull says that a translation has no room for more.
@@ -42,7 +43,7 @@ type writer struct {
 	agent.Writer
 	place     Place
 	routines  agent.Routines
-	positions []int32 // see [agent.Load.Map]
+	positions addressMap
 	markCount *uint64
 	// Beyond these, appending has moved the code or the marks out of the shared memory.
 	codeRoom, markRoom int
@@ -51,7 +52,7 @@ type writer struct {
 func (w *writer) init(code, tables []byte, layout Layout, place Place) {
 	w.place = place
 	w.Bytes = code[:0:len(code)]
-	w.positions = unsafe.Slice((*int32)(unsafe.Pointer(&tables[0])), layout.Marks/4)
+	w.positions = newAddressMap(tables[:layout.Marks], layout.text)
 	w.markCount = (*uint64)(unsafe.Pointer(&tables[layout.Marks]))
 	w.Marks = unsafe.Slice((*agent.Mark)(unsafe.Pointer(w.markCount)), (layout.Tables-layout.Marks)/8)[1:1]
 	w.codeRoom = len(code)
@@ -61,7 +62,7 @@ func (w *writer) init(code, tables []byte, layout Layout, place Place) {
 
 // publishMarks must come before anything leads to new code.
 func (w *writer) publishMarks() error {
-	if w.Len() > w.codeRoom || len(w.Marks) > w.markRoom {
+	if w.Len() > w.codeRoom || len(w.Marks) > w.markRoom || w.positions.full {
 		return ErrFull
 	}
 	*w.markCount = uint64(len(w.Marks))
@@ -106,7 +107,7 @@ const unpublished = -agent.MaxCode
 
 // position returns where an instruction's translation is, or 0.
 func (c *Cache) position(at offset) int {
-	entry := int(c.positions[at])
+	entry := int(c.positions.get(at))
 	if entry <= unpublished {
 		return unpublished - entry
 	}
@@ -128,9 +129,20 @@ type waiter struct {
 
 // stubOf returns the stub of an instruction that has no translation.
 func (c *Cache) stubOf(at offset) *stub {
-	if c.positions[at] == 0 {
+	if c.positions.get(at) == 0 {
 		c.stubs = append(c.stubs, stub{})
-		c.positions[at] = -int32(len(c.stubs))
+		c.positions.set(at, -len(c.stubs))
+		return &c.stubs[len(c.stubs)-1]
 	}
-	return &c.stubs[-1-c.positions[at]]
+	return &c.stubs[-1-c.positions.get(at)]
+}
+
+// Growth returns the unused rest of each part of the memory that is filled from its start on.
+func (w *writer) Growth() [3][]byte {
+	marks := w.Marks[len(w.Marks):cap(w.Marks)]
+	return [3][]byte{
+		w.Bytes[w.Len():cap(w.Bytes)],
+		unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(marks))), 8*len(marks)),
+		w.positions.unused(),
+	}
 }

@@ -39,7 +39,9 @@ type offset = uint32
 type Text struct {
 	// Low is the first page's link-time address.
 	Low, Size uint64
-	Segments  []Segment
+	// Base is the link-time address of the file's first byte.
+	Base     uint64
+	Segments []Segment
 
 	sequences map[offset]sequence
 	// undescribed is the address of an abort handler whose restartable sequence was not found, or 0.
@@ -68,6 +70,9 @@ func NewText(content []byte) (*Text, error) {
 	}
 	t := &Text{}
 	for _, p := range file.Progs {
+		if p.Type == elf.PT_LOAD && p.Off == 0 {
+			t.Base = p.Vaddr
+		}
 		if p.Type == elf.PT_LOAD && p.Flags&elf.PF_X != 0 && p.Filesz > 0 {
 			if err := t.addSegment(p, content); err != nil {
 				return nil, err

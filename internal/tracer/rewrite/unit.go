@@ -1,7 +1,6 @@
 package rewrite
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/pgogate/pgogate/internal/isa"
@@ -12,7 +11,7 @@ import (
 // A unit is the code that is translated at once: what an instruction leads to by jumps that stay close to it.
 type unit struct {
 	entry  offset
-	wanted []wanted
+	wanted []wanted // the highest first
 	placed []offset
 	taken  []takenJump
 	links  []link
@@ -45,7 +44,7 @@ type link struct {
 
 // Translate makes sure that the instruction at an offset has a translation. Threads may run the cache meanwhile.
 func (c *Cache) Translate(at uint32) error {
-	if c.overflow != nil || c.positions[at] > 0 {
+	if c.overflow != nil || c.positions.get(at) > 0 {
 		return c.overflow
 	}
 	u := &c.unit
@@ -55,7 +54,7 @@ func (c *Cache) Translate(at uint32) error {
 	}
 	c.thunks[at] = c.thunk(at) // the entry of most units is a function's
 	c.run(at)
-	for len(u.wanted) > 0 {
+	for len(u.wanted) > 0 && !c.positions.full {
 		if next := u.takeLowest(); c.position(next.at) == 0 {
 			if next.taken >= 0 {
 				c.countTaken(&u.taken[next.taken])
@@ -76,15 +75,18 @@ func (c *Cache) Translate(at uint32) error {
 // want has the target of a jump translated too, if it is close.
 func (c *Cache) want(at offset, taken int) {
 	if u := &c.unit; at-(u.entry-behind) < behind+ahead && c.position(at) == 0 {
-		u.wanted = append(u.wanted, wanted{at, taken})
+		i := len(u.wanted)
+		for i > 0 && u.wanted[i-1].at <= at {
+			i--
+		}
+		u.wanted = slices.Insert(u.wanted, i, wanted{at, taken})
 	}
 }
 
 // takeLowest keeps the code in the compiler's order, so that what falls through there does so here.
 func (u *unit) takeLowest() wanted {
-	lowest := slices.MinFunc(u.wanted, func(a, b wanted) int { return cmp.Compare(a.at, b.at) })
-	i := slices.Index(u.wanted, lowest)
-	u.wanted = slices.Delete(u.wanted, i, i+1)
+	lowest := u.wanted[len(u.wanted)-1]
+	u.wanted = u.wanted[:len(u.wanted)-1]
 	return lowest
 }
 
@@ -126,7 +128,7 @@ func (c *Cache) run(at offset) {
 func (c *Cache) join(at offset, afterCall bool) {
 	existing := c.position(at)
 	if afterCall {
-		c.positions[at] = int32(unpublished - c.Len())
+		c.positions.set(at, unpublished-c.Len())
 		c.unit.placed = append(c.unit.placed, at)
 	}
 	c.Mark(agent.Clean, at)
@@ -136,12 +138,12 @@ func (c *Cache) join(at offset, afterCall bool) {
 // placeHere begins an instruction's translation.
 func (c *Cache) placeHere(at offset) {
 	u := &c.unit
-	if c.positions[at] < 0 {
+	if c.positions.get(at) < 0 {
 		for i := c.stubOf(at).lastWaiter; i != 0; i = c.waiting[i-1].previous {
 			u.relinks = append(u.relinks, link{asm.Field(c.waiting[i-1].field), at, c.waiting[i-1].call})
 		}
 	}
-	c.positions[at] = int32(unpublished - c.Len())
+	c.positions.set(at, unpublished-c.Len())
 	u.placed = append(u.placed, at)
 }
 
@@ -174,7 +176,7 @@ func (c *Cache) publish() error {
 		return err
 	}
 	for _, at := range u.placed {
-		c.positions[at] = int32(c.position(at))
+		c.positions.set(at, c.position(at))
 	}
 	for _, l := range u.relinks {
 		c.Point(l.field, c.destination(l))

@@ -18,8 +18,9 @@ const (
 
 // An arena is the file in memory that the tracer shares with all processes. Only the pages that are used take memory.
 type arena struct {
-	file *os.File
-	size uint64
+	file    *os.File
+	size    uint64
+	regions map[uint64]region // by offset
 }
 
 // A region is a part of the arena, which this process has mapped. A part is never used
@@ -38,7 +39,7 @@ func newArena() (*arena, error) {
 	if err != nil {
 		return nil, unavailable("cannot create a file in memory: %w", err)
 	}
-	return &arena{file: os.NewFile(uintptr(fd), "pgogate")}, nil
+	return &arena{file: os.NewFile(uintptr(fd), "pgogate"), regions: map[uint64]region{}}, nil
 }
 
 func (a *arena) allocate(size uint64) (r region, err error) {
@@ -51,17 +52,27 @@ func (a *arena) allocate(size uint64) (r region, err error) {
 	r.offset = a.size
 	a.size += size
 	r.bytes, err = unix.Mmap(int(a.file.Fd()), int64(r.offset), int(size), writable, unix.MAP_SHARED)
+	if err == nil {
+		a.regions[r.offset] = r
+	}
 	return r, explainLimit(0, size, err)
 }
 
 // free gives back the memory of a region that no process uses.
 func (a *arena) free(r region) {
 	_ = unix.Madvise(r.bytes, unix.MADV_REMOVE)
-	r.unmap()
+	_ = unix.Munmap(r.bytes)
+	delete(a.regions, r.offset)
 }
 
-// unmap leaves the region to the processes that still use it.
-func (r region) unmap() { _ = unix.Munmap(r.bytes) }
+// close gives up this process's share of the memory, which lasts while any other process has it mapped.
+func (a *arena) close() error {
+	for _, r := range a.regions {
+		_ = unix.Munmap(r.bytes)
+	}
+	clear(a.regions)
+	return a.file.Close()
+}
 
 // used yields the parts of a region, from an offset in it on, that may hold more than zeros. Reading the others would allocate them.
 func (a *arena) used(r region, from uint64) iter.Seq2[uint64, []byte] {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/pgogate/pgogate/internal/fileio"
 	"github.com/pgogate/pgogate/internal/tracer/agent"
 	"github.com/pgogate/pgogate/internal/tracer/rewrite"
 )
@@ -16,7 +17,9 @@ import (
 func (t *thread) grantWish() {
 	target := t.Target
 	if l := t.space.loadAt(target); l != nil && l.object != nil && l.object.text.Has(target-l.Start) {
-		_ = l.cache.Translate(uint32(target - l.Start)) // the thread will ask again, and then hear of it
+		t.session.growing = l.cache
+		// After an error the thread asks again, and is then released.
+		_ = fileio.Guard(func() error { return l.cache.Translate(uint32(target - l.Start)) })
 	}
 }
 
@@ -177,7 +180,7 @@ func (t *thread) vdso(m mapping) (*object, error) {
 // hasHeader reports whether the first bytes of an object's file lie where they would if its text began at start.
 func (t *thread) hasHeader(o *object, start uint64) bool {
 	const headerSize = 256 // takes in the first program headers, which differ between files
-	same, _ := t.holds(start-o.text.Segments[0].FileOffset, o.content[:min(headerSize, len(o.content))])
+	same, _ := t.holds(start-o.text.Low+o.text.Base, o.content[:min(headerSize, len(o.content))])
 	return same
 }
 

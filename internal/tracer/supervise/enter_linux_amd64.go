@@ -103,7 +103,7 @@ func (s *session) enter(held *ptrace.Held, inherited filters) (sp *space, err er
 		s.locked(func() { err = s.enrol(t) })
 	}
 	if err != nil {
-		s.arena.free(t.region)
+		s.locked(func() { s.arena.free(t.region) })
 		return nil, err
 	}
 	held.Regs.Rip = t.space.agent + uint64(agent.Build().Start)

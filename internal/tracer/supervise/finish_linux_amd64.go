@@ -37,10 +37,13 @@ func (s *session) awaitOthers() {
 
 // isTraced reports whether the thread may still add to the counts.
 func (t *thread) isTraced() bool {
-	if t == nil || t.space.released {
+	if t == nil || t.gone || t.space.released {
 		return false
 	}
-	return t.followed || t.id() == 0 || !t.hasEnded() && !t.proc().hasEnded()
+	if t.id() == 0 {
+		return t.parent.isTraced()
+	}
+	return t.followed || !t.hasEnded() && !t.proc().hasEnded()
 }
 
 // releaseAll has every thread go back to its own code, as soon as it next needs the agent.
@@ -54,6 +57,7 @@ func (s *session) releaseAll() {
 
 // letGo takes the counts, and leaves the processes that still run to themselves.
 func (s *session) letGo() {
+	var left []*slab
 	spaces := map[*space]bool{}
 	for _, t := range s.threads {
 		if t == nil {
@@ -67,21 +71,21 @@ func (s *session) letGo() {
 			t.abandon()
 		}
 		s.noteEnd(t)
-		s.left = append(append(s.left, t.former...), t.slab)
+		left = append(append(left, t.former...), t.slab)
 		if !spaces[t.space] {
 			spaces[t.space] = true
-			s.left = append(s.left, t.space.spare...)
+			left = append(left, t.space.spare...)
 		}
 	}
 	s.releaseAll()
 	atomic.OrUint32(&s.control.Tracer, agent.Gone)
-	for _, slab := range s.left {
+	for _, slab := range left {
 		futexWake(&slab.Answered)
 	}
 	for _, o := range s.objects.counted {
-		o.binary.Counts.Grow(o.text.Counters())
+		o.binary.Counts.Grow(o.text.Counters()) // about half of them are 0, which leaves room for the nodes
 	}
-	for _, slab := range s.left {
+	for _, slab := range left {
 		s.harvest(slab)
 	}
 }
@@ -110,13 +114,14 @@ func (s *session) finish(cmd *exec.Cmd, interrupt unix.Signal) (*Run, error) {
 	if s.err != nil {
 		return nil, s.err
 	}
-	return run, fileio.Guard(func() error {
-		parallel.For(len(s.objects.counted), func(i int) {
-			o := s.objects.counted[i]
+	steps := []func() error{s.arena.close} // freeing its memory takes a while
+	for _, o := range s.objects.counted {
+		steps = append(steps, func() error {
 			o.binary.Counts.Complete(o.text.Exit)
+			return nil
 		})
-		return nil
-	})
+	}
+	return run, fileio.Guard(func() error { return parallel.Do(steps...) })
 }
 
 func endWarnings(killer, interrupt unix.Signal) (warnings []string) {
@@ -150,18 +155,4 @@ func list(addresses []uint64) string {
 		names = append(names, fmt.Sprintf("and %d more", len(addresses)-most))
 	}
 	return strings.Join(names, ", ")
-}
-
-// close gives up this process's share of the memory. It lasts while any other process has it mapped.
-func (s *session) close() {
-	for _, slab := range s.left {
-		slab.region.unmap()
-	}
-	for w := range s.windows {
-		w.unmap()
-	}
-	s.objects.close()
-	s.controlRegion.unmap()
-	s.agentRegion.unmap()
-	_ = s.arena.file.Close()
 }

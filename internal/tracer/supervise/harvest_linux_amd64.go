@@ -37,8 +37,7 @@ func (o *object) addCounters(offset uint64, data []byte) {
 }
 
 func (s *session) harvestNodes(from *slab) {
-	used := (atomic.LoadUint32(&from.Used) - agent.FirstNode) / agent.NodeSize
-	for _, node := range from.Nodes[:used] {
+	for _, node := range from.usedNodes() {
 		if node.Count != 0 && max(node.From, node.To) >= agent.FirstID {
 			s.addEdge(node.From, node.To, node.Count)
 		}

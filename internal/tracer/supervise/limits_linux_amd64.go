@@ -5,6 +5,8 @@ import (
 	"fmt"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/pgogate/pgogate/internal/tracer/agent"
 )
 
 // A limit is a resource limit that the tracer's memory or files count against.
@@ -64,4 +66,17 @@ func (t *thread) noteAddressSpace(size uint64) {
 		t.session.warn(fmt.Sprintf("the tracer's memory took over %d%% of %v, so the program may have run out sooner than natively",
 			100/noticeable, addressSpaceLimit))
 	}
+}
+
+// lockMemory serves mlockall, which counts the tracer's mappings too.
+func (t *thread) lockMemory() error {
+	_, err := t.command(agent.Perform, 0)
+	if errors.Is(err, errGone) {
+		return err
+	}
+	if errors.Is(err, unix.ENOMEM) {
+		t.session.warn(fmt.Sprintf("mlockall failed, perhaps only since the tracer's memory counts against %v", lockedMemoryLimit))
+	}
+	t.order(agent.Resume)
+	return nil
 }

@@ -133,16 +133,5 @@ func (o *object) rewritten() bool {
 func (all *objects) close() {
 	for _, o := range all.byVersion {
 		_ = unix.Munmap(o.content)
-		o.closeCaches()
 	}
-	if all.vdso != nil {
-		all.vdso.closeCaches()
-	}
-}
-
-func (o *object) closeCaches() {
-	for _, c := range o.caches {
-		c.unmap()
-	}
-	o.caches = nil
 }

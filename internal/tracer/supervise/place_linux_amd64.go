@@ -3,19 +3,13 @@ package supervise
 import (
 	"errors"
 	"math"
+	"slices"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/pgogate/pgogate/internal/tracer/agent"
 	"github.com/pgogate/pgogate/internal/tracer/rewrite"
 )
-
-// A cache is a translation of an object, for the processes that can have it in one place.
-type cache struct {
-	*rewrite.Cache
-	translation
-	place rewrite.Place
-}
 
 // load gives the thread's process a translation of an object whose text starts at an address.
 func (t *thread) load(o *object, start uint64) error {
@@ -37,6 +31,8 @@ func (t *thread) load(o *object, start uint64) error {
 		at = start + uint64(place.Distance)
 	}
 	l := load{object: o, cache: c}
+	l.hold(1) // other threads are served meanwhile
+	defer l.hold(-1)
 	if l.Load, err = t.mapTranslation(&c.translation, at); err != nil {
 		return err
 	}
@@ -55,10 +51,11 @@ func (t *thread) findPlace(o *object, start uint64) (rewrite.Place, error) {
 		return far, nil // its absolute addresses fit into any instruction
 	}
 	size := o.text.Layout().Code
-	for i := range len(o.caches) + attempts {
+	known := slices.Clone(o.caches) // other threads are served meanwhile
+	for i := range len(known) + attempts {
 		var place rewrite.Place
-		if i < len(o.caches) {
-			place = o.caches[i].place
+		if i < len(known) {
+			place = known[i].place
 		} else {
 			place.Distance = t.session.nextDistance(size)
 		}
@@ -94,28 +91,6 @@ func (t *thread) reserve(at, size uint64) (bool, error) {
 	return got == at, err
 }
 
-func (s *session) cacheAt(o *object, place rewrite.Place) (*cache, error) {
-	for _, c := range o.caches {
-		if c.place == place {
-			return c, nil
-		}
-	}
-	memory, err := s.newTranslation(o.text.Layout())
-	if err != nil {
-		return nil, err
-	}
-	c := &cache{o.text.NewCache(memory.code.bytes, memory.tables.bytes, place), memory, place}
-	o.caches = append(o.caches, c)
-	return c, nil
-}
-
-// A window is a translation of generated code, which a process shares with its forked children.
-type window struct {
-	*rewrite.Window
-	translation
-	users int
-}
-
 // openWindow makes sure that the target has a load.
 func (t *thread) openWindow() error {
 	if t.space.loadAt(t.Target) != nil {
@@ -126,8 +101,7 @@ func (t *thread) openWindow() error {
 		return err
 	}
 	start := t.Target &^ (rewrite.WindowSize - 1)
-	l := load{window: &window{rewrite.NewWindow(memory.code.bytes, memory.tables.bytes, start), memory, 1}}
-	t.session.windows[l.window] = true
+	l := load{window: &window{rewrite.NewWindow(memory.code.bytes, memory.tables.bytes, start), memory}}
 	if l.Load, err = t.mapTranslation(&memory, 0); err != nil {
 		return err
 	}
@@ -147,17 +121,4 @@ func (t *thread) translateBlock(l *load) error {
 		return errors.New("it runs code that cannot be read")
 	}
 	return l.window.Translate(uint32(t.Target-l.Start), code[:n])
-}
-
-// dropWindows frees those that only a space which has ended was using.
-func (s *session) dropWindows(of *space) {
-	for _, l := range of.loads {
-		if w := l.window; w != nil {
-			if w.users--; w.users == 0 {
-				s.arena.free(w.code)
-				s.arena.free(w.tables)
-				delete(s.windows, w)
-			}
-		}
-	}
 }

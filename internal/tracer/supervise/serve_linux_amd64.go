@@ -17,7 +17,7 @@ const patience = 100 * time.Millisecond
 func (s *session) serve() {
 	spinner := spinner{control: s.control}
 	for !s.stopping.Load() {
-		if spinner.await(s.rung) {
+		if spinner.await(s.rung, func() { s.growing.prepare() }) {
 			s.locked(s.answerBells)
 		} else if !s.sleep() {
 			s.locked(s.sweep)

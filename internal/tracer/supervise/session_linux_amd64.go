@@ -1,6 +1,7 @@
 package supervise
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os/exec"
@@ -30,18 +31,18 @@ type session struct {
 	bellWords atomic.Int32   // how many are in use
 	hasReady  atomic.Bool
 	stopping  atomic.Bool
+	growing   *cache // the latest to be added to, which only the serving goroutine uses
 
 	// mu guards the rest, and all threads and spaces.
 	mu       sync.Mutex
 	objects  objects
-	windows  map[*window]bool
+	unused   []*cache  // that no process has, the oldest first
 	distance uint64    // of the latest translation from its text
 	threads  []*thread // by their bells, with nil for those that are free
 	ready    []*thread // that have been handed their spaces
 	enrolled int       // how many threads there are
 	sweepAt  int       // and how many make the next sweep due
 	sweepDue bool
-	left     []*slab      // those that are still mapped when the counting ends
 	spared   map[int]bool // for each process with counts, whether it is known not to have been killed
 	warnings []string
 	err      error
@@ -75,13 +76,18 @@ func newSession(options Options) (*session, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &session{arena: arena, arenaPath: procSelf().fd(uint64(arena.file.Fd())), windows: map[*window]bool{}, spared: map[int]bool{}}
+	s := &session{arena: arena, arenaPath: procSelf().fd(uint64(arena.file.Fd())), spared: map[int]bool{}}
 	s.objects = objects{counts: options.Counts, byVersion: map[version]*object{}, nextID: uint64(agent.FirstID), slabSize: agent.SlabSize}
 	if err := s.shareAgent(); err != nil {
 		s.close()
 		return nil, &Refusal{Reason: err}
 	}
 	return s, nil
+}
+
+func (s *session) close() {
+	_ = s.arena.close()
+	s.objects.close()
 }
 
 // checkFirst refuses what can be known to fail before the command has done anything.
@@ -132,7 +138,8 @@ func (s *session) run(cmd *exec.Cmd, options Options) (*Run, error) {
 	s.awaitOthers()
 	s.stop()
 	helpers.Wait()
-	_ = cmd.Wait() // its state says how it ended
+	cmd.WaitDelay = cmp.Or(cmd.WaitDelay, grace) // for the pipes that a process which was let go keeps open
+	_ = cmd.Wait()                               // its state says how it ended
 	return s.finish(cmd, interrupt)
 }
 

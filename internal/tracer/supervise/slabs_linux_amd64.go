@@ -79,10 +79,14 @@ func (t *thread) grow() error {
 
 // forgetNodes has the slab's thread ask the agent again where each edge leads. It may be running.
 func (s *slab) forgetNodes() {
-	used := (atomic.LoadUint32(&s.Used) - agent.FirstNode) / agent.NodeSize
-	for i := range s.Nodes[:used] {
-		s.Buckets[uint16(-s.Nodes[i].MinusKey)] = 0
+	for _, node := range s.usedNodes() {
+		s.Buckets[uint16(-node.MinusKey)] = 0
 	}
+}
+
+func (s *slab) usedNodes() []agent.Node {
+	used := (atomic.LoadUint32(&s.Used) - agent.FirstNode) / agent.NodeSize
+	return s.Nodes[:min(int(used), len(s.Nodes))] // a stray write of the program's may have hit the count
 }
 
 // enrol gives a thread its bell.
@@ -146,5 +150,5 @@ func (s *session) retire(t *thread) {
 		s.arena.free(spare.region)
 	}
 	sp.spare = nil
-	s.dropWindows(sp)
+	s.dropLoads(sp)
 }

@@ -6,7 +6,6 @@ import (
 	"unsafe"
 
 	"github.com/pgogate/pgogate/internal/tracer/agent"
-	"github.com/pgogate/pgogate/internal/tracer/rewrite"
 )
 
 // A space is the memory of a process, which its threads and the children of vfork share.
@@ -49,39 +48,6 @@ func (l *load) span() span {
 
 func (l *load) counted() bool { return l.object != nil && l.object.binary != nil }
 
-// A translation is the two regions that threads run one from.
-type translation struct {
-	code, tables region
-	layout       rewrite.Layout
-}
-
-func (s *session) newTranslation(layout rewrite.Layout) (t translation, err error) {
-	t.layout = layout
-	if t.code, err = s.arena.allocate(layout.Code); err != nil {
-		return t, err
-	}
-	if t.tables, err = s.arena.allocate(layout.Tables); err != nil {
-		s.arena.free(t.code)
-	}
-	return t, err
-}
-
-func (t *translation) unmap() {
-	t.code.unmap()
-	t.tables.unmap()
-}
-
-// mapTranslation maps one into the thread's process, with its code anywhere or over what has been reserved at an address.
-func (t *thread) mapTranslation(of *translation, at uint64) (l agent.Load, err error) {
-	if l.Code, err = t.view(of.code, executable, at); err != nil {
-		return l, err
-	}
-	l.Map, err = t.view(of.tables, writable, 0)
-	l.CodeSize = of.code.size()
-	l.Marks = l.Map + of.layout.Marks
-	return l, err
-}
-
 // loadAt returns the load that the agent finds for an address, or nil.
 func (sp *space) loadAt(addr uint64) *load {
 	for i := range sp.loads {
@@ -121,6 +87,7 @@ func (t *thread) addLoad(l load) error {
 	if err := t.write(sp.loadAddress(i), bytesOf(&l.Load)); err != nil {
 		return err
 	}
+	l.hold(1)
 	sp.firstIndex += min(i, 0)
 	sp.loads = slices.Insert(sp.loads, max(i, 0), l)
 	return t.write(sp.process, bytesOf(sp.bounds()))
@@ -143,9 +110,7 @@ func (t *thread) resize(i int, size uint64) error {
 // fork returns the space of a child that gets a copy of this one.
 func (sp *space) fork() *space {
 	for _, l := range sp.loads {
-		if l.window != nil {
-			l.window.users++
-		}
+		l.hold(1)
 	}
 	return &space{
 		control: sp.control, agent: sp.agent, process: sp.process,

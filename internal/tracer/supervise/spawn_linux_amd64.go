@@ -53,6 +53,7 @@ func (t *thread) spawn(call systemCall) error {
 	case child.gone:
 	case succeeded:
 		atomic.StoreUint64(&child.Thread, id)
+		child.parent = nil
 	case err == nil:
 		t.session.retire(child)
 	}
@@ -68,7 +69,7 @@ func (t *thread) spawn(call systemCall) error {
 
 func (t *thread) prepareChild(sharesMemory bool) (child *thread, err error) {
 	t.session.sweepDue = true
-	child = &thread{session: t.session, space: t.space, filters: t.filters}
+	child = &thread{session: t.session, space: t.space, parent: t, filters: t.filters}
 	sp := t.space
 	if i := slices.IndexFunc(sp.spare, func(s *slab) bool { return s.Size >= t.Size }); i >= 0 && sharesMemory {
 		child.slab = sp.spare[i]

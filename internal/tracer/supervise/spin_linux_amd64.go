@@ -34,8 +34,9 @@ type spinner struct {
 }
 
 // await spins until a bell has rung, if there is credit for that, and reports whether one has.
-func (s *spinner) await(rung func() bool) bool {
-	const looks = 64 // a microsecond or two
+// It does a chore now and then.
+func (s *spinner) await(rung func() bool, chore func()) bool {
+	const looks = 512 // some 15 µs, after which the next request is likely to be much further off
 	if found := rung(); found || runtime.NumCPU() == 1 {
 		return found
 	}
@@ -55,6 +56,9 @@ func (s *spinner) await(rung func() bool) bool {
 		for i := 0; i < looks && !s.paid; i++ {
 			pause()
 			s.paid = rung()
+		}
+		if !s.paid {
+			chore()
 		}
 	}
 	s.credit = max(s.credit-time.Since(began), 0)

@@ -2,8 +2,6 @@ package supervise
 
 import (
 	"errors"
-	"fmt"
-	"sync/atomic"
 
 	"golang.org/x/sys/unix"
 
@@ -11,53 +9,6 @@ import (
 	"github.com/pgogate/pgogate/internal/tracer/asm"
 	"github.com/pgogate/pgogate/internal/tracer/rewrite"
 )
-
-// serve answers a request. Whatever goes wrong, the thread is left in a state from which it can run on natively.
-func (t *thread) serve() {
-	defer t.unlock()
-	err := t.lock()
-	switch {
-	case err != nil:
-	case t.space.released:
-		t.leave()
-	case t.Request == agent.CannotGo:
-		err = t.findWay()
-	case t.Request == agent.WantsSyscall:
-		err = t.syscall()
-	case t.Request == agent.SetsTrapFlag:
-		err = errors.New("it sets the trap flag")
-	default:
-		err = fmt.Errorf("it has more than %d signal handlers", len(agent.Process{}.Handlers))
-	}
-	if err != nil && !errors.Is(err, errGone) {
-		t.release(err)
-	}
-}
-
-// release has the thread's process run its own code from now on, since it does something that the tracer
-// cannot follow. So it comes to no harm, but its counts are not whole.
-func (t *thread) release(reason error) {
-	if path := t.space.countedPath(); path != "" {
-		t.session.fail(&Refusal{path, reason})
-	} else {
-		t.session.miss(t.proc().link("exe"), reason)
-	}
-	t.space.release()
-	t.leave()
-}
-
-func (sp *space) release() {
-	sp.released = true
-	for _, t := range sp.threads {
-		atomic.StoreUint32(&t.Released, 1)
-		t.forgetNodes()
-	}
-}
-
-func (t *thread) leave() {
-	t.Released = 1
-	t.order(agent.Resume)
-}
 
 // A systemCall is one that the program wants to make.
 type systemCall struct {
@@ -86,6 +37,8 @@ func (t *thread) syscall() error {
 		return t.spawn(call)
 	case unix.SYS_EXECVE, unix.SYS_EXECVEAT:
 		return t.execute(call)
+	case unix.SYS_MLOCKALL:
+		return t.lockMemory()
 	case unix.SYS_RSEQ:
 		return t.rseq(call)
 	case unix.SYS_SECCOMP:

@@ -20,6 +20,7 @@ type thread struct {
 	session *session
 	space   *space
 	pid     int     // of its process, or 0 if that is its own ID
+	parent  *thread // until that has told its ID
 	former  []*slab // that it has outgrown
 	filters filters
 
@@ -87,7 +88,9 @@ func (t *thread) order(order agent.Order) {
 }
 
 // command gives an order after which the thread reports back, and returns the result of its system call.
-func (t *thread) command(order agent.Order) (uint64, error) {
+func (t *thread) command(order agent.Order, args ...uint64) (uint64, error) {
+	t.Args = [len(t.Args)]uint64{}
+	copy(t.Args[:], args)
 	t.order(order)
 	if err := t.wait(); err != nil {
 		return 0, err
@@ -109,15 +112,12 @@ func (t *thread) call(number uint64, args ...uint64) (uint64, error) {
 	if err := t.filters.allow(number, args...); err != nil {
 		return 0, err
 	}
-	t.Args = [len(t.Args)]uint64{number}
-	copy(t.Args[1:], args)
-	return t.command(agent.Call)
+	return t.command(agent.Call, append([]uint64{number}, args...)...)
 }
 
 // perform has the thread make the program's system call. A child starts with the slab at an address.
 func (t *thread) perform(childSlab uint64) (result uint64, succeeded bool, err error) {
-	t.Args[0] = childSlab
-	result, err = t.command(agent.Perform)
+	result, err = t.command(agent.Perform, childSlab)
 	if errors.Is(err, errGone) {
 		return 0, false, err
 	}
