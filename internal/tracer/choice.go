@@ -1,6 +1,7 @@
 package tracer
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
@@ -130,7 +131,7 @@ func (c *choice) settle(run *supervise.Run) (binaries []*binary, err error) {
 			return binaries[i : i+1], nil
 		}
 	}
-	return nil, neverRan(c.named[0], run.Warnings)
+	return nil, cmp.Or(checkBinary(c.named[0]), neverRan(c.named[0], run.Warnings))
 }
 
 // neverRan gives the warnings too, since they may say that the tracer did not see all processes.

@@ -330,7 +330,8 @@ func TestCodeIsWhatItIsNatively(t *testing.T) {
 	for _, flags := range []string{"-pie -fpie", "-no-pie"} {
 		binary := compileC(t, "code.c", strings.Fields(flags)...)
 		for mode, calls := range map[string]uint64{
-			"storm": 0, "checksum": 4, "return_address": 0, "generated": 400, "not_executable": 0, "huge_pages": 8, "crowded": 0, "many_edges": 1000,
+			"storm": 0, "checksum": 4, "return_address": 0, "generated": 400, "not_executable": 0,
+			"alignment_check": 0, "huge_pages": 8, "crowded": 0, "many_edges": 1000,
 		} {
 			t.Run(flags+" "+mode, func(t *testing.T) {
 				t.Parallel()

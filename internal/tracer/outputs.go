@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 
 	"github.com/pgogate/pgogate/internal/binary/elfbin"
@@ -92,7 +93,7 @@ func (n namer) traces(binaries []string) (traces []Trace) {
 
 // check finds out before a long run what would make it useless.
 func (n namer) check(binaries []string, program string) error {
-	traces := n.traces(append(binaries[:len(binaries):len(binaries)], program))
+	traces := n.traces(append(slices.Clip(binaries), program))
 	probe, err := os.CreateTemp(filepath.Dir(traces[0].Pin), ".pgogate")
 	if err != nil {
 		return fileio.Errorf(traces[0].Pin, "cannot be written: %v", errors.Unwrap(err)).Hint("give a prefix in a folder that exists and is writable")

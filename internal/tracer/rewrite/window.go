@@ -106,12 +106,14 @@ func (w *Window) check(at offset, code []byte) {
 	w.Mark(agent.Spilled, at)
 	w.address(agent.Target, at, 0)
 	w.Mov32(asm.RCX, asm.Imm(-1))
-	i := 0
-	for ; i+8 <= len(code); i += 8 {
-		w.CRC(asm.RCX, asm.At(agent.Target, int32(i)))
-	}
-	for ; i < len(code); i++ {
-		w.CRC8(asm.RCX, asm.At(agent.Target, int32(i)))
+	// Only aligned words are read, since the program may have set the flag that checks that, as Java does to identify the processor.
+	for i := 0; i < len(code); i++ {
+		if from := asm.At(agent.Target, int32(i)); (int(at)+i)%8 == 0 && i+8 <= len(code) {
+			w.CRC(asm.RCX, from)
+			i += 7
+		} else {
+			w.CRC8(asm.RCX, from)
+		}
 	}
 	w.Mov(agent.Target, -asm.Imm(^crc32.Checksum(code, castagnoli)))
 	w.Lea(asm.RCX, asm.Sum(asm.RCX, agent.Target))

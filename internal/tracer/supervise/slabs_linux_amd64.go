@@ -59,7 +59,7 @@ func (s *slab) takeOver(from *slab) {
 }
 
 // noRseq returns where a thread that has not registered for restartable sequences announces them in vain.
-func (s *slab) noRseq() uint64 { return s.Self + uint64(unsafe.Offsetof(s.Header.Buffer)) }
+func (s *slab) noRseq() uint64 { return s.Self + uint64(unsafe.Offsetof(agent.Header{}.Buffer)) }
 
 // grow moves the thread to a larger slab, and has it go on.
 func (t *thread) grow() error {

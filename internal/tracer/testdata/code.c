@@ -98,6 +98,16 @@ static void generated(void) {
   printf("%ld\n", sum);
 }
 
+// The generated function runs at an odd address, with the flag set that makes an unaligned load fault.
+static void alignment_check(void) {
+  unsigned char *code = page(PROT_READ | PROT_WRITE | PROT_EXEC) + 1;
+  long result;
+  memcpy(code, "\x48\xb8\x07\0\0\0\0\0\0\0\xc3", 11); // movabs $7, %rax; ret
+  __asm__ volatile("sub $128, %%rsp\n pushf\n pushf\n orl $0x40000, (%%rsp)\n popf\n call *%1\n popf\n sub $-128, %%rsp"
+                   : "=a"(result) : "r"(code) : "memory", "cc");
+  printf("%ld\n", result);
+}
+
 static void allow(int signal, siginfo_t *info, void *context) {
   printf("%d\n", (void *)((ucontext_t *)context)->uc_mcontext.gregs[REG_RIP] == info->si_addr);
   mprotect(info->si_addr, 1, PROT_READ | PROT_EXEC);
@@ -142,6 +152,7 @@ static void many_edges(void) {
 #define MODE(name) if (!strcmp(argv[1], #name)) { void (*volatile mode)(void) = name; mode(); return 0; }
 int main(int argc, char **argv) {
   args = argv;
-  MODE(storm) MODE(checksum) MODE(return_address) MODE(generated) MODE(not_executable) MODE(huge_pages) MODE(crowded) MODE(many_edges)
+  MODE(storm) MODE(checksum) MODE(return_address) MODE(generated) MODE(not_executable)
+  MODE(alignment_check) MODE(huge_pages) MODE(crowded) MODE(many_edges)
   return 2;
 }
