@@ -194,9 +194,14 @@ func (b *builder) findNode(at, from, to asm.Reg) {
 	b.Bind(&done)
 }
 
+// fillNode sets what a node counts, and its count. It uses RAX.
 func (b *builder) fillNode(at asm.Reg, from asm.Operand, to asm.Reg, count asm.Imm) {
-	b.Mov32(nodeField(at, unsafe.Offsetof(node.From)), from)
-	b.Mov32(nodeField(at, unsafe.Offsetof(node.To)), to)
+	const shift = 2 // a node is four times as large as an edge
+	const edges = uintptr(nodesEnd - FirstNode>>shift)
+	b.Mov(asm.RAX, at)
+	b.Shr(asm.RAX, shift)
+	b.Mov32(nodeField(asm.RAX, edges+unsafe.Offsetof(edge.From)), from)
+	b.Mov32(nodeField(asm.RAX, edges+unsafe.Offsetof(edge.To)), to)
 	b.Mov(nodeField(at, unsafe.Offsetof(node.Count)), count)
 }
 

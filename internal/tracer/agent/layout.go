@@ -55,8 +55,11 @@ type Node struct {
 	Count    uint64
 	Dest     uint64
 	Next     uint32 // the offset in the slab of the next node in the same bucket, or 0
-	From, To ID
+	_        uint32 // so that no node lies in two lines of the processor's cache
 }
+
+// An Edge says what a node counts.
+type Edge struct{ From, To ID }
 
 // A Request is what a thread wants of the tracer while it holds signals back.
 type Request uint32
@@ -135,7 +138,8 @@ type Slab struct {
 	_        [3072 - 32]byte
 	// Buckets holds the offsets of nodes, by the low bits of their keys.
 	Buckets [1 << 16]uint32
-	Nodes   [1 << 15]Node
+	Nodes   [1 << 16]Node
+	Edges   [1 << 16]Edge
 }
 
 // Sizes and offsets in a slab.
@@ -144,7 +148,8 @@ const (
 	NodeSize  = uint32(unsafe.Sizeof(Node{}))
 	FirstNode = uint32(unsafe.Offsetof(Slab{}.Nodes))
 	// NodesFull is where the tracer is asked to empty the nodes. The rest is for signals that come meanwhile.
-	NodesFull = uint32(SlabSize) - 256*NodeSize
+	NodesFull = nodesEnd - 256*NodeSize
+	nodesEnd  = uint32(unsafe.Offsetof(Slab{}.Edges))
 )
 
 // Control is what all threads of all processes share with the tracer.
@@ -203,6 +208,7 @@ type Process struct {
 var (
 	slab    Slab
 	node    Node
+	edge    Edge
 	control Control
 	load    Load
 	process Process

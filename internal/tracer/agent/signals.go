@@ -208,7 +208,7 @@ func (b *builder) mendFrame() {
 	b.Bind(&identified)
 	b.source(from)
 	b.Mov32(at, gsLogAt)
-	b.gotoIf32(at, asm.Above, asm.Imm(uint32(SlabSize)-2*NodeSize), &noted)
+	b.gotoIf32(at, asm.Above, asm.Imm(nodesEnd-2*NodeSize), &noted)
 	for _, source := range []asm.Operand{from, asm.Imm(Stopped)} {
 		b.fillNode(at, source, to, 1)
 		b.Do(asm.Add, at, asm.Imm(NodeSize))

@@ -68,7 +68,11 @@ type Code struct {
 func (c *Code) Len() int { return len(c.Bytes) }
 
 // Raw appends bytes as they are.
-func (c *Code) Raw(bytes ...byte) { c.Bytes = append(c.Bytes, bytes...) }
+func (c *Code) Raw(bytes ...byte) {
+	for _, b := range bytes { // for so few, this is quicker than a call that copies
+		c.Bytes = append(c.Bytes, b)
+	}
+}
 
 // Uint32 appends a number.
 func (c *Code) Uint32(value uint32) { c.Bytes = binary.LittleEndian.AppendUint32(c.Bytes, value) }

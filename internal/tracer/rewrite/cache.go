@@ -2,6 +2,7 @@ package rewrite
 
 import (
 	"errors"
+	"slices"
 	"unsafe"
 
 	"github.com/pgogate/pgogate/internal/tracer/agent"
@@ -130,7 +131,7 @@ type waiter struct {
 // stubOf returns the stub of an instruction that has no translation.
 func (c *Cache) stubOf(at offset) *stub {
 	if c.positions.get(at) == 0 {
-		c.stubs = append(c.stubs, stub{})
+		push(&c.stubs, stub{})
 		c.positions.set(at, -len(c.stubs))
 		return &c.stubs[len(c.stubs)-1]
 	}
@@ -145,4 +146,12 @@ func (w *writer) Growth() [3][]byte {
 		unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(marks))), 8*len(marks)),
 		w.positions.unused(),
 	}
+}
+
+// push is append for a list that gets long. Growing by a quarter each time, append would allocate five times its size.
+func push[T edge | stub | waiter](list *[]T, item T) {
+	if len(*list) == cap(*list) {
+		*list = slices.Grow(*list, len(*list))
+	}
+	*list = append(*list, item)
 }

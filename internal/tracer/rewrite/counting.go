@@ -61,7 +61,7 @@ func (c *counting) counter(e edge) asm.Mem {
 	i, ok := c.known[e]
 	if !ok {
 		i = len(c.edges)
-		c.edges = append(c.edges, e)
+		push(&c.edges, e)
 		if c.known != nil {
 			c.known[e] = i
 		}

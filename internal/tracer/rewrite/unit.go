@@ -206,7 +206,7 @@ func (c *Cache) destination(l link) int {
 // await returns the stub for a link, and has the link set again once its target is translated.
 func (c *Cache) await(l link) int {
 	s := c.stubOf(l.to)
-	c.waiting = append(c.waiting, waiter{int32(l.field), s.lastWaiter, l.call})
+	push(&c.waiting, waiter{int32(l.field), s.lastWaiter, l.call})
 	s.lastWaiter = int32(len(c.waiting))
 	if l.call && s.forCalls == 0 {
 		s.forCalls = int32(c.thunk(l.to))

@@ -37,9 +37,9 @@ func (o *object) addCounters(offset uint64, data []byte) {
 }
 
 func (s *session) harvestNodes(from *slab) {
-	for _, node := range from.usedNodes() {
-		if node.Count != 0 && max(node.From, node.To) >= agent.FirstID {
-			s.addEdge(node.From, node.To, node.Count)
+	for i, node := range from.usedNodes() {
+		if e := from.Edges[i]; node.Count != 0 && max(e.From, e.To) >= agent.FirstID {
+			s.addEdge(e.From, e.To, node.Count)
 		}
 	}
 }

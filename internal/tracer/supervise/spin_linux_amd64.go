@@ -18,7 +18,7 @@ const (
 	// saving is about what a request costs more if both sides must be woken.
 	saving = 60 * time.Microsecond
 	// mostCredit is the longest spin.
-	mostCredit = 3 * time.Millisecond
+	mostCredit = 10 * time.Millisecond
 	// allowance is the part of all time that may be spent on finding out whether spinning pays again.
 	allowance = 20
 	// threadSpins take about 200 µs, in which nearly every request is answered.

@@ -1,7 +1,6 @@
 package tally
 
 import (
-	"container/heap"
 	"slices"
 
 	"github.com/pgogate/pgogate/internal/parallel"
@@ -76,7 +75,7 @@ func (d *derivation) applyAdjustments() {
 		case n < 0:
 			exit := d.exit(d.address(at))
 			d.stopped[d.offset(exit.Addr)] -= n
-			heap.Push(&d.far, flow{d.offset(exit.Addr), n, exit})
+			d.far.push(flow{d.offset(exit.Addr), n, exit})
 		}
 	}
 }
@@ -87,7 +86,7 @@ func (d *derivation) nextExit() offset { return min(d.near.lowest(), d.far.lowes
 func (d *derivation) send(h *flowHeap, addr uint64, n int64) {
 	if n > 0 {
 		exit := d.exit(addr)
-		heap.Push(h, flow{d.offset(exit.Addr), n, exit})
+		h.push(flow{d.offset(exit.Addr), n, exit})
 	}
 }
 
@@ -108,7 +107,7 @@ func (d *derivation) gather() (sum flow) {
 	at := d.nextExit()
 	for _, h := range [...]*flowHeap{&d.near, &d.far} {
 		for h.lowest() == at {
-			f := heap.Pop(h).(flow)
+			f := h.pop()
 			f.n += sum.n
 			sum = f
 		}

@@ -7,23 +7,42 @@ type flow struct {
 	exit Exit
 }
 
-// A flowHeap is a [container/heap] of flows, with the lowest offset first.
+// A flowHeap is a binary heap of flows, with the lowest offset first. Package container/heap
+// would allocate each flow twice, which takes a quarter of the time of [Counts.Complete].
 type flowHeap []flow
 
-func (h flowHeap) Len() int           { return len(h) }
-func (h flowHeap) Less(i, j int) bool { return h[i].at < h[j].at }
-func (h flowHeap) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
-func (h *flowHeap) Push(f any)        { *h = append(*h, f.(flow)) }
-
-func (h *flowHeap) Pop() any {
-	last := (*h)[len(*h)-1]
-	*h = (*h)[:len(*h)-1]
-	return last
+func (h *flowHeap) push(f flow) {
+	*h = append(*h, f)
+	flows := *h
+	i := len(flows) - 1
+	for ; i > 0 && flows[(i-1)/2].at > f.at; i = (i - 1) / 2 {
+		flows[i] = flows[(i-1)/2]
+	}
+	flows[i] = f
 }
 
-func (h flowHeap) lowest() offset {
-	if len(h) == 0 {
+func (h *flowHeap) pop() flow {
+	flows := *h
+	lowest, last := flows[0], flows[len(flows)-1]
+	*h = flows[:len(flows)-1]
+	i := 0
+	for child := 1; child < len(*h); child = 2*i + 1 {
+		if flows[child+1].at < flows[child].at {
+			child++
+		}
+		if flows[child].at >= last.at {
+			break
+		}
+		flows[i] = flows[child]
+		i = child
+	}
+	flows[i] = last
+	return lowest
+}
+
+func (h *flowHeap) lowest() offset {
+	if len(*h) == 0 {
 		return outside
 	}
-	return h[0].at
+	return (*h)[0].at
 }

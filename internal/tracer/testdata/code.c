@@ -141,11 +141,11 @@ static void crowded(void) {
   ((void (*)(int))dlsym(dlopen(args[2], RTLD_NOW | RTLD_DEEPBIND), "library_work"))(100);
 }
 
-// 200 calls go to each of 200 targets, which is more edges than a thread has room for at once.
+// 300 calls go to each of 300 targets, which is more edges than a thread has room for at once.
 static void many_edges(void) {
-  for (long target = 0; target < 200; target++)
-    __asm__ volatile("sub $128, %%rsp\n lea 1f(%%rip), %%rax\n add %0, %%rax\n.rept 200\n call *%%rax\n.endr\n jmp 2f\n"
-                     "1: .rept 200\n ret\n.endr\n2: sub $-128, %%rsp" : : "r"(target) : "rax", "cc", "memory");
+  for (long target = 0; target < 300; target++)
+    __asm__ volatile("sub $128, %%rsp\n lea 1f(%%rip), %%rax\n add %0, %%rax\n.rept 300\n call *%%rax\n.endr\n jmp 2f\n"
+                     "1: .rept 300\n ret\n.endr\n2: sub $-128, %%rsp" : : "r"(target) : "rax", "cc", "memory");
   work(1000);
 }
 
