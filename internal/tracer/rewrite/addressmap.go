@@ -31,16 +31,17 @@ func (m *addressMap) get(at offset) int32 {
 	return m.words[chunk+at%agent.ChunkSize]
 }
 
-func (m *addressMap) set(at offset, value int) {
+// entry returns where an offset's number is. Once the map is full, that may be nowhere that threads see.
+func (m *addressMap) entry(at offset) *int32 {
 	chunk := &m.words[at/agent.ChunkSize]
 	if *chunk == 0 {
 		if m.full = m.used+agent.ChunkSize > len(m.words); m.full {
-			return
+			return new(int32)
 		}
 		*chunk = int32(wordSize * m.used)
 		m.used += agent.ChunkSize
 	}
-	m.words[offset(*chunk)/wordSize+at%agent.ChunkSize] = int32(value)
+	return &m.words[offset(*chunk)/wordSize+at%agent.ChunkSize]
 }
 
 func (m *addressMap) unused() []byte {

@@ -26,7 +26,7 @@ func (c *Cache) translate(in *inst) bool {
 		c.linkJump(asm.Always, in.target())
 		return false
 	}
-	if counted && c.text.readsFlags(in.target()) {
+	if counted && c.text.calleeReadsFlags(in.target()) {
 		return c.general(in, c.text.id(in.at))
 	}
 	c.call(in, counted)

@@ -107,12 +107,13 @@ func (t *Text) NewCache(code, tables []byte, place Place) *Cache {
 const unpublished = -agent.MaxCode
 
 // position returns where an instruction's translation is, or 0.
-func (c *Cache) position(at offset) int {
-	entry := int(c.positions.get(at))
+func (c *Cache) position(at offset) int { return positionIn(c.positions.get(at)) }
+
+func positionIn(entry int32) int {
 	if entry <= unpublished {
-		return unpublished - entry
+		return int(unpublished - entry)
 	}
-	return max(entry, 0)
+	return int(max(entry, 0))
 }
 
 // A stub stands in for an instruction that has no translation yet.
@@ -130,12 +131,12 @@ type waiter struct {
 
 // stubOf returns the stub of an instruction that has no translation.
 func (c *Cache) stubOf(at offset) *stub {
-	if c.positions.get(at) == 0 {
+	entry := c.positions.entry(at)
+	if *entry == 0 {
 		push(&c.stubs, stub{})
-		c.positions.set(at, -len(c.stubs))
-		return &c.stubs[len(c.stubs)-1]
+		*entry = -int32(len(c.stubs))
 	}
-	return &c.stubs[-1-c.positions.get(at)]
+	return &c.stubs[-1-*entry]
 }
 
 // Growth returns the unused rest of each part of the memory that is filled from its start on.

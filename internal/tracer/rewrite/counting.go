@@ -22,6 +22,7 @@ type counting struct {
 	// known lets translations share counters. The first never meets an edge twice, so this is made for the second.
 	known   map[edge]int
 	caches  int
+	callees callees
 	skipped []offset // the restartable sequences with branches that were translated
 }
 

@@ -24,6 +24,9 @@ func (t *Text) readsFlags(at offset) bool {
 			at = in.next()
 		case isa.Jump, isa.Call:
 			at = in.target()
+			if *t.counting.callees.slot(at) == at+1 {
+				return false
+			}
 		case isa.IndirectCall:
 			return false
 		case isa.IndirectJump:
@@ -33,6 +36,21 @@ func (t *Text) readsFlags(at offset) bool {
 		}
 	}
 	return true
+}
+
+// callees remembers some functions that do not read the flags, by their offsets plus one.
+// Many calls share a target, whose bytes are in no cache.
+type callees [1 << 12]offset
+
+func (c *callees) slot(at offset) *offset { return &c[(at>>4^at>>16)%offset(len(c))] }
+
+// calleeReadsFlags is [Text.readsFlags] for the target of a call.
+func (t *Text) calleeReadsFlags(at offset) bool {
+	slot := t.counting.callees.slot(at)
+	if *slot != at+1 && !t.readsFlags(at) {
+		*slot = at + 1
+	}
+	return *slot != at+1
 }
 
 // An effect is what an instruction does with the flags other than carry.

@@ -12,7 +12,7 @@ import (
 type unit struct {
 	entry  offset
 	wanted []wanted // the highest first
-	placed []offset
+	placed []*int32 // the entries of the address map
 	taken  []takenJump
 	links  []link
 	// relinks are the branches of earlier units that led to stubs.
@@ -99,11 +99,17 @@ func (c *Cache) run(at offset) {
 			c.leaveFor(at, agent.Unsupported)
 			return
 		}
-		if c.position(at) != 0 {
-			c.join(at, in.Kind.IsCall())
+		entry := c.positions.entry(at)
+		if existing := positionIn(*entry); existing != 0 {
+			// A return must come to this jump, since that is where the processor expects it.
+			if in.Kind.IsCall() {
+				c.placeHere(at, entry)
+			}
+			c.Mark(agent.Clean, at)
+			c.Point(c.Jump(asm.Always), existing)
 			return
 		}
-		c.placeHere(at)
+		c.placeHere(at, entry)
 		if len(c.text.sequences) > 0 && c.sequence(at) {
 			return
 		}
@@ -123,28 +129,16 @@ func (c *Cache) run(at offset) {
 	}
 }
 
-// join ends a run with a jump to code that has a translation. After a call, that jump takes the translation's
-// place in the address map, since the processor expects a return to come back to it.
-func (c *Cache) join(at offset, afterCall bool) {
-	existing := c.position(at)
-	if afterCall {
-		c.positions.set(at, unpublished-c.Len())
-		c.unit.placed = append(c.unit.placed, at)
-	}
-	c.Mark(agent.Clean, at)
-	c.Point(c.Jump(asm.Always), existing)
-}
-
 // placeHere begins an instruction's translation.
-func (c *Cache) placeHere(at offset) {
+func (c *Cache) placeHere(at offset, entry *int32) {
 	u := &c.unit
-	if c.positions.get(at) < 0 {
+	if *entry < 0 && *entry > unpublished {
 		for i := c.stubOf(at).lastWaiter; i != 0; i = c.waiting[i-1].previous {
 			u.relinks = append(u.relinks, link{asm.Field(c.waiting[i-1].field), at, c.waiting[i-1].call})
 		}
 	}
-	c.positions.set(at, unpublished-c.Len())
-	u.placed = append(u.placed, at)
+	*entry = unpublished - int32(c.Len())
+	u.placed = append(u.placed, entry)
 }
 
 // linkJump writes a jump to an instruction's translation.
@@ -175,8 +169,8 @@ func (c *Cache) publish() error {
 	if err := c.publishMarks(); err != nil {
 		return err
 	}
-	for _, at := range u.placed {
-		c.positions.set(at, c.position(at))
+	for _, entry := range u.placed {
+		*entry = int32(positionIn(*entry))
 	}
 	for _, l := range u.relinks {
 		c.Point(l.field, c.destination(l))

@@ -45,7 +45,8 @@ func (w *Window) Translate(at uint32, code []byte) error {
 		w.versions[version{at, string(block)}] = position
 	}
 	// Threads come in by one jump, which can be turned to another version.
-	entry := int(w.positions.get(at))
+	slot := w.positions.entry(at)
+	entry := int(*slot)
 	if entry == 0 {
 		w.patchable(1)
 		entry = w.Len()
@@ -56,8 +57,8 @@ func (w *Window) Translate(at uint32, code []byte) error {
 		return err
 	}
 	w.Point(asm.Field(entry+1), position)
-	w.positions.set(at, entry)
-	return w.publishMarks()
+	*slot = int32(entry)
+	return nil
 }
 
 // blockLength returns the length of the code up to a branch that is always taken, or to something that
