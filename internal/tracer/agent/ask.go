@@ -25,8 +25,6 @@ func (b *builder) await(gone *asm.Label) {
 	b.Mov(asm.RAX, gsNumber)
 	b.SetBit(field(shared, unsafe.Offsetof(control.Bells)), asm.RAX)
 	b.gotoIf32(field(shared, unsafe.Offsetof(control.Asleep)), asm.Equal, 0, &awake)
-	b.Core(asm.RAX)
-	b.Mov32(field(shared, unsafe.Offsetof(control.Core)), asm.RAX)
 	b.Lea(asm.RDI, field(shared, unsafe.Offsetof(control.Rung)))
 	b.Do32(asm.Add, asm.At(asm.RDI, 0), asm.Imm(1))
 	b.call(sysFutex, asm.RDI, futexWake, asm.Imm(1))

@@ -160,11 +160,9 @@ type Control struct {
 	Asleep, Rung uint32
 	// Spins is how often a thread looks for an answer before it sleeps.
 	Spins uint32
-	// Core is that of the thread which last woke the tracer.
-	Core uint32
 	// Patience is how long it sleeps before it looks whether the tracer is gone, as a struct timespec.
 	Patience [2]uint64
-	_        [4096 - 40]byte
+	_        [4096 - 32]byte
 	// Bells has a bit for each slab, which its thread sets when it asks.
 	Bells [1 << 11]uint64
 }

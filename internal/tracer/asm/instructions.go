@@ -139,14 +139,6 @@ func (c *Code) Ret(drop byte) { c.Raw(0xc2, drop, 0) }
 // Syscall makes a system call, which overwrites RAX, RCX and R11.
 func (c *Code) Syscall() { c.Raw(0x0f, 0x05) }
 
-// Core finds the number of the core that runs it, which Linux keeps in the limit of a segment.
-func (c *Code) Core(to Reg) {
-	const segment, coreBits = 0x7b, 0xfff
-	c.Mov32(to, Imm(segment))
-	c.encode(narrow, to.Number(), to, 0x0f, 0x03) // lsl
-	c.Do32(And, to, Imm(coreBits))
-}
-
 // Pause tells the processor that a loop is only waiting.
 func (c *Code) Pause() { c.Raw(0xf3, 0x90) }
 

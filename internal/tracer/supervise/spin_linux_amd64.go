@@ -4,9 +4,6 @@ import (
 	"runtime"
 	"sync/atomic"
 	"time"
-	"unsafe"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/pgogate/pgogate/internal/tracer/agent"
 )
@@ -30,14 +27,14 @@ type spinner struct {
 	control *agent.Control
 	credit  time.Duration
 	last    time.Time // at which that was reckoned
-	paid    bool      // the last spin ended with a request
 }
 
 // await spins until a bell has rung, if there is credit for that, and reports whether one has.
 // It does a chore now and then.
 func (s *spinner) await(rung func() bool, chore func()) bool {
 	const looks = 512 // some 15 µs, after which the next request is likely to be much further off
-	if found := rung(); found || runtime.NumCPU() == 1 {
+	found := rung()
+	if found || runtime.NumCPU() == 1 {
 		return found
 	}
 	began := time.Now()
@@ -47,43 +44,21 @@ func (s *spinner) await(rung func() bool, chore func()) bool {
 		atomic.StoreUint32(&s.control.Spins, 0)
 		return false
 	}
-	if !s.paid {
-		leaveCore(int(atomic.LoadUint32(&s.control.Core)))
-		atomic.StoreUint32(&s.control.Spins, threadSpins)
-	}
-	s.paid = false
-	for !s.paid && time.Since(began) < s.credit {
-		for i := 0; i < looks && !s.paid; i++ {
+	atomic.StoreUint32(&s.control.Spins, threadSpins)
+	for !found && time.Since(began) < s.credit {
+		for i := 0; i < looks && !found; i++ {
 			pause()
-			s.paid = rung()
+			found = rung()
 		}
-		if !s.paid {
+		if !found {
 			chore()
 		}
 	}
 	s.credit = max(s.credit-time.Since(began), 0)
-	if s.paid {
+	if found {
 		s.credit += saving
 	}
-	return s.paid
-}
-
-// leaveCore moves the tracer to another core if it is on that one. The kernel may wake the tracer on the
-// core of the thread that asks, and take 50 ms to part the two. Until then, neither hears the other.
-func leaveCore(core int) {
-	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
-	var own uint32
-	var allowed unix.CPUSet
-	_, _, _ = unix.RawSyscall(unix.SYS_GETCPU, uintptr(unsafe.Pointer(&own)), 0, 0)
-	if int(own) != core || unix.SchedGetaffinity(0, &allowed) != nil {
-		return
-	}
-	others := allowed
-	others.Clear(core)
-	if unix.SchedSetaffinity(0, &others) == nil {
-		_ = unix.SchedSetaffinity(0, &allowed)
-	}
+	return found
 }
 
 // pause leaves the processor's core to its other hardware thread for a moment, which may be the program's.

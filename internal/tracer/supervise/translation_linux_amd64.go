@@ -59,7 +59,7 @@ type cache struct {
 }
 
 // prepare allocates a few of the pages that a large translation is growing into, for a tracer that has nothing else to do.
-// Left to faults, they take a third of the time of translating.
+// That saves a twentieth of the time of tracing one short run of GCC's cc1.
 func (c *cache) prepare() {
 	const step = 8 * rewrite.PageSize
 	if c == nil {
