@@ -280,3 +280,14 @@ func TestOtherChildrenAreLeftAlone(t *testing.T) {
 	trace(t, exec.Command(life, "forks"), tracer.Options{})
 	assert.NoError(t, other.Wait())
 }
+
+// The slabs and the generated code of processes that have ended are freed on the way, and their counts stay.
+func TestManyShortProcesses(t *testing.T) {
+	t.Parallel()
+	binary := compileC(t, "code.c")
+	const script = `for round in $(seq 20); do PATH=/nowhere:$PATH env true; "$0" generated || exit; done`
+	result := trace(t, exec.Command("sh", "-c", script, binary), tracer.Options{Binaries: []string{binary}})
+	assert.Zero(t, result.Status)
+	assert.Empty(t, result.Warnings)
+	assertProbed(t, binary, result, 20*400)
+}

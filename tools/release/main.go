@@ -80,8 +80,9 @@ func build(version, platform string) (name string, archive []byte, err error) {
 	}
 	defer func() { _ = os.RemoveAll(temp) }()
 	program = filepath.Join(temp, program)
+	// The symbols stay, since the tracer finds out by them which signals pgogate inherited.
 	compile := exec.Command("go", "build", "-trimpath", "-buildvcs=false", "-o", program,
-		"-ldflags=-s -w -X github.com/pgogate/pgogate/internal/cli.release="+version, "./cmd/pgogate")
+		"-ldflags=-w -X github.com/pgogate/pgogate/internal/cli.release="+version, "./cmd/pgogate")
 	compile.Env, compile.Stderr = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+goos, "GOARCH="+goarch), os.Stderr
 	if err := compile.Run(); err != nil {
 		return "", nil, err

@@ -27,13 +27,15 @@ type Layout struct {
 
 // Layout returns that of the text's translations.
 func (t *Text) Layout() Layout {
-	// A translation is about five times as large as what it translates, and little of a large program ever runs.
-	return layoutOf(t.Size, min(10*t.Size+128<<10, 2*t.Size+64<<20))
+	// A translation is about four times as large as what it translates, and far more only in short
+	// stretches that are all branches. Little of a large program ever runs.
+	return layoutOf(t.Size, min(16*t.Size+128<<10, 6*t.Size+2<<20, 2*t.Size+64<<20))
 }
 
 func layoutOf(text, code uint64) Layout {
 	addressMap := PageUp(indexSize(text) + min(4*text+PageSize, 2*code))
-	return Layout{Code: code, Tables: addressMap + code + PageUp(code/2), Marks: addressMap, text: text}
+	marks := code + PageUp(code/4) // they take about as much as the code
+	return Layout{Code: code, Tables: addressMap + marks, Marks: addressMap, text: text}
 }
 
 // ErrFull says that a translation has no room for more.

@@ -87,11 +87,11 @@ static void four(void) { work(4); }
 static void generated(void) {
   unsigned char *code = page(PROT_READ | PROT_WRITE | PROT_EXEC);
   long sum = 0;
-  memcpy(code, "\x50\xff\xd7\x58\xb8....\xc3", 10); // push %rax; call *%rdi; pop %rax; mov $..., %eax; ret
+  memcpy(code, "\x50\xff\xd7\x58\x90\x90\x90\x90\xb8....\x90\x90\xc3", 16); // push %rax; call *%rdi; pop %rax; mov $..., %eax; ret
   int child = fork() == 0;
   for (int i = 0; i < 50; i++) {
     int value = child ? i : i % 7;
-    memcpy(code + 5, &value, 4);
+    memcpy(code + 9, &value, 4);
     sum += ((int (*)(void (*)(void)))code)(four);
   }
   if (!child) wait(0);
