@@ -43,6 +43,8 @@ func TestKernelTreatsTheProgramAsNatively(t *testing.T) {
 		{mode: "blocked_trap"},
 		{mode: "own_actions"},
 		{mode: "unattached"},
+		{mode: "guarded_code"},
+		{mode: "patch_through_proc", refusal: "may change its own code"},
 		{mode: "long_transfer"},
 		{mode: "vectored_write"},
 		{mode: "abandoned", calls: 1000},
@@ -331,7 +333,7 @@ func TestCodeIsWhatItIsNatively(t *testing.T) {
 		binary := compileC(t, "code.c", strings.Fields(flags)...)
 		for mode, calls := range map[string]uint64{
 			"storm": 0, "checksum": 4, "return_address": 0, "generated": 400, "not_executable": 0,
-			"alignment_check": 0, "huge_pages": 8, "crowded": 0, "many_edges": 1000,
+			"rewritten": 0, "alignment_check": 0, "huge_pages": 8, "crowded": 0, "many_edges": 1000,
 		} {
 			t.Run(flags+" "+mode, func(t *testing.T) {
 				t.Parallel()

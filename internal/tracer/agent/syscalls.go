@@ -63,6 +63,16 @@ var watches = []watch{
 	{number: 334}, // rseq
 }
 
+// pointed are the calls that go to the tracer too if an argument is an address in the program's code.
+var pointed = []watch{
+	{number: 10, argument: asm.RDI}, // mprotect
+	// These are how a program writes to its code through /proc/self/mem.
+	{number: 8, argument: asm.RSI},   // lseek
+	{number: 18, argument: asm.R10},  // pwrite64
+	{number: 296, argument: asm.R10}, // pwritev
+	{number: 328, argument: asm.R10}, // pwritev2
+}
+
 // syscall makes most of the program's system calls as they are, with nothing held back and nobody attached.
 func (b *builder) syscall() {
 	var watched asm.Label
@@ -88,6 +98,13 @@ func (b *builder) syscall() {
 		b.Test32(w.argument, w.bits)
 		b.GotoIf(asm.NotEqual, &watched)
 		b.End(other)
+	}
+	for _, w := range pointed {
+		var other asm.Label
+		b.gotoIf32(asm.RAX, asm.NotEqual, w.number, &other)
+		b.findLoad(asm.RBX, asm.RCX, Saved(w.argument), unsafe.Offsetof(load.Start), &b.to.pass)
+		b.Goto(&watched)
+		b.Bind(&other)
 	}
 
 	b.Bind(&b.to.pass)

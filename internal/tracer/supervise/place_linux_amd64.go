@@ -120,5 +120,10 @@ func (t *thread) translateBlock(l *load) error {
 	if n == 0 {
 		return errors.New("it runs code that cannot be read")
 	}
-	return l.window.Translate(uint32(t.Target-l.Start), code[:n])
+	err = l.window.Translate(uint32(t.Target-l.Start), code[:n])
+	if !errors.Is(err, rewrite.ErrFull) {
+		return err
+	}
+	// Most of a full window is for code that has since changed. The thread asks again, and gets a new one.
+	return t.resize(slices.IndexFunc(t.space.loads, func(other load) bool { return other.window == l.window }), 0)
 }

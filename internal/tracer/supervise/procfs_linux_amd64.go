@@ -69,6 +69,13 @@ func (d procDir) link(name string) string {
 	return strings.TrimSuffix(path, " (deleted)")
 }
 
+// writesMemory reports whether a file descriptor is open for writing to a process's memory.
+func (d procDir) writesMemory(fd uint64) bool {
+	path, _ := os.Readlink(d.fd(fd))
+	link, err := os.Lstat(d.fd(fd)) // whose mode shows how the file was opened
+	return strings.HasPrefix(path, "/proc/") && strings.HasSuffix(path, "/mem") && err == nil && link.Mode()&unix.S_IWUSR != 0
+}
+
 // hasEnded reports whether the thread is gone, or only waits for its parent to notice.
 func (d procDir) hasEnded() bool {
 	state := d.field("status", "State")

@@ -29,10 +29,6 @@ func (s *session) serve() {
 
 func (s *session) stop() {
 	s.stopping.Store(true)
-	s.wake()
-}
-
-func (s *session) wake() {
 	atomic.AddUint32(&s.control.Rung, 1)
 	futexWake(&s.control.Rung)
 }

@@ -37,6 +37,10 @@ func (t *thread) syscall() error {
 		return t.spawn(call)
 	case unix.SYS_EXECVE, unix.SYS_EXECVEAT:
 		return t.execute(call)
+	case unix.SYS_LSEEK, unix.SYS_PWRITE64, unix.SYS_PWRITEV, unix.SYS_PWRITEV2:
+		if t.proc().writesMemory(call.args[0]) {
+			return errors.New("the program may change its own code, through /proc")
+		}
 	case unix.SYS_MLOCKALL:
 		return t.lockMemory()
 	case unix.SYS_RSEQ:
@@ -81,7 +85,7 @@ func (call systemCall) harm() error {
 	return nil
 }
 
-// remap serves a call that makes memory executable, or moves memory over other.
+// remap serves a call that makes memory executable, protects code in another way, or moves memory over other.
 func (t *thread) remap(call systemCall) error {
 	result, succeeded, err := t.perform(0)
 	if err != nil {

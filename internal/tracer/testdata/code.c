@@ -98,6 +98,20 @@ static void generated(void) {
   printf("%ld\n", sum);
 }
 
+// Sixty jumps make each version of the function large, and there are more than the tracer has room for at once.
+static void rewritten(void) {
+  unsigned char *code = page(PROT_READ | PROT_WRITE | PROT_EXEC);
+  long sum = 0;
+  code[0] = 0xb8; // mov $..., %eax
+  for (int i = 0; i < 60; i++) memcpy(code + 5 + 2 * i, "\x70\0", 2); // jo, to the next instruction
+  code[125] = 0xc3;
+  for (int i = 0; i < 15000; i++) {
+    memcpy(code + 1, &i, 4);
+    sum += ((int (*)(void))code)();
+  }
+  printf("%ld\n", sum);
+}
+
 // The generated function runs at an odd address, with the flag set that makes an unaligned load fault.
 static void alignment_check(void) {
   unsigned char *code = page(PROT_READ | PROT_WRITE | PROT_EXEC) + 1;
@@ -153,6 +167,6 @@ static void many_edges(void) {
 int main(int argc, char **argv) {
   args = argv;
   MODE(storm) MODE(checksum) MODE(return_address) MODE(generated) MODE(not_executable)
-  MODE(alignment_check) MODE(huge_pages) MODE(crowded) MODE(many_edges)
+  MODE(rewritten) MODE(alignment_check) MODE(huge_pages) MODE(crowded) MODE(many_edges)
   return 2;
 }

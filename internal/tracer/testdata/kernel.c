@@ -2,6 +2,7 @@
 // names the mode. Each mode checks itself, and exits with 0 if all is as it is natively.
 #define _GNU_SOURCE
 #include <assert.h>
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/filter.h>
@@ -342,6 +343,23 @@ static void shadow_stack(void) {
   _exit(result ? 77 : 0);
 }
 
+__attribute__((noipa)) static int answer(void) { return 1; }
+static void patch_through_proc(void) {
+  assert(answer() == 1);
+  if (pwrite(open("/proc/self/mem", O_RDWR), "\xb8\2\0\0\0\xc3", 6, (off_t)answer) != 6) exit(77);
+  assert(answer() == 2);
+}
+
+// The program finds out when a library's function next runs.
+static void *guarded_page;
+static void unguard(int signal) { seen++, mprotect(guarded_page, 1, PROT_READ | PROT_EXEC); }
+static void guarded_code(void) {
+  double (*function)(double) = dlsym(dlopen("libm.so.6", RTLD_NOW), "cbrt");
+  guarded_page = (void *)((long)function & -4096);
+  signal(SIGSEGV, unguard), function(1), mprotect(guarded_page, 1, PROT_READ), function(1);
+  assert(seen == 1);
+}
+
 static void perf_event(void) { syscall(SYS_perf_event_open, 0, 0, -1, -1, 0); }
 static void debugger(void) { ptrace(PTRACE_PEEKDATA, getpid(), 0, 0); }
 static void lock_memory(void) { mlockall(MCL_FUTURE); }
@@ -375,6 +393,6 @@ int main(int argc, char **argv) {
   MODE(dispatch) MODE(single_step) MODE(syscall_leaves_address) MODE(profiled) MODE(debugger) MODE(lock_memory)
   MODE(vectored_write) MODE(shadow_stack) MODE(perf_event) MODE(many_threads) MODE(large_heap)
   MODE(own_actions) MODE(bequeath) MODE(heir) MODE(lingers) MODE(orphaned) MODE(unattached)
-  MODE(tight_sandbox) MODE(sandbox_traps) MODE(without_ptrace)
+  MODE(tight_sandbox) MODE(sandbox_traps) MODE(without_ptrace) MODE(patch_through_proc) MODE(guarded_code)
   return 2;
 }
