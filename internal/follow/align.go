@@ -24,14 +24,6 @@ func linePieces(lines []source.Line) []piece {
 	return pieces
 }
 
-func funcPiece(fn *source.Func) piece {
-	var tokens []string
-	for _, line := range fn.Lines() {
-		tokens = append(tokens, line.Tokens...)
-	}
-	return newPiece(tokens, 2)
-}
-
 // newPiece makes a part of each run of so many tokens.
 func newPiece(tokens []string, run int) piece {
 	p := piece{text: strings.Join(tokens, " ")}

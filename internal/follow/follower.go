@@ -19,7 +19,6 @@ type follower struct {
 	// pairings holds one for each module of the old source that may have changed. Changed holds both sides' modules of those.
 	pairings map[*source.Module]*pairing
 	changed  map[*source.Module]bool
-	dirs     map[*source.Module][]string // of the profile's packages
 	moves    map[*profile.Function]*move
 
 	// lost holds the calls whose old line is known to have no new one, under their new names.
@@ -44,7 +43,7 @@ type move struct {
 func newFollower(old, now side, p *profile.Profile) *follower {
 	f := &follower{
 		old: old, new: now, profile: p, index: newIndex(p),
-		pairings: map[*source.Module]*pairing{}, changed: map[*source.Module]bool{}, dirs: map[*source.Module][]string{},
+		pairings: map[*source.Module]*pairing{}, changed: map[*source.Module]bool{},
 		moves: map[*profile.Function]*move{}, lost: map[counts.Call]bool{},
 	}
 	for _, fn := range p.Function {
@@ -78,8 +77,8 @@ func (f *follower) pairModule(fn *profile.Function) {
 	if pkg == "main" {
 		f.pairings[was].moved[dir] = f.new.findMain(file)
 	}
-	if !slices.Contains(f.dirs[was], dir) {
-		f.dirs[was] = append(f.dirs[was], dir)
+	if p := f.pairings[was]; !slices.Contains(p.dirs, dir) {
+		p.dirs = append(p.dirs, dir)
 	}
 }
 
@@ -87,7 +86,7 @@ func (f *follower) pairModule(fn *profile.Function) {
 func (f *follower) checkSyntax() error {
 	var faults []error
 	for was, p := range f.pairings {
-		for _, dir := range f.dirs[was] {
+		for _, dir := range p.dirs {
 			pkg := was.Package(dir)
 			for _, file := range p.counterpart(pkg).Files {
 				if p.is.Local && !file.Equal(pkg.File(file.Name)) && file.Check() != nil {
@@ -114,7 +113,7 @@ func (f *follower) follow(fitsOld bool) {
 	fitsOld = sum > 0 || sum == 0 && fitsOld
 	for _, fn := range f.profile.Function {
 		if m := f.moves[fn]; leanings[fn] > 0 || leanings[fn] == 0 && (fitsOld || m.was.isNamedAsInATest()) {
-			f.plan(m)
+			f.plan(fn, m)
 		} else {
 			m.is = m.namesake.fn
 		}
@@ -156,7 +155,7 @@ func (f *follower) successor(was *source.Func) *source.Func {
 func (f *follower) pairingOf(was *source.Func) *pairing { return f.pairings[was.File.Package.Module] }
 
 // plan works out a function's new name and place.
-func (f *follower) plan(m *move) {
+func (f *follower) plan(fn *profile.Function, m *move) {
 	was, is := m.was.fn, f.successor(m.was.fn)
 	var lines *lineMap
 	var start int
@@ -171,7 +170,12 @@ func (f *follower) plan(m *move) {
 	if !sure {
 		return
 	}
-	m.to.Name = f.withNewModules(cmp.Or(name, m.from.Name), m)
+	if name == "" {
+		name = f.withNewShapes(m.from.Name, fn)
+	} else if is != nil {
+		name = withNewRangeNumber(name, m.was, is, start)
+	}
+	m.to.Name = f.withNewPaths(name, m)
 	if m.from.SystemName == m.from.Name {
 		m.to.SystemName = m.to.Name
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/google/pprof/profile"
 
+	"github.com/pgogate/pgogate/internal/follow/source"
 	"github.com/pgogate/pgogate/internal/symbol"
 )
 
@@ -18,6 +19,8 @@ type index struct {
 	// callees holds the functions that each location's innermost line calls.
 	callees map[*profile.Location][]*profile.Function
 	sites   map[*profile.Function]map[site]bool
+	// users holds, for a generic function, the nearest callers that are not generic.
+	users map[*profile.Function]map[*profile.Function]bool
 	// calledNames holds the names by which source code calls the functions.
 	calledNames map[string]bool
 }
@@ -32,6 +35,7 @@ func newIndex(p *profile.Profile) *index {
 	x := &index{
 		byName: map[string]*profile.Function{}, fileOf: map[string]string{}, packageIn: map[string]string{},
 		callees: map[*profile.Location][]*profile.Function{}, sites: map[*profile.Function]map[site]bool{}, calledNames: map[string]bool{},
+		users: map[*profile.Function]map[*profile.Function]bool{},
 	}
 	calledName := map[*profile.Function]string{}
 	for _, fn := range p.Function {
@@ -40,8 +44,12 @@ func newIndex(p *profile.Profile) *index {
 		calledName[fn] = calledAs(fn.Name)
 		x.calledNames[calledName[fn]] = true
 		x.addFile(fn)
+		if source.ShapesIn(fn.Name) != "" {
+			x.users[fn] = map[*profile.Function]bool{}
+		}
 	}
 	for _, sample := range p.Sample {
+		x.addUsers(sample)
 		for i := 1; i < len(sample.Location); i++ {
 			caller, inner := sample.Location[i], sample.Location[i-1].Line
 			if len(inner) > 0 && !slices.Contains(x.callees[caller], inner[len(inner)-1].Function) {
@@ -59,6 +67,19 @@ func newIndex(p *profile.Profile) *index {
 		}
 	}
 	return x
+}
+
+func (x *index) addUsers(sample *profile.Sample) {
+	var user *profile.Function
+	for _, location := range slices.Backward(sample.Location) {
+		for _, line := range slices.Backward(location.Line) {
+			if users := x.users[line.Function]; users == nil {
+				user = line.Function
+			} else if user != nil {
+				users[user] = true
+			}
+		}
+	}
 }
 
 // addFile notes where a function's package lies.

@@ -77,7 +77,16 @@ type place struct {
 
 // isPlain reports whether the name says which literal it is. Otherwise inlining has made it, or it is a global's.
 func (p place) isPlain() bool {
-	return p.outer != nil && !slices.ContainsFunc(p.rest, func(step string) bool { return numberOf(step) == 0 })
+	return p.outer != nil && areNumbers(p.rest)
+}
+
+// isGlobal reports whether it is a literal in the value of a package's variable, and no copy that inlining has made.
+func (p place) isGlobal() bool {
+	return p.fn != nil && p.fn.Parent != nil && p.fn.Declared().IsVariable() && len(p.steps) > 1 && p.steps[0] == "init" && areNumbers(p.steps[1:])
+}
+
+func areNumbers(steps []string) bool {
+	return !slices.ContainsFunc(steps, func(step string) bool { return numberOf(step) == 0 })
 }
 
 // isNamedAsInATest reports whether it lies in package main and goes by an import path, as in the profile of a benchmark.
@@ -149,8 +158,12 @@ func (f *follower) locate(s side, fn *profile.Function) place {
 	} else if _, isClosure := symbol.GoClosure(fn.Name); isClosure {
 		// Only the file and the line tell which literal this is, and it may be another package's.
 		pkg := f.packageOf(s, cmp.Or(f.index.packageIn[path.Dir(fn.Filename)], p.pkg), fn)
-		if pkg != nil && pkg.File(file) != nil && p.part == "" {
+		switch {
+		case pkg == nil || pkg.File(file) == nil:
+		case p.part == "":
 			p.fn = pkg.File(file).StartingAt(int(fn.StartLine))
+		default:
+			p.fn = pkg.File(file).RangingAt(int(fn.StartLine))
 		}
 	}
 	if p.fn != nil {
@@ -176,10 +189,17 @@ func (f *follower) locatePart(p *place, fn *profile.Function) {
 
 // declaredIn returns the function of a package that some steps start with, or nil, and the steps after it.
 func declaredIn(pkg *source.Package, steps []string, file string) (fn *source.Func, rest []string) {
+	// The compiler numbers the functions named init, and gives that name to its own for the globals.
+	if steps[0] == "init" {
+		for _, fn := range pkg.Inits() {
+			if len(steps) > 1 && fn.NameWith("") == "init."+steps[1] {
+				return fn, steps[2:]
+			}
+		}
+		return nil, steps
+	}
 	for n := min(2, len(steps)); n > 0; n-- { // a method of a value takes two
-		declared := symbol.WithoutTypeArguments(strings.Join(steps[:n], "."))
-		// The compiler numbers the functions named init, and gives that name to its own for the globals.
-		if fn = pkg.Func(declared, file); fn != nil && declared != "init" {
+		if fn = pkg.Func(symbol.WithoutTypeArguments(strings.Join(steps[:n], ".")), file); fn != nil {
 			return fn, steps[n:]
 		}
 	}

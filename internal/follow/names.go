@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/pgogate/pgogate/internal/follow/source"
@@ -17,23 +18,49 @@ func (f *follower) newName(was place, is *source.Func) (string, bool) {
 	case was.isPlain() && is == nil:
 		return "", was.fn == nil
 	case was.isPlain():
-		declared, sure := f.declaredName(was.outer, is.Declared(), argumentsIn(strings.Join(was.steps, ".")))
+		declared, sure := f.declaredName(was.outer, is.Declared(), source.ShapesIn(strings.Join(was.steps, ".")))
 		return packagePrefix(is) + declared + literalSuffix(is) + was.part, sure && !is.Declared().IsVariable()
 	case was.outer != nil:
 		return f.inlinedName(was, is)
-	case is != nil && is.Parent != nil && is.Parent.IsVariable() && was.fn.Parent.IsVariable() && len(was.steps) == 2:
-		// These are numbered in the order of initialisation, which mostly is that of the source.
-		position := func(fn *source.Func) int { return slices.Index(fn.File.Package.GlobalLiterals(), fn) }
-		return fmt.Sprintf("%sinit.func%d", packagePrefix(is), numberOf(was.steps[1])+position(is)-position(was.fn)), true
+	case is != nil && was.isGlobal():
+		return globalName(was, is), true
 	}
 	return "", true
+}
+
+// globalName is newName for a literal in the value of a package's variable, as in "main.init.func2.1".
+// These are numbered in the order of initialisation, which mostly is that of the source.
+func globalName(was place, is *source.Func) string {
+	if !is.Declared().IsVariable() {
+		return packagePrefix(is) + is.Declared().NameWith("") + literalSuffix(is) + was.part
+	}
+	outermost := func(fn *source.Func) *source.Func {
+		for fn.Parent.Parent != nil {
+			fn = fn.Parent
+		}
+		return fn
+	}
+	position := func(fn *source.Func) int { return slices.Index(fn.File.Package.GlobalLiterals(), outermost(fn)) }
+	number := numberOf(was.steps[1]) + position(is) - position(was.fn)
+	within := strings.TrimPrefix(literalSuffix(is), literalSuffix(outermost(is)))
+	return fmt.Sprint(packagePrefix(is), "init.func", number, within, was.part)
+}
+
+// withNewRangeNumber renumbers the body of a loop over a function. The loop now starts on a line of is.
+func withNewRangeNumber(name string, was place, is *source.Func, start int) string {
+	number, err := strconv.Atoi(strings.TrimPrefix(was.part, "-range"))
+	if err != nil || slices.Equal(was.fn.Tokens(), is.Tokens()) { // which spares finding the types
+		return name
+	}
+	number += is.RangeBodiesBefore(start) - was.fn.RangeBodiesBefore(was.start)
+	return fmt.Sprint(strings.TrimSuffix(name, was.part), "-range", number)
 }
 
 func packagePrefix(fn *source.Func) string { return source.Prefix(fn.File.Package.Path()) + "." }
 
 // declaredName returns the new name of a declared function that had some type arguments, without its package.
-func (f *follower) declaredName(was, is *source.Func, arguments string) (string, bool) {
-	arguments, sure := f.pairingOf(was).typeArguments(arguments, was, is, f.dirs[was.File.Package.Module])
+func (f *follower) declaredName(was, is *source.Func, arguments source.Shapes) (string, bool) {
+	arguments, sure := f.pairingOf(was).typeArguments(arguments, was, is)
 	return is.NameWith(arguments), sure
 }
 
@@ -70,7 +97,7 @@ func (f *follower) inlinedName(was place, is *source.Func) (string, bool) {
 			steps, rest = append(steps, rest[0]), rest[1:]
 			continue
 		}
-		step, sure := f.declaredName(fn, successor, argumentsIn(strings.Join(rest[:len(rest)-len(after)], ".")))
+		step, sure := f.declaredName(fn, successor, source.ShapesIn(strings.Join(rest[:len(rest)-len(after)], ".")))
 		if !sure {
 			return "", false
 		}
@@ -89,18 +116,16 @@ func (f *follower) inlinedName(was place, is *source.Func) (string, bool) {
 // packageInName matches an import path in a function's name, which type arguments may hold too.
 var packageInName = regexp.MustCompile(`(?:go\.shape\.)?([\w~%.-]+(?:/[\w~%.-]+)+)`)
 
-// withNewModules gives the packages in a name their modules' new paths. That reaches what the source does not
+// withNewPaths gives the packages in a name their new import paths. That reaches what the source does not
 // show, such as the types in the arguments of a generic function of Go's own.
-func (f *follower) withNewModules(full string, m *move) string {
+func (f *follower) withNewPaths(full string, m *move) string {
 	return packageInName.ReplaceAllStringFunc(full, func(match string) string {
-		qualified := strings.TrimPrefix(match, "go.shape.")
-		pkg := parseName(qualified).pkg
-		was, dir := f.old.moduleOf(pkg, f.index.fileIn(pkg, &m.from))
-		p := f.pairings[was]
-		if now, _ := f.new.Split(pkg); p == nil || now == p.is.Path || len(p.is.Package(dir).Files) == 0 {
+		pkg := parseName(strings.TrimPrefix(match, "go.shape.")).pkg
+		was, _ := f.old.moduleOf(pkg, f.index.fileIn(pkg, &m.from))
+		if now := f.packageOf(f.new, pkg, &m.from); f.pairings[was] == nil || now != nil && len(now.Files) > 0 {
 			return match
 		}
-		return strings.Replace(match, source.Prefix(pkg), source.Prefix(p.is.Package(dir).Path()), 1)
+		return strings.Replace(match, source.Prefix(pkg), source.Prefix(f.pairings[was].newPath(pkg)), 1)
 	})
 }
 

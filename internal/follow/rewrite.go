@@ -115,15 +115,14 @@ func isImplicit(full string) bool {
 
 // helperEntry returns the profile's entry for a helper of a function, which it adds if it is new. It is nil if the helper's name is not sure.
 func (f *follower) helperEntry(m *move, helper *source.Func, entries map[string]*profile.Function) *profile.Function {
-	var arguments string
+	var arguments source.Shapes
 	was := m.was.fn.Declared()
 	if was.Receiver != "" && was.Generic && helper.Receiver == m.is.Declared().Receiver {
-		arguments = argumentsIn(m.from.Name)
+		arguments = source.ShapesIn(m.from.Name)
 	} else if helper.Generic {
 		was = helper // which has no old instances, and takes its only new one
 	}
-	p := f.pairingOf(m.was.fn)
-	arguments, sure := p.typeArguments(arguments, was, helper, f.dirs[p.was])
+	arguments, sure := f.pairingOf(m.was.fn).typeArguments(arguments, was, helper)
 	name := packagePrefix(helper) + helper.NameWith(arguments)
 	if sure && entries[name] == nil {
 		var lastID uint64

@@ -134,6 +134,7 @@ func (f *File) newFunc(name string, node ast.Node, from token.Pos, parent *Func)
 		case *ast.DeferStmt:
 			deferred[n.Call] = true
 		case *ast.RangeStmt: // which may be over a function
+			fn.ranges = append(fn.ranges, n)
 			fn.Calls = append(fn.Calls, Call{Line: f.line(n.For), Form: OfValue})
 		case *ast.CallExpr:
 			call := f.callOf(n.Fun)
@@ -173,10 +174,21 @@ func (f *File) imports(name string) bool {
 
 // StartingAt returns the first function literal that starts on a line, or nil.
 func (f *File) StartingAt(line int) *Func {
-	for _, fn := range f.Funcs() {
-		for _, literal := range fn.Nested() {
-			if literal.Start == line {
-				return literal
+	return f.find(func(fn *Func) bool { return fn.Parent != nil && fn.Start == line })
+}
+
+// RangingAt returns the function or the literal in which a range loop starts on a line, or nil.
+func (f *File) RangingAt(line int) *Func {
+	return f.find(func(fn *Func) bool {
+		return slices.ContainsFunc(fn.ranges, func(loop *ast.RangeStmt) bool { return f.line(loop.For) == line })
+	})
+}
+
+func (f *File) find(fits func(*Func) bool) *Func {
+	for _, declared := range f.Funcs() {
+		for _, fn := range append([]*Func{declared}, declared.Nested()...) {
+			if fits(fn) {
+				return fn
 			}
 		}
 	}

@@ -2,6 +2,8 @@ package source
 
 import (
 	"cmp"
+	"fmt"
+	"go/ast"
 	"go/scanner"
 	"go/token"
 	"slices"
@@ -26,6 +28,7 @@ type Func struct {
 	byPointer bool
 	from, to  token.Pos
 	lines     []Line
+	ranges    []*ast.RangeStmt
 }
 
 const variablePrefix = "var "
@@ -33,15 +36,20 @@ const variablePrefix = "var "
 // IsVariable reports whether it stands for a variable of the package.
 func (fn *Func) IsVariable() bool { return strings.HasPrefix(fn.Name, variablePrefix) }
 
-// NameWith returns the name of a declared function with type arguments, which are given with their brackets.
-func (fn *Func) NameWith(arguments string) string {
+// IsInit reports whether it is one of the package's functions named init.
+func (fn *Func) IsInit() bool { return fn.OwnName == "init" && fn.Receiver == "" }
+
+// NameWith returns the name that the compiler gives a declared function with some type arguments, or none.
+func (fn *Func) NameWith(arguments Shapes) string {
 	switch {
+	case fn.IsInit():
+		return fmt.Sprint("init.", slices.Index(fn.File.Package.Inits(), fn))
 	case fn.Receiver == "":
-		return fn.OwnName + arguments
+		return fn.OwnName + string(arguments)
 	case fn.byPointer:
-		return "(*" + fn.Receiver + arguments + ")." + fn.OwnName
+		return "(*" + fn.Receiver + string(arguments) + ")." + fn.OwnName
 	}
-	return fn.Receiver + arguments + "." + fn.OwnName
+	return fn.Receiver + string(arguments) + "." + fn.OwnName
 }
 
 // Declared returns the declared function that a literal lies in, or else the function itself.
@@ -122,6 +130,14 @@ func (fn *Func) Lines() []Line {
 		last.Tokens = append(last.Tokens, cmp.Or(text, kind.String()))
 	}
 	return fn.lines
+}
+
+// Tokens returns the code of all its lines.
+func (fn *Func) Tokens() (tokens []string) {
+	for _, line := range fn.Lines() {
+		tokens = append(tokens, line.Tokens...)
+	}
+	return tokens
 }
 
 // TokensAt returns the code on a line of the function, or nothing.

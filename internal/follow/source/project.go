@@ -31,6 +31,7 @@ type Project struct {
 	replaced map[string]module.Version
 	vendor   string // the folder, if there is one
 	fetched  map[module.Version]*Module
+	standard *Module // nil until it is asked for
 	// failure is the first file that is there and could not be read.
 	failure error
 }
