@@ -15,8 +15,11 @@ import (
 func Warnings(s *changes.Set, reported []api.Cause) []string {
 	var warnings []string
 	// Serious findings come on every run, since a golden that was taken from a faulty build would otherwise pass for ever.
+	// Go's misses that cost nothing show in no metric, so even a few are told.
+	hasHiddenMisses := len(s.GoMisses()) < len(s.Now.Go.Misses)
 	for _, f := range s.Findings {
-		if !f.Minor && !slices.ContainsFunc(reported, func(c api.Cause) bool { return c.ID == string(f.ID) }) {
+		isDue := !f.Minor || hasHiddenMisses && slices.Contains(f.Explains, metric.GoMatchedShare)
+		if isDue && !slices.ContainsFunc(reported, func(c api.Cause) bool { return c.ID == string(f.ID) }) {
 			warnings = append(warnings, text.Uncapitalise(f.Summary)+" "+f.NextStep)
 		}
 	}

@@ -1,7 +1,6 @@
 package follow
 
 import (
-	"bytes"
 	"fmt"
 	"os"
 	"path"
@@ -9,16 +8,17 @@ import (
 
 	"github.com/pgogate/pgogate/internal/fileio"
 	"github.com/pgogate/pgogate/internal/follow/source"
-	"github.com/pgogate/pgogate/internal/format/pprof"
 )
 
 // A base is the source that a profile is taken to fit.
 type base struct {
 	side
 	description string
-	// committed is the profile as git has it, if the file is that one after following. Starting from
+	// ancestor is the profile as it was before following, if that is at hand. Starting from
 	// there again spares knowing the edits that it was followed to, which no commit holds.
-	committed *pprof.Recording
+	ancestor *version
+	// spare is where to keep that, if git does not.
+	spare spare
 	// isGuess is set for a recording that is not committed yet, which may just as well fit the working tree.
 	isGuess bool
 	close   func()
@@ -60,13 +60,20 @@ func exists(path string) bool {
 }
 
 // findBase opens the old source. The new one lies in the folder root.
-func findBase(profilePath, from string, recording *pprof.Recording, now side, root string) (*base, error) {
+func findBase(profilePath, from string, current *version, now side, root string) (*base, error) {
 	repository, prefix, repositoryErr := source.FindRepository(root)
-	h := history{repository: repository}
+	var h history
 	if repositoryErr == nil {
-		h.read(profilePath, recording)
+		h = readHistory(repository, profilePath, current)
 	}
-	b := &base{committed: h.ancestor, close: func() {}}
+	b := &base{ancestor: h.ancestor, close: func() {}}
+	isInGit := h.isCommitted || h.ancestor != nil
+	if !isInGit {
+		b.spare = spareOf(profilePath)
+		if current.Source != "" { // it has been followed
+			b.ancestor = current.ancestor(b.spare.read())
+		}
+	}
 	dir := path.Join(prefix, now.mainDir)
 	hash, known := "", false
 	if repositoryErr == nil && from != "" {
@@ -84,7 +91,7 @@ func findBase(profilePath, from string, recording *pprof.Recording, now side, ro
 		return nil, fileio.Errorf(from, "found no such folder or commit").Hint("in a shallow clone, fetch the commit first, as with `git fetch --unshallow`")
 	case repositoryErr != nil:
 		return nil, fileio.Errorf(profilePath, "found no git repository to tell which source it fits (%v)", repositoryErr).Hint("pass --from with a folder of the old source")
-	case !h.isCommitted && h.ancestor == nil:
+	case !isInGit:
 		if hash, known = repository.Resolve("HEAD"); !known {
 			return nil, fileio.Errorf(profilePath, "found no commit to tell which source it fits").Hint(passFrom)
 		}
@@ -124,36 +131,4 @@ func (b *base) openCommit(repository source.Repository, hash, dir string) error 
 		commit.Close()
 	}
 	return err
-}
-
-// A history is what git knows of a profile.
-type history struct {
-	repository source.Repository
-	// hash is the last commit that changed it. Its paths are from the repository's top.
-	hash, path, pathThen string
-	isCommitted          bool             // the file is as in that commit
-	ancestor             *pprof.Recording // that commit's, if the file came from it by following
-}
-
-func (h *history) read(profilePath string, recording *pprof.Recording) {
-	own, prefix, err := source.FindRepository(filepath.Dir(profilePath))
-	if err != nil || own != h.repository {
-		return
-	}
-	h.path = path.Join(prefix, filepath.Base(profilePath))
-	if h.hash, h.pathThen = own.LastChange(h.path); h.hash == "" {
-		return
-	}
-	committed, err := own.Checkout(h.hash, h.pathThen)
-	current, _ := os.ReadFile(profilePath) // it has just been read
-	if h.isCommitted = err == nil && bytes.Equal(committed, current); h.isCommitted {
-		return
-	}
-	// What cannot be read is no ancestor.
-	if file, err := fileio.FromBytes(profilePath, committed); err == nil {
-		defer file.Close()
-		if old, err := pprof.Read(file); err == nil && old.Graph.Digest == recording.Graph.Digest {
-			h.ancestor = old
-		}
-	}
 }

@@ -4,7 +4,7 @@
 // the caller's first line. [Profile] compares the source that the profile fits with the working tree,
 // and gives each frame the name and the line that a recording would now have. It takes four steps:
 //
-//	locate.go     finds each function of the profile in the old source
+//	locate.go     finds each function of the profile in the old source, which base.go opens
 //	pair.go       finds the function that it has become, and names.go that one's name
 //	lines.go      finds where each of its lines went
 //	rewrite.go    changes the profile, and account.go says how well that fits
@@ -14,6 +14,7 @@ package follow
 
 import (
 	"cmp"
+	"os"
 	"slices"
 
 	"github.com/pgogate/pgogate/internal/fileio"
@@ -41,7 +42,7 @@ type Note struct {
 // Profile makes the profile at a path follow the source of its module, and writes it if that changes any call.
 // From is the revision or the folder of the source that it fits. If it is empty, that is the last commit which changed the profile.
 func Profile(path, from string) (*Result, error) {
-	recording, err := read(path)
+	current, err := read(path)
 	if err != nil {
 		return nil, err
 	}
@@ -49,19 +50,19 @@ func Profile(path, from string) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	old, err := findBase(path, from, recording, now, root)
+	old, err := findBase(path, from, current, now, root)
 	if err != nil {
 		return nil, err
 	}
 	defer old.close()
 
-	before := recording.Graph
+	before := current.Graph
 	digest := now.Digest()
-	isCurrent := recording.Source == digest
-	best, err := try(old, now, recording, digest)
-	if err == nil && old.committed != nil {
+	isCurrent := current.Source == digest
+	best, err := try(old, now, current, digest)
+	if err == nil && old.ancestor != nil {
 		var again attempt
-		again, err = try(old, now, old.committed, digest)
+		again, err = try(old, now, old.ancestor, digest)
 		if again.after > best.after || again.after == best.after && !isCurrent {
 			best = again
 		}
@@ -75,10 +76,11 @@ func Profile(path, from string) (*Result, error) {
 		return result, nil
 	}
 	result.Moved, result.Written = best.moved(), true
+	old.spare.write(best.recording.content)
 	return result, atomicfile.Write(path, best.recording.Write)
 }
 
-func read(path string) (*pprof.Recording, error) {
+func read(path string) (*version, error) {
 	if path == fileio.Stdin {
 		return nil, fileio.Errorf(path, "cannot be rewritten").Hint("pass the profile's path")
 	}
@@ -87,18 +89,23 @@ func read(path string) (*pprof.Recording, error) {
 		return nil, err
 	}
 	defer file.Close()
-	return pprof.Read(file)
+	recording, err := pprof.Read(file)
+	if err != nil {
+		return nil, err
+	}
+	content, err := os.ReadFile(path)
+	return &version{recording, content}, err
 }
 
 // An attempt is a recording that has been followed.
 type attempt struct {
 	*account
-	recording *pprof.Recording
+	recording *version
 	after     float64 // its matched share
 }
 
 // try follows a recording to the new source, whose digest is given. One that has been followed there stays as it is.
-func try(old *base, now side, recording *pprof.Recording, digest string) (attempt, error) {
+func try(old *base, now side, recording *version, digest string) (attempt, error) {
 	f := newFollower(old.side, now, recording.Profile)
 	if err := f.checkSyntax(); err != nil {
 		return attempt{}, err

@@ -21,6 +21,19 @@ import (
 	"github.com/pgogate/pgogate/internal/follow"
 )
 
+// TestMain keeps the copies of profiles out of the user's cache.
+func TestMain(m *testing.M) {
+	home, err := os.MkdirTemp("", "follow")
+	if err != nil {
+		panic(err)
+	}
+	defer os.RemoveAll(home)
+	for _, variable := range []string{"HOME", "XDG_CACHE_HOME", "LocalAppData"} {
+		os.Setenv(variable, home)
+	}
+	m.Run()
+}
+
 // A frame in a test is NAME+OFFSET, or NAME@FILE:START+OFFSET where its place matters.
 var framePattern = regexp.MustCompile(`^(.*?)(?:@(\S+):(\d+))?(?:\+(\d+))?$`)
 
@@ -127,6 +140,27 @@ func TestEdits(t *testing.T) {
 			}
 		})
 	}
+}
+
+// No commit holds the source between the two edits, nor the profile as it was recorded.
+func TestASecondEditIsFollowedWithoutGit(t *testing.T) {
+	dir := t.TempDir()
+	old, path := filepath.Join(dir, "old"), filepath.Join(dir, "new", "default.pgo")
+	write := func(side, name, added string) {
+		writeFile(t, filepath.Join(dir, side, "go.mod"), "module example.com/app\n")
+		writeFile(t, filepath.Join(dir, side, "main.go"), "package main\nfunc a(int)\nfunc "+name+"() {\n"+added+"a(1)\na(2)\n}\n")
+	}
+	write("old", "work", "")
+	write("new", "run", "\n")
+	writeProfile(t, path, "main.work+1 > main.a\n")
+	_, err := follow.Profile(path, old)
+	require.NoError(t, err)
+	require.Equal(t, "main.run+2 > main.a\n", readStacks(t, path))
+
+	write("new", "serve", "\n\n\n")
+	_, err = follow.Profile(path, old)
+	require.NoError(t, err)
+	assert.Equal(t, "main.serve+4 > main.a\n", readStacks(t, path))
 }
 
 func TestEveryCallOutlastsAddedLines(t *testing.T) {
