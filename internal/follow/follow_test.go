@@ -27,9 +27,11 @@ func TestMain(m *testing.M) {
 	if err != nil {
 		panic(err)
 	}
-	defer os.RemoveAll(home)
+	defer func() { _ = os.RemoveAll(home) }()
 	for _, variable := range []string{"HOME", "XDG_CACHE_HOME", "LocalAppData"} {
-		os.Setenv(variable, home)
+		if err := os.Setenv(variable, home); err != nil {
+			panic(err)
+		}
 	}
 	m.Run()
 }
