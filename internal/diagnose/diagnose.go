@@ -138,6 +138,7 @@ func (q *inquiry) findCauses() {
 			}
 		}
 	}
+	q.add(q.lostProfileCause())
 	// A lost profile loses its inlining too, which is then no news. Under other flags it is what was seen.
 	if !slices.ContainsFunc(q.leads, func(cause lead) bool { return cause.fault && cause.ID != optLevelChanged }) {
 		q.add(q.lostInliningCause())

@@ -128,15 +128,24 @@ func aboutBinary(cause *lead, p *changes.Part) {
 	}
 }
 
-// lostProfileCause applies to the binary in which the cost rose, if that now shows that it had no profile. The
-// golden's build showed nothing either way, so the finding alone could not fail the check.
-func lostProfileCause(p *changes.Part) *lead {
-	if p == nil || p.Was == nil || p.SameCode() || slices.Contains(strings.Fields(p.Was.Facts.Findings), string(audit.NotApplied)) {
+// lostProfileCause finds a binary whose cost rose, and which now shows that it had no profile. The golden's
+// build showed nothing either way, so the finding alone could not fail the check.
+func (q *inquiry) lostProfileCause() *lead {
+	if q.foundFault() {
 		return nil
 	}
-	for _, f := range p.Findings {
-		if f.ID == audit.NotApplied {
-			return &lead{ID: string(f.ID), Summary: "In " + p.Name + ", " + text.Uncapitalise(f.Summary), NextStep: f.NextStep, explains: worseCode(), fault: true}
+	for _, p := range q.Parts {
+		binary := p.Binary
+		costsMore := p.Failed() || binary == Dearest(q.Set)
+		knownWithout := slices.Contains(strings.Fields(p.Base.Facts.Findings), string(audit.NotApplied))
+		if !costsMore || binary.Was == nil || p.SameCode() || knownWithout {
+			continue
+		}
+		for _, f := range p.Findings {
+			if f.ID == audit.NotApplied {
+				summary := "In " + binary.Name + ", " + text.Uncapitalise(f.Summary)
+				return &lead{ID: string(f.ID), Summary: summary, NextStep: f.NextStep, explains: worseCode(), fault: true}
+			}
 		}
 	}
 	return nil

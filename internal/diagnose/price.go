@@ -1,9 +1,7 @@
 package diagnose
 
 import (
-	"cmp"
 	"fmt"
-	"math"
 	"path"
 	"slices"
 	"strings"
@@ -19,8 +17,14 @@ import (
 // price words what the run costs. If a cost failed, it says by how much and where that arose.
 func (q *inquiry) price() string {
 	var sentences []string
+	var said string // where the sentence before put most of its rise
 	for _, cost := range q.rises() {
 		subject, where := "The run", q.whereMost(cost.Cost)
+		if where == said {
+			where = ""
+		} else {
+			said = where
+		}
 		if cost.binary != nil {
 			subject = cost.binary.Name
 			where = fmt.Sprintf(", which adds %s to the run's", text.Percent(metric.Ratio(cost.Value-cost.Rule.Baseline, q.Base.Value(cost.Metric))))
@@ -28,7 +32,7 @@ func (q *inquiry) price() string {
 		if sentences != nil {
 			subject = "It"
 		}
-		sentence := fmt.Sprintf("%s %s %s more %s%s", subject, cost.Verb, text.Percent(cost.Change()), cost.Noun, where)
+		sentence := fmt.Sprintf("%s %s %s more %s%s", subject, cost.Verb, strings.TrimPrefix(text.Change(cost.Change()), "+"), cost.Noun, where)
 		if cost.Rule.Baseline == 0 || cost.Change() <= 0 {
 			sentence = fmt.Sprintf("%s %s %s %s, which is more than the golden allows", subject, cost.Verb, text.Count(cost.Value), cost.Noun)
 		}
@@ -48,8 +52,7 @@ func Price(s *changes.Set) string {
 	var parts []string
 	for _, cost := range s.Costs() {
 		if cost.Rule.Baseline > 0 {
-			change := math.Round(cost.Change()*1e4) / 1e4 // to a hundredth of a percent
-			parts = append(parts, fmt.Sprintf("%s %s %s (%s)", cost.Verb, text.Count(cost.Value), cost.Noun, text.Signed(change, text.Percent)))
+			parts = append(parts, fmt.Sprintf("%s %s %s (%s)", cost.Verb, text.Count(cost.Value), cost.Noun, text.Change(cost.Change())))
 		}
 	}
 	if parts == nil {
@@ -137,9 +140,6 @@ func (q *inquiry) costCause() *lead {
 		return nil
 	}
 	cost, worst := failed[0], failed[0].blame[0]
-	if cause := lostProfileCause(cmp.Or(q.PartAt(worst.Addr), Dearest(q.Set))); cause != nil {
-		return cause
-	}
 	summary := fmt.Sprintf("%s %s %s more %s than in the golden's run, the largest rise of any function.",
 		shortNames(cost.blame)[0], cost.Verb, text.Count(worst.Weight), cost.Noun)
 	if slices.Contains(q.Source.Edited, symbol.Key(worst.Symbol)) {

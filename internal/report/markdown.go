@@ -190,7 +190,7 @@ func (d *document) details(r *api.Result) (parts []string) {
 		parts = append(parts, "**Warning:** "+prose(warning)+"\n\n")
 	}
 	var blame []string
-	for _, m := range failures(r) {
+	for _, m := range worthExplaining(failures(r)) {
 		blame = append(blame, d.failure(r, m))
 	}
 	parts = append(parts, folded("What got worse, and where", blame...), folded(text.Plural(len(held), "metric")+" that held", gatedTable(held)), watchedTable(r, watched))

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -20,6 +21,9 @@ func Product(w io.Writer, r *api.Result) {
 	var lines string
 	if len(r.LeftOut) > 0 {
 		lines = fmt.Sprintf("Left out, as not the project's: %s.\n", message(leftOut(r)))
+	}
+	if slices.ContainsFunc(r.Binaries, func(b api.Binary) bool { return strings.HasPrefix(b.Compiler, "Go") }) {
+		lines += "Left out, as its work differs from run to run: Go's runtime.\n"
 	}
 	if more := couldAdd(r); more != "" {
 		lines += message(more) + "\n"
@@ -73,7 +77,8 @@ func binaryRows(r *api.Result) (rows []binaryRow) {
 	}
 	busiestFirst := func(a, b api.Binary) int { return cmp.Compare(b.Instructions, a.Instructions) }
 	for _, b := range slices.SortedStableFunc(slices.Values(r.Binaries), busiestFirst) {
-		row := binaryRow{cmp.Or(b.File, b.Path), text.Count(b.Instructions), text.Percent(metric.Ratio(b.Instructions, total)), "", builtWith(b)}
+		file := cmp.Or(b.File, filepath.Join(filepath.Dir(r.Golden), b.Path)) // the golden alone knows one that did not run
+		row := binaryRow{file, text.Count(b.Instructions), text.Percent(metric.Ratio(b.Instructions, total)), "", builtWith(b)}
 		switch {
 		case r.Verdict == api.Measured:
 		case !b.Ran:
@@ -81,7 +86,7 @@ func binaryRows(r *api.Result) (rows []binaryRow) {
 		case b.Baseline == 0:
 			row.change = "new"
 		default:
-			row.change = text.Signed(b.Instructions/b.Baseline-1, text.Percent)
+			row.change = text.Change(b.Instructions/b.Baseline - 1)
 		}
 		rows = append(rows, row)
 	}
@@ -117,6 +122,15 @@ func binariesTable(w io.Writer, r *api.Result) {
 		}
 	}
 	Table(w, "  ", rows)
+}
+
+// worthExplaining returns failed metrics without a binary's cost if the whole run's failed too, since that explains it.
+func worthExplaining(failed []api.Metric) []api.Metric {
+	ofTheWhole := map[string]bool{}
+	for _, m := range failed {
+		ofTheWhole[m.Name] = ofTheWhole[m.Name] || m.Binary == ""
+	}
+	return slices.DeleteFunc(failed, func(m api.Metric) bool { return m.Binary != "" && ofTheWhole[m.Name] })
 }
 
 // label names a metric, and the binary that it is of.

@@ -43,8 +43,8 @@ func (p TextStyle) Write(w io.Writer, results []*api.Result) error {
 	}
 	fault := faultOf(results)
 	for _, r := range ranked(results) {
-		if len(results) > 1 && isAudit(r) && uneventful(r) {
-			continue // in a large folder, the rows have to do
+		if len(results) > 1 && (isAudit(r) && uneventful(r) || !isAudit(r) && r.Verdict == api.Error) {
+			continue // its row has said all that there is
 		}
 		if len(results) > 1 {
 			fmt.Fprintln(w)
@@ -89,7 +89,7 @@ func (p TextStyle) details(w io.Writer, r, fault *api.Result) {
 		binariesTable(w, r)
 	}
 	p.comparison(w, r)
-	for _, m := range r.Failures() {
+	for _, m := range worthExplaining(r.Failures()) {
 		fmt.Fprintf(w, "\n%s", Failure(r, m))
 	}
 	if advice := acceptance(r, fault); advice != "" {

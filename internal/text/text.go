@@ -92,6 +92,9 @@ func Signed(change float64, words func(float64) string) string {
 	return "±" + words(0)
 }
 
+// Change words a relative change, to a hundredth of a percent at most, as in "+5.4%" and "±0%".
+func Change(ratio float64) string { return Signed(math.Round(ratio*1e4)/1e4, Percent) }
+
 // Plural words a count of things, as in "1 function" and "3 functions".
 func Plural[N int | uint64](n N, thing string) string {
 	if n == 1 {

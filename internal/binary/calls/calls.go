@@ -5,9 +5,11 @@
 package calls
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 
+	"github.com/pgogate/pgogate/internal/binary/alias"
 	"github.com/pgogate/pgogate/internal/binary/cfg"
 	"github.com/pgogate/pgogate/internal/isa"
 	"github.com/pgogate/pgogate/internal/parallel"
@@ -29,7 +31,7 @@ func Of(code *cfg.Program) *Graph {
 	return g
 }
 
-// Callers returns the functions that call one directly, tail calls included. A call in inlined
+// Callers returns the functions that call one by name, tail calls included. A call in inlined
 // code counts for the function that it was written in, and for those that it was inlined into.
 func (g *Graph) Callers(key string) []string {
 	var names []string
@@ -53,8 +55,9 @@ type site struct {
 }
 
 func (g *Graph) findSites() map[string][]uint64 {
+	slots := g.ownSlots()
 	byCaller := make([][]site, len(g.code.Funcs))
-	parallel.For(len(byCaller), func(i int) { byCaller[i] = g.sitesIn(i) })
+	parallel.For(len(byCaller), func(i int) { byCaller[i] = g.sitesIn(i, slots) })
 	byCallee := make([][]uint64, len(g.code.Funcs))
 	for _, sites := range byCaller {
 		for _, s := range sites {
@@ -71,8 +74,28 @@ func (g *Graph) findSites() map[string][]uint64 {
 	return byKey
 }
 
+// ownSlots maps the slots of the PLT that lead back into the binary to their targets. A shared
+// library calls the functions that it exports through those.
+func (g *Graph) ownSlots() map[uint64]uint64 {
+	plts, _ := alias.Slots(g.code.File) // with damaged relocations, only the direct calls are known
+	byName := map[string][]uint64{}
+	for _, slots := range plts {
+		for _, slot := range slots {
+			byName[slot.Name] = append(byName[slot.Name], slot.Addr)
+		}
+	}
+	targets := map[uint64]uint64{}
+	for i := range g.code.Funcs {
+		fn := &g.code.Funcs[i]
+		for _, slot := range byName[alias.OfSlot(fn.Name)] {
+			targets[slot] = fn.Addr
+		}
+	}
+	return targets
+}
+
 // sitesIn decodes a function up to its end, or to bytes that are no instruction. It keeps no instructions.
-func (g *Graph) sitesIn(caller int) (sites []site) {
+func (g *Graph) sitesIn(caller int, slots map[uint64]uint64) (sites []site) {
 	fn := &g.code.Funcs[caller]
 	code := g.code.Bytes(fn.Addr, uint64(fn.Size))
 	var in isa.Inst
@@ -82,6 +105,7 @@ func (g *Graph) sitesIn(caller int) (sites []site) {
 		}
 		addr := fn.Addr + uint64(off)
 		target := in.TargetFrom(addr)
+		target = cmp.Or(slots[target], target)
 		callee := g.code.FuncAt(target)
 		if callee >= 0 && g.code.Funcs[callee].Addr == target && g.code.Funcs[callee].Root != fn.Root {
 			sites = append(sites, site{addr, callee})
