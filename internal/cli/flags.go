@@ -4,12 +4,15 @@ import (
 	"errors"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/pgogate/pgogate/golden"
 	"github.com/pgogate/pgogate/internal/api"
+	"github.com/pgogate/pgogate/internal/fileio"
 )
 
 // inputFlags adds the flags that name the files to measure.
@@ -30,6 +33,7 @@ func commandFlags(c *cobra.Command, in *api.Inputs) {
 	binary := c.Flags().Lookup("binary")
 	binary.Value = binaries{in}
 	binary.Usage += "; with a COMMAND, a binary or a folder of them to judge in place of the project's, and may be repeated"
+	c.Flags().Lookup("debug-file").Usage += "; with a COMMAND, it may be a folder of them"
 	c.DisableFlagsInUseLine = true
 }
 
@@ -41,6 +45,9 @@ func (a *app) takeCommand(c *cobra.Command, args []string, needsOperand bool, in
 		if dash = slices.Index(args, "--"); dash >= 0 {
 			args = slices.Delete(args, dash, dash+1)
 		}
+	}
+	if i := slices.IndexFunc(args, isProgram); dash < 0 && i >= 0 && len(args) > 1 {
+		return nil, usageError(c, "found the program %s among the arguments, want GOLDEN -- COMMAND", args[i])
 	}
 	switch {
 	case dash < 0 && len(in.Binaries) > 0:
@@ -57,6 +64,12 @@ func (a *app) takeCommand(c *cobra.Command, args []string, needsOperand bool, in
 	// Standard output is the report's. The end of the command's own is shown only if that fails.
 	in.Command.Stdin, in.Command.Stderr = os.Stdin, a.stderr
 	return args[:dash], nil
+}
+
+// isProgram reports whether an argument names something to run, and so cannot be meant as a golden or a folder of them.
+func isProgram(arg string) bool {
+	_, err := exec.LookPath(arg)
+	return err == nil && filepath.Ext(arg) != golden.Extension && !fileio.IsFolder(arg)
 }
 
 func okStatusFlag(c *cobra.Command, statuses *[]int) {

@@ -130,7 +130,7 @@ func (e Engine) openFor(g *goldenFile, binaries *load.Binaries) (*subject, error
 	toTrace := api.Inputs{Binary: g.inputs.Binary, Command: g.inputs.Command, OKStatus: g.inputs.OKStatus, Traces: e.Override.Traces}
 	return e.traceOnce(toTrace, nil, func(traced *workload.Run) (*subject, error) {
 		in := g.inputs
-		in.Traces = []string{traced.Traces[0].File}
+		in.Binary, in.Traces = traced.Traces[0].Code, []string{traced.Traces[0].File}
 		s, err := openFiles(in, binaries)
 		if err != nil {
 			return nil, err

@@ -23,7 +23,7 @@ func (r *run) describe(s *changes.Set) *api.Result {
 		b := api.Binary{Path: p.Path, Name: p.Name, Ran: p.Ran()}
 		b.Baseline, b.Instructions = p.Cost(metric.Instructions)
 		if p.Ran() {
-			b.File = r.parts[i].Inputs.Binary
+			b.File = r.traced.Traces[i].Binary
 			build := buildOf(p.Now)
 			b.Compiler, b.PGO, b.Bolt = build.Compiler, build.PGO, build.Bolt
 			_, b.Probabilities = p.Reading(metric.ProbDiffError)

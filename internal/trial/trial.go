@@ -179,7 +179,7 @@ func (t *Trial) trace(path, label string) (*tracedRun, error) {
 		if fileio.RealPath(trace.Binary) == fileio.RealPath(path) {
 			from = diff.Program
 		}
-		run.build.Parts = append(run.build.Parts, product.Binary{File: trace.Binary, Trace: trace.File, Path: filepath.ToSlash(from)})
+		run.build.Parts = append(run.build.Parts, product.Binary{File: trace.Code, Trace: trace.File, Path: filepath.ToSlash(from)})
 	}
 	return run, nil
 }

@@ -142,10 +142,17 @@ func cannotBeGated(now *snapshot.Snapshot, def metric.Def) bool {
 	case metric.FunctionsRun:
 		// Of under ten functions, inlining three would look like a collapse. In Go the number follows the
 		// length of the recording. And in a profile that several binaries share, it counts the others' too.
-		shared := slices.ContainsFunc(now.Profdata.Missing, func(fn snapshot.MissingFunc) bool { return fn.Foreign })
-		return now.Readings[def.Name].Value < 10 || now.Facts.ProfdataKind == snapshot.GoKind || shared
+		return now.Readings[def.Name].Value < 10 || now.Facts.ProfdataKind == snapshot.GoKind || mayBeShared(now)
 	}
 	return false
+}
+
+// mayBeShared reports whether the profdata has functions of programs that were not measured. For a
+// product that is so common that it is assumed, unless every binary shows which functions it lacks.
+func mayBeShared(now *snapshot.Snapshot) bool {
+	isForeign := func(fn snapshot.MissingFunc) bool { return fn.Foreign }
+	cannotTell := func(p snapshot.Part) bool { return p.Readings[metric.MissingShare].Unavailable != "" }
+	return slices.ContainsFunc(now.Profdata.Missing, isForeign) || slices.ContainsFunc(now.Parts, cannotTell)
 }
 
 // familiesWithRows returns the families whose hot functions a golden with these rules lists.

@@ -21,6 +21,11 @@ func TestANewGoldensSlackFollowsItsInputs(t *testing.T) {
 	fdata, sampledFdata := branches(snapshot.EdgesForm, false, 1e6), branches(snapshot.EdgesForm, true, 1e6)
 	hot := func(s *snapshot.Snapshot) { s.Funcs[metric.Match] = []snapshot.Row{{Key: "f", Share: 1}} }
 	plain := func(*snapshot.Snapshot) {}
+	productMissing := func(share snapshot.Reading) func(*snapshot.Snapshot) {
+		part := emptySnapshot()
+		part.Readings[metric.MissingShare] = share
+		return func(s *snapshot.Snapshot) { s.Parts = []snapshot.Part{{Path: "app", Snapshot: part}} }
+	}
 	for _, c := range []struct {
 		metric string
 		value  float64
@@ -43,6 +48,8 @@ func TestANewGoldensSlackFollowsItsInputs(t *testing.T) {
 		{metric.FunctionsRun, 10, plain, "30%"},
 		{metric.FunctionsRun, 9, plain, "watch"},
 		{metric.FunctionsRun, 10, func(s *snapshot.Snapshot) { s.Facts.ProfdataKind = snapshot.GoKind }, "watch"},
+		{metric.FunctionsRun, 10, productMissing(snapshot.Reading{Value: 0}), "30%"},
+		{metric.FunctionsRun, 10, productMissing(snapshot.Reading{Unavailable: "no DWARF"}), "watch"},
 		{metric.LostShare, 0, hot, "0.003"},
 		{metric.LostShare, 0, plain, "watch"},
 		{metric.WorstFunctionRise, 0, plain, "0.01"},

@@ -15,7 +15,7 @@ import (
 const (
 	// tinyRun is the count of instructions below which a program has done no more than start, or print its usage.
 	tinyRun = 10_000
-	// briefRun is the count below which start-up can be most of a run. That of Go's runtime takes several hundred thousand.
+	// briefRun is the count below which start-up can be most of a run. Static constructors and tables take several hundred thousand.
 	briefRun = 1_000_000
 )
 

@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"cmp"
 	"fmt"
 	"io/fs"
 	"os"
@@ -89,11 +90,13 @@ func (p *Project) Add(paths ...string) {
 	}
 }
 
-// find returns the path by which the project has a file, if it does. One below the working directory starts there.
+// find returns the path by which the project has a file, if it does. One below the working
+// directory or in its repository starts at that directory.
 func (p *Project) find(file string) (path string, has bool) {
 	path, has = p.reach(file)
-	if inside, err := filepath.Rel(fileio.RealPath("."), path); err == nil && filepath.IsLocal(inside) {
-		path = inside
+	wd := fileio.RealPath(".")
+	if near, err := filepath.Rel(wd, path); err == nil && fileio.IsBelow(cmp.Or(fileio.Checkout(wd), wd), path) {
+		path = near
 	}
 	return path, has
 }

@@ -5,7 +5,6 @@
 package workload
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,7 +13,6 @@ import (
 	"os/signal"
 	"path/filepath"
 	"slices"
-	"sync"
 	"syscall"
 
 	"github.com/pgogate/pgogate/internal/fileio"
@@ -91,8 +89,14 @@ type Run struct {
 	Warnings []string
 }
 
-// A Trace is a binary, by the path that the project knows it by, and the file with its exact trace.
-type Trace struct{ Binary, File string }
+// A Trace is the exact trace of one binary.
+type Trace struct {
+	// Binary is the path that the project knows the binary by.
+	Binary string
+	// Code is where it can be read. That is a copy if the command removed it.
+	Code string
+	File string
+}
 
 // Trace runs a command that has not been started. One that fails is no error. The traces last until Close.
 func (r *Runner) Trace(cmd *exec.Cmd, project *Project) (*Run, error) {
@@ -103,37 +107,25 @@ func (r *Runner) Trace(cmd *exec.Cmd, project *Project) (*Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	run := &Run{}
-	var mu sync.Mutex
-	selects := func(file string) bool {
-		mu.Lock()
-		defer mu.Unlock()
-		_, has := project.find(file)
-		if !has {
-			run.LeftOut = append(run.LeftOut, file)
-		}
-		return has
-	}
-	result, err := tracer.Run(cmd, tracer.Options{Select: selects, Prefix: dir + string(filepath.Separator), Signals: r.signals})
+	seen := newSelection(project)
+	defer seen.close()
+	result, err := tracer.Run(cmd, tracer.Options{Select: seen.selects, Prefix: dir + string(filepath.Separator), Signals: r.signals})
 	if err := r.Err(); err != nil {
 		return nil, err
 	}
 	if err != nil {
 		return nil, err
 	}
-	slices.SortFunc(run.LeftOut, func(a, b string) int {
-		return cmp.Or(cmp.Compare(systemFolderOf(a), systemFolderOf(b)), cmp.Compare(a, b))
-	})
-	run.Status, run.Warnings = result.Status, result.Warnings
+	run := &Run{LeftOut: seen.sortedLeftOut(), Status: result.Status, Warnings: result.Warnings}
 	for _, trace := range result.Traces {
-		path, _ := project.find(trace.Binary)
 		if isIdle(trace.Pin) {
 			continue
 		}
-		if _, err := os.Stat(path); err != nil {
-			return nil, fileio.Errorf(path, "the command ran it and then removed it, so it cannot be judged").Hint("keep it, or name the other binaries with --binary")
+		path, code, err := seen.locate(trace.Binary, dir)
+		if err != nil {
+			return nil, err
 		}
-		run.Traces = append(run.Traces, Trace{path, trace.Preagg})
+		run.Traces = append(run.Traces, Trace{Binary: path, Code: code, File: trace.Preagg})
 	}
 	return run, nil
 }

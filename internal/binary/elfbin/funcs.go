@@ -48,7 +48,7 @@ func (fn *FuncExtent) Unnamed() bool {
 func (f *File) Key(i int) string {
 	root := &f.Funcs[f.Funcs[i].Root]
 	switch {
-	case f.isGo(root.Addr):
+	case f.InGoCode(root.Addr):
 		return symbol.Go.Key(root.Name)
 	case root.Part && symbol.LanguageOf(root.Name) == symbol.Go:
 		return symbol.C.Key(root.Name)
@@ -318,7 +318,7 @@ func (b *funcBuilder) allNops(code []byte) bool {
 func (b *funcBuilder) joinParts() {
 	parts := map[string][]int{}
 	for i := range b.Funcs {
-		if parent, ok := symbol.Parent(b.Funcs[i].Name); ok && !b.isGo(b.Funcs[i].Addr) {
+		if parent, ok := symbol.Parent(b.Funcs[i].Name); ok && !b.InGoCode(b.Funcs[i].Addr) {
 			b.Funcs[i].Part = true
 			parts[parent] = append(parts[parent], i)
 		}

@@ -81,4 +81,5 @@ func (f *File) findGoText() (text extent) {
 	return text
 }
 
-func (f *File) isGo(addr uint64) bool { return f.goText.start <= addr && addr < f.goText.end }
+// InGoCode reports whether the code at an address is Go's, and not C that was linked in.
+func (f *File) InGoCode(addr uint64) bool { return f.goText.start <= addr && addr < f.goText.end }

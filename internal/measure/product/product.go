@@ -48,11 +48,12 @@ func Open(binaries []Binary, in api.Inputs) (*Meter, error) {
 
 func (m *Meter) load(binaries []Binary, in api.Inputs) error {
 	alone := len(binaries) == 1
-	if in.DebugFile != "" && !alone {
-		return errors.New("found a debug file and several binaries, want one; link each binary to its own with `objcopy --add-gnu-debuglink`")
+	debugFiles, err := pairDebugFiles(binaries, in.DebugFile)
+	if err != nil {
+		return err
 	}
 	for i, b := range binaries {
-		own := api.Inputs{Binary: b.File, Traces: []string{b.Trace}, DebugFile: in.DebugFile, OKStatus: in.OKStatus}
+		own := api.Inputs{Binary: b.File, Traces: []string{b.Trace}, DebugFile: debugFiles[i], OKStatus: in.OKStatus}
 		if alone {
 			own.Profdata = in.Profdata
 		}
