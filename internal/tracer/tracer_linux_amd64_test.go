@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -201,6 +202,19 @@ func TestProcessThatOutlivesTheCommandIsLetGo(t *testing.T) {
 	said, err := io.ReadAll(output)
 	require.NoError(t, err)
 	assert.Equal(t, "went on\n", string(said))
+}
+
+func TestProcessThatWasLetGoCanStillWrite(t *testing.T) {
+	t.Parallel()
+	const script = `"$0" plain; echo early; (until [ -e go ]; do sleep 0.05; done; echo late && : >done) &`
+	life := program(t, "life")
+	var output bytes.Buffer
+	cmd := inTempDir(t, "sh", "-c", script, life)
+	cmd.Stdout = &output
+	trace(t, cmd, tracer.Options{Binaries: []string{life}})
+	require.NoError(t, os.WriteFile(filepath.Join(cmd.Dir, "go"), nil, 0o600))
+	assert.Equal(t, "early\n", output.String())
+	assert.EventuallyWithT(t, func(t *assert.CollectT) { assert.FileExists(t, filepath.Join(cmd.Dir, "done")) }, time.Minute, 10*time.Millisecond)
 }
 
 func TestSeveralBinariesInOneRun(t *testing.T) {

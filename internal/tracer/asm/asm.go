@@ -69,7 +69,7 @@ func (c *Code) Len() int { return len(c.Bytes) }
 
 // Raw appends bytes as they are.
 func (c *Code) Raw(bytes ...byte) {
-	for _, b := range bytes { // for so few, this is quicker than a call that copies
+	for _, b := range bytes { //nolint:staticcheck // For so few, this is quicker than a call that copies.
 		c.Bytes = append(c.Bytes, b)
 	}
 }

@@ -100,14 +100,17 @@ func (s *session) enter(held *ptrace.Held, inherited filters) (sp *space, err er
 	t.Thread = uint64(held.Thread)
 	if err = t.mapAgent(held); err == nil {
 		t.GoOnAt(held.Regs.Rip, agent.Outside)
-		s.locked(func() { err = s.enrol(t) })
+		s.locked(func() {
+			if err = s.enrol(t); err == nil {
+				held.Regs.Rip = t.space.agent + uint64(agent.Build().Start)
+				held.Regs.Gs_base = t.Self
+			}
+		})
 	}
 	if err != nil {
 		s.locked(func() { s.arena.free(t.region) })
 		return nil, err
 	}
-	held.Regs.Rip = t.space.agent + uint64(agent.Build().Start)
-	held.Regs.Gs_base = t.Self
 	return t.space, nil
 }
 

@@ -29,7 +29,7 @@ func (t *thread) execute(call systemCall) error {
 	}
 	t.session.following.Add(1)
 	t.followed = true
-	go t.follow(call, t.id(), t.processID(), t.Mask)
+	go t.follow(call, t.id(), t.processID(), t.Mask, t.filters)
 	return nil
 }
 
@@ -70,7 +70,7 @@ func checkPrivileges(path string) error {
 
 // follow holds the thread while it makes the call, and brings the agent into the new program. It runs beside the
 // serving of other threads, since the kernel may take long to load a program.
-func (t *thread) follow(call systemCall, tid, pid int, mask uint64) {
+func (t *thread) follow(call systemCall, tid, pid int, mask uint64, inherited filters) {
 	s := t.session
 	defer s.following.Done()
 	runtime.LockOSThread()
@@ -91,7 +91,7 @@ func (t *thread) follow(call systemCall, tid, pid int, mask uint64) {
 	s.locked(func() { t.executed(pid, result, err) })
 	if err == nil && result == 0 {
 		held.Mask = mask
-		if _, err = s.enter(held, t.filters); err != nil && !errors.Is(err, unix.ESRCH) {
+		if _, err = s.enter(held, inherited); err != nil && !errors.Is(err, unix.ESRCH) {
 			s.locked(func() { s.miss(procOf(pid, pid).link("exe"), err) })
 		}
 	}

@@ -13,9 +13,10 @@ import (
 // groupSignalWindow is how far apart this process and the command can get one signal that is meant for both.
 const groupSignalWindow = 100 * time.Millisecond
 
-// Forwarded are the signals that people and supervisors send to a program, and that
-// would otherwise end this process in its place.
-var Forwarded = []os.Signal{unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGUSR1, unix.SIGUSR2, unix.SIGALRM}
+// Forwarded are the signals that people and supervisors send to a program, which this process would get in its place.
+var Forwarded = []os.Signal{
+	unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGABRT, unix.SIGTERM, unix.SIGUSR1, unix.SIGUSR2, unix.SIGALRM, unix.SIGWINCH,
+}
 
 // forward passes signals on to the command until done is closed. It returns the last one that asked the command to end, or 0.
 func forward(signals <-chan os.Signal, command int, done <-chan struct{}) (interrupt unix.Signal) {

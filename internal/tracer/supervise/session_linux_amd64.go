@@ -58,6 +58,13 @@ func Command(cmd *exec.Cmd, options Options) (run *Run, err error) {
 	if err := s.checkFirst(cmd, options.Expected); err != nil {
 		return nil, err
 	}
+	outputs, err := pipeOutputs(cmd)
+	for _, o := range outputs {
+		defer o.end()
+	}
+	if err != nil {
+		return nil, err
+	}
 	// The command's parent is a thread of its own, which the kernel watches for the others (see pledge).
 	var done sync.WaitGroup
 	done.Go(func() {
@@ -138,7 +145,7 @@ func (s *session) run(cmd *exec.Cmd, options Options) (*Run, error) {
 	s.awaitOthers()
 	s.stop()
 	helpers.Wait()
-	cmd.WaitDelay = cmp.Or(cmd.WaitDelay, grace) // for the pipes that a process which was let go keeps open
+	cmd.WaitDelay = cmp.Or(cmd.WaitDelay, grace) // for the input that a process which was let go never reads
 	_ = cmd.Wait()                               // its state says how it ended
 	return s.finish(cmd, interrupt)
 }
