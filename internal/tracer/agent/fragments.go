@@ -32,9 +32,7 @@ func (w *Writer) Routines(start func(asm.Reg)) (r Routines) {
 	w.state(branchingCall)
 	w.Mov(asm.At(asm.RSP, 0), Link)
 	r.Jump = w.Len()
-	w.key()
-	w.lookUp(gsDest, arrived, func() {})
-	w.JumpVia(gsDest)
+	w.LookUpAndJump()
 
 	r.Return = w.Len()
 	w.state(returning)
@@ -65,6 +63,13 @@ func (w *Writer) Routines(start func(asm.Reg)) (r Routines) {
 	w.key()
 	w.JumpVia(gsPark)
 	return r
+}
+
+// LookUpAndJump writes what [Routines.Jump] holds.
+func (w *Writer) LookUpAndJump() {
+	w.key()
+	w.lookUp(gsDest, arrived, func() {})
+	w.JumpVia(gsDest)
 }
 
 // key turns the state Branching into keyed.

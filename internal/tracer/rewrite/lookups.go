@@ -79,6 +79,10 @@ func (w *writer) lookUp(in *inst, id agent.ID) {
 		w.Point(w.Call(), w.routines.Call)
 		return
 	}
+	if in.Kind == isa.IndirectJump {
+		w.LookUpAndJump() // there are few, and the processor predicts each better by itself
+		return
+	}
 	if in.Kind == isa.Return {
 		w.Lea(asm.RSP, asm.At(asm.RSP, 8+int32(le.Uint16(in.opcode()[1:]))))
 		w.Mark(agent.Branching, 0)
