@@ -1,6 +1,7 @@
 package testscript_test
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -72,18 +73,12 @@ var healthyBuilds = map[string]struct {
 
 // A healthy build passes with any of its inputs, and its twin without a profile is never taken for PGO.
 func TestAuditOfHealthyBuilds(t *testing.T) {
-	if testing.Short() || runtime.GOOS != "linux" {
-		t.Skip("compiles each program three times, for Linux")
-	}
 	for name, tt := range healthyBuilds {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			dir := workshop(t, tt.tools)
-			build := func(output, mode string) { shell(t, dir, "OUT="+output+" MODE=\""+mode+"\"; "+tt.build) }
-			build("instrumented", tt.generate)
-			shell(t, dir, "LLVM_PROFILE_FILE=raw ./instrumented "+tt.args+"; "+tt.merge)
-			build("app", tt.use)
-			build("twin", "")
+			tt.train(t, dir, tt.build, tt.args)
+			shell(t, dir, "OUT=twin MODE=; "+tt.build)
 
 			for _, profdata := range [][]string{nil, {filepath.Join(dir, "profile")}} {
 				result, err := gate.Audit(gate.Inputs{Binary: filepath.Join(dir, "app"), Profdata: profdata}, gate.AuditOptions{})
@@ -101,9 +96,6 @@ func TestAuditOfHealthyBuilds(t *testing.T) {
 
 // A flag asks for a profile. It takes more to show that the compiler applied one.
 func TestAFlagAloneIsNoPGO(t *testing.T) {
-	if testing.Short() || runtime.GOOS != "linux" {
-		t.Skip("compiles programs for Linux")
-	}
 	const otherProfile = `printf ':ir\nother\n1\n1\n900\n' >other.proftext; llvm-profdata-22 merge other.proftext -o profile; `
 	for name, tt := range map[string]struct {
 		compiler
@@ -127,8 +119,81 @@ func TestAFlagAloneIsNoPGO(t *testing.T) {
 	}
 }
 
-// workshop returns a folder with the sources, or skips the test if a tool is missing.
+// One file of a program is compiled without the profile, as happens to a static library with rules of its own.
+func TestAFileWithoutTheFlagIsFound(t *testing.T) {
+	for cc, tools := range map[string]compiler{
+		"clang-22 -O2 -g -grecord-command-line": clang,
+		"clang-22 -O2 -frecord-command-line":    clang,
+		"gcc -O2 -g -flto":                      gcc,
+	} {
+		t.Run(cc, func(t *testing.T) {
+			t.Parallel()
+			dir := workshop(t, tools.tools)
+			tools.train(t, dir, pack(cc, "obj/"), "text 1")
+			shell(t, dir, cc+" -w -c $PWD/lz.c -o obj/lz.o; "+cc+" obj/*.o -o app")
+			result := auditWithProfile(dir)
+			require.NoError(t, result.Err)
+			require.Len(t, result.Audit.Findings, 1)
+			assert.True(t, result.Audit.Findings[0].Serious)
+			assert.Regexp(t, `not applied to \S*lz\.c:`, result.Audit.Findings[0].Summary)
+		})
+	}
+}
+
+// Where main is the only hot function and all others ran, GCC sets none apart although it applied the profile.
+func TestGCCMayPlaceNoFunction(t *testing.T) {
+	var source, calls string
+	for i := range 14 {
+		source += fmt.Sprintf("__attribute__((noinline)) void f%d(void) { sink += %d; }\n", i, i)
+		calls += fmt.Sprintf("f%d(); ", i)
+	}
+	source = "volatile int sink;\n" + source + "int main(void) { " + calls + "for (int i = 0; i < 1000000; i++) sink++; return 0; }\n"
+	dir := workshop(t, gcc.tools)
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "once.c"), []byte(source), 0o600))
+	gcc.train(t, dir, "gcc -O2 -g $MODE -c once.c; gcc $MODE once.o -o $OUT", "")
+	result := auditWithProfile(dir)
+	require.NotNil(t, result.Audit.Build, result.Err)
+	assert.NotEqual(t, new(false), result.Audit.Build.PGO)
+	assert.Empty(t, result.Audit.Findings)
+}
+
+// Another program's profile can fit main alone, and lld then moves main and its callees to the front.
+func TestAProfileThatFitsOnlyMainIsNoPGO(t *testing.T) {
+	dir := workshop(t, clang.tools)
+	build := pack("clang-22 -O2 -g -grecord-command-line -ffunction-sections -fuse-ld=lld", "obj/")
+	clang.train(t, dir, build, "text 1")
+	shell(t, dir, "llvm-profdata-22 merge profile --function='^main$' -o main.profdata; OUT=app MODE=-fprofile-use=main.profdata; "+build)
+	result := auditWithProfile(dir)
+	assert.ErrorContains(t, result.Err, "few of the profile's hot functions are placed as hot")
+}
+
+// Without DWARF or the profile, the order of GCC's code does not say what training missed.
+func TestWhatTrainingMissedNeedsEvidence(t *testing.T) {
+	dir := workshop(t, gcc.tools)
+	gcc.train(t, dir, pack("gcc -O2 -frecord-gcc-switches", "obj/"), "text 1")
+	shell(t, dir, `nm app | awk '$3 == "main" { print "E cycles"; print "S", $1, 1000 }' >run.preagg`)
+	result, err := gate.Audit(gate.Inputs{Binary: filepath.Join(dir, "app"), Profiles: []string{filepath.Join(dir, "run.preagg")}}, gate.AuditOptions{})
+	require.NoError(t, err)
+	assert.Nil(t, result.Audit.Training)
+	assert.Contains(t, result.Audit.Unknown, "what training missed: pass --profdata")
+}
+
+func auditWithProfile(dir string) *gate.Result {
+	return gate.AuditAll([]string{filepath.Join(dir, "app")}, gate.Inputs{Profdata: []string{filepath.Join(dir, "profile")}}, gate.AuditOptions{})[0]
+}
+
+// train builds a program with instrumentation, runs it, and builds it again as app.
+func (c compiler) train(t *testing.T, dir, build, args string) {
+	shell(t, dir, "OUT=instrumented MODE=\""+c.generate+"\"; "+build)
+	shell(t, dir, "LLVM_PROFILE_FILE=raw ./instrumented "+args+"; "+c.merge)
+	shell(t, dir, "OUT=app MODE="+c.use+"; "+build)
+}
+
+// workshop returns a folder with the sources, or skips the test if it cannot build them.
 func workshop(t *testing.T, tools []string) string {
+	if testing.Short() || runtime.GOOS != "linux" {
+		t.Skip("compiles programs for Linux")
+	}
 	for _, tool := range tools {
 		if _, err := exec.LookPath(tool); err != nil {
 			t.Skip(err)

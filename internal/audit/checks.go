@@ -27,6 +27,7 @@ var Checks = []*Check{
 	roundsCheck,
 	namesCheck,
 	programCheck,
+	flagsCheck,
 	gccFilesCheck,
 	appliedCheck,
 	gccNamesCheck,
@@ -79,9 +80,13 @@ var (
 		Name: "program", Doc: "the profile is another program's",
 		run: (*auditor).checkProgram, needs: []metric.Family{metric.Match}, givesWayTo: []*Check{namesCheck},
 	}
+	flagsCheck = &Check{
+		Name: "flags", Doc: "the recorded flags of some files lack the profile",
+		run: (*auditor).checkFlags, needs: []metric.Family{metric.Build}, givesWayTo: []*Check{instrumentationCheck},
+	}
 	gccFilesCheck = &Check{
 		Name: "gcc-files", Doc: "GCC did not find an object's counts",
-		run: (*auditor).checkGCCFiles, needs: []metric.Family{metric.Build, metric.GCC}, givesWayTo: []*Check{instrumentationCheck},
+		run: (*auditor).checkGCCFiles, needs: []metric.Family{metric.Build, metric.GCC}, givesWayTo: []*Check{flagsCheck},
 	}
 	appliedCheck = &Check{
 		Name: "applied", Doc: "the compiler had no profile at all",

@@ -68,7 +68,7 @@ func (a *auditor) touching(list bodies) string {
 
 // checkSources finds the files that were compiled without the profile.
 func (a *auditor) checkSources() {
-	step := fmt.Sprintf("Check that this code is compiled with the flags of the rest, %s among them. Training again would not help.", a.tools.UseFlag)
+	step := sameFlags(a.tools.UseFlag)
 	if unmapped := a.bodies(snapshot.Unmapped); len(unmapped) > 0 {
 		where := "Some code"
 		if files := unmapped.sources(); files != "" {

@@ -72,9 +72,10 @@ func (a *auditor) checkGCCFiles() {
 	displaced := a.objects(func(o snapshot.GCCObject) bool { return o.Displaced != nil })
 	// Without DWARF, no one function is sure to be placed as hot.
 	noneOfMany := placed.Value == 0 && len(placed.Blame) == snapshot.MostBlamed && placed.Blame[snapshot.MostBlamed-1].Weight >= surelyHot
+	appliedToSome := len(displaced) > 0 || a.Binary.LeftOut != nil || a.Binary.PGO == snapshot.Yes && placed.Value > 0
 	finding := Fault{ID: PartlyApplied, Share: share, Symbols: symbols, Explains: gccPlacement}
 	switch {
-	case placed.Value < leastPlaced && len(displaced) == 0 && (len(objects) > 0 || a.Binary.PGO == snapshot.No || noneOfMany):
+	case placed.Value < leastPlaced && !appliedToSome && (len(objects) > 0 || a.Binary.PGO == snapshot.No || noneOfMany):
 		objects = a.GCC.Objects
 		finding = Fault{ID: NotApplied, Share: 1, Explains: gccPlacement}
 		finding.Summary = fmt.Sprintf("The profile was not applied at all: GCC placed %s of the hot functions' counts as hot.", text.Percent(placed.Value))

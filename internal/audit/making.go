@@ -2,6 +2,7 @@ package audit
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/pgogate/pgogate/internal/metric"
 	"github.com/pgogate/pgogate/internal/snapshot"
@@ -78,7 +79,7 @@ func (a *auditor) checkApplied() {
 		step = fmt.Sprintf("Check that the file which %s names has samples for this program's functions. "+
 			"A converter writes an empty one if the recording is of another build, or of one without -g.", a.Binary.PGOFlag)
 	case a.Binary.PGOFlag != "" && isGCC(a.Snapshot):
-		step = "Check that the .gcda files are there. " + sameObjects
+		step = "Check that the .gcda files are there: a library that training never loaded has none. " + sameObjects
 	case a.Use.Known && measured && trained.Value <= fewTrained:
 		step += fmt.Sprintf(" If it does, train again: the profile has counts for only %s, and an edit makes the compiler discard a function's counts.",
 			text.Plural(int(trained.Value), "function"))
@@ -89,4 +90,26 @@ func (a *auditor) checkApplied() {
 		NextStep: step,
 	})
 	a.settles = true
+}
+
+// checkFlags finds the files whose recorded flags lack the profile that the others were given.
+func (a *auditor) checkFlags() {
+	funcs := slices.DeleteFunc(slices.Clone(a.Binary.LeftOut), func(fn snapshot.Suspect) bool { return !a.open(fn.Symbol) })
+	var files []string
+	for _, fn := range funcs {
+		if file := tail(fn.File); !slices.Contains(files, file) {
+			files = append(files, file)
+		}
+	}
+	share, symbols := snapshot.Weigh(funcs), symbolsOf(funcs)
+	a.add(Fault{
+		ID: PartlyApplied, Share: share, Symbols: symbols, Explains: explaining(metric.WithPGO),
+		Summary: fmt.Sprintf("The profile was not applied to %s: training ran that code, yet its recorded flags lack %s. That is %s, with %s of the profile's counts.",
+			text.List(files), a.Binary.PGOFlag, listed(symbols), text.Percent(share)),
+		NextStep: sameFlags(a.Binary.PGOFlag),
+	})
+}
+
+func sameFlags(useFlag string) string {
+	return fmt.Sprintf("Check that this code is compiled with the flags of the rest, %s among them. Training again would not help.", useFlag)
 }

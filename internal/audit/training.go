@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/pgogate/pgogate/internal/metric"
 	"github.com/pgogate/pgogate/internal/snapshot"
 	"github.com/pgogate/pgogate/internal/text"
 )
@@ -31,13 +32,13 @@ func (a *auditor) checkTraining() {
 		weights[fn.Symbol] += fn.Weight
 	}
 	all := snapshot.Ranked(weights)
-	share := snapshot.Weigh(all)
+	share := metric.Round(snapshot.Weigh(all))
 	if share < noticeableMiss {
 		return
 	}
 	summary := fmt.Sprintf("Training missed %s of this run's work, by its %s.", text.Percent(share), a.Work.Basis)
 	describe := func(funcs []snapshot.Suspect, where string) {
-		if weight := snapshot.Weigh(funcs); weight >= leastShare {
+		if weight := metric.Round(snapshot.Weigh(funcs)); weight >= leastShare {
 			for len(funcs) > 1 && funcs[len(funcs)-1].Weight < leastShare {
 				funcs = funcs[:len(funcs)-1]
 			}

@@ -22,12 +22,15 @@ func Remedy(s *snapshot.Snapshot) string {
 		return "its build settings do not say; " + tools.Evidence
 	case binary.Bolted:
 		return "BOLT has moved the code; audit the binary that went into BOLT, or pass --bolt to ask only about BOLT"
-	case binary.System == snapshot.Windows && binary.PGOFlag == "":
+	case binary.System == snapshot.Windows:
 		return "only its PDB records that; compile with `-g -gcodeview` or `/Z7`, link with `/debug`, and keep the PDB beside it or pass it as --debug-file"
-	case binary.System == snapshot.MacOS && binary.PGOFlag == "":
-		return "a Mach-O file holds no entry counts; compile it with clang's `-frecord-command-line`, and pass --profdata"
-	case binary.System != 0:
-		return "the recorded flags ask for one, and the file does not show its effect; pass the binary before stripping, with its --profdata"
+	case binary.System == snapshot.MacOS:
+		asked := "; clang's `-frecord-command-line` would show whether one was asked for"
+		if binary.PGOFlag != "" {
+			asked = ", although the recorded flags have " + binary.PGOFlag
+		}
+		return "a Mach-O file keeps no mark of its effect" + asked + "; audit a Linux build of the same source, and " +
+			"stop a build with a stale profile by `-Werror=backend-plugin -Werror=profile-instr-out-of-date`"
 	case binary.PGOFlag != "":
 		return fmt.Sprintf("the recorded flags have %s, but %s; %s%s", binary.PGOFlag, binary.PGODoubt, profdata, showPlacement(s))
 	case binary.Stripped:
@@ -63,8 +66,12 @@ func Unknowns(s *snapshot.Snapshot, work *snapshot.Work) (unknowns []string) {
 	default:
 		unknowns = llvmUnknowns(s)
 	}
-	if work != nil && work.Lack != "" {
+	switch {
+	case work == nil:
+	case work.Lack != "":
 		unknowns = append(unknowns, "what training missed: "+work.Lack)
+	case work.Coarse:
+		unknowns = append(unknowns, "which paths training missed inside the functions that it ran: "+toolchain.Of(s.Facts.Compiler).Probabilities)
 	}
 	return append(unknowns, unmatched(s)...)
 }

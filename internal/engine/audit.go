@@ -3,19 +3,14 @@ package engine
 import (
 	"errors"
 	"fmt"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/pgogate/pgogate/internal/fileio"
-	"github.com/pgogate/pgogate/internal/load"
-	"github.com/pgogate/pgogate/internal/text"
-
 	"github.com/pgogate/pgogate/internal/api"
 	"github.com/pgogate/pgogate/internal/audit"
-	"github.com/pgogate/pgogate/internal/measure"
-	"github.com/pgogate/pgogate/internal/measure/product"
+	"github.com/pgogate/pgogate/internal/fileio"
+	"github.com/pgogate/pgogate/internal/load"
 	"github.com/pgogate/pgogate/internal/metric"
 	"github.com/pgogate/pgogate/internal/snapshot"
 )
@@ -155,37 +150,6 @@ func audited(in api.Inputs, s *snapshot.Snapshot, work *snapshot.Work, options a
 		result.Err = fileio.Errorf(in.Binary, "cannot tell whether a profile was applied: %s", audit.Remedy(s))
 	}
 	return result
-}
-
-// missedByTraining returns the warnings for a run that lies in code which training missed. Of a product,
-// it asks the binaries that do a good part of the work.
-func (r *run) missedByTraining() (warnings []string, err error) {
-	const goodPart = 0.1
-	if len(r.now.Parts) == 0 {
-		return missedByTraining(r.parts[0], r.now, "")
-	}
-	for i, part := range r.now.Parts {
-		if product.Work(part.Snapshot) >= goodPart*product.Work(r.now) && err == nil {
-			var missed []string
-			missed, err = missedByTraining(r.parts[i], part.Snapshot, "in "+path.Base(part.Path)+", ")
-			warnings = append(warnings, missed...)
-		}
-	}
-	return warnings, err
-}
-
-func missedByTraining(m *measure.Meter, now *snapshot.Snapshot, where string) (warnings []string, err error) {
-	// A branch profile alone is BOLT's input, and no word on what the compiler should have seen.
-	if m.Run.Jumps == nil {
-		return nil, nil
-	}
-	work, err := m.Work()
-	for _, f := range audit.Faults(now, audit.Options{Work: work}) {
-		if f.ID == audit.TrainingMissed && !f.Minor {
-			warnings = append(warnings, where+text.Uncapitalise(f.Summary)+" "+f.NextStep)
-		}
-	}
-	return warnings, err
 }
 
 func buildOf(s *snapshot.Snapshot) *api.Build {

@@ -48,8 +48,13 @@ func TestGuardHidesNoBug(t *testing.T) {
 
 func TestAParsersPanicBecomesAnError(t *testing.T) {
 	var data *dwarf.Data
-	assert.ErrorContains(t, CatchPanic(func() error {
+	assert.EqualError(t, CatchPanic(func() error {
 		_, err := data.LineReader(nil)
 		return err
-	}), "nil pointer")
+	}), "runtime error: invalid memory address or nil pointer dereference")
+}
+
+func TestAPanicOfOurOwnIsCalledABug(t *testing.T) {
+	var missing *File
+	assert.ErrorContains(t, CatchPanic(func() error { return Errorf(missing.Path, "never made") }), "a bug in pgogate, at guard_test.go:")
 }

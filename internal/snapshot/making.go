@@ -19,6 +19,9 @@ type Making struct {
 	PGOFlag string
 	// PGODoubt says, if PGO is Unknown although there is such a flag, why the code does not show its effect.
 	PGODoubt string
+	// LeftOut holds the functions that training ran, and whose files' recorded flags lack the PGOFlag of the others.
+	// Their weights are shares of the profile's counts. It is empty where entry counts tell more.
+	LeftOut []Suspect
 	// Recorded is set if the binary holds its flags or entry counts, and so would say how any other build of it was made.
 	Recorded bool
 	// System is set for a program of another system than Linux.

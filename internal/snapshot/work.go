@@ -8,6 +8,8 @@ type Work struct {
 	Unprofiled []Suspect
 	// Cold holds those that had counts, by the work in the parts of them that the compiler took for cold.
 	Cold []Suspect
+	// Coarse is set if LLVM's code was judged by the function, so that a cold path in a trained one does not show.
+	Coarse bool
 	// Lack says why neither is known, with the remedy. It is empty if they are.
 	Lack string
 }

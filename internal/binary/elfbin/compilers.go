@@ -15,6 +15,12 @@ var (
 	goVersion    = regexp.MustCompile(`\d[\d.]*\w*`)
 )
 
+// These match what shows a compiler where it has left no name.
+var (
+	clangCommand = regexp.MustCompile(`(^|[\x00/])clang(\+\+)?(-\d+)? `)
+	rustLibrary  = regexp.MustCompile(`^[0-9a-f]{40}[/\\]library[/\\]`)
+)
+
 // IsGo reports whether the file is a Go program or library. Another language's program that links
 // a Go archive is not, although it has a [File.GoBuild].
 func (f *File) IsGo() bool {
@@ -102,6 +108,10 @@ func (f *File) readProducers() (found producers) {
 			found.gcc = append(found.gcc, gcc...)
 		}
 	}
+	// A Mach-O file has no comment, and a recorded command line names the compiler without its version.
+	if found.llvm == nil && found.gcc == nil && clangCommand.Match(f.Remarks(".GCC.command.line")) {
+		found.llvm = []string{"clang"}
+	}
 	// A Rust program keeps the paths of its standard library, for the messages of panics.
 	if found.llvm == nil && found.gcc == nil {
 		constants, _ := f.Data(f.Section(".rodata")) // a damaged section just holds none
@@ -114,8 +124,6 @@ func (f *File) readProducers() (found producers) {
 	found.llvm, found.gcc = slices.Compact(found.llvm), slices.Compact(found.gcc)
 	return found
 }
-
-var rustLibrary = regexp.MustCompile(`^[0-9a-f]{40}[/\\]library[/\\]`)
 
 func compilersIn(text string) (llvm, gcc []string) {
 	for _, m := range llvmProducer.FindAllStringSubmatch(text, -1) {

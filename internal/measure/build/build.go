@@ -7,14 +7,12 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strings"
-
-	"github.com/pgogate/pgogate/internal/counts"
-	"github.com/pgogate/pgogate/internal/fileio"
 
 	"github.com/pgogate/pgogate/internal/binary/debuginfo"
 	"github.com/pgogate/pgogate/internal/binary/elfbin"
 	"github.com/pgogate/pgogate/internal/binary/training"
+	"github.com/pgogate/pgogate/internal/counts"
+	"github.com/pgogate/pgogate/internal/fileio"
 	"github.com/pgogate/pgogate/internal/metric"
 	"github.com/pgogate/pgogate/internal/profile"
 	"github.com/pgogate/pgogate/internal/snapshot"
@@ -110,21 +108,10 @@ func optLevel(units []debuginfo.Unit) (most string) {
 	return most
 }
 
-// levelOf returns the -O level that some flags leave in force.
-func levelOf(flags []string) string {
-	for _, flag := range slices.Backward(flags) {
-		if strings.HasPrefix(flag, "-O") {
-			return flag
-		}
-	}
-	return "-O0"
-}
-
 // goalByAlignment tells -Os and -Oz from the other levels. On x86 those others start every
 // function that is not cold at a multiple of 16 bytes. It is empty if that does not show.
 func goalByAlignment(binary *elfbin.File, run *training.Run) string {
 	const (
-		alignment = 16
 		// hotFraction is the part of the hottest block's count from which a function is surely not cold.
 		hotFraction = 0.001
 		// With fewer functions than leastFuncs, all could be aligned by chance.
@@ -138,7 +125,7 @@ func goalByAlignment(binary *elfbin.File, run *training.Run) string {
 	}
 	var aligned float64
 	for _, addr := range hot {
-		aligned += metric.FlagOf(addr%alignment == 0)
+		aligned += metric.FlagOf(addr%functionAlignment == 0)
 	}
 	switch share := aligned / float64(len(hot)); {
 	case share >= mostlyAligned:

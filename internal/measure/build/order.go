@@ -18,12 +18,14 @@ import (
 type order struct {
 	Inputs
 	isGCC bool
-	// shown is set if the code that lies apart can be found at all, and grouped if the linker puts it there for its heat.
-	shown, grouped bool
+	// grouped is set if the code that lies apart can be found, and the linker put it there for its heat.
+	grouped bool
 	// These count whole functions. If the flags of any are known to ask for a profile, they count only those.
 	all, apart, unaligned tally
 	// hot and idle count those that the profile has as hot and as never run.
 	hot, hotApart, idle, idleApart int
+	// mainShare is the part of the profile's counts that main has.
+	mainShare float64
 }
 
 type tally struct {
@@ -43,8 +45,9 @@ func orderOf(in Inputs) *order {
 	binary := in.Binary
 	o := &order{Inputs: in, isGCC: strings.HasPrefix(binary.Compilers(), "GCC")}
 	apart, shown := binary.ApartText()
-	o.shown, o.grouped = shown, shown && binary.GroupsText()
-	shares := o.profileShares()
+	o.grouped = shown && binary.GroupsText()
+	shares := profileShares(in.Profdata)
+	o.mainShare = shares["main"]
 	for _, fn := range o.wholeFuncs() {
 		isApart := apart.Contains(fn.Addr)
 		o.all.add(fn)
@@ -65,24 +68,6 @@ func orderOf(in Inputs) *order {
 		}
 	}
 	return o
-}
-
-// profileShares returns each function's share of the profile's counts, by symbol.
-func (o *order) profileShares() map[string]float64 {
-	if o.Profdata == nil {
-		return nil
-	}
-	var total float64
-	for i := range o.Profdata.Records {
-		total += o.Profdata.Records[i].SoundSum()
-	}
-	shares := make(map[string]float64, len(o.Profdata.Records))
-	for i := range o.Profdata.Records {
-		r := &o.Profdata.Records[i]
-		_, name := symbol.SplitPath(string(r.Name))
-		shares[name] += metric.Ratio(r.SoundSum(), total)
-	}
-	return shares
 }
 
 // wholeFuncs returns the functions whose place can tell of a profile. That leaves out start-up code
@@ -127,6 +112,8 @@ func (o *order) showsAnything() bool {
 const (
 	// leastApartIfAsked confirms a flag. Builds with a profile have about twice that or more, and most without have none.
 	leastApartIfAsked = 0.15
+	// leastHotApart holds of a profile's hot functions. Inlining cools some, and healthy builds still have half or more.
+	leastHotApart = 0.25
 	// leastApartAlone must hold of the functions and of their bytes, where there is no flag. Among two
 	// thousand plain files of a distribution, the highest is a library of functions that only throw, with 0.31.
 	leastApartAlone = 0.4
@@ -148,28 +135,33 @@ func (o *order) placed() string {
 	return fmt.Sprintf("%d of its %s are placed as hot or as never run", o.apart.funcs, text.Plural(o.all.funcs, "function"))
 }
 
+func (o *order) placedNone() string {
+	compiler := "clang"
+	if o.isGCC {
+		compiler = "GCC"
+	}
+	return fmt.Sprintf("%s placed none of its %s as hot or as never run", compiler, text.Plural(o.all.funcs, "function"))
+}
+
 // confirm says whether a profile that these flags asked for was applied. The evidence follows a
 // mention of the flag. Where the answer is not known, it is the reason for that.
 func (o *order) confirm(flags []string) (snapshot.Answer, string) {
 	placeable := o.grouped && reorders(flags, o.isGCC)
+	byCalls := !o.isGCC && !o.grouped && o.apart.funcs > 0
 	switch {
+	// What lies apart may be marked hot or cold in the source, named by an ordering file, or a main that fits another program's counts.
+	case o.hot > 1 && float64(o.hotApart) < leastHotApart*float64(o.hot) && o.apart.funcs > 0 && (placeable || byCalls):
+		return snapshot.Unknown, "few of the profile's hot functions are placed as hot"
 	case placeable && o.manyApart(leastApartIfAsked):
 		return snapshot.Yes, "and " + o.placed()
 	case placeable && 2*o.hotApart > o.hot:
 		return snapshot.Yes, "and the profile's hot functions are placed as hot"
-	case placeable && o.apart.funcs == 0 && (o.all.funcs >= fewFunctions || !o.isGCC) && !slices.Contains(flags, "-fprofile-partial-training"):
-		compiler := "clang"
-		if o.isGCC {
-			compiler = "GCC"
-		}
-		return snapshot.No, fmt.Sprintf("yet %s placed none of its %s as hot or as never run", compiler, text.Plural(o.all.funcs, "function"))
-	case !o.isGCC && !o.grouped && o.apart.funcs > 0:
+	case byCalls:
 		return snapshot.Yes, "and the linker ordered " + text.Plural(o.apart.funcs, "function") + " by their counted calls"
+	case placeable && o.apart.funcs == 0 && o.wouldPlaceSome(flags):
+		return snapshot.No, "yet " + o.placedNone()
 	case o.isGCC && o.manyForSize(flags):
 		return snapshot.Yes, fmt.Sprintf("and GCC optimised %d of its %d functions for size", o.unaligned.funcs, o.all.funcs)
-	// Where no order shows, as in Mach-O, it has to do that clang stops if it cannot read a profile.
-	case !o.isGCC && !o.shown && o.hot > 0:
-		return snapshot.Yes, "and the profile has counts for the binary's functions"
 	case o.Binary.Bolted():
 		return snapshot.Unknown, "BOLT has moved the code"
 	case !reorders(flags, o.isGCC):
@@ -180,15 +172,22 @@ func (o *order) confirm(flags []string) (snapshot.Answer, string) {
 	return snapshot.Unknown, "too few functions are placed as hot or as never run"
 }
 
+// wouldPlaceSome reports whether the compiler, had it applied a profile, would surely have set some function apart.
+func (o *order) wouldPlaceSome(flags []string) bool {
+	if !o.isGCC {
+		return true // some function is the hottest, and to clang main is one like any other
+	}
+	onlyMainIsHot := o.mainShare >= surelyHot && o.hot+o.idle == 0
+	return o.all.funcs >= fewFunctions && !onlyMainIsHot && !slices.Contains(flags, "-fprofile-partial-training")
+}
+
 // functionAlignment is that of a function which is optimised for speed, on x86.
 const functionAlignment = 16
 
-// manyForSize reports whether GCC, told to optimise for speed, left many functions unaligned. It
-// does that to those which a profile has as cold, and it shows with any linker.
+// manyForSize reports whether GCC, told to optimise for speed, left many functions unaligned. It does that
+// to those which never ran, and it shows with any linker. Only DWARF tells them from a library built with -Os.
 func (o *order) manyForSize(flags []string) bool {
-	aligns := slices.Contains([]string{"-O2", "-O3", "-Ofast"}, levelOf(flags)) &&
-		!slices.ContainsFunc(flags, func(flag string) bool { return strings.Contains(flag, "align-functions") })
-	measurable := aligns && o.Binary.Arch.Family() == "x86" && !o.Binary.Bolted() && o.Binary.Units() != nil
+	measurable := aligns(flags) && o.Binary.Arch.Family() == "x86" && !o.Binary.Bolted() && len(o.Binary.Units()) > 0
 	return measurable && o.unaligned.funcs > 1 && float64(o.unaligned.funcs) >= leastApartIfAsked*float64(o.all.funcs)
 }
 
@@ -205,27 +204,9 @@ func (o *order) alone() (snapshot.Answer, string) {
 		return snapshot.Yes, "the functions that the profile has as hot or as never run are placed as such"
 	// With any profile clang has a hot function. GCC's may be main, and at -O1 it places none.
 	case o.apart.funcs == 0 && strings.HasPrefix(o.Binary.Compilers(), "clang") && !o.Binary.HasGCCCode():
-		return snapshot.No, "clang placed none of its " + text.Plural(o.all.funcs, "function") + " as hot or as never run"
+		return snapshot.No, o.placedNone()
 	}
 	return snapshot.Unknown, ""
-}
-
-// reorders reports whether a compiler with these flags puts hot and cold functions in sections of their own.
-func reorders(flags []string, isGCC bool) bool {
-	level := levelOf(flags)
-	tooLow := level == "-O0" || isGCC && slices.Contains([]string{"-O", "-O1", "-Og"}, level)
-	does := !tooLow
-	for _, flag := range flags {
-		switch flag {
-		case "-freorder-functions":
-			does = level != "-O0"
-		case "-fno-reorder-functions":
-			does = !isGCC
-		case "-profile-guided-section-prefix=false", "-profile-guided-section-prefix=0":
-			return false
-		}
-	}
-	return does
 }
 
 // ReordersAt returns a test of whether GCC would have set the code at an address apart, had it been

@@ -3,7 +3,6 @@ package build
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/pgogate/pgogate/internal/binary/debuginfo"
 	"github.com/pgogate/pgogate/internal/binary/pdb"
@@ -31,6 +30,7 @@ func describePGO(making *snapshot.Making, in Inputs, units []debuginfo.Unit) {
 	case asking >= 0:
 		answer, evidence := orderOf(in).confirm(commands[asking])
 		making.PGO = answer
+		making.LeftOut = leftOut(in)
 		if answer == snapshot.Unknown {
 			making.PGODoubt = evidence
 		} else {
@@ -61,19 +61,6 @@ func commandsOf(in Inputs, units []debuginfo.Unit) (commands [][]string) {
 		commands = append(commands, debuginfo.FlagsIn(line))
 	}
 	return commands
-}
-
-// ProfileFlag returns the flag that gives the compiler a profile, without its value. It is empty if there is none.
-func ProfileFlag(flags []string) (found string) {
-	for _, flag := range flags {
-		switch name, _, _ := strings.Cut(flag, "="); name {
-		case "-fprofile-use", "-fprofile-instr-use", "-fprofile-sample-use", "-fauto-profile", "-fbranch-probabilities":
-			found = name
-		case "-fno-" + strings.TrimPrefix(found, "-f"):
-			found = ""
-		}
-	}
-	return found
 }
 
 // pdbPGO reads the mark that a compiler for Windows gives each function that it had counts for.

@@ -119,6 +119,9 @@ func flagSet(flags []string) string {
 	return strings.Join(slices.Compact(flags), " ")
 }
 
+// linkTimeUnit is GCC's name for what it compiles at link time.
+const linkTimeUnit = "<artificial>"
+
 // linkTimeOptimisation returns what the symbols show of LTO. It is empty where they could show nothing.
 func linkTimeOptimisation(binary *elfbin.File) string {
 	compilers := binary.Compilers()
@@ -127,13 +130,13 @@ func linkTimeOptimisation(binary *elfbin.File) string {
 		return ""
 	}
 	for _, unit := range binary.Units() {
-		if unit.Name == "<artificial>" {
-			return snapshot.WithLTO // GCC's name for what it compiles at link time
+		if unit.Name == linkTimeUnit {
+			return snapshot.WithLTO
 		}
 	}
 	symbols := binary.Symbols()
 	for i := range symbols.Len() {
-		if symbols.Unnamed(i).Type == elf.STT_FILE && slices.Contains([]string{"ld-temp.o", "<artificial>"}, symbols.At(i).Name) {
+		if symbols.Unnamed(i).Type == elf.STT_FILE && slices.Contains([]string{"ld-temp.o", linkTimeUnit}, symbols.At(i).Name) {
 			return snapshot.WithLTO
 		}
 	}

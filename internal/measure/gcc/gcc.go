@@ -7,11 +7,9 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/pgogate/pgogate/internal/measure/build"
-
-	"github.com/pgogate/pgogate/internal/load/objects"
-
 	"github.com/pgogate/pgogate/internal/binary/elfbin"
+	"github.com/pgogate/pgogate/internal/load/objects"
+	"github.com/pgogate/pgogate/internal/measure/build"
 	"github.com/pgogate/pgogate/internal/metric"
 	"github.com/pgogate/pgogate/internal/snapshot"
 	"github.com/pgogate/pgogate/internal/symbol"

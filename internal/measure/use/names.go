@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pgogate/pgogate/internal/binary/training"
 	"github.com/pgogate/pgogate/internal/counts"
 
 	"github.com/pgogate/pgogate/internal/binary/elfbin"
@@ -30,7 +31,7 @@ func MayLackCounters(binary *elfbin.File, profdata *counts.Profile, fn int) bool
 		return false
 	}
 	// clang's front end gives no counters to the code of system headers, or to what it writes itself.
-	if standardOrImplicit.MatchString(binary.Funcs[fn].Name) {
+	if name := binary.Funcs[fn].Name; standard.MatchString(name) || implicit.MatchString(name) {
 		return true
 	}
 	file := binary.Source(binary.Funcs[fn].Addr)
@@ -38,9 +39,24 @@ func MayLackCounters(binary *elfbin.File, profdata *counts.Profile, fn int) bool
 	return strings.HasPrefix(source, "/usr/") && strings.Contains(source, "/include/")
 }
 
-// standardOrImplicit matches the mangled names of C++'s library, and those of the members that a compiler
-// can write: destructors, and constructors and assignments that take nothing or an object of their class.
-var standardOrImplicit = regexp.MustCompile(`^_Z(N[KRO]*)?(S[tabsiod]|9__gnu_cxx)|^_ZN.*(D[012]Ev|(C[12]|aS)E(v|(RK|O)S\w*_))$`)
+// CountsLibrary reports whether functions of C++'s library have entry counts, which rules out instrumentation by clang's front end.
+func CountsLibrary(binary *elfbin.File, run *training.Run) bool {
+	const least = 3 // a program may put a few of its own there, such as a std::hash
+	counted := 0
+	for i := 0; i < len(binary.Funcs) && counted < least; i++ {
+		if count, _ := run.EntryCount(i); count > 0 && standard.MatchString(binary.Funcs[i].Name) {
+			counted++
+		}
+	}
+	return counted == least
+}
+
+// standard matches the mangled names of C++'s library.
+var standard = regexp.MustCompile(`^_Z(N[KRO]*)?(S[tabsiod]|9__gnu_cxx)`)
+
+// implicit matches the members that a compiler can write: destructors, and constructors and
+// assignments that take nothing or an object of their class.
+var implicit = regexp.MustCompile(`^_ZN.*(D[012]Ev|(C[12]|aS)E(v|(RK|O)S\w*_))$`)
 
 // isPrebuiltRust reports whether a function may come from Rust's standard library as it is shipped.
 // That is never instrumented, and yet LTO gives it an address map. The instances of its generic

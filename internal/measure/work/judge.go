@@ -18,6 +18,8 @@ type judge struct {
 	Inputs
 	// mapped is set if LLVM's address map describes the code.
 	mapped bool
+	// libraryCounted is set if C++'s library has entry counts, so that all C++ code was instrumented.
+	libraryCounted bool
 	// peaks holds each function's largest counter, by symbol. It is empty without a profile and symbols.
 	peaks map[string]uint64
 	// peakAt holds the same by address, where several symbols may share one piece of code.
@@ -51,6 +53,7 @@ func newJudge(in Inputs) *judge {
 		}
 	}
 	j.isGCC = !j.mapped && strings.HasPrefix(binary.Compilers(), "GCC")
+	j.libraryCounted = j.mapped && use.CountsLibrary(binary, in.Run)
 	counters := in.Run.EntryCounts()
 	if in.Profdata != nil {
 		j.isGCC = in.Profdata.Level == counts.GCCArcs
@@ -147,7 +150,7 @@ func (j *judge) lack() string {
 		return ""
 	case j.Binary.Stripped():
 		return "the binary is stripped; pass --debug-file"
-	case j.ordered && j.Binary.Units() != nil:
+	case j.ordered && len(j.Binary.Units()) > 0:
 		return ""
 	}
 	return "pass --profdata"
@@ -187,7 +190,8 @@ func (j *judge) heatsByMap(i int) func(addr uint64) heat {
 	if j.Run.Uncounted(i) {
 		// Inlining can use up the entry count of a function that training ran.
 		spent := peak > 0 && !j.discarded[symbol.Profiled(name)] || len(j.peaks) == 0 && j.Run.Recursive(root)
-		if spent || !recorded && use.MayLackCounters(j.Binary, j.Profdata, root) {
+		instrumented := recorded || j.libraryCounted && symbol.LanguageOf(name) == symbol.CPlusPlus
+		if spent || !instrumented && use.MayLackCounters(j.Binary, j.Profdata, root) {
 			return all(trained)
 		}
 		return all(unprofiled)

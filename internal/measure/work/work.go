@@ -51,16 +51,19 @@ func Measure(in Inputs) *snapshot.Work {
 		total += s.count
 	}
 	shares := map[heat]map[string]float64{unprofiled: {}, cold: {}}
+	hasFrequencies := false
 	heats := map[int]func(uint64) heat{}
 	for _, s := range spots {
 		i := in.Binary.FuncAt(s.addr)
 		if heats[i] == nil {
 			heats[i] = j.heats(i)
+			hasFrequencies = hasFrequencies || j.mapped && in.Run.HasFrequencies(i)
 		}
 		if h := heats[i](s.addr); h != trained {
 			shares[h][in.Binary.Funcs[in.Binary.Funcs[i].Root].Name] += s.count / total
 		}
 	}
+	work.Coarse = !j.isGCC && !hasFrequencies
 	work.Unprofiled, work.Cold = snapshot.Ranked(shares[unprofiled]), snapshot.Ranked(shares[cold])
 	return work
 }
