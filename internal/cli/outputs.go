@@ -16,6 +16,7 @@ import (
 	"github.com/pgogate/pgogate/internal/fileio"
 	"github.com/pgogate/pgogate/internal/fileio/atomicfile"
 	"github.com/pgogate/pgogate/internal/report"
+	"github.com/pgogate/pgogate/internal/snapshot"
 )
 
 // An output is a file to write results to.
@@ -155,6 +156,8 @@ func isCopy(path string, r *api.Result) bool {
 	if oldErr != nil || newErr != nil || !slices.EqualFunc(was.Settings, is.Settings, sameSetting) {
 		return false
 	}
-	// The goldens of two workloads of one product name the same files, so only its own name or content shows a copy.
-	return len(was.Parts)+len(is.Parts) == 0 || filepath.Base(path) == filepath.Base(r.Golden) || bytes.Equal(was.Bytes(), r.Proposed)
+	// The goldens of two workloads of one product name the same binaries, so a copy must also have the golden's name.
+	sameBinary := func(a, b golden.Part) bool { return snapshot.Unversioned(a.Path) == snapshot.Unversioned(b.Path) }
+	sameName := len(is.Parts) == 0 || filepath.Base(path) == filepath.Base(r.Golden)
+	return sameName && slices.EqualFunc(was.Parts, is.Parts, sameBinary) || bytes.Equal(was.Bytes(), r.Proposed)
 }

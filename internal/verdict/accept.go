@@ -25,6 +25,8 @@ func (r *Result) Verdict() api.Verdict {
 func (r *Result) Refusal(accept api.Acceptance, command string) error {
 	ifIntended := "If the change is intended, run: " + command
 	switch fault := r.Unaccepted(); {
+	case accept != api.AcceptNothing && r.unmeasured != nil:
+		return r.unmeasured
 	case accept == api.AcceptAll && fault != nil && (!r.Failed() || r.Mismatch != nil):
 		// A check that fails says this in its report.
 		return r.Base.Errorf(0, "was not updated, since this build has a new fault. %s %s %s", fault.Summary, fault.NextStep, ifIntended)
@@ -41,10 +43,10 @@ func (r *Result) Refusal(accept api.Acceptance, command string) error {
 }
 
 // Proposal returns the baseline as an update leaves it. It is nil if the run may not be accepted:
-// a metric is beyond its limit, or the build has a new fault.
+// a metric is beyond its limit or has no value, or the build has a new fault.
 func (r *Result) Proposal(accept api.Acceptance) *baseline.Baseline {
 	switch {
-	case r.Has(api.OverLimit):
+	case r.Has(api.OverLimit) || r.unmeasured != nil:
 		return nil
 	case r.Unaccepted() != nil && accept != api.AcceptFindings:
 		return nil
@@ -71,7 +73,7 @@ func (r *Result) MarkUpdated(accept api.Acceptance) {
 // AwaitsUpdate reports whether a value has left its slack or other binaries run, and an update could accept that.
 func (r *Result) AwaitsUpdate() bool {
 	changed := slices.ContainsFunc(r.AllOutcomes(), Outcome.awaitsUpdate) || r.OtherBinaries() && !r.accepted
-	return changed && !r.Has(api.OverLimit)
+	return changed && !r.Has(api.OverLimit) && r.unmeasured == nil
 }
 
 func (o Outcome) awaitsUpdate() bool {

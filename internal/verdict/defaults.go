@@ -74,6 +74,8 @@ func defaultRule(s *changes.Set, def metric.Def, aging bool) (golden.Rule, bool)
 	}
 	switch {
 	case def.Watch || standsIn || cannotBeGated(s.Now, def):
+	case def.Name == metric.WithPGO && isLauncher(s):
+		// With so little code, any edit decides whether it shows its PGO. If it shows the lack, that is still a new finding.
 	case def.Never:
 		r.Slack = golden.Slack{}
 		r.Limit = new(float64)

@@ -27,7 +27,7 @@ type Part struct {
 // default slack that is 0.5% of the run's instructions, just above the 0.3% by which a rebuild moves them.
 const leastHarm = 1.0 / 8
 
-func (r *Result) judgeParts() error {
+func (r *Result) judgeParts() {
 	for _, binary := range r.Set.Parts {
 		if !binary.Ran() {
 			continue
@@ -36,16 +36,15 @@ func (r *Result) judgeParts() error {
 		if r.Mismatch == nil {
 			r.Mismatch = mismatch(p.Set)
 		}
-		if err := checkMeasured(p.Set); err != nil {
+		if err := checkMeasured(p.Set); err != nil && r.unmeasured == nil {
 			err.Message = binary.Name + ": " + err.Message
-			return err
+			r.unmeasured = err
 		}
 		for _, rule := range p.Base.AllRules() {
 			p.Outcomes = append(p.Outcomes, p.judge(rule))
 		}
 		r.Parts = append(r.Parts, p)
 	}
-	return nil
 }
 
 // judge is [Result.judge], but for the binary's cost. That may move by what does not matter to the
@@ -109,6 +108,12 @@ func hasRuleFor(s *changes.Set, def metric.Def, standsIn bool) bool {
 		return !def.Watch && !standsIn && len(product.Now.Parts) > 1
 	}
 	return hasLine(def, standsIn) && !slices.Contains(snapshot.OfTheWhole, family)
+}
+
+// isLauncher reports whether a set is that of a binary which does next to none of a product's work.
+func isLauncher(s *changes.Set) bool {
+	const most = 0.001
+	return s.Product() != nil && s.Value(metric.Instructions) < most*s.Product().Now.Readings[metric.Instructions].Value
 }
 
 // acceptParts returns the parts as a full update leaves them: the binaries that ran, under the paths that they have now.

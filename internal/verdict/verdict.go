@@ -55,11 +55,13 @@ type Result struct {
 	// say of the result holds for the whole and its parts together.
 	Parts []Part
 
-	accepted bool // a full update has been written
+	// unmeasured says that a gated metric of a part has no value. A failure elsewhere stands, and no update is possible.
+	unmeasured error
+	accepted   bool // a full update has been written
 }
 
 // Judge holds a snapshot against a baseline that is valid. It is an error if a gated
-// metric has no value, or no function to judge.
+// metric has no value, or no function to judge, unless that is one binary's and the product fails anyway.
 func Judge(base *baseline.Baseline, now *snapshot.Snapshot) (*Result, error) {
 	s := changes.Of(base, now)
 	r := &Result{Set: s, Mismatch: mismatch(s), Doubt: doubt(s)}
@@ -69,13 +71,14 @@ func Judge(base *baseline.Baseline, now *snapshot.Snapshot) (*Result, error) {
 		}
 		return nil, cmp.Or(r.Mismatch, error(err))
 	}
-	if err := r.judgeParts(); err != nil {
-		return nil, cmp.Or(r.Mismatch, err)
-	}
+	r.judgeParts()
 	for _, rule := range base.AllRules() {
 		r.Outcomes = append(r.Outcomes, r.judge(rule))
 	}
 	r.excuseRatios()
+	if r.unmeasured != nil && !r.Failed() {
+		return nil, cmp.Or(r.Mismatch, r.unmeasured)
+	}
 	return r, nil
 }
 
