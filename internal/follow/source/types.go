@@ -36,7 +36,13 @@ func (c *checker) check(pkg *Package) *types.Package {
 	c.checked[pkg] = nil
 	var files []*ast.File
 	for _, file := range pkg.Files {
-		if file.isForLinux() && file.Check() == nil {
+		if !file.isForLinux() {
+			continue
+		}
+		if pkg.Module != c.module { // the syntax of all dependencies would take hundreds of megabytes to keep
+			file = &File{Package: pkg, Name: file.Name, content: file.content}
+		}
+		if file.Check() == nil {
 			files = append(files, file.syntax())
 		}
 	}
