@@ -163,7 +163,7 @@ func (d *diagnosis) attribute(miss *snapshot.Miss) {
 	pkg, _ := symbol.SplitGo(miss.Symbol)
 	module := d.module(pkg)
 	if module == nil {
-		if isStandard(pkg) {
+		if isStandard(pkg) && (d.has(miss.Symbol) || !isUsersInstance(miss.Symbol)) {
 			miss.Change = snapshot.StandardLibrary
 		}
 		return
@@ -203,6 +203,19 @@ func versionIn(file string) string {
 func isStandard(pkg string) bool {
 	first, _, _ := strings.Cut(pkg, "/")
 	return !strings.Contains(first, ".") && first != "main" && first != "cmd" && first != "command-line-arguments"
+}
+
+var qualifier = regexp.MustCompile(`([\w~%./-]+)\.\w`)
+
+// isUsersInstance reports whether a function of Go's own is a generic with type arguments that a user's code chose,
+// so that an edit can rename it. Those that Go's own code chose lie in its internals, or name its types alone.
+func isUsersInstance(name string) bool {
+	generic, arguments, isGeneric := strings.Cut(name, "[")
+	if !isGeneric || IsRuntime(generic) || strings.HasPrefix(generic, "internal/") {
+		return false
+	}
+	packages := qualifier.FindAllStringSubmatch(strings.ReplaceAll(arguments, "go.shape.", ""), -1)
+	return packages == nil || slices.ContainsFunc(packages, func(match []string) bool { return !isStandard(match[1]) })
 }
 
 // Short returns a function's name without the folders of its package.

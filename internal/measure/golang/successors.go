@@ -164,26 +164,39 @@ func (d *diagnosis) findNewcomers() {
 // is gone, in its path.
 func (d *diagnosis) followNames() {
 	type looseName struct{ pkg, rest string }
-	inPackage, anywhere := map[looseName]string{}, map[looseName]string{}
+	inPackage, anywhere := map[looseName][]string{}, map[looseName][]string{}
 	for _, pkg := range slices.Sorted(maps.Keys(d.newcomers)) {
 		for _, name := range d.newcomers[pkg] {
 			_, rest := symbol.SplitGo(name)
 			rest = symbol.WithoutTypeArguments(rest)
-			inPackage[looseName{pkg, rest}] = name
-			anywhere[looseName{lastElement(pkg), rest}] = name
+			exact, loose := looseName{pkg, rest}, looseName{lastElement(pkg), rest}
+			inPackage[exact], anywhere[loose] = append(inPackage[exact], name), append(anywhere[loose], name)
 		}
 	}
 	for name := range d.copies {
 		pkg, rest := symbol.SplitGo(name)
 		rest = symbol.WithoutTypeArguments(rest)
-		successor := inPackage[looseName{pkg, rest}]
+		fitting := inPackage[looseName{pkg, rest}]
 		if d.newcomers[pkg] == nil {
-			successor = anywhere[looseName{d.likelyName(pkg), rest}]
+			fitting = anywhere[looseName{d.likelyName(pkg), rest}]
 		}
-		if successor != "" && !d.has(name) {
-			d.successors[name] = successor
+		if fitting != nil && !d.has(name) {
+			d.successors[name] = nearest(name, fitting)
 		}
 	}
+}
+
+// nearest picks among a generic's instances the one whose name, after its package, starts most like a given one.
+func nearest(name string, candidates []string) string {
+	_, rest := symbol.SplitGo(name)
+	common := func(candidate string) (n int) {
+		_, other := symbol.SplitGo(candidate)
+		for n < min(len(rest), len(other)) && rest[n] == other[n] {
+			n++
+		}
+		return n
+	}
+	return slices.MaxFunc(candidates, func(a, b string) int { return cmp.Or(cmp.Compare(common(a), common(b)), cmp.Compare(a, b)) })
 }
 
 // likelyName returns the last element that a package of the profile may have in the binary.
