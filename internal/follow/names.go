@@ -29,7 +29,6 @@ func (f *follower) newName(was place, is *source.Func) (string, bool) {
 }
 
 // globalName is newName for a literal in the value of a package's variable, as in "main.init.func2.1".
-// These are numbered in the order of initialisation, which mostly is that of the source.
 func globalName(was place, is *source.Func) string {
 	if !is.Declared().IsVariable() {
 		return packagePrefix(is) + is.Declared().NameWith("") + literalSuffix(is) + was.part
@@ -41,7 +40,10 @@ func globalName(was place, is *source.Func) string {
 		return fn
 	}
 	position := func(fn *source.Func) int { return slices.Index(fn.File.Package.GlobalLiterals(), outermost(fn)) }
-	number := numberOf(was.steps[1]) + position(is) - position(was.fn)
+	number := numberOf(was.steps[1])
+	if !is.File.Package.Equal(was.fn.File.Package) { // which spares finding the types
+		number += position(is) - position(was.fn)
+	}
 	within := strings.TrimPrefix(literalSuffix(is), literalSuffix(outermost(is)))
 	return fmt.Sprint(packagePrefix(is), "init.func", number, within, was.part)
 }

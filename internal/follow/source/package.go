@@ -65,24 +65,19 @@ func (p *Package) HasMethodsOf(receiver string) bool {
 	})
 }
 
-// GlobalLiterals returns the function literals in the values of the package's variables, in the order of the source.
-func (p *Package) GlobalLiterals() (literals []*Func) {
-	for _, fn := range p.builtForLinux((*Func).IsVariable) {
-		literals = append(literals, fn.Literals...)
-	}
-	return literals
-}
-
 // Inits returns the functions named init, in the order in which the compiler numbers them.
-func (p *Package) Inits() []*Func { return p.builtForLinux((*Func).IsInit) }
-
-func (p *Package) builtForLinux(wanted func(*Func) bool) (funcs []*Func) {
+func (p *Package) Inits() (inits []*Func) {
 	for _, file := range p.Files {
 		for _, fn := range file.Funcs() {
-			if wanted(fn) && file.isForLinux() {
-				funcs = append(funcs, fn)
+			if fn.IsInit() && file.isForLinux() {
+				inits = append(inits, fn)
 			}
 		}
 	}
-	return funcs
+	return inits
+}
+
+// Equal reports whether another package has the same files.
+func (p *Package) Equal(other *Package) bool {
+	return slices.EqualFunc(p.Files, other.Files, (*File).Equal)
 }

@@ -15,12 +15,14 @@ type checker struct {
 	module  *Module
 	info    types.Info
 	checked map[*Package]*types.Package // nil while it is being checked
+	// values holds those of each package's variables, in the order of initialisation.
+	values map[*Package][]ast.Expr
 }
 
 // typeInfo returns what is known of the types in a package of the module, and in those asked for before.
 func (m *Module) typeInfo(pkg *Package) *types.Info {
 	if m.checker == nil {
-		m.checker = &checker{module: m, checked: map[*Package]*types.Package{}}
+		m.checker = &checker{module: m, checked: map[*Package]*types.Package{}, values: map[*Package][]ast.Expr{}}
 		m.checker.info = types.Info{
 			Instances: map[*ast.Ident]types.Instance{}, Uses: map[*ast.Ident]types.Object{}, Types: map[ast.Expr]types.TypeAndValue{},
 		}
@@ -55,6 +57,11 @@ func (c *checker) check(pkg *Package) *types.Package {
 		config.IgnoreFuncBodies, info = true, nil
 	}
 	c.checked[pkg], _ = config.Check(pkg.Path(), pkg.Module.positions, files, info) // missing imports make errors certain
+	if info != nil {
+		for _, initializer := range info.InitOrder {
+			c.values[pkg] = append(c.values[pkg], initializer.Rhs)
+		}
+	}
 	return c.checked[pkg]
 }
 
@@ -89,6 +96,28 @@ func (i importer) find(importPath string) *Package {
 		return project.Module(modulePath, "").Package(dir)
 	}
 	return nil
+}
+
+// GlobalLiterals returns the function literals in the values of the package's variables. The compiler
+// numbers them in this order, in which a variable comes after those that it uses.
+func (p *Package) GlobalLiterals() (literals []*Func) {
+	p.Module.typeInfo(p)
+	var all []*Func
+	for _, file := range p.Files {
+		for _, fn := range file.Funcs() {
+			if fn.IsVariable() {
+				all = append(all, fn.Literals...)
+			}
+		}
+	}
+	for _, value := range p.Module.checker.values[p] {
+		for _, literal := range all {
+			if value.Pos() <= literal.from && literal.to <= value.End() {
+				literals = append(literals, literal)
+			}
+		}
+	}
+	return literals
 }
 
 // RangeBodiesBefore counts the function's loops over a function that start above a line. The
