@@ -2,6 +2,7 @@ package diagnose
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/pgogate/pgogate/internal/metric"
 	"github.com/pgogate/pgogate/internal/snapshot"
@@ -15,6 +16,7 @@ const (
 
 // recipeCauses returns a cause for each change in what the binary records of its making.
 func (q *inquiry) recipeCauses() (causes []*lead) {
+	lostPGO := slices.ContainsFunc(q.judging(metric.WithPGO), func(binary *inquiry) bool { return binary.Worse(metric.WithPGO) })
 	for _, change := range q.Recipe {
 		cause := &lead{Summary: change.Summary, NextStep: restoreOrAccept, explains: worseCode(string(metric.Layout))}
 		switch change.Fact {
@@ -27,6 +29,9 @@ func (q *inquiry) recipeCauses() (causes []*lead) {
 			cause.explains = append(cause.explains, metric.OptLevelChanged)
 			cause.NextStep = checkTheLevel
 		case snapshot.FlagsFact:
+			if lostPGO {
+				continue // the lost flag is that finding's evidence, and no second cause
+			}
 			cause.ID = "flags-changed"
 			cause.explains = append(cause.explains, metric.GoInlinedShare)
 		case snapshot.LTOFact:
