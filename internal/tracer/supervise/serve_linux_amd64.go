@@ -35,6 +35,7 @@ func (s *session) stop() {
 
 func (s *session) bells() []uint64 { return s.control.Bells[:s.bellWords.Load()] }
 
+// rung reports whether there is anything to do.
 func (s *session) rung() bool {
 	bells := s.bells()
 	for i := range bells {
@@ -42,7 +43,7 @@ func (s *session) rung() bool {
 			return true
 		}
 	}
-	return s.hasReady.Load()
+	return s.hasReady.Load() || s.stopping.Load()
 }
 
 func (s *session) answerBells() {
@@ -91,7 +92,7 @@ func (s *session) sleep() bool {
 	atomic.StoreUint32(&s.control.Asleep, 1)
 	defer atomic.StoreUint32(&s.control.Asleep, 0)
 	seen := atomic.LoadUint32(&s.control.Rung)
-	if s.rung() || s.stopping.Load() {
+	if s.rung() {
 		return true
 	}
 	timeout := unix.NsecToTimespec(int64(patience))
