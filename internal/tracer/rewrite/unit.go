@@ -19,9 +19,9 @@ type unit struct {
 	relinks []link
 }
 
-// How far a unit follows jumps from its entry. This takes in most functions whole. For GCC's cc1, following
-// none saves a sixth of the translation, and takes three times the requests.
-const behind, ahead = 2048, 4096
+// How far a unit follows jumps from its entry. This takes in a loop or a choice whole. Following them 16 times
+// as far halves the requests, but puts code that never runs among the rest, and so costs 5% more time on cc1 and LLVM.
+const behind, ahead = 64, 256
 
 // A wanted is the start of a run that is still to be translated.
 type wanted struct {
@@ -52,7 +52,7 @@ func (c *Cache) Translate(at uint32) error {
 	for c.Len()%16 != 0 {
 		c.Raw(int3)
 	}
-	c.thunks[at] = c.thunk(at) // the entry of most units is a function's
+	c.thunks[at] = c.thunk(at) // it may be a function's
 	c.run(at)
 	for len(u.wanted) > 0 && !c.positions.full {
 		if next := u.takeLowest(); c.position(next.at) == 0 {
