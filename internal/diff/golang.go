@@ -66,11 +66,13 @@ func goProfileOf(binary string) string {
 		return ""
 	}
 	for _, setting := range loaded.Binary().GoBuild().Settings {
-		if setting.Key == "-pgo" && filepath.IsAbs(setting.Value) {
-			return setting.Value
-		} else if setting.Key == "-pgo" {
-			return filepath.Join(filepath.Dir(binary), setting.Value)
+		if setting.Key != "-pgo" {
+			continue
 		}
+		if filepath.IsAbs(setting.Value) {
+			return setting.Value
+		}
+		return filepath.Join(filepath.Dir(binary), setting.Value)
 	}
 	return ""
 }

@@ -41,10 +41,7 @@ func workingTree(profilePath string) (s side, root string, err error) {
 
 // findModule returns the folder of the go.mod that a folder belongs to, or nothing, and the way down from there.
 func findModule(dir string) (root, within string) {
-	absolute, _ := filepath.Abs(dir)
-	if resolved, err := filepath.EvalSymlinks(absolute); err == nil {
-		absolute = resolved
-	}
+	absolute := fileio.RealPath(dir)
 	for ; !exists(filepath.Join(absolute, "go.mod")); absolute = filepath.Dir(absolute) {
 		if absolute == filepath.Dir(absolute) {
 			return "", ""

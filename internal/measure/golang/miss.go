@@ -211,7 +211,7 @@ var qualifier = regexp.MustCompile(`([\w~%./-]+)\.\w`)
 // so that an edit can rename it. Those that Go's own code chose lie in its internals, or name its types alone.
 func isUsersInstance(name string) bool {
 	generic, arguments, isGeneric := strings.Cut(name, "[")
-	if !isGeneric || IsRuntime(generic) || strings.HasPrefix(generic, "internal/") {
+	if !isGeneric || IsRuntime(generic) {
 		return false
 	}
 	packages := qualifier.FindAllStringSubmatch(strings.ReplaceAll(arguments, "go.shape.", ""), -1)
