@@ -147,6 +147,11 @@ func (a *auditor) open(name string) bool {
 	return !a.claimed[withoutPath(name)] && (a.Exempt == nil || !a.Exempt(name))
 }
 
+// stillOpen returns those of the functions that a finding may still name, in their order.
+func (a *auditor) stillOpen(funcs []snapshot.Suspect) []snapshot.Suspect {
+	return slices.DeleteFunc(slices.Clone(funcs), func(fn snapshot.Suspect) bool { return !a.open(fn.Symbol) })
+}
+
 func withoutPath(name string) string {
 	_, rest := symbol.SplitPath(name)
 	return rest

@@ -41,13 +41,8 @@ func (a *auditor) gather(objects []snapshot.GCCObject, of func(snapshot.GCCObjec
 		all = append(all, of(o)...)
 	}
 	slices.SortStableFunc(all, func(x, y snapshot.Suspect) int { return cmp.Compare(y.Weight, x.Weight) })
-	for _, c := range all {
-		if a.open(c.Symbol) {
-			symbols = append(symbols, c.Symbol)
-			share += c.Weight
-		}
-	}
-	return symbols, share
+	all = a.stillOpen(all)
+	return symbolsOf(all), snapshot.Weigh(all)
 }
 
 func (a *auditor) objects(keep func(snapshot.GCCObject) bool) []snapshot.GCCObject {

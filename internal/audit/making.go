@@ -94,7 +94,7 @@ func (a *auditor) checkApplied() {
 
 // checkFlags finds the files whose recorded flags lack the profile that the others were given.
 func (a *auditor) checkFlags() {
-	funcs := slices.DeleteFunc(slices.Clone(a.Binary.LeftOut), func(fn snapshot.Suspect) bool { return !a.open(fn.Symbol) })
+	funcs := a.stillOpen(a.Binary.LeftOut)
 	var files []string
 	for _, fn := range funcs {
 		if file := tail(fn.File); !slices.Contains(files, file) {

@@ -23,10 +23,7 @@ func (a *auditor) checkTraining() {
 	if a.Work == nil || a.Binary.PGO == snapshot.No {
 		return
 	}
-	open := func(funcs []snapshot.Suspect) []snapshot.Suspect {
-		return slices.DeleteFunc(slices.Clone(funcs), func(fn snapshot.Suspect) bool { return !a.open(fn.Symbol) })
-	}
-	unprofiled, cold := open(a.Work.Unprofiled), open(a.Work.Cold)
+	unprofiled, cold := a.stillOpen(a.Work.Unprofiled), a.stillOpen(a.Work.Cold)
 	weights := map[string]float64{}
 	for _, fn := range slices.Concat(unprofiled, cold) {
 		weights[fn.Symbol] += fn.Weight
