@@ -6,9 +6,8 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/pgogate/pgogate/internal/measure/build"
-
 	"github.com/pgogate/pgogate/internal/binary/calls"
+	"github.com/pgogate/pgogate/internal/measure/build"
 	"github.com/pgogate/pgogate/internal/metric"
 	"github.com/pgogate/pgogate/internal/parallel"
 	"github.com/pgogate/pgogate/internal/snapshot"

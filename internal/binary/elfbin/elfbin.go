@@ -27,11 +27,10 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/pgogate/pgogate/internal/binary/objfile"
-	"github.com/pgogate/pgogate/internal/binary/pdb"
-
 	"github.com/pgogate/pgogate/internal/binary/bbmap"
 	"github.com/pgogate/pgogate/internal/binary/debuginfo"
+	"github.com/pgogate/pgogate/internal/binary/objfile"
+	"github.com/pgogate/pgogate/internal/binary/pdb"
 	"github.com/pgogate/pgogate/internal/binary/unwind"
 	"github.com/pgogate/pgogate/internal/fileio"
 	"github.com/pgogate/pgogate/internal/isa"

@@ -5,13 +5,11 @@ package training
 import (
 	"slices"
 
-	"github.com/pgogate/pgogate/internal/parallel"
-
-	"github.com/pgogate/pgogate/internal/binary/elfbin"
-
 	"github.com/pgogate/pgogate/internal/binary/bbmap"
 	"github.com/pgogate/pgogate/internal/binary/cfg"
+	"github.com/pgogate/pgogate/internal/binary/elfbin"
 	"github.com/pgogate/pgogate/internal/isa"
+	"github.com/pgogate/pgogate/internal/parallel"
 )
 
 // A Run is the training run as a binary shows it. Functions are indexes into the binary's Funcs.

@@ -5,11 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pgogate/pgogate/internal/snapshot"
-	"github.com/pgogate/pgogate/internal/symbol"
-
 	"github.com/pgogate/pgogate/internal/binary/elfbin"
 	"github.com/pgogate/pgogate/internal/profile"
+	"github.com/pgogate/pgogate/internal/snapshot"
+	"github.com/pgogate/pgogate/internal/symbol"
 	"github.com/pgogate/pgogate/internal/text"
 )
 
