@@ -90,7 +90,7 @@ func (s *Set) pairParts() (parts []*Part) {
 		p.compare()
 	}
 	for _, b := range s.Base.Parts {
-		if !slices.ContainsFunc(parts, func(p *Part) bool { return p.Was == b }) {
+		if !isPaired(b, parts) {
 			parts = append(parts, &Part{Path: b.Binary, Was: b, whole: s})
 			newPaths = append(newPaths, b.Binary)
 		}
@@ -101,15 +101,17 @@ func (s *Set) pairParts() (parts []*Part) {
 	return parts
 }
 
+// isPaired reports whether one of the parts stands for a binary of the golden.
+func isPaired(b *baseline.Baseline, parts []*Part) bool {
+	return slices.ContainsFunc(parts, func(p *Part) bool { return p.Was == b })
+}
+
 // findSuccessor pairs the only new binary with the only one that no longer runs, if they do about as much
 // work. So a binary that is renamed keeps its rules, and cannot lose its profile unseen on the way.
 func (s *Set) findSuccessor(parts []*Part) {
 	// Losing PGO or BOLT moves the instructions by far less than this factor.
 	const about = 2
-	isPaired := func(b *baseline.Baseline) bool {
-		return slices.ContainsFunc(parts, func(p *Part) bool { return p.Was == b })
-	}
-	stopped := slices.DeleteFunc(slices.Clone(s.Base.Parts), isPaired)
+	stopped := slices.DeleteFunc(slices.Clone(s.Base.Parts), func(b *baseline.Baseline) bool { return isPaired(b, parts) })
 	added := slices.DeleteFunc(slices.Clone(parts), func(p *Part) bool { return p.Was != nil })
 	if len(stopped) != 1 || len(added) != 1 {
 		return

@@ -61,12 +61,20 @@ func (e Engine) firstOfFiles(path string, in api.Inputs, policy api.Policy) (*ap
 	if err != nil {
 		return nil, err
 	}
-	var alone string
-	if libraries := workload.OwnLibraries(in.Binary); len(libraries) > 0 && len(in.Traces) > 0 {
-		alone = fmt.Sprintf("this golden judges %s alone, and not %s, which it loads; to gate the whole product, run `pgogate init GOLDEN -- COMMAND`",
-			in.Binary, text.List(libraries))
+	return r.propose(path, r.newBaseline(policy), unjudgedLibraries(in))
+}
+
+// unjudgedLibraries returns a warning if a traced binary loads libraries of the project, which its trace leaves out.
+func unjudgedLibraries(in api.Inputs) string {
+	if len(in.Traces) == 0 {
+		return ""
 	}
-	return r.propose(path, r.newBaseline(policy), alone)
+	libraries := workload.OwnLibraries(in.Binary)
+	if len(libraries) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("this golden judges %s alone, and not %s, which it loads; to gate the whole product, run `pgogate init GOLDEN -- COMMAND`",
+		in.Binary, text.List(libraries))
 }
 
 // firstRun measures what a new golden can have rules for. After an error the subject is closed.

@@ -257,11 +257,11 @@ func watchedTable(r *api.Result, metrics []api.Metric) string {
 		}
 		b.WriteString("\n")
 	default:
-		fmt.Fprintf(&b, "<details><summary>%s</summary>\n\n| Metric | Baseline | Now | Change |\n|---|--:|--:|--:|\n", text.Plural(len(metrics), "watched metric"))
+		b.WriteString("| Metric | Baseline | Now | Change |\n|---|--:|--:|--:|\n")
 		for _, m := range metrics {
 			b.WriteString(row(metricCell(m), metric.Format(m.Baseline), now(m), delta(m)))
 		}
-		b.WriteString("\n</details>\n\n")
+		return folded(text.Plural(len(metrics), "watched metric"), b.String(), "\n")
 	}
 	return b.String()
 }
