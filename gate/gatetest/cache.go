@@ -9,7 +9,7 @@ import (
 	"github.com/pgogate/pgogate/golden"
 	"github.com/pgogate/pgogate/internal/api"
 	"github.com/pgogate/pgogate/internal/fileio"
-	"github.com/pgogate/pgogate/internal/workload"
+	"github.com/pgogate/pgogate/internal/tracer"
 )
 
 // The go command reuses a passed test's result while the files that the test process
@@ -59,7 +59,7 @@ func watchInputs(in gate.Inputs) {
 		watchInput(path)
 	}
 	if cmd := in.Command; cmd != nil {
-		notice(workload.Program(cmd))
+		notice(tracer.Program(cmd))
 		for _, arg := range cmd.Args {
 			if !filepath.IsAbs(arg) {
 				arg = filepath.Join(cmd.Dir, arg)

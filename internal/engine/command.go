@@ -7,6 +7,7 @@ import (
 
 	"github.com/pgogate/pgogate/internal/api"
 	"github.com/pgogate/pgogate/internal/fileio"
+	"github.com/pgogate/pgogate/internal/tracer"
 	"github.com/pgogate/pgogate/internal/workload"
 )
 
@@ -25,7 +26,7 @@ func newCommand(in api.Inputs, known []string) (*workload.Command, error) {
 			return nil, fmt.Errorf("%s: %w", path, errors.Unwrap(err))
 		}
 	}
-	if program := workload.Program(in.Command); in.Command.Err == nil {
+	if program := tracer.Program(in.Command); in.Command.Err == nil {
 		if _, err := os.Stat(program); err != nil {
 			return nil, fmt.Errorf("%s: %w; build it first", program, errors.Unwrap(err))
 		}
@@ -36,7 +37,7 @@ func newCommand(in api.Inputs, known []string) (*workload.Command, error) {
 		c.Project, err = workload.Only(named)
 		return c, err
 	}
-	c.Project = workload.Around(workload.Program(in.Command))
+	c.Project = workload.Around(tracer.Program(in.Command))
 	c.Project.Add(known...)
 	return c, nil
 }

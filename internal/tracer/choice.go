@@ -25,7 +25,7 @@ type choice struct {
 func choose(cmd *exec.Cmd, options Options) (*choice, error) {
 	c := &choice{named: options.Binaries, required: options.Binaries, selects: options.Select, binaries: map[string]*binary{}}
 	if len(c.named) == 0 && c.selects == nil {
-		c.named = append([]string{program(cmd)}, launched(cmd)...)
+		c.named = append([]string{Program(cmd)}, launched(cmd)...)
 		if len(c.named) == 1 {
 			c.required = c.named
 		}
@@ -68,10 +68,10 @@ func checkBinary(path string) error {
 		return err
 	}
 	defer f.Close()
-	switch head := string(f.Head()); {
-	case strings.HasPrefix(head, "#!"):
+	switch {
+	case strings.HasPrefix(string(f.Head()), "#!"):
 		return fileio.Errorf(path, "found a script, want an x86-64 ELF binary").Hint("name the program to trace with --binary")
-	case !strings.HasPrefix(head, "\x7fELF"):
+	case f.Kind != fileio.ELF:
 		return f.Unexpected("an x86-64 ELF binary")
 	}
 	return nil

@@ -76,7 +76,7 @@ func Run(cmd *exec.Cmd, options Options) (*Result, error) {
 	}
 	defer chosen.close()
 	names := namer{options.Prefix, options.Select != nil || len(options.Binaries) > 1}
-	if err := names.check(chosen.named, program(cmd)); err != nil {
+	if err := names.check(chosen.named, Program(cmd)); err != nil {
 		return nil, err
 	}
 	run, err := supervise.Command(cmd, supervise.Options{Counts: chosen.counts, Expected: chosen.required, Signals: options.Signals})
@@ -92,11 +92,11 @@ func Run(cmd *exec.Cmd, options Options) (*Result, error) {
 	if run.Signal != 0 {
 		result.Status = 128 + int(run.Signal)
 	}
-	return result, write(result, binaries, names, program(cmd))
+	return result, write(result, binaries, names, Program(cmd))
 }
 
-// program returns the path of the command's program, from this process's folder.
-func program(cmd *exec.Cmd) string { return fromFolder(cmd, cmd.Path) }
+// Program returns the path of the command's program, from this process's folder.
+func Program(cmd *exec.Cmd) string { return fromFolder(cmd, cmd.Path) }
 
 func fromFolder(cmd *exec.Cmd, path string) string {
 	if cmd.Dir == "" || filepath.IsAbs(path) {
@@ -106,7 +106,7 @@ func fromFolder(cmd *exec.Cmd, path string) string {
 }
 
 func explain(err error, chosen *choice, names namer, cmd *exec.Cmd) error {
-	path := program(cmd)
+	path := Program(cmd)
 	if len(chosen.required) > 0 {
 		path = chosen.required[0]
 	}

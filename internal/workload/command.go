@@ -32,14 +32,6 @@ type Command struct {
 	start int64 // of the input, if that is a file
 }
 
-// Program returns the path of the file that a command starts.
-func Program(cmd *exec.Cmd) string {
-	if filepath.IsAbs(cmd.Path) {
-		return cmd.Path
-	}
-	return filepath.Join(cmd.Dir, cmd.Path)
-}
-
 // Trace runs the command once more. It is an error if that fails, or runs none of the project's binaries.
 func (c *Command) Trace(r *Runner) (*Run, error) {
 	t := c.Template

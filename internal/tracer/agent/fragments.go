@@ -139,8 +139,8 @@ func (w *Writer) Stub(r *Routines, origin uint32) {
 	w.Point(w.Jump(asm.Always), r.pending)
 }
 
-// SyscallSize is the length of the instruction.
-const SyscallSize = 2
+// syscallSize is the length of the instruction.
+const syscallSize = 2
 
 // EnterKernel hands a system call to the agent, which comes back to the code that follows. RCX must hold
 // the program's address after the instruction. The kernel overwrites that register, so it needs no saving.

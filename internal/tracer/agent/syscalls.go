@@ -125,7 +125,7 @@ func (b *builder) syscall() {
 // atSyscall sets Target to the program's system call.
 func (b *builder) atSyscall() {
 	b.Mov(asm.RAX, gsNext)
-	b.Lea(asm.RAX, asm.At(asm.RAX, -SyscallSize))
+	b.Lea(asm.RAX, asm.At(asm.RAX, -syscallSize))
 	b.goOnAt(Ignored)
 }
 

@@ -23,12 +23,9 @@ func (c Cond) Not() Cond { return c ^ 1 }
 // A Field is the position of an instruction's last four bytes, which hold a distance from its end.
 type Field int
 
-// Distance returns what the field must hold to lead to a position.
-func (f Field) Distance(position int) uint32 { return uint32(position - int(f) - 4) }
-
 // Point makes a field lead to a position.
 func (c *Code) Point(f Field, position int) {
-	binary.LittleEndian.PutUint32(c.Bytes[f:], f.Distance(position))
+	binary.LittleEndian.PutUint32(c.Bytes[f:], uint32(position-int(f)-4))
 }
 
 // Land makes a field lead to the next instruction.
@@ -95,14 +92,14 @@ func (c *Code) End(s Skip) {
 
 // A Label is a position that code may refer to before it is known. The zero value is ready for use.
 type Label struct {
-	Position int
+	position int
 	bound    bool
 	waiting  []Field
 }
 
 // Bind puts a label at the next instruction.
 func (c *Code) Bind(l *Label) {
-	l.Position = c.Len()
+	l.position = c.Len()
 	l.bound = true
 	for _, f := range l.waiting {
 		c.Land(f)
@@ -112,7 +109,7 @@ func (c *Code) Bind(l *Label) {
 // Refer makes a field lead to a label.
 func (c *Code) Refer(f Field, l *Label) {
 	if l.bound {
-		c.Point(f, l.Position)
+		c.Point(f, l.position)
 	} else {
 		l.waiting = append(l.waiting, f)
 	}

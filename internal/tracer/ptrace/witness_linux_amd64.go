@@ -43,7 +43,7 @@ func (w *Witness) Got(signal unix.Signal) bool {
 	if !t.pending(signal) || t.SetMask(^Bit(signal)) != nil {
 		return false
 	}
-	// It stops for the signal before it can run an instruction, and the next Continue drops that.
+	// It stops for the signal before it can run an instruction, and letting it go on the next time drops that.
 	for t.request(unix.PTRACE_CONT, 0) == nil {
 		stop, err := t.wait()
 		if err != nil || stop.signal() == signal {

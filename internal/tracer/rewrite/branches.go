@@ -9,10 +9,10 @@ import (
 
 // translate writes an instruction that cannot be copied, and reports whether the next one can follow it.
 func (c *Cache) translate(in *inst) bool {
-	exit := c.text.exitKind(in)
 	if !c.text.staysInside(in) {
 		return c.general(in, c.text.id(in.at))
 	}
+	exit := c.text.exitKind(in)
 	counted := c.text.counting != nil && exit != tally.Forward
 	switch in.Kind {
 	case isa.CondJump:

@@ -93,13 +93,16 @@ func (w *writer) copyWithBase(in *inst) {
 	w.Mov(base.reg, agent.Saved(base.reg))
 }
 
+// The middle field of a ModRM byte, and the bits of a REX prefix that extend a memory operand's registers.
+const regField, rexIndexAndBase = 0x38, 0x03
+
 // The first bytes of the prefixes that name a register of their own.
 const vex2, vex3, xop, evex = 0xc5, 0xc4, 0x8f, 0x62
 
 // longPrefix reports whether the instruction has a prefix whose second byte extends the memory operand's registers.
 func (in *inst) longPrefix() bool {
 	op := in.opcode()
-	return op[0] == vex3 || op[0] == evex || op[0] == xop && op[1]&0x38 != 0
+	return op[0] == vex3 || op[0] == evex || op[0] == xop && op[1]&regField != 0
 }
 
 // mayName reports whether an instruction with a RIP-relative operand may have a register as another.
@@ -117,7 +120,7 @@ func (in *inst) mayName(r asm.Reg) bool {
 // setOperand gives the copy of an instruction with a RIP-relative operand another mode and base.
 // It clears the bits that extend a base or an index, which meant nothing before.
 func setOperand(code []byte, in *inst, modeAndBase byte) {
-	const regField, rexIndexAndBase, vexIndexAndBase = 0x38, 0x03, 0x60
+	const vexIndexAndBase = 0x60
 	code[in.RelAt-1] = code[in.RelAt-1]&regField | modeAndBase
 	if in.longPrefix() {
 		code[in.OpAt+1] |= vexIndexAndBase // they are stored inverted

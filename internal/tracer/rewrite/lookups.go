@@ -92,7 +92,7 @@ func (w *writer) lookUp(in *inst, id agent.ID) {
 
 // loadTarget turns an indirect branch into a move of its target.
 func (w *writer) loadTarget(in *inst) {
-	const wide, load, regField, rexIndexAndBase = 0x48, 0x8b, 0x38, 0x03
+	const wide, load = 0x48, 0x8b
 	if in.PCRelative() {
 		w.address(agent.Target, in.next(), in.Rel)
 	}

@@ -70,21 +70,14 @@ const (
 	atCWD        = math.MaxUint64 - 99 // AT_FDCWD
 )
 
-// allowEntry fails unless the filters let the calls of enter through.
-func (f filters) allowEntry() error {
-	for _, call := range [][]uint64{
-		{unix.SYS_OPENAT, atCWD, 0, openFlags},
-		{unix.SYS_MMAP, 0, 0, writable, unix.MAP_SHARED},
-		{unix.SYS_MMAP, 0, 0, executable, unix.MAP_SHARED},
-		{unix.SYS_MMAP, 0, 0, writable, privateFlags},
-		{unix.SYS_MADVISE, 0, 0, unix.MADV_DONTDUMP},
-		{unix.SYS_CLOSE},
-	} {
-		if err := f.allow(call[0], call[1:]...); err != nil {
-			return err
-		}
-	}
-	return nil
+// entryCalls are the system calls of enter, for [filters.allowAll].
+var entryCalls = [][]uint64{
+	{unix.SYS_OPENAT, atCWD, 0, openFlags},
+	{unix.SYS_MMAP, 0, 0, writable, unix.MAP_SHARED},
+	{unix.SYS_MMAP, 0, 0, executable, unix.MAP_SHARED},
+	{unix.SYS_MMAP, 0, 0, writable, privateFlags},
+	{unix.SYS_MADVISE, 0, 0, unix.MADV_DONTDUMP},
+	{unix.SYS_CLOSE},
 }
 
 // enter has a held thread start in the agent once it is let go. After an error it starts in its own code.

@@ -21,7 +21,7 @@ func (t *thread) execute(call systemCall) error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(checkPrivileges(path), t.filters.allowEntry()); err != nil {
+	if err := errors.Join(checkPrivileges(path), t.filters.allowAll(entryCalls)); err != nil {
 		if resolved, missing := filepath.EvalSymlinks(path); missing == nil {
 			t.session.miss(resolved, err)
 		}
@@ -112,7 +112,6 @@ func (t *thread) executed(pid int, result uint64, err error) {
 		for _, other := range t.space.threads {
 			other.replaced = other.replaced || other.processID() == pid
 		}
-		t.session.sweepDue = true
 	default:
 		*t.Reg(asm.RAX) = result
 		*t.Reg(asm.RCX) = t.Next

@@ -83,7 +83,7 @@ func (s *session) nextDistance(size uint64) int64 {
 }
 
 func (t *thread) reserve(at, size uint64) (bool, error) {
-	const flags = unix.MAP_PRIVATE | unix.MAP_ANONYMOUS | unix.MAP_NORESERVE | unix.MAP_FIXED_NOREPLACE
+	const flags = privateFlags | unix.MAP_FIXED_NOREPLACE
 	got, err := t.call(unix.SYS_MMAP, at, size, unix.PROT_NONE, flags, math.MaxUint64, 0)
 	if errors.As(err, new(unix.Errno)) {
 		return false, nil

@@ -35,10 +35,8 @@ func (t *thread) seccomp(operation, flags, program uint64) error {
 	if filter == nil {
 		return t.pass() // the kernel cannot read it either
 	}
-	for _, call := range agent.Calls {
-		if err := (filters{filter}).allow(call[0], call[1:]...); err != nil {
-			return err
-		}
+	if err := (filters{filter}).allowAll(agent.Calls); err != nil {
+		return err
 	}
 	_, succeeded, err := t.perform(0)
 	if err != nil {
@@ -108,6 +106,16 @@ func (f filters) allow(number uint64, args ...uint64) error {
 	copy(call.args[:], args)
 	if action := f.verdict(call); action != unix.SECCOMP_RET_ALLOW && action != unix.SECCOMP_RET_LOG {
 		return fmt.Errorf("its seccomp filter forbids system call %d, which the tracer needs", number)
+	}
+	return nil
+}
+
+// allowAll is allow for some calls, each of which is a number followed by its first arguments.
+func (f filters) allowAll(calls [][]uint64) error {
+	for _, call := range calls {
+		if err := f.allow(call[0], call[1:]...); err != nil {
+			return err
+		}
 	}
 	return nil
 }

@@ -55,10 +55,7 @@ func (s *session) answerBells() {
 			}
 		}
 	}
-	if s.sweepDue {
-		s.sweepDue = false
-		s.sweepIfDue()
-	}
+	s.sweepIfDue()
 	for len(s.ready) > 0 {
 		t := s.ready[0]
 		s.ready = s.ready[1:]

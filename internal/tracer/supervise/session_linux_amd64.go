@@ -36,13 +36,12 @@ type session struct {
 	// mu guards the rest, and all threads and spaces.
 	mu       sync.Mutex
 	objects  objects
-	unused   []*cache  // that no process has, the oldest first
-	distance uint64    // of the latest translation from its text
-	threads  []*thread // by their bells, with nil for those that are free
-	ready    []*thread // that have been handed their spaces
-	enrolled int       // how many threads there are
-	sweepAt  int       // and how many make the next sweep due
-	sweepDue bool
+	unused   []*cache     // that no process has, the oldest first
+	distance uint64       // of the latest translation from its text
+	threads  []*thread    // by their bells, with nil for those that are free
+	ready    []*thread    // that have been handed their spaces
+	enrolled int          // how many threads there are
+	sweepAt  int          // and how many make the next sweep due
 	spared   map[int]bool // for each process with counts, whether it is known not to have been killed
 	warnings []string
 	err      error
@@ -122,10 +121,7 @@ func (s *session) run(cmd *exec.Cmd, options Options) (*Run, error) {
 	err := s.start(cmd, &pidfd, options.Signals != nil)
 	defer func() { _ = unix.Close(pidfd) }()
 	if err != nil {
-		if cmd.Process != nil {
-			_ = cmd.Process.Kill()
-			_ = cmd.Wait()
-		}
+		discard(cmd)
 		return nil, err
 	}
 	var helpers sync.WaitGroup
@@ -199,11 +195,16 @@ func Available() bool {
 	defer runtime.UnlockOSThread()
 	cmd := exec.Command("/proc/self/exe")
 	_, err := ptrace.Start(cmd, nil)
+	discard(cmd)
+	return err == nil
+}
+
+// discard ends a command that is held before its first instruction, if it got that far.
+func discard(cmd *exec.Cmd) {
 	if cmd.Process != nil {
 		_ = cmd.Process.Kill()
 		_ = cmd.Wait()
 	}
-	return err == nil
 }
 
 // locked runs a step that may read the objects' files, which can shrink meanwhile.

@@ -38,13 +38,8 @@ type load struct {
 	window *window
 }
 
-// span returns the addresses that the load has, or had until it was dropped.
-func (l *load) span() span {
-	if l.object != nil {
-		return span{l.Start, l.Start + l.object.text.Size}
-	}
-	return span{l.Start, l.Start + l.Size}
-}
+// span returns the addresses that the load of an object has, or had until it was dropped.
+func (l *load) span() span { return span{l.Start, l.Start + l.object.text.Size} }
 
 func (l *load) counted() bool { return l.object != nil && l.object.binary != nil }
 

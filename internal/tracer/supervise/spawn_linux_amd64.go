@@ -9,18 +9,15 @@ import (
 	"github.com/pgogate/pgogate/internal/tracer/agent"
 )
 
-// cloneArgs is the start of the kernel's struct clone_args.
-type cloneArgs struct{ flags uint64 }
-
 // cloneFlags returns the flags that a call which makes a thread or a process stands for.
 func (t *thread) cloneFlags(call systemCall) (uint64, error) {
 	switch call.number {
 	case unix.SYS_CLONE:
 		return call.args[0], nil
 	case unix.SYS_CLONE3:
-		var args cloneArgs
-		_, err := t.read(call.args[0], bytesOf(&args))
-		return args.flags, err
+		var flags uint64 // the first field of a struct clone_args
+		_, err := t.read(call.args[0], bytesOf(&flags))
+		return flags, err
 	case unix.SYS_VFORK:
 		return unix.CLONE_VM | unix.CLONE_VFORK, nil
 	}
@@ -68,7 +65,6 @@ func (t *thread) spawn(call systemCall) error {
 }
 
 func (t *thread) prepareChild(sharesMemory bool) (child *thread, err error) {
-	t.session.sweepDue = true
 	child = &thread{session: t.session, space: t.space, parent: t, filters: t.filters}
 	sp := t.space
 	if i := slices.IndexFunc(sp.spare, func(s *slab) bool { return s.Size >= t.Size }); i >= 0 && sharesMemory {

@@ -189,6 +189,6 @@ func (t *thread) transfer(do transfer, addr uint64, data []byte) (int, error) {
 }
 
 // bytesOf returns the memory of a value that holds no pointer.
-func bytesOf[T agent.Load | uint64 | [2]uint64 | cloneArgs](value *T) []byte {
+func bytesOf[T agent.Load | uint64 | [2]uint64](value *T) []byte {
 	return unsafe.Slice((*byte)(unsafe.Pointer(value)), unsafe.Sizeof(*value))
 }
